@@ -1,0 +1,78 @@
+// Numbers the tiles of a lower triangle or a rectangle so that any run of numbers is a compact block.
+#pragma once
+#include <cmath>
+#include <cstdint>
+
+#include "everypair/kernels/portability.hpp"
+
+namespace everypair::detail {
+
+// In units of tiles. In a triangle, column <= row.
+struct TilePlace {
+  std::int64_t row;
+  std::int64_t column;
+};
+
+EVERYPAIR_FUNCTION std::int64_t triangular(std::int64_t n) { return n * (n + 1) / 2; }
+
+// The largest n with triangular(n) <= count. The square root is only a first guess.
+EVERYPAIR_FUNCTION std::int64_t triangular_root(std::int64_t count) {
+  auto n = static_cast<std::int64_t>(std::sqrt(2.0 * static_cast<double>(count)));
+  while (triangular(n) > count) --n;
+  return n;
+}
+
+// Rows of tiles are grouped into about 32 bands, and a band is numbered column by column; in a triangle its diagonal
+// corner comes last, row by row. A thousandth of the tiles then touches about a twentieth of the rows.
+class TileGrid {
+ public:
+  TileGrid() = default;
+  static TileGrid triangle(std::int64_t rows) { return {rows, rows, true}; }
+  static TileGrid rectangle(std::int64_t rows, std::int64_t columns) { return {rows, columns, false}; }
+
+  EVERYPAIR_FUNCTION std::int64_t rows() const { return rows_; }
+  EVERYPAIR_FUNCTION std::int64_t columns() const { return columns_; }
+  EVERYPAIR_FUNCTION bool is_triangle() const { return triangle_; }
+  EVERYPAIR_FUNCTION std::int64_t count() const { return before(rows_); }
+
+  EVERYPAIR_FUNCTION TilePlace place(std::int64_t tile) const {
+    const std::int64_t top = (triangle_ ? triangular_root(tile) : tile / columns_) / band_ * band_;
+    const std::int64_t height = band_height(top);
+    const std::int64_t offset = tile - before(top);
+    if (!triangle_ || offset < top * height) return {top + offset % height, offset / height};
+    const std::int64_t in_corner = offset - top * height;
+    const std::int64_t row = triangular_root(in_corner);
+    return {top + row, top + in_corner - triangular(row)};
+  }
+
+  EVERYPAIR_FUNCTION std::int64_t number(TilePlace place) const {
+    const std::int64_t top = place.row / band_ * band_;
+    const std::int64_t height = band_height(top);
+    if (!triangle_ || place.column < top) return before(top) + place.column * height + place.row - top;
+    return before(top) + top * height + triangular(place.row - top) + place.column - top;
+  }
+
+ private:
+  static constexpr std::int64_t kBands = 32;
+  static constexpr std::int64_t kLeastBand = 64;
+
+  TileGrid(std::int64_t rows, std::int64_t columns, bool triangle)
+      : rows_(rows),
+        columns_(columns),
+        band_(rows / kBands > kLeastBand ? rows / kBands : kLeastBand),
+        triangle_(triangle) {}
+
+  EVERYPAIR_FUNCTION std::int64_t before(std::int64_t row) const {
+    return triangle_ ? triangular(row) : row * columns_;
+  }
+  EVERYPAIR_FUNCTION std::int64_t band_height(std::int64_t top) const {
+    return rows_ - top < band_ ? rows_ - top : band_;
+  }
+
+  std::int64_t rows_ = 0;
+  std::int64_t columns_ = 0;
+  std::int64_t band_ = kLeastBand;
+  bool triangle_ = false;
+};
+
+}  // namespace everypair::detail

@@ -1,0 +1,23 @@
+# Compiler flags.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Whatever compiles a kernel needs these: users' functors and typed formulas too. Compilers fuse multiply-adds
+# differently from loop to loop, so contraction is off and the kernels write each one out.
+set(EVERYPAIR_KERNEL_FLAGS -ffp-contract=off -fno-math-errno)
+if(EVERYPAIR_ARCH)
+  list(APPEND EVERYPAIR_KERNEL_FLAGS -march=${EVERYPAIR_ARCH})
+endif()
+set(EVERYPAIR_CUDA_FLAGS --fmad=false --expt-relaxed-constexpr)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
+if(EVERYPAIR_SANITIZE)
+  add_compile_options(-fsanitize=${EVERYPAIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${EVERYPAIR_SANITIZE})
+endif()

@@ -1,0 +1,24 @@
+# How the folders of src/ and kernels/ become targets.
+
+# Headers are included as everypair/FOLDER/NAME, in the checkout as in an installed copy.
+set(EVERYPAIR_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${EVERYPAIR_INCLUDE_DIR}/everypair)
+foreach(path src/everypair.hpp src/core src/sweep src/jobs src/formula src/io src/cli kernels)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${EVERYPAIR_INCLUDE_DIR}/everypair/${name} SYMBOLIC)
+endforeach()
+
+# Sets `variable` to the .cpp files in the named folders and below.
+function(everypair_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# A static library of plumbing: no Kokkos, so no nvcc, and less optimisation, for a quick build.
+function(everypair_plain_layer name)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${EVERYPAIR_INCLUDE_DIR}>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+endfunction()

@@ -1,0 +1,43 @@
+# Paths and helpers shared by the scripts. Sourced, never run.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/everypair-tools
+export root tools
+
+say() { printf 'everypair: %s\n' "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  local package missing=() as_root=()
+  command -v dpkg-query >/dev/null || die "install your system's equivalents of: $*"
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "ask an administrator for: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Prints the folder of a Python environment that holds what scripts/requirements/NAME.txt lists.
+python_environment() {
+  local list=$root/scripts/requirements/$1.txt environment=$tools/python-$1
+  if ! cmp -s "$list" "$environment/requirements.txt"; then
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+    say "installing the Python packages of $list"
+    python3 -m venv "$environment" >&2 || return
+    "$environment/bin/pip" install -q --disable-pip-version-check -r "$list" >&2 || return
+    cp "$list" "$environment/requirements.txt"
+  fi
+  echo "$environment"
+}

@@ -1,0 +1,30 @@
+// Takes a job from its inputs to its result, with all that commands share: checks, the sweep, checkpoints, parts, the
+// output and the report.
+#pragma once
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "everypair/cli/run.hpp"
+#include "everypair/io/output.hpp"
+
+namespace everypair::detail {
+
+struct Task {
+  // Called again for each --repeat, so it must not use up the inputs.
+  std::function<std::unique_ptr<Job>(const Context&)> make_job;
+  Presentation presentation;
+
+  // False where every build gives the same bytes, so that any may resume or merge what another began.
+  bool depends_on_build = true;
+
+  std::string unit = "pairs";
+
+  // Where set, may put the result on a terminal in its own way; returns whether it did.
+  std::function<bool(const Result&)> draw;
+};
+
+// Under `compile` it does nothing: a command compiles before it comes here.
+void perform(Run& run, const Task& task);
+
+}  // namespace everypair::detail

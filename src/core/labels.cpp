@@ -1,0 +1,24 @@
+// Labels to and from their saved form.
+#include "everypair/core/labels.hpp"
+
+#include <algorithm>
+
+#include "everypair/core/error.hpp"
+
+namespace everypair::detail {
+
+Labels::Labels(const State& saved) : text_(text(saved, "text")) {
+  const auto ends = entry(saved, "ends").as<std::int64_t>();
+  ends_.assign(ends.begin(), ends.end());
+  if (empty()) return;
+  if (ends_.front() < 0 || ends_.back() != std::ssize(text_) || !std::is_sorted(ends_.begin(), ends_.end())) {
+    throw Error("the saved ids are damaged");
+  }
+}
+
+State Labels::save() const {
+  return {{"text", Array::borrow(reinterpret_cast<const std::uint8_t*>(text_.data()), std::ssize(text_))},
+          {"ends", Array::borrow(ends_.data(), size())}};
+}
+
+}  // namespace everypair::detail

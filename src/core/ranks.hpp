@@ -1,0 +1,43 @@
+// The processes that share a job, without MPI's types. Every call but send and receive is collective.
+#pragma once
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "everypair/core/state.hpp"
+
+namespace everypair::detail {
+
+// This base class is a process on its own.
+class Ranks {
+ public:
+  virtual ~Ranks() = default;
+  virtual int rank() const { return 0; }
+  virtual int size() const { return 1; }
+  bool is_root() const { return rank() == 0; }
+
+  // Points to the MPI_Comm, for HDF5's parallel driver; null for a process on its own.
+  virtual const void* communicator() const { return nullptr; }
+
+  virtual void send(const State& state, int to);
+  virtual State receive(int from);
+  virtual void broadcast(State& /*state*/, int /*from*/) {}
+
+  // A few bytes from every rank, in the order of the ranks.
+  virtual void gather_bytes(std::span<const std::byte> mine, std::span<std::byte> all);
+
+  template <class Plain>
+  std::vector<Plain> gather(const Plain& mine) {
+    std::vector<Plain> all(size());
+    gather_bytes(std::as_bytes(std::span(&mine, 1)), std::as_writable_bytes(std::span(all)));
+    return all;
+  }
+
+  // Runs `step`, which must not communicate. If it throws on any rank, every rank throws the first such rank's Error.
+  void agree(const std::function<void()>& step);
+
+  // Runs `step` on the root alone; every rank gets its result or its Error.
+  State from_root(const std::function<State()>& step);
+};
+
+}  // namespace everypair::detail

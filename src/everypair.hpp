@@ -1,0 +1,4 @@
+// The everypair library. This is its only public header, and `everypair::detail` is no part of the promise.
+#pragma once
+
+#include "everypair/jobs/context.hpp"

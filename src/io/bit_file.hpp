@@ -1,0 +1,36 @@
+// Reads bit vectors or aligned sequences, in any of their formats.
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "everypair/core/bit_set.hpp"
+#include "everypair/core/ranks.hpp"
+
+namespace everypair::detail {
+
+enum class BitFormat : std::uint8_t { bits, hex, uint64, fps, fasta, packed };
+
+struct BitOptions {
+  std::optional<BitFormat> format;     // --format
+  std::optional<std::int64_t> width;   // --bits
+  std::string column;                  // --column
+  std::string id;                      // --id
+  std::optional<std::string> queries;  // --queries
+  std::optional<std::string> query;    // --query
+  bool all_sites = false;              // --all-sites
+  bool count_sites = false;            // fill BitSet::known_elsewhere
+};
+
+// Input and queries have one width and one order of bits.
+struct BitInputs {
+  BitFormat format = BitFormat::bits;  // of the input
+  BitSet input;
+  std::optional<BitSet> queries;
+  std::vector<std::string> warnings;
+};
+
+// Collective: the root reads and the other ranks get copies.
+BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& ranks);
+
+}  // namespace everypair::detail

@@ -1,0 +1,57 @@
+// Writes results: to text, .npy or HDF5, whole or as they are made. A file appears whole or not at all.
+#pragma once
+#include <map>
+#include <memory>
+#include <string>
+
+#include "everypair/core/labels.hpp"
+#include "everypair/core/ranks.hpp"
+#include "everypair/core/sink.hpp"
+
+namespace everypair::detail {
+
+enum class OutputFormat : std::uint8_t { tsv, csv, npy, hdf5 };
+
+// By the ending, in any letter case; refuses others. No path is TSV on standard output.
+OutputFormat output_format(const std::string& path);
+
+// Refuses a path at which no file can be made, and leaves what is there.
+void check_writable(const std::string& path);
+
+// How a result is shown, whatever computed it. Parts carry it to `merge`.
+struct Presentation {
+  Labels ids;                           // of the input; empty: row numbers
+  Labels query_ids;                     // likewise
+  bool has_queries = false;             // without, `i` runs over the input too
+  bool totals_only = false;             // --total
+  std::map<std::string, Labels> words;  // fields whose i64 values stand for these texts
+
+  State save() const;  // borrows this object's memory
+  static Presentation restore(const State& saved);
+};
+
+// What may differ between equal runs: /provenance in HDF5.
+using Provenance = std::map<std::string, std::string>;
+
+// On one rank.
+void write_result(const std::string& path, const Result& result, const Presentation& presentation,
+                  const Provenance& provenance);
+
+// A sink that becomes a file. Destroyed before `commit`, it leaves only what a checkpoint refers to.
+class Output : public Sink {
+ public:
+  // Collective.
+  virtual void commit(const Provenance& provenance) = 0;
+};
+
+struct OutputOptions {
+  std::string path;        // empty: standard output
+  std::string checkpoint;  // where set, unfinished files have names that the same command finds again
+};
+
+// Collective. Touches no file before `open`, which refuses a result of known size that the disk cannot hold.
+// `presentation` must outlive it.
+std::unique_ptr<Output> make_output(const OutputOptions& options, const Shape& shape, const Presentation& presentation,
+                                    Ranks& ranks);
+
+}  // namespace everypair::detail

@@ -1,0 +1,64 @@
+// Reads a table of numbers from text, .npy or HDF5.
+#pragma once
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "everypair/core/ranks.hpp"
+#include "everypair/core/table.hpp"
+
+namespace everypair::detail {
+
+struct TableOptions {
+  std::vector<std::string> columns;  // --columns
+  std::string id;                    // --id
+};
+
+struct ColumnRequest {
+  enum class As : std::uint8_t {
+    number,         // of `type`; anything else is an error that names the line, and so is NaN
+    number_or_nan,  // the same, but NaN, NA and empty cells are NaN
+    group,          // i64 codes, equal where the cells are; they may hold text
+    anything,       // as `number_or_nan` where every cell allows it, else i64 numbers into `TableFile::words`
+  };
+
+  int column = 0;
+  As as = As::number;
+  Type type = Type::f64;  // f32 or f64
+};
+
+// The root reads and the other ranks get copies, so `-` and pipes work under a launcher. Opening, `read` and `stream`
+// are collective and throw the same Error on every rank. Only one of the last two may be called, once.
+class TableFile {
+ public:
+  TableFile(const std::string& path, const TableOptions& options, Ranks& ranks);
+  ~TableFile();
+
+  // Of every column, as the header, --columns or the defaults give them.
+  const std::vector<std::string>& names() const;
+
+  // The column of that name, in any letter case where none matches exactly; -1 where there is none.
+  int find(const std::string& name) const;
+
+  // The column that labels the rows, or -1.
+  int id_column() const;
+
+  // `groups_as` is a table that was read before, whose codes for groups this one must share.
+  Table read(const std::vector<ColumnRequest>& requests, const TableFile* groups_as = nullptr);
+
+  // For tables that may be larger than memory. Fills `ids`.
+  std::unique_ptr<RowSource> stream(const std::vector<ColumnRequest>& requests, Labels& ids);
+
+  // After reading: the cells of a column that was asked for as `anything` and held text; else empty.
+  const Labels& words(int column) const;
+
+ private:
+  struct Reader;
+  std::unique_ptr<Reader> reader_;
+};
+
+// Lists of row numbers or triangle indices, `per_line` to a line, as i64 from 0. Column c must be below limits[c].
+// Collective.
+Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks);
+
+}  // namespace everypair::detail

@@ -1,0 +1,29 @@
+// Where a library call runs.
+#pragma once
+#include <mpi.h>
+
+#include <Kokkos_Core.hpp>
+
+#include "everypair/core/error.hpp"
+
+namespace everypair {
+
+using ExecutionSpace = Kokkos::DefaultExecutionSpace;
+using MemorySpace = ExecutionSpace::memory_space;
+
+// With a communicator, every rank passes the same arguments, does a share of the work and gets the whole result.
+struct Context {
+  ExecutionSpace space{};
+  MPI_Comm communicator = MPI_COMM_NULL;
+};
+
+namespace detail {
+
+class Job;
+class Sink;
+
+// Loads, plans and sweeps the job, and finishes its fold on every rank.
+void complete(const Context& context, Job& job, Sink* sink = nullptr);
+
+}  // namespace detail
+}  // namespace everypair

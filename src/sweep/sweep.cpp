@@ -1,0 +1,199 @@
+// The sweep goes in rounds. Each round deals pending tiles by the rates that the ranks showed, and ends at a deadline,
+// when what a rank did not reach is pending again. Ranks thus stay busy whatever tiles cost, and exchange only a few
+// bytes a round; between rounds the finished tiles and the folds are a valid state, which is what a checkpoint holds.
+#include "everypair/sweep/sweep.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "everypair/core/clock.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/sweep/schedule.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// A rank that has no rate yet works this share of a round.
+constexpr double kFirstRound = 0.1;
+// A batch takes about this share of a round, which bounds how long other ranks wait at its end.
+constexpr double kBatchShare = 0.03;
+// Hands are this much larger than a round needs, so that a rank that speeds up does not run out.
+constexpr double kSpare = 1.5;
+
+struct RoundReport {
+  std::int64_t tiles = 0;  // from the start of the rank's hand
+  std::int64_t tally = 0;
+  double rate = 0;
+};
+
+class Sweep {
+ public:
+  Sweep(Job& job, const Plan& plan, Ranks& ranks, const SweepOptions& options)
+      : job_(job), ranks_(ranks), options_(options), least_batch_(plan.first_batch), batch_(plan.first_batch) {}
+
+  SweepTimes run() {
+    resume();
+    SweepTimes times{.resumed = share_done()};
+    Progress progress{.resumed = times.resumed};
+    const Stopwatch whole;
+    Stopwatch phase;
+    for (TileSet pending = done_.missing_from(options_.tiles); !pending.empty();) {
+      round(pending);
+      progress.last_round = phase.lap();
+      times.compute += progress.last_round;
+      pending = done_.missing_from(options_.tiles);
+      if (pending.empty() || !options_.between_rounds) continue;
+
+      progress.done = share_done();
+      progress.seconds = whole.seconds();
+      const std::vector<Next> wishes = ranks_.gather(options_.between_rounds(progress));
+      const Next next = *std::max_element(wishes.begin(), wishes.end());
+      if (next == Next::go_on) continue;
+      save();
+      progress.last_save = phase.lap();
+      times.merge += progress.last_save;
+      if (next == Next::save_and_stop) {
+        throw Error(fmt::format("stopped at {:.1f}%", 100 * progress.done), Error::Cause::stopped);
+      }
+    }
+    collect_fold(job_.fold(), ranks_);
+    ranks_.agree([&] {
+      if (ranks_.is_root()) job_.check();
+    });
+    times.merge += phase.lap();
+    return times;
+  }
+
+ private:
+  double share_done() const { return done_.empty() ? 0 : work_of(job_, done_) / work_of(job_, options_.tiles); }
+
+  void resume() {
+    State shared;
+    if (options_.store != nullptr) {
+      shared = ranks_.from_root([&] {
+        State saved = options_.store->load().value_or(State{});
+        if (!saved.empty()) job_.fold().absorb(unnest(saved, "fold"));
+        std::erase_if(saved, [](const auto& named) { return named.first.starts_with("fold/"); });
+        return saved;
+      });
+    }
+    if (!shared.empty()) done_ = TileSet(entry(shared, "done"));
+    if (options_.sink != nullptr) options_.sink->open(unnest(shared, "sink"));
+  }
+
+  void save() {
+    if (options_.store == nullptr) return;
+    State state{{"done", done_.save()}};
+    if (options_.sink != nullptr) nest(state, "sink", options_.sink->sync());
+    collect_fold(job_.fold(), ranks_);
+    ranks_.agree([&] {
+      if (!ranks_.is_root()) return;
+      nest(state, "fold", job_.fold().save());
+      options_.store->save(state);
+    });
+  }
+
+  void round(const TileSet& pending) {
+    double seconds = options_.round_seconds;
+    if (rates_.empty()) {
+      seconds *= kFirstRound;
+      rates_.assign(ranks_.size(), work_of(job_, pending) / seconds);
+    } else {
+      const double to_finish = work_of(job_, pending) / std::accumulate(rates_.begin(), rates_.end(), 0.0);
+      seconds = std::clamp(to_finish, seconds * kBatchShare, seconds);
+    }
+    const std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, kSpare * seconds);
+
+    RoundReport mine;
+    ranks_.agree([&] { mine = play(hands[ranks_.rank()], seconds); });
+    const std::vector<RoundReport> reports = ranks_.gather(mine);
+
+    std::int64_t tally = 0;
+    double fastest = 0;
+    for (const RoundReport& report : reports) fastest = std::max(fastest, report.rate);
+    for (std::size_t rank = 0; rank < reports.size(); ++rank) {
+      tally += reports[rank].tally;
+      rates_[rank] = reports[rank].tiles > 0 ? reports[rank].rate : fastest;
+      std::int64_t left = reports[rank].tiles;
+      for (const Tiles run : hands[rank]) {
+        const std::int64_t count = std::min(left, run.count());
+        done_.add({run.first, run.first + count});
+        left -= count;
+      }
+    }
+    job_.review(tally);
+  }
+
+  // Runs at least one batch of the hand, and goes on until the deadline.
+  RoundReport play(const std::vector<Tiles>& hand, double seconds) {
+    const Stopwatch clock;
+    RoundReport report;
+    double work = 0;
+    for (Tiles run : hand) {
+      while (run.count() > 0 && (report.tiles == 0 || clock.seconds() < seconds)) {
+        // A small remainder joins the last batch, for on its own it would not fill the hardware.
+        const Tiles batch{run.first, run.count() - batch_ < batch_ / 2 ? run.end : run.first + batch_};
+        run_batch(batch);
+        run.first = batch.end;
+        report.tiles += batch.count();
+        work += work_of(job_, batch);
+      }
+    }
+    report.tally = job_.tally();
+    report.rate = work / std::max(clock.seconds(), 1e-9);
+    return report;
+  }
+
+  void run_batch(Tiles batch) {
+    const Stopwatch clock;
+    if (options_.sink != nullptr) options_.sink->begin(batch);
+    job_.run(batch, options_.sink);
+    const double fit = kBatchShare * options_.round_seconds / std::max(clock.seconds(), 1e-9);
+    const double wanted = std::min(static_cast<double>(batch.count()) * fit, 4 * static_cast<double>(batch_));
+    // Whole multiples of the first batch keep every thread or multiprocessor equally busy.
+    batch_ = std::max<std::int64_t>(std::llround(std::min(wanted, 1e18) / static_cast<double>(least_batch_)), 1) *
+             least_batch_;
+  }
+
+  Job& job_;
+  Ranks& ranks_;
+  const SweepOptions& options_;
+  TileSet done_;
+  std::vector<double> rates_;
+  std::int64_t least_batch_;
+  std::int64_t batch_;
+};
+
+}  // namespace
+
+SweepTimes sweep(Job& job, const Plan& plan, Ranks& ranks, const SweepOptions& options) {
+  return Sweep(job, plan, ranks, options).run();
+}
+
+void collect_fold(Fold& fold, Ranks& ranks) {
+  for (int step = 1; step < ranks.size(); step *= 2) {
+    const bool sends = ranks.rank() % (2 * step) == step;
+    const bool receives = ranks.rank() % (2 * step) == 0 && ranks.rank() + step < ranks.size();
+    State state;
+    ranks.agree([&] {
+      if (sends) state = fold.save();
+    });
+    if (sends) ranks.send(state, ranks.rank() - step);
+    if (receives) state = ranks.receive(ranks.rank() + step);
+    ranks.agree([&] {
+      if (sends) fold.clear();
+      if (receives) fold.absorb(state);
+    });
+  }
+}
+
+void share_fold(Fold& fold, Ranks& ranks) {
+  if (ranks.size() == 1) return;
+  const State state = ranks.from_root([&] { return fold.save(); });
+  ranks.agree([&] {
+    if (!ranks.is_root()) fold.absorb(state);
+  });
+}
+
+}  // namespace everypair::detail

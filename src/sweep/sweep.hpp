@@ -1,0 +1,47 @@
+// Runs the tiles of a job on all ranks, and merges what they found.
+#pragma once
+#include <functional>
+
+#include "everypair/core/ranks.hpp"
+#include "everypair/sweep/job.hpp"
+
+namespace everypair::detail {
+
+struct Progress {
+  double done = 0;        // as a share of the sweep's work
+  double resumed = 0;     // the share that an earlier run did
+  double seconds = 0;     // since the sweep began
+  double last_round = 0;  // seconds
+  double last_save = 0;   // seconds; 0 before the first
+};
+
+enum class Next : std::uint8_t { go_on, save, save_and_stop };
+
+struct SweepOptions {
+  Tiles tiles;
+  Sink* sink = nullptr;
+  StateStore* store = nullptr;  // set on every rank or on none
+
+  // Called on every rank after each round but the last. The most drastic answer holds for all.
+  std::function<Next(const Progress&)> between_rounds;
+
+  double round_seconds = 1;
+};
+
+struct SweepTimes {
+  double compute = 0;
+  double merge = 0;    // checkpoints included
+  double resumed = 0;  // the share of the work that a checkpoint held
+};
+
+// Collective. Goes on from the store's checkpoint, if it has one. Afterwards the root's fold holds the whole result,
+// checked but not finished. Throws the same Error on every rank; its cause is `stopped` after Next::save_and_stop.
+SweepTimes sweep(Job& job, const Plan& plan, Ranks& ranks, const SweepOptions& options);
+
+// Collective. Moves what every fold holds into the root's, along a tree.
+void collect_fold(Fold& fold, Ranks& ranks);
+
+// Collective. Copies the root's fold into the others, which must be empty.
+void share_fold(Fold& fold, Ranks& ranks);
+
+}  // namespace everypair::detail

@@ -1,0 +1,56 @@
+# One Catch2 program for each folder here that mirrors a layer. The command line is tested by pytest, from cli/.
+
+find_package(Catch2 REQUIRED)
+
+# Catch2's runner stays out of the GPU compiler's sight, and unoptimised: it is slow to compile.
+add_library(everypair_test_runner STATIC support/runner.cpp)
+target_compile_options(everypair_test_runner PRIVATE -O0)
+target_include_directories(everypair_test_runner PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(everypair_test_runner PUBLIC Catch2::Catch2 MPI::MPI_CXX)
+add_library(everypair_plain_main STATIC support/plain_main.cpp)
+target_link_libraries(everypair_plain_main PUBLIC everypair_test_runner everypair_sweep fmt::fmt)
+add_library(everypair_kokkos_main STATIC support/kokkos_main.cpp)
+target_link_libraries(everypair_kokkos_main PUBLIC everypair_test_runner everypair)
+
+# everypair_test(FOLDER [KOKKOS] [RANKS n...] [LINK targets...]) builds test_FOLDER. It runs without a launcher, and
+# its cases tagged [mpi] run again on each number of ranks.
+function(everypair_test folder)
+  cmake_parse_arguments(arg KOKKOS "" "RANKS;LINK" ${ARGN})
+  everypair_sources(sources ${folder})
+  if(NOT sources)
+    return()
+  endif()
+  string(REPLACE / _ name test_${folder})
+  add_executable(${name} ${sources})
+  if(arg_KOKKOS)
+    target_link_libraries(${name} PRIVATE everypair_kokkos_main ${arg_LINK})
+  else()
+    target_link_libraries(${name} PRIVATE everypair_plain_main ${arg_LINK})
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+  add_test(NAME ${name} COMMAND ${name})
+  set(tests ${name})
+  foreach(ranks IN LISTS arg_RANKS)
+    add_test(NAME ${name}_${ranks}_ranks
+             COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}> [mpi])
+    list(APPEND tests ${name}_${ranks}_ranks)
+  endforeach()
+  set(environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+      OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 OMP_PROC_BIND=false OMP_WAIT_POLICY=passive
+      EVERYPAIR_CACHE=${PROJECT_BINARY_DIR}/test-cache EVERYPAIR_TEST_DATA=${PROJECT_SOURCE_DIR}/../shared/data)
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
+endfunction()
+
+everypair_test(sweep RANKS 2 3 5)
+
+everypair_test(io LINK everypair_io)
+
+everypair_test(formula LINK everypair_formula)
+
+everypair_test(kernels/math KOKKOS)
+
+everypair_test(jobs/sum KOKKOS RANKS 2 3)
+
+everypair_test(jobs/bits KOKKOS RANKS 2 3)
+
+everypair_test(jobs/rows KOKKOS RANKS 2 3)

@@ -1,0 +1,85 @@
+"""Runs the program as a user would, alone or under mpirun."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("EVERYPAIR_BINARY", ROOT / "build" / "everypair")).resolve()
+DATA = Path(os.environ.get("EVERYPAIR_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+ENVIRONMENT = {
+    "EVERYPAIR_CACHE": str(BINARY.parent / "test-cache"),
+    "OMP_WAIT_POLICY": "passive",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
+
+
+@dataclass
+class Outcome:
+    out: str
+    err: str
+
+    @property
+    def header(self):
+        return self.out.splitlines()[0].split("\t")
+
+    @property
+    def rows(self):
+        return [line.split("\t") for line in self.out.splitlines()[1:]]
+
+    def column(self, name, kind=float):
+        place = self.header.index(name)
+        return [kind(row[place]) for row in self.rows]
+
+
+class Program:
+    def command(self, *arguments, ranks=None):
+        launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none"] if ranks else []
+        return [*launcher, str(BINARY), *map(str, arguments)]
+
+    def environment(self, **more):
+        return {**os.environ, **ENVIRONMENT, **more}
+
+    def __call__(self, *arguments, ranks=None, status=0, stdin="", env=None):
+        done = subprocess.run(
+            self.command(*arguments, ranks=ranks),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+            env=self.environment(**(env or {})),
+            timeout=600,
+            check=False,
+        )
+        assert done.returncode == status, done.stderr
+        return Outcome(done.stdout, done.stderr)
+
+    def refuses(self, *arguments, **options):
+        """The one message with which the program ends in status 2."""
+        outcome = self(*arguments, status=2, **options)
+        assert outcome.out == ""
+        assert outcome.err.count("everypair: error: ") == 1, outcome.err
+        return outcome.err.split("everypair: error: ")[1]
+
+
+def write(name, text):
+    Path(name).write_text(text)
+    return name
+
+
+def content(path):
+    """All of a result file that equal runs must share."""
+    if not str(path).endswith(".h5"):
+        return Path(path).read_bytes()
+    with h5py.File(path) as file:
+        datasets = {name: (d.dtype.str, d.shape, d[()].tobytes()) for name, d in file.items() if name != "provenance"}
+        return datasets, {name: file.attrs[name].tobytes() for name in file.attrs}
