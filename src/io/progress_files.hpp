@@ -1,0 +1,48 @@
+// Files that hold unfinished work: checkpoints, and the parts that `merge` joins.
+#pragma once
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "everypair/io/output.hpp"
+
+namespace everypair::detail {
+
+// Which job a file belongs to.
+struct JobRecord {
+  std::string command;
+  std::map<std::string, std::uint64_t> identity;  // a checksum for each named input or option
+  std::string build;                              // empty where any build gives the same bytes
+};
+
+// Touches no file. `load` refuses a damaged, truncated, foreign or newer file, and leaves it as it is.
+std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job);
+
+// On the root, after success. Its side files go too.
+void remove_checkpoint(const std::string& path);
+
+struct Part {
+  JobRecord job;
+  std::int64_t index = 0;
+  std::int64_t count = 1;
+  State recipe;                                // of the fold
+  std::optional<Shape> stream;                 // of the whole job
+  const Presentation* presentation = nullptr;  // must outlive what is made from this
+};
+
+// On one rank, for a job that does not stream.
+void write_part(const std::string& path, const Part& part, const State& fold, const Provenance& provenance);
+
+// A sink that becomes a part. Destroyed before `commit`, it leaves only what a checkpoint refers to.
+class PartOutput : public Sink {
+ public:
+  // Collective. `fold` is read on the root alone.
+  virtual void commit(const State& fold, const Provenance& provenance) = 0;
+};
+
+// Collective. Touches no file before `open`.
+std::unique_ptr<PartOutput> make_part_output(const OutputOptions& options, const Part& part, Ranks& ranks);
+
+}  // namespace everypair::detail
