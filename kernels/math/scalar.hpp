@@ -1,0 +1,59 @@
+// The C library's functions as overloads for float and double, on host and device. CPU builds use the compiler's
+// builtins, which need no header.
+#pragma once
+
+#include "everypair/kernels/portability.hpp"
+
+#if defined(__CUDACC__) || defined(__HIPCC__) || defined(SYCL_LANGUAGE_VERSION)
+#include <math.h>
+#define EVERYPAIR_HAS_LANES 0
+#define EVERYPAIR_LIBRARY(name) ::name
+#else
+#define EVERYPAIR_HAS_LANES 1
+#define EVERYPAIR_LIBRARY(name) __builtin_##name
+#endif
+
+#define EVERYPAIR_UNARY(name, c_name)                                                \
+  EVERYPAIR_FUNCTION float name(float x) { return EVERYPAIR_LIBRARY(c_name##f)(x); } \
+  EVERYPAIR_FUNCTION double name(double x) { return EVERYPAIR_LIBRARY(c_name)(x); }
+
+namespace everypair::detail::scalar {
+
+EVERYPAIR_UNARY(abs, fabs)
+EVERYPAIR_UNARY(floor, floor)
+EVERYPAIR_UNARY(round, rint)
+EVERYPAIR_UNARY(sqrt, sqrt)
+EVERYPAIR_UNARY(exp, exp)
+EVERYPAIR_UNARY(exp2, exp2)
+EVERYPAIR_UNARY(expm1, expm1)
+EVERYPAIR_UNARY(log, log)
+EVERYPAIR_UNARY(log1p, log1p)
+EVERYPAIR_UNARY(sin, sin)
+EVERYPAIR_UNARY(cos, cos)
+EVERYPAIR_UNARY(tan, tan)
+EVERYPAIR_UNARY(asin, asin)
+EVERYPAIR_UNARY(acos, acos)
+EVERYPAIR_UNARY(tanh, tanh)
+EVERYPAIR_UNARY(erf, erf)
+EVERYPAIR_UNARY(erfc, erfc)
+
+EVERYPAIR_FUNCTION float pow(float x, float y) { return EVERYPAIR_LIBRARY(powf)(x, y); }
+EVERYPAIR_FUNCTION double pow(double x, double y) { return EVERYPAIR_LIBRARY(pow)(x, y); }
+EVERYPAIR_FUNCTION float atan2(float y, float x) { return EVERYPAIR_LIBRARY(atan2f)(y, x); }
+EVERYPAIR_FUNCTION double atan2(double y, double x) { return EVERYPAIR_LIBRARY(atan2)(y, x); }
+EVERYPAIR_FUNCTION float fma(float a, float b, float c) { return EVERYPAIR_LIBRARY(fmaf)(a, b, c); }
+EVERYPAIR_FUNCTION double fma(double a, double b, double c) { return EVERYPAIR_LIBRARY(fma)(a, b, c); }
+
+template <class Real>
+EVERYPAIR_FUNCTION Real min(Real a, Real b) {
+  return b < a ? b : a;
+}
+template <class Real>
+EVERYPAIR_FUNCTION Real max(Real a, Real b) {
+  return b > a ? b : a;
+}
+
+}  // namespace everypair::detail::scalar
+
+#undef EVERYPAIR_UNARY
+#undef EVERYPAIR_LIBRARY
