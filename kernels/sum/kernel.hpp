@@ -1,0 +1,42 @@
+// A pair functor compiled into the loops that run it, with its type erased. make_kernel.hpp makes one.
+#pragma once
+#include <cstdint>
+
+namespace everypair {
+
+// How a row combines what it receives.
+enum class Reduce : std::uint8_t { sum, min, max, logsumexp };
+
+namespace detail {
+
+struct TileWork;
+struct ListWork;
+
+// Which tile loops to compile: that for sums, that for the other reductions, or both.
+enum class Loops : std::uint8_t { sum, others, all };
+
+// Plain data, so that it can cross from a plugin. The functor itself comes with the work, as bytes.
+struct SumKernel {
+  // Does the items from `first` to `end`: tiles of a batch, or runs of listed pairs.
+  template <class Work>
+  using Loop = void (*)(const Work& work, std::int64_t first, std::int64_t end);
+
+  const char* name = "";
+  int real_bytes = 0;
+  int functor_bytes = 0;
+  int row_terms = 0;
+  int column_terms = 0;
+  int channels = 0;
+  bool gives_columns = true;
+
+  bool launches = false;  // the loops start Kokkos kernels; if not, the caller spreads the items over threads
+  int band_rows = 0;      // rows whose skips are looked up together
+  int packet = 1;         // terms of one row that lie side by side
+
+  Loop<TileWork> sum_tiles = nullptr;
+  Loop<TileWork> other_tiles = nullptr;
+  Loop<ListWork> list = nullptr;
+};
+
+}  // namespace detail
+}  // namespace everypair

@@ -1,0 +1,67 @@
+// Pair sums as a job for the sweep, without Kokkos.
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "everypair/kernels/sum/kernel.hpp"
+#include "everypair/sweep/job.hpp"
+
+namespace everypair {
+
+struct Context;
+
+// What row j receives from the pair i > j: f(j, i), -f(i, j) or f(i, j).
+enum class Mirror : std::uint8_t { swap, minus, plus };
+
+// Two row numbers, from 0. In one set their order does not matter; with queries they are (query, input).
+struct RowPair {
+  std::int64_t i = 0;
+  std::int64_t j = 0;
+};
+
+// Lists may hold repeats, in any order.
+struct SumOptions {
+  Mirror mirror = Mirror::swap;
+  Reduce reduce = Reduce::sum;
+  bool self = false;  // each row also receives f(i, i), and the total half of it
+  bool allow_nonfinite = false;
+
+  std::vector<RowPair> skip;
+  std::vector<std::int64_t> skip_lower_index;  // i (i - 1) / 2 + j
+  std::vector<std::int64_t> skip_same;         // a group for each row of the input, then for each query
+  std::vector<std::int64_t> drop;              // rows of the input that take part in no pair
+  std::optional<std::vector<RowPair>> only;    // these pairs alone, less those that are left out
+};
+
+namespace detail {
+
+struct SumProblem {
+  SumKernel kernel;
+  Array functor;        // its bytes, in any element type; zeros stand in for those that are missing at the end
+  std::string formula;  // any text that tells this function from others, for checkpoints and parts
+
+  // One array of the functor's Real for each of its terms, with a value a row, or one value for all rows.
+  std::vector<Array> row_terms;     // of the queries, if there are any
+  std::vector<Array> column_terms;  // of the input
+  std::int64_t rows = 0;            // of the input
+  std::optional<std::int64_t> queries;
+
+  std::vector<std::string> fields;  // a name for each channel
+  int outputs = 1;                  // the first channels; the rest are gradients
+
+  SumOptions options;
+};
+
+// The result has Layout::rows and fields of the functor's Real. With Reduce::sum, `totals` holds a double for each
+// output. Throws Error for row numbers out of range, a row paired with itself in `only`, and options that contradict
+// each other. A result that is not finite is refused, naming the first such pair; the terms are not searched for NaN.
+std::unique_ptr<Job> make_sum_job(const Context& context, std::shared_ptr<const SumProblem> problem);
+
+// An empty fold from what Fold::recipe gave.
+std::unique_ptr<Fold> restore_sum_fold(const Context& context, const State& recipe);
+
+}  // namespace detail
+}  // namespace everypair
