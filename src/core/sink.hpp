@@ -1,5 +1,6 @@
 // Where results too large to hold go as they are made, and where a sweep's progress is kept.
 #pragma once
+#include <functional>
 #include <optional>
 
 #include "everypair/core/result.hpp"
@@ -21,6 +22,9 @@ class Sink {
 
   // The block's memory is the caller's again afterwards.
   virtual void write(const Block& block) = 0;
+
+  // Runs `copy`, which brings the next block from a device to the host: that time belongs to writing.
+  virtual void fetch(const std::function<void()>& copy) { copy(); }
 
   // Collective. Makes all that was written survive a crash; on the root, returns what `open` needs to go on from here.
   virtual State sync() { return {}; }

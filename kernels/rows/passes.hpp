@@ -1,0 +1,73 @@
+// What one launch of a row kernel reads, and where its results go.
+#pragma once
+#include <cstdint>
+
+#include "everypair/kernels/rows/axis.hpp"
+#include "everypair/kernels/rows/row_kernel.hpp"
+
+namespace everypair::detail {
+
+// The lists lie in host memory, with an entry for each input of the kernel; the columns lie on the device.
+struct RowInputs {
+  const void* const* columns = nullptr;
+  std::int64_t first = 0;      // the row with which the columns begin
+  std::int64_t stride = 1;     // elements from one row to the next
+  const Axis* axes = nullptr;  // where set, the inputs are coordinates of a grid
+};
+
+// A count is spread over this many words, so that threads seldom add to the same one.
+inline constexpr int kCountShards = 256;
+
+struct Counters {
+  unsigned long long survivors;
+  unsigned long long not_finite[kCountShards];
+};
+
+struct EvalPass {
+  const void* space = nullptr;  // the Kokkos::DefaultExecutionSpace
+  RowInputs inputs;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  void* outputs = nullptr;  // output k of row first + n is element k * pitch + n
+  std::int64_t pitch = 0;
+  Counters* counters = nullptr;  // gain the outputs that are NaN or infinite
+};
+
+// The cost is the score, negated where higher is better. -0 and 0 tie.
+struct Candidate {
+  double cost;
+  std::int64_t row;
+
+  EVERYPAIR_FUNCTION bool operator<(const Candidate& other) const {
+    return cost < other.cost || (cost == other.cost && row < other.row);
+  }
+};
+
+// One strip out of every `sparseness`, a power of two. Which one is scrambled, so that no period of the data escapes.
+struct StripSample {
+  std::int64_t first = 0;
+  std::int64_t rows = 0;
+  std::int64_t sparseness = 1;
+
+  EVERYPAIR_FUNCTION std::int64_t strips() const { return (rows - 1) / (sparseness * kStripRows) + 1; }
+
+  // In rows after `first`. The last strip may begin past the end.
+  EVERYPAIR_FUNCTION std::int64_t offset(std::int64_t strip) const {
+    std::uint32_t mixed = static_cast<std::uint32_t>(strip) * 0x9E3779B1U;
+    mixed = (mixed ^ (mixed >> 15U)) * 0x85EBCA6BU;
+    return (strip * sparseness + ((mixed >> 8U) & (sparseness - 1))) * kStripRows;
+  }
+};
+
+struct FilterPass {
+  const void* space = nullptr;
+  RowInputs inputs;
+  StripSample sample;
+  double sign = 1;  // cost = sign * score
+  Candidate bar{};  // what is worse than this is dropped; its cost is a number of the kernel's type
+  Candidate* survivors = nullptr;
+  std::int64_t capacity = 0;     // further survivors are counted, but not stored
+  Counters* counters = nullptr;  // gain the survivors, and the scores that are NaN
+};
+
+}  // namespace everypair::detail

@@ -1,0 +1,193 @@
+// The kernels of a row functor for any backend, and the ones that a GPU runs: a row to a thread, with all its outputs.
+// Memory bandwidth bounds them on a table, so neighbouring threads take neighbouring rows, and a thread with little to
+// read takes several rows and asks for all of them before it looks at any.
+#pragma once
+#include <Kokkos_Core.hpp>
+#include <type_traits>
+
+#include "everypair/kernels/rows/passes.hpp"
+
+namespace everypair::detail {
+
+template <class Real, int kInputs>
+struct ColumnReader {
+  explicit ColumnReader(const RowInputs& inputs) : first(inputs.first), stride(inputs.stride) {
+    for (int k = 0; k != kInputs; ++k) columns[k] = static_cast<const Real*>(inputs.columns[k]);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real operator()(int input, std::int64_t row) const {
+    return columns[input][(row - first) * stride];
+  }
+
+  const Real* columns[at_least_one(kInputs)]{};
+  std::int64_t first;
+  std::int64_t stride;
+};
+
+template <class Real, int kInputs>
+struct GridReader {
+  explicit GridReader(const RowInputs& inputs) {
+    for (int k = 0; k != kInputs; ++k) axes[k] = inputs.axes[k];
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real operator()(int input, std::int64_t row) const {
+    return static_cast<Real>(axes[input].at(row));
+  }
+
+  Axis axes[at_least_one(kInputs)];
+};
+
+// A functor together with the source of its inputs.
+template <class Functor, template <class, int> class Reader>
+struct RowFunction {
+  using Real = typename Functor::Real;
+  static constexpr int kOutputs = Functor::kOutputs;
+
+  RowFunction(const void* bytes, const RowInputs& inputs)
+      : functor(*static_cast<const Functor*>(bytes)), read(inputs) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION void evaluate(std::int64_t row, Real* out) const {
+    Real in[at_least_one(Functor::kInputs)]{};
+    for (int k = 0; k != Functor::kInputs; ++k) in[k] = read(k, row);
+    functor(static_cast<const Real*>(in), out);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Real operator()(std::int64_t row, Real /*threshold*/) const {
+    Real out[kOutputs];
+    evaluate(row, out);
+    return out[0];
+  }
+
+  Functor functor;
+  Reader<Real, Functor::kInputs> read;
+};
+
+KOKKOS_FORCEINLINE_FUNCTION void count_not_finite(Counters* counters, std::int64_t thread, int count) {
+  if (count > 0)
+    Kokkos::atomic_add(&counters->not_finite[thread % kCountShards], static_cast<unsigned long long>(count));
+}
+
+template <class Function>
+struct EvaluateRow {
+  using Real = typename Function::Real;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t n) const {
+    Real out[Function::kOutputs];
+    function.evaluate(pass.first + n, out);
+    int not_finite = 0;
+    for (int k = 0; k < Function::kOutputs; ++k) {
+      static_cast<Real*>(pass.outputs)[k * pass.pitch + n] = out[k];
+      not_finite += out[k] * 0 == 0 ? 0 : 1;
+    }
+    count_not_finite(pass.counters, n, not_finite);
+  }
+
+  Function function;
+  EvalPass pass;
+};
+
+// `Scorer` is called with a row and the threshold.
+template <class Real, class Scorer, int kThreadRows>
+struct FilterRows {
+  static constexpr int kThreads = kStripRows / kThreadRows;  // that share a strip
+
+  FilterRows(const Scorer& score, const FilterPass& filter)
+      : scorer(score), pass(filter), sign(static_cast<Real>(filter.sign)), bar(static_cast<Real>(filter.bar.cost)) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t thread) const {
+    const auto number = static_cast<std::uint64_t>(thread);
+    const std::int64_t offset = pass.sample.offset(number / kThreads) + number % kThreads;
+    if (offset >= pass.sample.rows) return;
+    const std::int64_t first = pass.sample.first + offset;
+    const int last = within_strip(pass.sample.rows - 1 - offset);
+    const int last_tie = within_strip(pass.bar.row - first);
+
+    Real costs[kThreadRows];
+    for (int n = 0; n < kThreadRows; ++n) {
+      costs[n] = sign * static_cast<Real>(scorer(first + (n * kThreads < last ? n * kThreads : last), sign * bar));
+    }
+    bool notable = false;
+    for (int n = 0; n < kThreadRows; ++n) notable |= !(costs[n] > bar);
+    if (!notable) return;
+
+    unsigned passed = 0;
+    unsigned long long survivors = 0;
+    int nans = 0;
+    for (int n = 0; n < kThreadRows; ++n) {
+      if (n * kThreads > last) continue;
+      const bool passes = costs[n] < bar || (costs[n] == bar && n * kThreads <= last_tie);
+      passed |= passes ? 1U << n : 0;
+      survivors += passes ? 1 : 0;
+      nans += costs[n] <= bar || costs[n] > bar ? 0 : 1;
+    }
+    count_not_finite(pass.counters, thread, nans);
+    if (survivors == 0) return;
+    auto slot = static_cast<std::int64_t>(Kokkos::atomic_fetch_add(&pass.counters->survivors, survivors));
+    for (int n = 0; n < kThreadRows; ++n) {
+      if ((passed >> n & 1U) != 0 && slot < pass.capacity) pass.survivors[slot++] = {costs[n], first + n * kThreads};
+    }
+  }
+
+  static KOKKOS_FORCEINLINE_FUNCTION int within_strip(std::int64_t distance) {
+    return distance < 0 ? -1 : static_cast<int>(distance < kStripRows ? distance : kStripRows);
+  }
+
+  Scorer scorer;
+  FilterPass pass;
+  Real sign;
+  Real bar;
+};
+
+inline auto thread_range(const void* space, std::int64_t count) {
+  return Kokkos::RangePolicy<Kokkos::IndexType<std::int64_t>>(*static_cast<const Kokkos::DefaultExecutionSpace*>(space),
+                                                              0, count);
+}
+
+template <class Real, int kThreadRows, class Scorer>
+void launch_filter(const Scorer& scorer, const FilterPass& pass) {
+  using Kernel = FilterRows<Real, Scorer, kThreadRows>;
+  Kokkos::parallel_for("everypair::top", thread_range(pass.space, pass.sample.strips() * Kernel::kThreads),
+                       Kernel(scorer, pass));
+}
+
+template <class Functor, template <class, int> class Reader>
+void evaluate_from(const void* functor, const EvalPass& pass) {
+  using Function = RowFunction<Functor, Reader>;
+  Kokkos::parallel_for("everypair::eval", thread_range(pass.space, pass.count),
+                       EvaluateRow<Function>{Function(functor, pass.inputs), pass});
+}
+
+template <class Functor, template <class, int> class Reader, int kThreadRows>
+void filter_from(const void* functor, const FilterPass& pass) {
+  launch_filter<typename Functor::Real, kThreadRows>(RowFunction<Functor, Reader>(functor, pass.inputs), pass);
+}
+
+template <class Functor>
+void evaluate_rows(const void* functor, const EvalPass& pass) {
+  if (pass.inputs.axes != nullptr) return evaluate_from<Functor, GridReader>(functor, pass);
+  evaluate_from<Functor, ColumnReader>(functor, pass);
+}
+
+template <class Functor, int kThreadRows>
+void filter_rows(const void* functor, const FilterPass& pass) {
+  if (pass.inputs.axes != nullptr) return filter_from<Functor, GridReader, kThreadRows>(functor, pass);
+  filter_from<Functor, ColumnReader, kThreadRows>(functor, pass);
+}
+
+template <class Functor>
+RowKernel portable_eval_kernel() {
+  return {.inputs = Functor::kInputs,
+          .outputs = Functor::kOutputs,
+          .single = std::is_same_v<typename Functor::Real, float>,
+          .evaluate = &evaluate_rows<Functor>};
+}
+
+template <class Functor, int kThreadRows = (Functor::kInputs <= 4 ? 4 : 1)>
+RowKernel portable_top_kernel() {
+  return {.inputs = Functor::kInputs,
+          .outputs = Functor::kOutputs,
+          .single = std::is_same_v<typename Functor::Real, float>,
+          .filter = &filter_rows<Functor, kThreadRows>};
+}
+
+}  // namespace everypair::detail
