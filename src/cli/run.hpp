@@ -1,40 +1,36 @@
 // One run of a command: its arguments, ranks, Kokkos and standard error.
 #pragma once
-#include <chrono>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include "everypair/cli/arguments.hpp"
-#include "everypair/cli/command.hpp"
-#include "everypair/core/ranks.hpp"
+#include "everypair/cli/command_line.hpp"
+#include "everypair/cli/placement.hpp"
+#include "everypair/cli/runtime.hpp"
+#include "everypair/core/clock.hpp"
+#include "everypair/io/output.hpp"
 
 namespace everypair::detail {
 
-class Launch;
-class Runtime;
-
-struct CommandLine {
-  const Command* command = nullptr;
-  Arguments arguments;
-  std::vector<std::string> kokkos_flags;
-  std::string typed;          // the whole line, quoted for a shell
-  bool compile_only = false;  // under `everypair compile`
-};
-
 class Run {
  public:
-  Run(CommandLine line, Launch& launch);
-  ~Run();
+  // Collective. Refuses outputs that cannot be written or that are inputs, before anything is read.
+  Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start);
 
   const CommandLine& line() const { return line_; }
   const Arguments& arguments() const { return line_.arguments; }
-  Launch& launch() const { return launch_; }
-  Ranks& ranks() const;
+  Ranks& ranks() const { return ranks_; }
 
-  // Collective the first time, when it starts Kokkos: `compile` must not, for a login node may have no GPU.
-  const Context& context();
-  Runtime& runtime();
+  // Collective the first time, when they start Kokkos: `compile` must not, for a login node may have no GPU.
+  const Runtime& runtime();
+  const Context& context() { return runtime().context(); }
+  const Placement& placement() const { return placement_; }
+
+  // Since the process began, and how much of that MPI and Kokkos took to start.
+  double seconds() const { return since_start_.seconds(); }
+  double start_seconds() const { return start_seconds_; }
+
+  // The command line, version, backend and ranks.
+  Provenance provenance() const;
 
   // The root writes a line to standard error; --quiet drops notes.
   void note(const std::string& message) const;
@@ -42,7 +38,11 @@ class Run {
 
  private:
   CommandLine line_;
-  Launch& launch_;
+  Ranks& ranks_;
+  const Stopwatch& since_start_;
+  double start_seconds_;
+  std::optional<int> threads_;
+  Placement placement_;
   std::unique_ptr<Runtime> runtime_;
 };
 

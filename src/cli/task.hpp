@@ -25,6 +25,6 @@ struct Task {
 };
 
 // Under `compile` it does nothing: a command compiles before it comes here.
-void perform(Run& run, const Task& task);
+void perform(Run& run, Task task);
 
 }  // namespace everypair::detail

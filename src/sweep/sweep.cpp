@@ -80,6 +80,7 @@ class Sweep {
     }
     if (!shared.empty()) done_ = TileSet(entry(shared, "done"));
     if (options_.sink != nullptr) options_.sink->open(unnest(shared, "sink"));
+    if (!shared.empty() && options_.on_resume) options_.on_resume(share_done());
   }
 
   void save() {

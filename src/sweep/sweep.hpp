@@ -25,6 +25,9 @@ struct SweepOptions {
   // Called on every rank after each round but the last. The most drastic answer holds for all.
   std::function<Next(const Progress&)> between_rounds;
 
+  // Called on every rank with the share of the work that a checkpoint held.
+  std::function<void(double)> on_resume;
+
   double round_seconds = 1;
 };
 

@@ -1,0 +1,47 @@
+// Starts and ends Kokkos.
+#include "everypair/cli/runtime.hpp"
+
+#include <sched.h>
+
+#include "everypair/jobs/context.hpp"
+
+#ifdef KOKKOS_ENABLE_CUDA
+#include "everypair/cli/backend/gpu_cuda.hpp"
+#else
+#include "everypair/cli/backend/gpu_none.hpp"
+#endif
+
+namespace everypair::detail {
+
+Runtime::Runtime(int threads, const std::vector<std::string>& kokkos_flags) {
+  require_gpu();
+  // Kokkos would warn of unbound and surplus threads on every rank; placement says it once, with the cure.
+  std::vector<std::string> words{
+      "everypair", "--kokkos-disable-warnings",
+      (KOKKOS_VERSION >= 30700 ? "--kokkos-num-threads=" : "--kokkos-threads=") + std::to_string(threads)};
+  words.insert(words.end(), kokkos_flags.begin(), kokkos_flags.end());
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t k = 0; k < words.size(); ++k) pointers[k] = words[k].data();
+  int count = static_cast<int>(words.size());
+  Kokkos::initialize(count, pointers.data());
+  context_ = std::make_unique<Context>();
+  threads_ = Kokkos::DefaultHostExecutionSpace().concurrency();
+}
+
+Runtime::~Runtime() {
+  context_.reset();
+  Kokkos::finalize();
+}
+
+Gpu Runtime::gpu() const { return describe_gpu(context_->space); }
+
+int usable_cores() {
+#ifdef KOKKOS_ENABLE_OPENMP
+  return omp_get_num_procs();
+#else
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+#endif
+}
+
+}  // namespace everypair::detail

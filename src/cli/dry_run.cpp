@@ -1,0 +1,65 @@
+// Times a few batches from each quarter of the tiles, and scales up.
+#include "everypair/cli/dry_run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "everypair/cli/units.hpp"
+#include "everypair/sweep/schedule.hpp"
+
+namespace everypair::detail {
+namespace {
+
+struct Sample final : Sink {
+  void write(const Block& block) override {
+    for (const Array& column : block.columns) bytes += static_cast<double>(column.bytes().size());
+  }
+
+  double bytes = 0;
+  double work = 0;
+  double seconds = 0;
+};
+
+Sample take_sample(Job& job, const Plan& plan, Tiles tiles) {
+  constexpr int kPlaces = 4;
+  constexpr double kSecondsAtEach = 0.15;
+  Sample sample;
+  for (int place = 0; place < kPlaces; ++place) {
+    Tiles left = share_of(job, tiles, place, kPlaces);
+    const Stopwatch clock;
+    for (std::int64_t size = plan.first_batch; left.count() > 0 && clock.seconds() < kSecondsAtEach;) {
+      const Tiles batch{left.first, left.first + std::min(size, left.count())};
+      job.run(batch, job.stream() != nullptr ? &sample : nullptr);
+      sample.work += work_of(job, batch);
+      left.first = batch.end;
+      if (clock.seconds() < kSecondsAtEach / 4) size = 2 * batch.count();
+    }
+    sample.seconds += clock.seconds();
+  }
+  return sample;
+}
+
+}  // namespace
+
+void print_estimate(const Run& run, Job& job, const Plan& plan, Tiles tiles, const Needs& needs, std::int64_t held) {
+  const Sample sample = take_sample(job, plan, tiles);
+  const double scale = sample.work > 0 ? work_of(job, tiles) / sample.work : 0;
+  const double output = job.stream() != nullptr ? sample.bytes * scale : static_cast<double>(needs.output);
+  fmt::print("pairs: {}\n", plan.pairs);
+  fmt::print("memory per rank: {}\n", show_bytes(static_cast<double>(held + needs.host)));
+  if (needs.device > 0) fmt::print("GPU memory per rank: {}\n", show_bytes(static_cast<double>(needs.device)));
+  fmt::print("output size: {} as .h5 or .npy\n", show_bytes(output));
+  fmt::print("estimated time: {} on {}, without writing\n", show_seconds(sample.seconds * scale / run.ranks().size()),
+             counted(run.ranks().size(), "rank"));
+  std::fflush(stdout);
+
+  if (const auto path = run.arguments().text("-o")) {
+    const auto room =
+        static_cast<double>(std::filesystem::space(std::filesystem::absolute(*path).parent_path()).available);
+    if (output > room) run.warn(fmt::format("the disk of {} has only {} free", *path, show_bytes(room)));
+  }
+}
+
+}  // namespace everypair::detail

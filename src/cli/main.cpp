@@ -1,0 +1,56 @@
+// Starts MPI, runs one command, and turns an error into one message and an exit status.
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "everypair/cli/long_run.hpp"
+#include "everypair/cli/run.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/sweep/launch.hpp"
+
+namespace {
+
+using everypair::Error;
+using namespace everypair::detail;
+
+void run_command(std::vector<std::string> words, Ranks& ranks, const Stopwatch& since_start) {
+  CommandLine line = parse_command_line(std::move(words), ranks);
+  if (line.command != nullptr) {
+    Run run(std::move(line), ranks, since_start);
+    run.line().command->run(run);
+  } else if (ranks.is_root()) {
+    std::fputs(line.answer.c_str(), stdout);
+  }
+  ranks.agree([] {
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail("standard output cannot be written");
+  });
+}
+
+int end_with(const Error& error, const Launch& launch) {
+  const int status = static_cast<int>(error.cause());
+  const bool together = launch.all_failed();
+  if (launch.ranks().is_root() || !together) {
+    std::fprintf(stderr, "everypair: %s%s\n", error.cause() == Error::Cause::stopped ? "" : "error: ", error.what());
+  }
+  if (!together) launch.abort(status);
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const Stopwatch since_start;
+  listen_for_stop();
+  std::signal(SIGXFSZ, SIG_IGN);  // a file past the user's limit is then an error like a full disk
+  const Launch launch(argc, argv);
+  try {
+    run_command({argv + 1, argv + argc}, launch.ranks(), since_start);
+    return 0;
+  } catch (const Error& error) {
+    return end_with(error, launch);
+  } catch (const std::bad_alloc&) {
+    return end_with(Error("out of memory", Error::Cause::failure), launch);
+  } catch (const std::exception& error) {
+    return end_with(Error(error.what(), Error::Cause::failure), launch);
+  }
+}

@@ -1,0 +1,13 @@
+// Whether a job fits in memory.
+#pragma once
+#include "everypair/cli/run.hpp"
+
+namespace everypair::detail {
+
+// What this process holds now: mostly the inputs.
+std::int64_t resident_bytes();
+
+// Refuses a job that the node or the GPU cannot hold, with the size that it needs.
+void check_memory(const Needs& needs, const Placement& placement, const Gpu& gpu);
+
+}  // namespace everypair::detail

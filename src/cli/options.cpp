@@ -1,0 +1,93 @@
+// Shared options and --help.
+#include "everypair/cli/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace everypair::detail {
+namespace {
+
+std::vector<Option> shared_options(const Command& command) {
+  std::vector<Option> options;
+  if (command.restore != nullptr) {
+    options = {
+        {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output. Also --output."},
+        {"--indices", "", "Show row numbers even where the input has ids."},
+        {"--report", "FILE", "Write the pairs, ranks, threads, kernel and seconds as JSON."},
+        {"--dry-run", "", "Check the inputs; print the pairs, memory, output size and an estimated time."},
+        {"--repeat", "N", "For benchmarks: compute N times, and report median times without the first."},
+        {"--checkpoint", "FILE", "Save progress here, and resume from it. Needs -o."},
+        {"--checkpoint-every", "SECONDS", "How often to save (default 300)."},
+        {"--time-limit", "TIME",
+         "Save and stop with status 75 before 90s, 30m, 12h or [D-]H:MM:SS has passed (default: the end of the Slurm "
+         "job)."},
+        {"--part", "I/N", "Do share I (from 0) of N, into -o FILE.h5, for `merge`."},
+    };
+  }
+  options.insert(options.end(),
+                 {{"--threads", "N", "Threads a rank (default: OMP_NUM_THREADS, else the rank's cores)."},
+                  {"--config", "FILE", "Read options from TOML; those typed win.", Option::Kind::input},
+                  {"--quiet", "", "Print only warnings and errors to standard error."}});
+  std::erase_if(options, [&](const Option& shared) {
+    return std::ranges::any_of(command.options, [&](const Option& own) { return own.name == shared.name; });
+  });
+  return options;
+}
+
+// A term, and its description wrapped in a column beside it.
+std::string help_entry(const std::string& term, const std::string& description, std::size_t indent) {
+  constexpr std::size_t kWidth = 100;
+  std::string text;
+  std::string line = "  " + term + ' ';
+  std::istringstream words(description);
+  bool first = true;
+  for (std::string word; words >> word; first = false) {
+    if (first ? line.size() >= indent + 1 : line.size() + 1 + word.size() > kWidth) {
+      text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+      line.clear();
+    }
+    line.resize(std::max(line.size(), indent), ' ');
+    line += ' ' + word;
+  }
+  return text + line + '\n';
+}
+
+std::string help_entries(const std::vector<Option>& options) {
+  constexpr std::size_t kIndent = 29;
+  std::string text;
+  for (const Option& option : options) text += help_entry(option.name + ' ' + option.value, option.help, kIndent);
+  return text;
+}
+
+}  // namespace
+
+std::vector<Option> options_of(const Command& command) {
+  std::vector<Option> options = command.options;
+  for (const Option& option : shared_options(command)) options.push_back(option);
+  return options;
+}
+
+std::string program_help() {
+  constexpr std::size_t kIndent = 12;
+  std::string text =
+      "everypair: exact computation over every pair of N things, without the N x N matrix.\n\n"
+      "Usage: everypair COMMAND [ARGUMENTS]\n\nCommands:\n";
+  for (const Command& command : commands()) text += help_entry(command.name, command.summary, kIndent);
+  return text +
+         "\n`everypair COMMAND --help` lists a command's options, with an example. --kokkos-* flags go to Kokkos.\n"
+         "Exit status: 0 done; 2 bad input or usage; 1 any other failure; 75 stopped early and resumable.\n";
+}
+
+std::string command_help(const Command& command) {
+  std::string usage;
+  for (const Option& option : command.options) {
+    if (is_positional(option)) usage += ' ' + option.name + (takes_several(option) ? "..." : "");
+  }
+  return fmt::format("{}\n\nUsage: everypair {}{} [OPTIONS]\n\n{}\nShared options:\n{}\nExample:\n  {}\n",
+                     command.summary, command.name, usage, help_entries(command.options),
+                     help_entries(shared_options(command)), command.example);
+}
+
+}  // namespace everypair::detail

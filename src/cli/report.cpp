@@ -1,0 +1,34 @@
+// The report as JSON. Its only texts are the program's own names, which need no escaping.
+#include "everypair/cli/report.hpp"
+
+#include <fstream>
+
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+
+void write_report(const std::string& path, const Report& report) {
+  std::ofstream file(path);
+  file << fmt::format(R"({{
+  "pairs": {},
+  "ranks": {},
+  "threads": {},
+  "backend": "{}",
+  "kernel": "{}",
+  "seconds": {{"read": {:.9f}, "compute": {:.9f}, "merge": {:.9f}, "write": {:.9f}, "total": {:.9f}}}
+}}
+)",
+                      report.pairs, report.ranks, report.threads, report.backend, report.kernel, report.read,
+                      report.compute, report.merge, report.write, report.total);
+  if (!file.flush()) fail("{} cannot be written", path);
+}
+
+void add_to_provenance(const Report& report, Provenance& provenance) {
+  provenance["threads"] = std::to_string(report.threads);
+  provenance["kernel"] = report.kernel;
+  provenance["seconds_read"] = fmt::format("{:.6f}", report.read);
+  provenance["seconds_compute"] = fmt::format("{:.6f}", report.compute);
+  provenance["seconds_merge"] = fmt::format("{:.6f}", report.merge);
+}
+
+}  // namespace everypair::detail

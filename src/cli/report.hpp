@@ -1,0 +1,27 @@
+// What a run did and how long it took: the summary, --report and /provenance.
+#pragma once
+#include <string>
+
+#include "everypair/io/output.hpp"
+
+namespace everypair::detail {
+
+struct Report {
+  std::uint64_t pairs = 0;
+  int ranks = 1;
+  int threads = 1;
+  std::string backend;
+  std::string kernel;
+  double read = 0;
+  double compute = 0;
+  double merge = 0;
+  double write = 0;
+  double total = 0;
+};
+
+void write_report(const std::string& path, const Report& report);
+
+// Adds the threads, the kernel and the times so far.
+void add_to_provenance(const Report& report, Provenance& provenance);
+
+}  // namespace everypair::detail

@@ -1,0 +1,114 @@
+// What every command needs before and while it runs.
+#include "everypair/cli/run.hpp"
+
+#include <cstdio>
+#include <filesystem>
+
+#include "everypair/cli/build_info.hpp"
+#include "everypair/cli/long_run.hpp"
+#include "everypair/cli/options.hpp"
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+namespace {
+
+bool same_file(const std::string& one, const std::string& other) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const auto resolved = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  };
+  return fs::equivalent(one, other, ignored) || (!resolved(one).empty() && resolved(one) == resolved(other));
+}
+
+// Every path that an argument may stand for: FILE, FILE.h5:/path or @FILE.
+std::vector<std::string> input_paths(const CommandLine& line) {
+  std::vector<std::string> paths;
+  for (const Option& option : options_of(*line.command)) {
+    for (const std::string& value : line.arguments.all(option.name)) {
+      if (option.kind == Option::Kind::input || option.kind == Option::Kind::inputs) {
+        paths.insert(paths.end(), {value == "-" ? "/dev/stdin" : value, value.substr(0, value.rfind(':'))});
+      } else if (value.starts_with('@') && option.value != "FILE") {
+        paths.push_back(value.substr(1));
+      }
+    }
+  }
+  return paths;
+}
+
+void check_outputs(const CommandLine& line) {
+  const std::vector<std::string> inputs = input_paths(line);
+  std::map<std::string, std::string> outputs;
+  for (const char* name : {"-o", "--report", "--checkpoint"}) {
+    if (!line.arguments.has(name)) continue;
+    const std::string& path = line.arguments.required(name);
+    if (path.empty()) refuse("{} needs the name of a file", name);
+    for (const std::string& input : inputs) {
+      if (same_file(path, input)) refuse("{} {} would overwrite an input", name, path);
+    }
+    for (const auto& [other, other_path] : outputs) {
+      if (same_file(path, other_path)) refuse("{} and {} name the same file, {}", other, name, path);
+    }
+    check_writable(path);
+    outputs[name] = path;
+  }
+}
+
+// Kokkos has two spellings of its flag for threads, and each version knows one. Both are taken as --threads.
+std::optional<int> take_threads(CommandLine& line) {
+  constexpr int kMostThreads = 4096;
+  std::erase_if(line.kokkos_flags, [&](const std::string& flag) {
+    if (!flag.starts_with("--kokkos-num-threads=") && !flag.starts_with("--kokkos-threads=")) return false;
+    if (line.arguments.has("--threads")) refuse("--threads and {} do not go together", flag);
+    line.arguments.set("--threads", {flag.substr(flag.find('=') + 1)});
+    return true;
+  });
+  return line.arguments.integer("--threads", 1, kMostThreads);
+}
+
+}  // namespace
+
+Run::Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start)
+    : line_(std::move(line)),
+      ranks_(ranks),
+      since_start_(since_start),
+      start_seconds_(seconds()),
+      threads_(take_threads(line_)) {
+  if (line_.command->restore != nullptr) {
+    output_format(arguments().text("-o").value_or(""));
+    read_long_run(arguments());
+  }
+  if (line_.compile_only) return;
+  ranks_.agree([&] {
+    if (ranks_.is_root()) check_outputs(line_);
+  });
+}
+
+const Runtime& Run::runtime() {
+  if (runtime_) return *runtime_;
+  const Stopwatch clock;
+  placement_ = place_threads(threads_, ranks_);
+  ranks_.agree([&] { runtime_ = std::make_unique<Runtime>(placement_.threads, line_.kokkos_flags); });
+  review_placement(placement_, *runtime_, ranks_);
+  start_seconds_ += clock.seconds();
+  return *runtime_;
+}
+
+Provenance Run::provenance() const {
+  const BuildInfo build = build_info();
+  return {{"command_line", line_.typed},
+          {"version", kVersion},
+          {"backend", build.backend},
+          {"vector_instructions", build.vector_instructions},
+          {"ranks", std::to_string(ranks_.size())}};
+}
+
+void Run::note(const std::string& message) const {
+  if (ranks_.is_root() && !arguments().has("--quiet")) std::fprintf(stderr, "everypair: %s\n", message.c_str());
+}
+
+void Run::warn(const std::string& message) const {
+  if (ranks_.is_root()) std::fprintf(stderr, "everypair: warning: %s\n", message.c_str());
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,38 @@
+// Kokkos's lifetime and the hardware that it runs on, without Kokkos's headers.
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace everypair {
+struct Context;
+}
+
+namespace everypair::detail {
+
+struct Gpu {
+  std::string name;      // empty on a CPU
+  std::string kind;      // equal for cards that compute the same bytes
+  std::uint64_t id = 0;  // equal only for the same card
+  std::int64_t free_bytes = 0;
+};
+
+class Runtime {
+ public:
+  Runtime(int threads, const std::vector<std::string>& kokkos_flags);
+  ~Runtime();
+
+  const Context& context() const { return *context_; }
+  int threads() const { return threads_; }
+  Gpu gpu() const;
+
+ private:
+  std::unique_ptr<Context> context_;
+  int threads_;
+};
+
+// The cores that this process may run on, even after OpenMP has bound its first thread to one of them.
+int usable_cores();
+
+}  // namespace everypair::detail

@@ -1,0 +1,244 @@
+// The steps from a job to its file, in order.
+#include "everypair/cli/task.hpp"
+
+#include <algorithm>
+
+#include "everypair/cli/build_info.hpp"
+#include "everypair/cli/dry_run.hpp"
+#include "everypair/cli/job_record.hpp"
+#include "everypair/cli/long_run.hpp"
+#include "everypair/cli/memory.hpp"
+#include "everypair/cli/progress.hpp"
+#include "everypair/cli/report.hpp"
+#include "everypair/cli/units.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/sweep/schedule.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// Passes all on to `target`, if any, and keeps the time that takes apart from the time of computing.
+class TimedSink final : public Sink {
+ public:
+  explicit TimedSink(Sink* target) : target_(target) {}
+
+  void open(const State& saved) override {
+    if (target_ != nullptr) target_->open(saved);
+  }
+  void begin(Tiles batch) override {
+    if (target_ != nullptr) target_->begin(batch);
+  }
+  void write(const Block& block) override {
+    const Stopwatch clock;
+    if (target_ != nullptr) target_->write(block);
+    seconds_ += clock.seconds();
+  }
+  State sync() override { return target_->sync(); }
+  double seconds() const { return seconds_; }
+
+ private:
+  Sink* target_;
+  double seconds_ = 0;
+};
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+class Performance {
+ public:
+  Performance(Run& run, const Task& task)
+      : run_(run),
+        task_(task),
+        ranks_(run.ranks()),
+        long_run_(read_long_run(run.arguments())),
+        path_(run.arguments().text("-o").value_or("")),
+        report_{.ranks = ranks_.size(), .threads = run.runtime().threads(), .backend = build_info().backend} {}
+
+  void perform() {
+    const std::int64_t repeats = run_.arguments().integer("--repeat", 1, 1000).value_or(1);
+    for (const std::string& warning : run_.placement().warnings) run_.warn(warning);
+    prepare();
+    run_.note(fmt::format("{}; kernel {}", run_.placement().summary, plan_.kernel));
+    if (run_.arguments().has("--dry-run")) {
+      ranks_.agree([&] {
+        if (ranks_.is_root()) print_estimate(run_, *job_, plan_, tiles_, needs_, held_);
+      });
+      return;
+    }
+    std::vector<double> compute_times;
+    std::vector<double> merge_times;
+    for (std::int64_t repeat = 1; repeat <= repeats; ++repeat) {
+      if (repeat > 1) prepare();
+      if (repeat == repeats) open_files();
+      compute();
+      if (repeat == 1 && repeats > 1) continue;
+      compute_times.push_back(report_.compute);
+      merge_times.push_back(report_.merge);
+    }
+    report_.compute = median(compute_times);
+    report_.merge = median(merge_times);
+    write();
+    sum_up();
+  }
+
+ private:
+  void prepare() {
+    const bool first = job_ == nullptr;
+    job_.reset();
+    ranks_.agree([&] {
+      job_ = task_.make_job(run_.context());
+      needs_ = job_->needs();
+      held_ = resident_bytes();
+      check_memory(needs_, run_.placement(), run_.runtime().gpu());
+    });
+    ranks_.agree([&] { job_->load(); });
+    if (first) report_.read = run_.seconds() - run_.start_seconds();
+
+    const Stopwatch clock;
+    ranks_.agree([&] { plan_ = job_->plan(); });
+    report_.compute = clock.seconds();
+    report_.pairs = plan_.pairs;
+    report_.kernel = plan_.kernel;
+    tiles_ = {0, plan_.tiles};
+    if (long_run_.part) tiles_ = share_of(*job_, tiles_, long_run_.part->index, long_run_.part->count);
+  }
+
+  void open_files() {
+    const bool checkpoints = !long_run_.checkpoint.empty();
+    if (checkpoints || output_format(path_) == OutputFormat::hdf5) record_ = record_of(run_, task_, *job_);
+    if (checkpoints) store_ = make_checkpoint(long_run_.checkpoint, checkpoint_record());
+    const Shape* const shape = job_->stream();
+    if (shape == nullptr) return;
+    const OutputOptions options{path_, long_run_.checkpoint};
+    if (long_run_.part) {
+      part_output_ = make_part_output(options, part(), ranks_);
+    } else {
+      output_ = make_output(options, *shape, task_.presentation, ranks_);
+    }
+  }
+
+  // A checkpoint is also of one part, and of the form in which a stream has been written so far.
+  JobRecord checkpoint_record() const {
+    JobRecord record = record_;
+    const LongRun::Share share = long_run_.part.value_or(LongRun::Share{0, 0});
+    record.identity["--part"] = checksum(Array(std::vector{share.index, share.count}));
+    if (job_->stream() != nullptr) record.identity["output format"] = static_cast<std::uint64_t>(output_format(path_));
+    return record;
+  }
+
+  Part part() const {
+    Part part{record_, long_run_.part->index, long_run_.part->count, job_->fold().recipe(), {}, &task_.presentation};
+    if (job_->stream() != nullptr) part.stream = *job_->stream();
+    return part;
+  }
+
+  void compute() {
+    TimedSink sink(output_ ? static_cast<Sink*>(output_.get()) : part_output_.get());
+    SweepOptions options{tiles_, job_->stream() != nullptr ? &sink : nullptr, store_.get()};
+    std::optional<Pacer> pacer;
+    if (store_) {
+      pacer.emplace(long_run_, run_.seconds(), static_cast<double>(needs_.output));
+      options.round_seconds = ranks_.gather(pacer->round_seconds()).front();
+    }
+    SweepTimes times;
+    try {
+      ProgressLine line(pairs_of_share(), task_.unit);
+      const bool shows = ranks_.is_root() && !run_.arguments().has("--quiet");
+      options.between_rounds = [&](const Progress& progress) {
+        if (shows) line.show(progress);
+        return pacer ? pacer->decide(progress) : Next::go_on;
+      };
+      options.on_resume = [&](double done) {
+        run_.note(fmt::format("resuming from {} at {:.1f}%", long_run_.checkpoint, 100 * done));
+      };
+      times = sweep(*job_, plan_, ranks_, options);
+    } catch (const Error& error) {
+      if (error.cause() != Error::Cause::stopped) throw;
+      throw Error(fmt::format("{}; the same command resumes from {}", error.what(), long_run_.checkpoint),
+                  error.cause());
+    }
+    const Stopwatch clock;
+    ranks_.agree([&] {
+      if (ranks_.is_root() && !long_run_.part) job_->fold().finish();
+    });
+    report_.compute += times.compute - sink.seconds();
+    report_.merge = times.merge + clock.seconds();
+    report_.write = sink.seconds();
+    resumed_ = times.resumed;
+  }
+
+  double pairs_of_share() const {
+    return static_cast<double>(plan_.pairs) / static_cast<double>(long_run_.part ? long_run_.part->count : 1);
+  }
+
+  void write() {
+    const Stopwatch clock;
+    Provenance provenance = run_.provenance();
+    add_to_provenance(report_, provenance);
+    for (const auto& [name, sum] : record_.identity) provenance["checksum of " + name] = fmt::format("{:016x}", sum);
+
+    State saved;
+    ranks_.agree([&] {
+      if (!ranks_.is_root()) return;
+      if (!long_run_.part) return write_whole(provenance);
+      saved = job_->fold().save();
+      if (!part_output_) write_part(path_, part(), saved, provenance);
+    });
+    if (output_) output_->commit(provenance);
+    if (part_output_) part_output_->commit(saved, provenance);
+    ranks_.agree([&] {
+      if (ranks_.is_root() && store_) remove_checkpoint(long_run_.checkpoint);
+    });
+    report_.write += clock.seconds();
+  }
+
+  void write_whole(const Provenance& provenance) const {
+    const Result result = job_->fold().result();
+    for (const std::string& warning : result.warnings) run_.warn(warning);
+    if (output_ || (task_.draw && task_.draw(result))) return;
+    write_result(path_, result, task_.presentation, provenance);
+  }
+
+  void sum_up() {
+    report_.total = run_.seconds();
+    const double seconds = report_.compute + report_.merge;
+    const std::string share =
+        long_run_.part ? fmt::format("part {} of {} of ", long_run_.part->index, long_run_.part->count) : "";
+    run_.note(fmt::format("{}{} {} in {} ({:.3g} {}/s)", share, show_count(plan_.pairs), task_.unit,
+                          show_seconds(seconds), pairs_of_share() * (1 - resumed_) / seconds, task_.unit));
+    ranks_.agree([&] {
+      if (const auto path = run_.arguments().text("--report"); path && ranks_.is_root()) write_report(*path, report_);
+    });
+  }
+
+  Run& run_;
+  const Task& task_;
+  Ranks& ranks_;
+  const LongRun long_run_;
+  const std::string path_;
+  Report report_;
+
+  std::unique_ptr<Job> job_;
+  Needs needs_;
+  std::int64_t held_ = 0;
+  Plan plan_;
+  Tiles tiles_;
+  double resumed_ = 0;
+
+  JobRecord record_;
+  std::unique_ptr<StateStore> store_;
+  std::unique_ptr<Output> output_;
+  std::unique_ptr<PartOutput> part_output_;
+};
+
+}  // namespace
+
+void perform(Run& run, Task task) {
+  if (run.line().compile_only) return;
+  if (run.arguments().has("--indices")) task.presentation.ids = task.presentation.query_ids = Labels();
+  Performance(run, task).perform();
+}
+
+}  // namespace everypair::detail

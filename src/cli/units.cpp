@@ -1,0 +1,56 @@
+// Counts, sizes and times as text.
+#include "everypair/cli/units.hpp"
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+
+std::string counted(std::int64_t count, const std::string& thing) {
+  return fmt::format("{} {}{}", show_count(count), thing, count == 1 ? "" : "s");
+}
+
+std::string show_count(std::uint64_t count) {
+  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", show_count(count / 1000), count % 1000);
+}
+
+std::string show_bytes(double bytes) {
+  constexpr std::array kUnits{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.3g} {}", bytes, kUnits[unit]);
+}
+
+std::string show_seconds(double seconds) {
+  if (seconds < 0.1) return fmt::format("{:.3g} ms", seconds * 1e3);
+  if (seconds < 60) return fmt::format("{:.3g} s", seconds);
+  if (seconds >= 48 * 3600) return fmt::format("{:.1f} days", seconds / (24 * 3600));
+  const long whole = std::lround(seconds);
+  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+double parse_duration(const std::string& text, const std::string& what) {
+  const auto matches = [&](const char* form, auto*... fields) {
+    int end = -1;
+    return std::sscanf(text.c_str(), form, fields..., &end) == sizeof...(fields) && end == std::ssize(text);
+  };
+  double seconds = 0;
+  std::array<unsigned, 4> clock{};
+  auto& [day, hour, minute, second] = clock;
+  if (matches("%9u:%2u:%2u%n", &hour, &minute, &second) ||
+      matches("%9u-%2u:%2u:%2u%n", &day, &hour, &minute, &second)) {
+    if (minute < 60 && second < 60 && !text.starts_with('-'))
+      seconds = ((day * 24.0 + hour) * 60 + minute) * 60 + second;
+  } else if (double amount = 0; matches("%lf%*1[smhd]%n", &amount)) {
+    constexpr std::array kSeconds{1, 60, 3600, 24 * 3600};
+    seconds = amount * kSeconds[std::string_view("smhd").find(text.back())];
+  }
+  if (!(seconds > 0)) refuse("{} needs a time such as 90s, 30m, 12h or [D-]H:MM:SS, not '{}'", what, text);
+  return seconds;
+}
+
+}  // namespace everypair::detail
