@@ -8,7 +8,8 @@ set(EVERYPAIR_SANITIZE "" CACHE STRING "Sanitizers, as in -fsanitize")
 
 include(GNUInstallDirs)
 include(scripts/cmake/flags.cmake)
-include(scripts/cmake/dependencies.cmake)
+include(scripts/cmake/kokkos.cmake)
+include(scripts/cmake/libraries.cmake)
 include(scripts/cmake/layers.cmake)
 
 add_subdirectory(src)

@@ -1,7 +1,5 @@
 # One Catch2 program for each folder here that mirrors a layer. The command line is tested by pytest, from cli/.
 
-find_package(Catch2 REQUIRED)
-
 # Catch2's runner stays out of the GPU compiler's sight, and unoptimised: it is slow to compile.
 add_library(everypair_test_runner STATIC support/runner.cpp)
 target_compile_options(everypair_test_runner PRIVATE -O0)

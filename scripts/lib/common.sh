@@ -41,3 +41,16 @@ python_environment() {
   fi
   echo "$environment"
 }
+
+# Brings the named targets of build/ up to date, with nothing on standard output. Runs at the same time take turns.
+build() {
+  mkdir -p "$root/build"
+  (
+    flock 9
+    if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then
+      "$root/scripts/setup"
+      cmake -S "$root" --preset openmp --log-level=WARNING
+    fi
+    cmake --build "$root/build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
+  ) 9>"$root/build/.lock" >&2 </dev/null
+}

@@ -8,6 +8,7 @@
 namespace everypair::detail {
 
 void write_report(const std::string& path, const Report& report) {
+  const std::string repeats = report.repeats > 0 ? fmt::format(R"(, "repeats": {:.9f})", report.repeats) : "";
   std::ofstream file(path);
   file << fmt::format(R"({{
   "pairs": {},
@@ -15,11 +16,11 @@ void write_report(const std::string& path, const Report& report) {
   "threads": {},
   "backend": "{}",
   "kernel": "{}",
-  "seconds": {{"read": {:.9f}, "compute": {:.9f}, "merge": {:.9f}, "write": {:.9f}, "total": {:.9f}}}
+  "seconds": {{"read": {:.9f}, "compute": {:.9f}, "merge": {:.9f}, "write": {:.9f}, "total": {:.9f}{}}}
 }}
 )",
                       report.pairs, report.ranks, report.threads, report.backend, report.kernel, report.read,
-                      report.compute, report.merge, report.write, report.total);
+                      report.compute, report.merge, report.write, report.total, repeats);
   if (!file.flush()) fail("{} cannot be written", path);
 }
 

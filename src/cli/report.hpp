@@ -17,6 +17,7 @@ struct Report {
   double merge = 0;
   double write = 0;
   double total = 0;
+  double repeats = 0;  // what --repeat added to the total
 };
 
 void write_report(const std::string& path, const Report& report);

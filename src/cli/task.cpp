@@ -33,6 +33,11 @@ class TimedSink final : public Sink {
     if (target_ != nullptr) target_->write(block);
     seconds_ += clock.seconds();
   }
+  void fetch(const std::function<void()>& copy) override {
+    const Stopwatch clock;
+    copy();
+    seconds_ += clock.seconds();
+  }
   State sync() override { return target_->sync(); }
   double seconds() const { return seconds_; }
 
@@ -69,8 +74,11 @@ class Performance {
     }
     std::vector<double> compute_times;
     std::vector<double> merge_times;
+    const Stopwatch clock;
+    const double first_plan = report_.compute;
     for (std::int64_t repeat = 1; repeat <= repeats; ++repeat) {
       if (repeat > 1) prepare();
+      if (repeat > 1) report_.repeats = clock.seconds() + first_plan - report_.compute;
       if (repeat == repeats) open_files();
       compute();
       if (repeat == 1 && repeats > 1) continue;

@@ -1,11 +1,4 @@
-# Finds the libraries. Nothing is downloaded.
-
-# The user's own Kokkos wins; the one that scripts/setup builds is the last resort.
-set(everypair_cache "$ENV{XDG_CACHE_HOME}")
-if(NOT everypair_cache)
-  set(everypair_cache "$ENV{HOME}/.cache")
-endif()
-find_package(Kokkos REQUIRED PATHS "${everypair_cache}/everypair-tools/kokkos")
+# Finds the libraries other than Kokkos. Nothing is downloaded.
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
@@ -23,4 +16,8 @@ if(EVERYPAIR_PROGRAM)
   find_package(ZLIB REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(tomlplusplus REQUIRED)
+endif()
+
+if(EVERYPAIR_TESTS)
+  find_package(Catch2 REQUIRED)
 endif()

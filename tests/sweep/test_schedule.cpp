@@ -1,0 +1,89 @@
+// Tile numbers, sets of tiles, shares and hands.
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include "everypair/kernels/tile_grid.hpp"
+#include "everypair/sweep/schedule.hpp"
+#include "support/catch.hpp"
+#include "sweep/toy_job.hpp"
+
+using namespace everypair::detail;
+
+TEST_CASE("tile numbers and places correspond one to one") {
+  const TileGrid grid = GENERATE(TileGrid::triangle(1), TileGrid::triangle(64), TileGrid::triangle(65),
+                                 TileGrid::triangle(200), TileGrid::rectangle(1, 9), TileGrid::rectangle(131, 3));
+  std::int64_t places = 0;
+  bool agree = true;
+  for (std::int64_t row = 0; row < grid.rows(); ++row) {
+    for (std::int64_t column = 0; column < (grid.is_triangle() ? row + 1 : grid.columns()); ++column, ++places) {
+      const std::int64_t tile = grid.number({row, column});
+      agree = agree && tile < grid.count() && grid.place(tile).row == row && grid.place(tile).column == column;
+    }
+  }
+  REQUIRE(agree);
+  REQUIRE(places == grid.count());
+}
+
+TEST_CASE("tile numbers are exact where a double's square root is not") {
+  const std::int64_t rows = 2'000'000'011;
+  const TileGrid grid = TileGrid::triangle(rows);
+  for (const TilePlace place : {TilePlace{rows - 1, rows - 1}, {rows - 1, 0}, {rows - 2, rows - 2}, {rows / 2, 5}}) {
+    REQUIRE(grid.place(grid.number(place)).row == place.row);
+    REQUIRE(grid.place(grid.number(place)).column == place.column);
+  }
+}
+
+TEST_CASE("a thousandth of the tiles touches less than a tenth of the rows") {
+  const TileGrid grid = TileGrid::triangle(10'000);
+  std::set<std::int64_t> touched;
+  for (std::int64_t k = 0; k < grid.count() / 1000; ++k) {
+    const TilePlace place = grid.place(grid.count() / 3 + k);
+    touched.insert({place.row, place.column});
+  }
+  REQUIRE(touched.size() < 1000);
+}
+
+TEST_CASE("a tile set agrees with a list of flags") {
+  std::mt19937 random(1);
+  TileSet set;
+  std::vector<bool> added(300);
+  for (int step = 0; step < 80; ++step) {
+    const auto first = static_cast<std::int64_t>(random() % 290);
+    const Tiles tiles{first, first + static_cast<std::int64_t>(random() % 10)};
+    set.add(tiles);
+    std::fill(added.begin() + tiles.first, added.begin() + tiles.end, true);
+
+    std::vector<Tiles> gaps;
+    for (std::int64_t tile = 20; tile < 250; ++tile) {
+      if (added[tile]) continue;
+      if (gaps.empty() || gaps.back().end != tile) gaps.push_back({tile, tile});
+      ++gaps.back().end;
+    }
+    REQUIRE(TileSet(set.save()).missing_from({20, 250}).runs() == gaps);
+  }
+}
+
+TEST_CASE("shares follow each other and hold equal work") {
+  ToyJob job(GENERATE(3, 100'000));
+  job.rising_cost = true;
+  const Tiles whole{0, job.plan().tiles};
+  std::int64_t end = 0;
+  for (int index = 0; index < 64; ++index) {
+    const Tiles share = share_of(job, whole, index, 64);
+    REQUIRE(share.first == end);
+    REQUIRE(work_of(job, share) <= work_of(job, whole) / 64 + static_cast<double>(whole.end));
+    end = share.end;
+  }
+  REQUIRE(end == whole.end);
+}
+
+TEST_CASE("hands come from the front, in proportion to the rates") {
+  const ToyJob job(0);
+  TileSet pending;
+  pending.add({10, 15});
+  pending.add({20, 115});
+  using Hands = std::vector<std::vector<Tiles>>;
+  REQUIRE(deal(job, pending, {10, 30}, 1) == Hands{{{10, 15}, {20, 25}}, {{25, 55}}});
+  REQUIRE(deal(job, pending, {10, 30}, 100) == Hands{{{10, 15}, {20, 40}}, {{40, 115}}});
+}

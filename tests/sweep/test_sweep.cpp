@@ -1,0 +1,81 @@
+// Every tile runs exactly once, whatever the ranks, their speeds and the stops.
+#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/sweep/sweep.hpp"
+#include "support/catch.hpp"
+#include "support/runner.hpp"
+#include "sweep/toy_job.hpp"
+
+using namespace everypair;
+using namespace everypair::detail;
+
+namespace {
+
+struct MemoryStore final : StateStore {
+  std::optional<State> load() override { return state; }
+  void save(const State& saved) override { state = saved; }
+  std::optional<State> state;
+};
+
+void require_each_once(ToyJob& job, Ranks& ranks) {
+  share_fold(job.fold(), ranks);
+  REQUIRE(job.visits == std::vector<std::int64_t>(job.visits.size(), 1));
+}
+
+}  // namespace
+
+TEST_CASE("every tile runs once on ranks of unequal speed", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator());
+  ToyJob job(GENERATE(0, 1, 2, 7, 500));
+  job.rising_cost = GENERATE(false, true);
+  job.pause = std::chrono::microseconds(20 + 100 * ranks->rank());
+  sweep(job, job.plan(), *ranks, {.tiles = {0, job.plan().tiles}, .round_seconds = 0.003});
+  require_each_once(job, *ranks);
+}
+
+TEST_CASE("a sweep that one rank keeps stopping ends as an unbroken one", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator());
+  MemoryStore store;
+  int rounds = 0;
+  SweepOptions options{.tiles = {0, 600}, .store = &store, .round_seconds = 0.001};
+  options.between_rounds = [&](const Progress&) {
+    return ranks->rank() == ranks->size() - 1 ? static_cast<Next>(++rounds % 3) : Next::go_on;
+  };
+  for (int stops = 0;; ++stops) {
+    ToyJob job(600);
+    job.pause = std::chrono::microseconds(100);
+    try {
+      sweep(job, job.plan(), *ranks, options);
+    } catch (const Error& error) {
+      REQUIRE(error.cause() == Error::Cause::stopped);
+      continue;
+    }
+    REQUIRE(stops > 1);
+    require_each_once(job, *ranks);
+    break;
+  }
+}
+
+TEST_CASE("an error in one tile, or a limit passed by all together, reaches every rank", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator());
+  ToyJob job(100);
+  SECTION("a tile") {
+    job.bad_tile = 99;
+    REQUIRE_THROWS_WITH(sweep(job, job.plan(), *ranks, {.tiles = {0, 100}}), "a bad tile");
+  }
+  SECTION("a limit") {
+    job.most_tiles = 99;
+    REQUIRE_THROWS_WITH(sweep(job, job.plan(), *ranks, {.tiles = {0, 100}}), "too many");
+  }
+}
+
+TEST_CASE("states travel whole in pieces smaller than their arrays", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator(), 7);
+  const State state{{"none", Array(Type::f32, 0)},
+                    {"numbers", Array(std::vector<double>{1.5, -0.0, 3e300})},
+                    {"words/long", Array::text("more than seven bytes")}};
+  REQUIRE(checksum(ranks->from_root([&] { return State(state); })) == checksum(state));
+
+  ToyJob job(101);
+  sweep(job, job.plan(), *ranks, {.tiles = {0, 101}});
+  require_each_once(job, *ranks);
+}
