@@ -2,6 +2,7 @@
 #pragma once
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "everypair/core/labels.hpp"
@@ -25,6 +26,10 @@ struct Presentation {
   bool has_queries = false;             // without, `i` runs over the input too
   bool totals_only = false;             // --total
   std::map<std::string, Labels> words;  // fields whose i64 values stand for these texts
+  Array diagonal;                       // of a condensed matrix, for its square in text; empty: zeros
+
+  // What the numbers in a field stand for; null where they are shown as they are.
+  const Labels* labels_of(const Field& field) const;
 
   State save() const;  // borrows this object's memory
   static Presentation restore(const State& saved);
@@ -45,12 +50,13 @@ class Output : public Sink {
 };
 
 struct OutputOptions {
-  std::string path;        // empty: standard output
-  std::string checkpoint;  // where set, unfinished files have names that the same command finds again
+  std::string path;                    // empty: standard output
+  std::string checkpoint;              // where set, unfinished files have names that the same command finds again
+  std::optional<OutputFormat> format;  // where not by the ending
 };
 
 // Collective. Touches no file before `open`, which refuses a result of known size that the disk cannot hold.
-// `presentation` must outlive it.
+// `presentation` must outlive it. A condensed matrix cannot stream to text.
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Shape& shape, const Presentation& presentation,
                                     Ranks& ranks);
 

@@ -1,0 +1,128 @@
+// The root lays the partial file out, every rank writes into it, and the root renames it.
+#include "everypair/io/write/placed_output.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "everypair/io/write/hdf5_items.hpp"
+#include "everypair/io/write/staged_file.hpp"
+
+namespace everypair::detail {
+namespace {
+
+class PlacedOutput final : public Output {
+ public:
+  PlacedOutput(OutputOptions options, std::unique_ptr<Container> container, Ranks& ranks, Error::Cause no_room)
+      : options_(std::move(options)), ranks_(ranks), no_room_(no_room), container_(std::move(container)) {}
+
+  void open(const State& saved) override {
+    const State shared = ranks_.from_root([&] {
+      hdf5::writing(options_.path, [&] { saved.empty() ? start() : resume(saved); });
+      return State{{"path", Array::text(staged_->path().string())}};
+    });
+    const std::string path = text(shared, "path");
+    ranks_.agree([&] {
+      if (!std::filesystem::exists(path)) {
+        refuse("cannot write {}: rank {} does not share its folder with rank 0", options_.path, ranks_.rank());
+      }
+      file_ = File(path, O_RDWR, options_.path);
+    });
+    together([&] { container_->open(path, ranks_); });
+  }
+
+  void write(const Block& block) override {
+    hdf5::writing(options_.path, [&] { container_->write(block, file_); });
+    for (const Array& column : block.columns) file_.wrote(std::ssize(column.bytes()));
+  }
+
+  State sync() override {
+    together([&] {
+      container_->flush();
+      file_.sync();
+      if (staged_) sync_folder(folder_of(staged_->path()));
+    });
+    if (!staged_) return {};
+    staged_->keep();
+    return {{"partial_file", Array::text(staged_->path().filename().string())}, {"ranges", ranges_}};
+  }
+
+  void commit(const Provenance& provenance) override {
+    together([&] {
+      container_->close();
+      if (!staged_) file_.sync();
+    });
+    together([&] {
+      if (!staged_) return;
+      container_->finish(staged_->path(), provenance);
+      staged_->publish();
+    });
+  }
+
+ private:
+  void together(const std::function<void()>& step) {
+    ranks_.agree([&] { hdf5::writing(options_.path, step); });
+  }
+
+  // Returns the ranges of the records in order, then an empty one at the end of the file.
+  std::vector<ByteRange> frame(StagedFile& into) {
+    std::vector<ByteRange> ranges = container_->frame(into.path(), into.file());
+    std::sort(ranges.begin(), ranges.end(), [](ByteRange a, ByteRange b) { return a.offset < b.offset; });
+    auto size = static_cast<std::int64_t>(std::filesystem::file_size(into.path()));
+    if (!ranges.empty()) size = std::max(size, ranges.back().offset + ranges.back().bytes);
+    ranges.push_back({size, 0});
+    std::vector<std::int64_t> numbers;
+    for (const ByteRange range : ranges) numbers.insert(numbers.end(), {range.offset, range.bytes});
+    ranges_ = Array(std::move(numbers));
+    return ranges;
+  }
+
+  void start() {
+    staged_ = std::make_unique<StagedFile>(options_.path, options_.checkpoint);
+    require_room(options_.path, container_->bytes(), no_room_);
+    staged_->file().allocate(frame(*staged_).back().offset);
+  }
+
+  // The last run may have died while it finished the file, so all but the records is written anew.
+  void resume(const State& saved) {
+    staged_ = std::make_unique<StagedFile>(options_.path, options_.checkpoint, text(saved, "partial_file"));
+    StagedFile fresh(options_.path);
+    const std::vector<ByteRange> ranges = frame(fresh);
+    if (checksum(ranges_) != checksum(entry(saved, "ranges"))) {
+      refuse("the checkpoint {} was made with another version of HDF5, which lays {} out differently",
+             options_.checkpoint, options_.path);
+    }
+    if (static_cast<std::int64_t>(std::filesystem::file_size(staged_->path())) < ranges.back().offset) {
+      refuse("{}, which holds the work of the checkpoint {}, is truncated; remove the checkpoint to start again",
+             staged_->path().string(), options_.checkpoint);
+    }
+    std::vector<std::byte> piece;
+    std::int64_t at = 0;
+    for (const ByteRange range : ranges) {
+      for (; at < range.offset; at += std::ssize(piece)) {
+        piece.resize(std::min<std::int64_t>(range.offset - at, 1 << 20));
+        if (!fresh.file().read_at(at, piece)) fail("{} was cut short while it was written", fresh.path().string());
+        staged_->file().write_at(at, piece);
+      }
+      at = range.offset + range.bytes;
+    }
+    staged_->file().allocate(at);
+  }
+
+  OutputOptions options_;
+  Ranks& ranks_;
+  Error::Cause no_room_;
+  std::unique_ptr<StagedFile> staged_;  // on the root
+  Array ranges_;
+  File file_;
+  std::unique_ptr<Container> container_;
+};
+
+}  // namespace
+
+std::unique_ptr<Output> make_placed_output(const OutputOptions& options, std::unique_ptr<Container> container,
+                                           Ranks& ranks, Error::Cause no_room) {
+  return std::make_unique<PlacedOutput>(options, std::move(container), ranks, no_room);
+}
+
+}  // namespace everypair::detail

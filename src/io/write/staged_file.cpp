@@ -1,0 +1,158 @@
+// Partial files: their names, their clearing away, and the rename that ends them.
+#include "everypair/io/write/staged_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+#include <vector>
+
+#include "everypair/core/fail.hpp"
+#include "everypair/core/state.hpp"
+#include "everypair/io/output.hpp"
+
+namespace everypair::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kTokenDigits = 16;
+constexpr const char* kPublishedNote = "published";
+
+// A link is written through, not replaced.
+fs::path behind_links(fs::path path) {
+  std::error_code unknown;
+  for (int depth = 0; depth < 40 && fs::is_symlink(path, unknown); ++depth) {
+    path = folder_of(path) / fs::read_symlink(path);
+  }
+  return path;
+}
+
+std::string partial_prefix(const fs::path& destination, const std::string& checkpoint) {
+  const std::string name = destination.filename().string().substr(0, 200);
+  if (checkpoint.empty()) return name + ".partial-";
+  const std::string owner = fs::weakly_canonical(fs::absolute(checkpoint)).string();
+  return fmt::format("{}.resumable-{:08x}", name, checksum(std::as_bytes(std::span(owner))) >> 32);
+}
+
+std::vector<fs::path> partial_files(const fs::path& destination, const std::string& checkpoint) {
+  const std::string prefix = partial_prefix(destination, checkpoint);
+  std::vector<fs::path> found;
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(destination), unreadable)) {
+    const std::string name = entry.path().filename().string();
+    if (name.size() == prefix.size() + kTokenDigits && name.starts_with(prefix) &&
+        name.find_first_not_of("0123456789abcdef", prefix.size()) == std::string::npos) {
+      found.push_back(entry.path());
+    }
+  }
+  return found;
+}
+
+// Tells a file from any other that might take its name; a rename keeps it.
+std::string stamp_of(const fs::path& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  return fmt::format("{}-{}-{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+}  // namespace
+
+StagedFile::StagedFile(const std::string& destination, const std::string& checkpoint)
+    : destination_(behind_links(destination)), checkpoint_(checkpoint) {
+  remove_abandoned(destination);
+  if (!checkpoint.empty()) {
+    for (const fs::path& old : partial_files(destination_, checkpoint)) ::unlink(old.c_str());
+  }
+  path_ = folder_of(destination_) / fmt::format("{}{:016x}", partial_prefix(destination_, checkpoint), random_token());
+  file_ = File(path_, O_RDWR | O_CREAT | O_EXCL, destination);
+  // The lock ends with the process, which is how others tell an abandoned file.
+  ::flock(file_.descriptor(), LOCK_EX | LOCK_NB);
+  struct stat earlier {};
+  if (::stat(destination_.c_str(), &earlier) == 0) ::fchmod(file_.descriptor(), (earlier.st_mode & 0777) | 0600);
+}
+
+StagedFile::StagedFile(const std::string& destination, const std::string& checkpoint, const std::string& name)
+    : destination_(behind_links(destination)),
+      checkpoint_(checkpoint),
+      path_(folder_of(destination_) / fs::path(name).filename()),
+      kept_(true) {
+  if (!fs::exists(path_)) {
+    // A run that died between publishing the file and removing its checkpoint left a note.
+    std::string note;
+    std::getline(std::ifstream(side_folder(checkpoint) / kPublishedNote), note);
+    if (note != path_.filename().string() + ' ' + stamp_of(destination_)) {
+      refuse("{} is missing, and holds the work of the checkpoint {}; remove the checkpoint to start again",
+             path_.string(), checkpoint);
+    }
+    fs::rename(destination_, path_);
+  }
+  file_ = File(path_, O_RDWR, destination);
+}
+
+StagedFile::~StagedFile() {
+  if (!kept_) ::unlink(path_.c_str());
+}
+
+void StagedFile::publish() {
+  file_.sync();
+  if (kept_) {
+    make_side_folder(checkpoint_);
+    const fs::path where = side_folder(checkpoint_) / kPublishedNote;
+    const std::string note = path_.filename().string() + ' ' + stamp_of(path_);
+    const File file(where, O_WRONLY | O_CREAT | O_TRUNC, where.string());
+    file.append(std::as_bytes(std::span(note)));
+    file.sync();
+    sync_folder(folder_of(where));
+  }
+  if (::rename(path_.c_str(), destination_.c_str()) != 0) {
+    fail("cannot write {}: {}", destination_.string(), std::strerror(errno));
+  }
+  kept_ = true;
+  sync_folder(folder_of(destination_));
+}
+
+void remove_abandoned(const std::string& destination) {
+  for (const fs::path& path : partial_files(behind_links(destination), {})) {
+    const int descriptor = ::open(path.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) continue;
+    if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0) ::unlink(path.c_str());
+    ::close(descriptor);
+  }
+}
+
+fs::path side_folder(const std::string& checkpoint) { return checkpoint + ".files"; }
+
+void make_side_folder(const std::string& checkpoint) {
+  std::error_code error;
+  fs::create_directory(side_folder(checkpoint), error);
+  if (error) fail("cannot make the folder {}: {}", side_folder(checkpoint).string(), error.message());
+}
+
+void remove_side_files(const std::string& checkpoint) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(side_folder(checkpoint), absent)) {
+    const fs::path& path = entry.path();
+    if (path.extension() == kSegmentEnding || path.filename() == kPublishedNote) ::unlink(path.c_str());
+  }
+  ::rmdir(side_folder(checkpoint).c_str());
+}
+
+void check_writable(const std::string& path) {
+  if (path.empty()) return;
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status)) refuse("cannot write {}: it is a folder", path);
+  if (fs::exists(status) && !fs::is_regular_file(status)) refuse("cannot write {}: it is not a plain file", path);
+  if (::access(path.c_str(), W_OK) != 0 && errno != ENOENT) refuse("cannot write {}: {}", path, std::strerror(errno));
+  try {
+    const StagedFile trial(path);
+  } catch (const Error& problem) {
+    throw Error(problem.what());
+  }
+}
+
+}  // namespace everypair::detail

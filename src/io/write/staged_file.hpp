@@ -1,0 +1,48 @@
+// A file that is written under another name beside its destination, and appears there whole.
+#pragma once
+#include <filesystem>
+#include <string>
+
+#include "everypair/io/write/file.hpp"
+
+namespace everypair::detail {
+
+// Unless published or kept, it is removed when this object ends. What a killed run left goes when the next one starts.
+class StagedFile {
+ public:
+  // With a checkpoint, the file may outlive the run, and only a new start with that checkpoint clears it away.
+  explicit StagedFile(const std::string& destination, const std::string& checkpoint = {});
+
+  // Takes up the file of that `name` which an earlier run kept.
+  StagedFile(const std::string& destination, const std::string& checkpoint, const std::string& name);
+
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  File& file() { return file_; }
+  void keep() { kept_ = true; }
+
+  // Syncs and renames.
+  void publish();
+
+ private:
+  std::filesystem::path destination_;
+  std::string checkpoint_;
+  std::filesystem::path path_;
+  File file_;
+  bool kept_ = false;
+};
+
+// Removes what killed runs without a checkpoint left beside `destination`.
+void remove_abandoned(const std::string& destination);
+
+// The folder of a checkpoint's side files.
+std::filesystem::path side_folder(const std::string& checkpoint);
+void make_side_folder(const std::string& checkpoint);
+void remove_side_files(const std::string& checkpoint);
+
+inline constexpr const char* kSegmentEnding = ".segments";
+
+}  // namespace everypair::detail
