@@ -1,8 +1,14 @@
 // Lanes and LaneMask: a processor's widest vector, with the operators of a number. Include lanes.hpp, not this.
 #pragma once
 
-#if defined(__AVX2__) && defined(__FMA__)
+#if defined(__AVX512F__) && defined(__AVX512DQ__)
+#define EVERYPAIR_AVX512
+#include "everypair/kernels/math/isa/avx512.hpp"
+#elif defined(__AVX2__) && defined(__FMA__)
+#define EVERYPAIR_AVX2
 #include "everypair/kernels/math/isa/avx2.hpp"
+#elif defined(__aarch64__)
+#include "everypair/kernels/math/isa/neon.hpp"
 #else
 #include "everypair/kernels/math/isa/baseline.hpp"
 #endif
@@ -62,6 +68,7 @@ struct LaneMask {
 template <class Real>
 struct Lanes {
   using Vector = typename detail::VectorTypes<Real>::Vector;
+  using Words = typename detail::VectorTypes<Real>::Words;
   using Mask = LaneMask<Real>;
   static constexpr int kCount = sizeof(Vector) / sizeof(Real);
 

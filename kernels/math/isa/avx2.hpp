@@ -21,6 +21,9 @@ EVERYPAIR_FUNCTION Doubles max(Doubles a, Doubles b) { return __builtin_ia32_max
 EVERYPAIR_FUNCTION Floats sqrt(Floats x) { return __builtin_ia32_sqrtps256(x); }
 EVERYPAIR_FUNCTION Doubles sqrt(Doubles x) { return __builtin_ia32_sqrtpd256(x); }
 
+// Good to 11 bits. Subnormal numbers count as zero.
+EVERYPAIR_FUNCTION Floats rsqrt_estimate(Floats x) { return __builtin_ia32_rsqrtps256(x); }
+
 inline constexpr int kToNearest = 8;
 inline constexpr int kDownward = 9;
 EVERYPAIR_FUNCTION Floats round(Floats x) { return __builtin_ia32_roundps256(x, kToNearest); }
