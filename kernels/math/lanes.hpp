@@ -6,6 +6,14 @@
 
 #include "everypair/kernels/math/scalar.hpp"
 
+// For a function that holds an inner loop over Lanes. Unasked, GCC leaves independent chains of operations one after
+// the other, and an exp is too long for the processor to overlap them: interleaving them gains a quarter.
+#if EVERYPAIR_HAS_LANES && !defined(__clang__)
+#define EVERYPAIR_INTERLEAVED __attribute__((noinline, optimize("schedule-insns", "sched-pressure")))
+#else
+#define EVERYPAIR_INTERLEAVED
+#endif
+
 namespace everypair {
 
 template <class Real>
