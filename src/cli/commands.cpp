@@ -11,6 +11,8 @@ namespace everypair::detail {
 
 // The rest.
 Command compile_command();
+Command merge_command();
+Command generate_command();
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
@@ -22,6 +24,8 @@ const std::vector<Command>& commands() {
 
       // The rest.
       compile_command(),
+      merge_command(),
+      generate_command(),
   };
   return all;
 }

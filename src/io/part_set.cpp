@@ -66,12 +66,7 @@ PartSet::PartSet(const std::vector<std::string>& paths) {
     const auto [member, is_new] = found.emplace(index, Member{.path = path});
     if (!is_new) refuse("part {} of {} is repeated: {} and {}", index, kinship->count, member->second.path, path);
     indices.add({index, index + 1});
-    if (!stream_) continue;
-    const std::int64_t records = member->second.records = scalar<std::int64_t>(part, "records");
-    reading_saved(path, "part", [&] {
-      const std::uint64_t sum = checksum_part_records(hdf5::open_file(path), field_types(*stream_), records);
-      if (sum != scalar<std::uint64_t>(part, "records_checksum")) throw hdf5::Failure("its checksum does not match");
-    });
+    if (stream_) member->second.records = check_part_records(path, part);
   }
   if (!kinship) refuse("there are no parts to merge");
   if (const TileSet missing = indices.missing_from({0, kinship->count}); !missing.empty()) {

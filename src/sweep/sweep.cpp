@@ -85,7 +85,7 @@ class Sweep {
 
   void save() {
     if (options_.store == nullptr) return;
-    State state{{"done", done_.save()}};
+    State state{{"done", done_.save()}, {"share", Array::scalar(share_done())}};
     if (options_.sink != nullptr) nest(state, "sink", options_.sink->sync());
     collect_fold(job_.fold(), ranks_);
     ranks_.agree([&] {

@@ -30,6 +30,14 @@ std::vector<Hdf5Container::Dataset> part_datasets(const std::vector<Type>& types
   return datasets;
 }
 
+std::uint64_t checksum_part_records(hid_t file, const std::vector<Type>& types, std::int64_t records) {
+  std::uint64_t sum = 0;
+  read_part_records(file, types, records, [&](const Block& block) {
+    for (const Array& column : block.columns) sum = checksum(column.bytes(), sum);
+  });
+  return sum;
+}
+
 class PartContainer final : public Hdf5Container {
  public:
   PartContainer(const std::vector<Type>& types, std::int64_t records, State state)
@@ -126,12 +134,16 @@ void read_part_records(hid_t file, const std::vector<Type>& types, std::int64_t 
   }
 }
 
-std::uint64_t checksum_part_records(hid_t file, const std::vector<Type>& types, std::int64_t records) {
-  std::uint64_t sum = 0;
-  read_part_records(file, types, records, [&](const Block& block) {
-    for (const Array& column : block.columns) sum = checksum(column.bytes(), sum);
+std::int64_t check_part_records(const std::string& path, const State& state) {
+  const auto records = scalar<std::int64_t>(state, "records");
+  const std::vector<Type> types = field_types(Shape::restore(unnest(state, "stream")));
+  reading_saved(path, "part", [&] {
+    if (checksum_part_records(hdf5::open_file(path), types, records) !=
+        scalar<std::uint64_t>(state, "records_checksum")) {
+      throw hdf5::Failure("the checksum of its records does not match");
+    }
   });
-  return sum;
+  return records;
 }
 
 void write_part(const std::string& path, const Part& part, const State& fold, const Provenance& provenance) {

@@ -15,6 +15,7 @@ std::string part_dataset(std::size_t field);
 void read_part_records(hid_t file, const std::vector<Type>& types, std::int64_t records,
                        const std::function<void(const Block&)>& take);
 
-std::uint64_t checksum_part_records(hid_t file, const std::vector<Type>& types, std::int64_t records);
+// Refuses a part whose records are not those that its state describes; returns their number.
+std::int64_t check_part_records(const std::string& path, const State& state);
 
 }  // namespace everypair::detail

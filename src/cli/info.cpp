@@ -1,0 +1,151 @@
+// `info`: what this build is made of, or what a file holds.
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <limits>
+
+#include "everypair/cli/build_info.hpp"
+#include "everypair/cli/run.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/io/bit_file.hpp"
+#include "everypair/io/description.hpp"
+#include "everypair/io/table_file.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// In the order of BitFormat.
+std::vector<std::string> described_formats() { return {"bits", "hex", "uint64", "fps", "fasta", "packed"}; }
+
+Description describe_build() {
+  const BuildInfo build = build_info();
+  Description description{
+      {"version", kVersion},        {"backend", build.backend}, {"vector instructions", build.vector_instructions},
+      {"compiler", build.compiler}, {"Kokkos", build.kokkos},   {"MPI", build.mpi},
+      {"SLEEF", build.sleef}};
+  for (auto& library : describe_file_libraries()) description.push_back(std::move(library));
+  return description;
+}
+
+Description describe_bits(const Run& run, const std::string& path, const BitOptions& options) {
+  Ranks alone;
+  const BitInputs read = read_bits(path, options, alone);
+  for (const std::string& warning : read.warnings) run.warn(warning);
+  const BitSet& set = read.input;
+  const bool sequences = read.format == BitFormat::fasta;
+  Description description{{"kind", sequences ? "aligned sequences" : "bit vectors"},
+                          {"format", described_formats()[static_cast<std::size_t>(read.format)]},
+                          {"rows", std::to_string(set.bits.rows)},
+                          {sequences ? "sites" : "bits", std::to_string(sequences ? set.sites : set.bits.width)}};
+  if (sequences) description.emplace_back("sites that vary", std::to_string(set.known.width));
+  description.emplace_back("ids", set.ids.empty() ? "none" : fmt::format("{}, ...", set.ids[0]));
+  return description;
+}
+
+struct ColumnSummary {
+  double least = std::numeric_limits<double>::infinity();
+  double most = -least;
+  std::int64_t missing = 0;
+
+  void add(std::span<const double> values) {
+    for (const double value : values) {
+      missing += std::isnan(value) ? 1 : 0;
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+  }
+
+  std::string text() const {
+    if (least > most) return "no numbers";
+    return fmt::format("{} to {}{}", least, most, missing > 0 ? fmt::format(", {} missing or NaN", missing) : "");
+  }
+};
+
+Description describe_table(const std::string& path, const TableOptions& options) {
+  Ranks alone;
+  TableFile file(path, options, alone);
+  std::vector<ColumnRequest> requests(file.names().size(), {.as = ColumnRequest::As::anything});
+  for (std::size_t k = 0; k < requests.size(); ++k) requests[k].column = static_cast<int>(k);
+  Labels ids;
+  const std::unique_ptr<RowSource> source = file.stream(requests, ids);
+  const std::vector<Type> types = source->types();
+  std::vector<ColumnSummary> summaries(requests.size());
+  const std::int64_t piece = (1 << 22) / (std::ssize(requests) + 1) + 1;
+  for (std::int64_t first = 0; first < source->rows(); first += piece) {
+    const std::vector<Array> columns = source->read(first, std::min(piece, source->rows() - first));
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (types[k] == Type::f64) summaries[k].add(columns[k].as<double>());
+    }
+  }
+  Description description{{"kind", "table"}, {"rows", std::to_string(source->rows())}};
+  for (std::size_t k = 0; k < summaries.size(); ++k) {
+    description.emplace_back("column " + file.names()[k], types[k] == Type::f64 ? summaries[k].text() : "text");
+  }
+  return description;
+}
+
+Description describe_file(const Run& run, const std::string& path) {
+  const Arguments& arguments = run.arguments();
+  BitOptions bits{.width = arguments.integer("--bits", 1),
+                  .column = arguments.text("--column").value_or(""),
+                  .id = arguments.text("--id").value_or("")};
+  if (const auto format = arguments.choice("--format", described_formats())) bits.format = BitFormat(*format);
+  if (bits.format || bits.width || !bits.column.empty()) return describe_bits(run, path, bits);
+
+  const TableOptions table{arguments.list("--columns"), bits.id};
+  std::error_code unknown;
+  const bool reads_once = path == "-" || std::filesystem::is_fifo(path, unknown);
+  if (arguments.has("--table") || !table.columns.empty() || reads_once) return describe_table(path, table);
+  if (auto own = describe_own_file(path)) return std::move(*own);
+
+  // Nearly any text passes for a table, so bits come first.
+  std::string not_bits;
+  try {
+    return describe_bits(run, path, bits);
+  } catch (const Error& error) {
+    not_bits = error.what();
+  }
+  try {
+    Description description = describe_table(path, table);
+    const bool one_column = description.size() == 3;
+    if (one_column) run.note("not read as bit vectors: " + not_bits);
+    return description;
+  } catch (const Error& error) {
+    if (error.what() == not_bits || error.cause() != Error::Cause::bad_input) throw;
+    refuse("as a table, {}; as bit vectors, {}", error.what(), not_bits);
+  }
+}
+
+void run_info(Run& run) {
+  for (const char* name : {"--format", "--bits", "--column", "--table", "--columns", "--id"}) {
+    run.arguments().need(name, {"FILE"});
+  }
+  for (const char* name : {"--table", "--columns"}) run.arguments().exclude(name, {"--format", "--bits", "--column"});
+  run.ranks().agree([&] {
+    if (!run.ranks().is_root()) return;
+    const std::optional<std::string> path = run.arguments().text("FILE");
+    const Description description = path ? describe_file(run, *path) : describe_build();
+    std::size_t width = 0;
+    for (const auto& [name, value] : description) width = std::max(width, name.size());
+    for (const auto& [name, value] : description) fmt::print("{:{}}  {}\n", name, width, value);
+  });
+}
+
+}  // namespace
+
+Command info_command() {
+  return {.name = "info",
+          .summary = "Describe this build, or an input, result, part or checkpoint.",
+          .example = "everypair info inputs/atoms.csv",
+          .options = {{"FILE", "", "Without it: the version, backend, vector instructions and libraries.",
+                       Option::Kind::input},
+                      {"--format", "FORMAT", "Read it as bit vectors: bits, hex, uint64, fps, fasta or packed."},
+                      {"--bits", "N", "The true width of packed vectors."},
+                      {"--column", "NAME", "Take the vectors from this column of a CSV or TSV."},
+                      {"--table", "", "Read it as a table, even if it could be bit vectors."},
+                      {"--columns", "A,B,...", "Read it as a table with these columns."},
+                      {"--id", "COLUMN", "The column that labels the rows."}},
+          .run = run_info};
+}
+
+}  // namespace everypair::detail

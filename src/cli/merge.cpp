@@ -1,0 +1,59 @@
+// `merge`: the whole run's result from its parts.
+#include "everypair/cli/run.hpp"
+#include "everypair/cli/units.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/io/part_set.hpp"
+
+namespace everypair::detail {
+namespace {
+
+std::unique_ptr<Fold> empty_fold_of(const PartSet& parts, const Context& context) {
+  for (const Command& command : commands()) {
+    if (command.name == parts.job().command && command.restore != nullptr) {
+      return command.restore(context, parts.recipe());
+    }
+  }
+  refuse("the parts are of the command `{}`, which this version lacks", parts.job().command);
+}
+
+void merge_parts(Run& run, const Context& context, const std::vector<std::string>& paths, const std::string& output) {
+  const PartSet parts(paths);
+  const std::unique_ptr<Fold> fold = empty_fold_of(parts, context);
+  parts.for_each_fold([&](const State& saved) { fold->absorb(saved); });
+  fold->finish();
+  const Result result = fold->result();
+  for (const std::string& warning : result.warnings) run.warn(warning);
+
+  Provenance provenance = run.provenance();
+  provenance["parts"] = std::to_string(paths.size());
+  for (const auto& [name, sum] : parts.job().identity) provenance["checksum of " + name] = fmt::format("{:016x}", sum);
+  if (parts.streams()) {
+    parts.write_stream(output, provenance);
+  } else {
+    write_result(output, result, parts.presentation(), provenance);
+  }
+  run.note(fmt::format("merged {} of `{}`", counted(std::ssize(paths), "part"), parts.job().command));
+}
+
+void run_merge(Run& run) {
+  run.arguments().required("PART");
+  const std::string output = run.arguments().text("-o").value_or("");
+  output_format(output);
+  const Context& context = run.context();
+  run.ranks().agree([&] {
+    if (run.ranks().is_root()) merge_parts(run, context, run.arguments().all("PART"), output);
+  });
+}
+
+}  // namespace
+
+Command merge_command() {
+  return {.name = "merge",
+          .summary = "Join the files that --part wrote into the whole run's result.",
+          .example = "everypair merge parts/*.h5 -o neighbours.tsv",
+          .options = {{"PART", "", "Every part of one job, in any order.", Option::Kind::inputs},
+                      {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output."}},
+          .run = run_merge};
+}
+
+}  // namespace everypair::detail
