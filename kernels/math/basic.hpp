@@ -7,7 +7,7 @@
 #if EVERYPAIR_HAS_LANES
 #define EVERYPAIR_ON_LANES(name) detail::isa::name
 #else
-#define EVERYPAIR_ON_LANES(name) detail::scalar::name
+#define EVERYPAIR_ON_LANES(name) detail::libm::name
 #endif
 
 // Arguments may mix Lanes with plain numbers.
@@ -18,7 +18,7 @@
     if constexpr (kIsLanes<T>) {                                  \
       return T(EVERYPAIR_ON_LANES(name)(T(arguments).vector...)); \
     } else {                                                      \
-      return detail::scalar::name(T(arguments)...);               \
+      return detail::libm::name(T(arguments)...);               \
     }                                                             \
   }
 
@@ -53,7 +53,7 @@ EVERYPAIR_FUNCTION T abs(T x) {
     using Integers = typename MaskOf<T>::Vector;
     return T((typename T::Vector)((Integers)x.vector & ~(Integers)T(-0.0).vector));
   } else {
-    return detail::scalar::abs(x);
+    return detail::libm::abs(x);
   }
 }
 

@@ -17,7 +17,7 @@
   EVERYPAIR_FUNCTION float name(float x) { return EVERYPAIR_LIBRARY(c_name##f)(x); } \
   EVERYPAIR_FUNCTION double name(double x) { return EVERYPAIR_LIBRARY(c_name)(x); }
 
-namespace everypair::detail::scalar {
+namespace everypair::detail::libm {
 
 EVERYPAIR_UNARY(abs, fabs)
 EVERYPAIR_UNARY(floor, floor)
@@ -51,7 +51,7 @@ EVERYPAIR_FUNCTION Real max(Real a, Real b) {
   return b > a ? b : a;
 }
 
-}  // namespace everypair::detail::scalar
+}  // namespace everypair::detail::libm
 
 #undef EVERYPAIR_UNARY
 #undef EVERYPAIR_LIBRARY

@@ -4,7 +4,7 @@
 #define EVERYPAIR_BY_LANE(name)                                                                  \
   template <class Vector, class... More>                                                         \
   EVERYPAIR_FUNCTION Vector name(Vector x, More... more) {                                       \
-    for (unsigned k = 0; k < sizeof x / sizeof x[0]; ++k) x[k] = scalar::name(x[k], more[k]...); \
+    for (unsigned k = 0; k < sizeof x / sizeof x[0]; ++k) x[k] = libm::name(x[k], more[k]...); \
     return x;                                                                                    \
   }
 
