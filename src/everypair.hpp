@@ -2,3 +2,5 @@
 #pragma once
 
 #include "everypair/jobs/context.hpp"
+#include "everypair/jobs/eval.hpp"
+#include "everypair/jobs/top.hpp"

@@ -52,3 +52,8 @@ everypair_test(jobs/sum KOKKOS RANKS 2 3)
 everypair_test(jobs/bits KOKKOS RANKS 2 3)
 
 everypair_test(jobs/rows KOKKOS RANKS 2 3)
+
+add_executable(find_boxes ../inputs/examples/find_boxes.cpp)
+target_link_libraries(find_boxes PRIVATE everypair)
+add_test(NAME find_boxes COMMAND find_boxes)
+set_tests_properties(find_boxes PROPERTIES TIMEOUT 600 ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")

@@ -190,4 +190,14 @@ RowKernel portable_top_kernel() {
           .filter = &filter_rows<Functor, kThreadRows>};
 }
 
+template <class Real, class Scorer>
+void filter_scored(const void* scorer, const FilterPass& pass) {
+  launch_filter<Real, 1>(*static_cast<const Scorer*>(scorer), pass);
+}
+
+template <class Real, class Scorer>
+RowKernel portable_scorer_kernel() {
+  return {.outputs = 1, .single = std::is_same_v<Real, float>, .filter = &filter_scored<Real, Scorer>};
+}
+
 }  // namespace everypair::detail

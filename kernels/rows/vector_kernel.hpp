@@ -42,4 +42,20 @@ RowKernel vector_row_kernel() {
           .strip = &evaluate_strip<Functor>};
 }
 
+// A user's scorer branches as it likes, so it takes one candidate at a time.
+template <class Real, class Scorer>
+void score_strip(const void* scorer, const RowStrip& strip) {
+  const Scorer& score = *static_cast<const Scorer*>(scorer);
+  Real* __restrict const scores = static_cast<Real*>(strip.outputs[0]);
+  const std::int64_t first = strip.first;
+  const int count = strip.count;
+  const auto threshold = static_cast<Real>(strip.threshold);
+  for (int n = 0; n < count; ++n) scores[n] = static_cast<Real>(score(first + n, threshold));
+}
+
+template <class Real, class Scorer>
+RowKernel strip_scorer_kernel() {
+  return {.outputs = 1, .single = std::is_same_v<Real, float>, .strip = &score_strip<Real, Scorer>};
+}
+
 }  // namespace everypair::detail

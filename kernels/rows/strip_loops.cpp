@@ -1,0 +1,173 @@
+// The loops of `eval` and `top` on a CPU. A strip's scores are filtered, and its outputs checked, while they lie in L1,
+// so a cheap formula is bound by reading its columns and any other by its own arithmetic.
+#include "everypair/kernels/rows/strip_loops.hpp"
+
+#include "everypair/kernels/math/lanes.hpp"
+
+#if EVERYPAIR_HAS_LANES
+#include <Kokkos_Core.hpp>
+#include <atomic>
+#include <bit>
+#include <cmath>
+
+#include "everypair/kernels/rows/strip_inputs.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// Calls the kernel for one thread.
+template <class Real>
+class StripCaller {
+ public:
+  StripCaller(const RowKernel& kernel, const void* functor, const RowInputs& inputs,
+              const std::vector<std::vector<Real>>& cycles)
+      : kernel_(kernel), functor_(functor), inputs_(inputs, cycles), spare_(kernel.outputs), outputs_(kernel.outputs) {}
+
+  int outputs() const { return kernel_.outputs; }
+  const Real* output(int k) const { return static_cast<const Real*>(outputs_[k]); }
+
+  // Output k goes to `to + k * pitch`; without `to`, to memory of this object's own.
+  void call(std::int64_t first, int count, double threshold, Real* to = nullptr, std::int64_t pitch = 0) {
+    for (int k = 0; k < outputs(); ++k) outputs_[k] = to != nullptr ? to + k * pitch : spare_[k].values;
+    kernel_.strip(functor_, {inputs_.at(first, count), outputs_.data(), count, first, threshold});
+  }
+
+ private:
+  struct Spare {
+    alignas(64) Real values[kStripRows]{};
+  };
+
+  const RowKernel& kernel_;
+  const void* functor_;
+  StripInputs<Real> inputs_;
+  std::vector<Spare> spare_;
+  std::vector<void*> outputs_;
+};
+
+template <class Real>
+std::int64_t not_finite_among(const Real* values, int count) {
+  using Lane = Lanes<Real>;
+  if (count == kStripRows) {
+    LaneMask<Real> found(false);
+#pragma GCC unroll 8
+    for (int n = 0; n < kStripRows; n += Lane::kCount) found = found || Lane::load(values + n) * 0 != 0;
+    if (!math::any(found)) return 0;
+  }
+  return std::count_if(values, values + count, [](Real value) { return !std::isfinite(value); });
+}
+
+// Returns the outputs that are not finite.
+template <class Real>
+std::int64_t run_strip(StripCaller<Real>& caller, const EvalPass& pass, std::int64_t strip) {
+  const std::int64_t offset = strip * kStripRows;
+  const auto count = static_cast<int>(std::min<std::int64_t>(pass.count - offset, kStripRows));
+  Real* const to = static_cast<Real*>(pass.outputs) + offset;
+  const bool ragged = count < kStripRows;
+  caller.call(pass.first + offset, count, 0, ragged ? nullptr : to, pass.pitch);
+  std::int64_t not_finite = 0;
+  for (int k = 0; k < caller.outputs(); ++k) {
+    if (ragged) std::copy_n(caller.output(k), count, to + k * pass.pitch);
+    not_finite += not_finite_among(caller.output(k), count);
+  }
+  return not_finite;
+}
+
+// Whether every cost is a number that fails the bar. Ties count as failing where the bar's row comes earlier, which
+// keeps equal scores on this quick path.
+template <bool kTiesFail, class Real>
+bool all_fail(const Real* scores, Real sign, Real bar) {
+  using Lane = Lanes<Real>;
+  LaneMask<Real> fails(true);
+#pragma GCC unroll 8
+  for (int n = 0; n < kStripRows; n += Lane::kCount) {
+    const Lane cost = Lane::load(scores + n) * sign;
+    fails = fails && (kTiesFail ? cost >= bar : cost > bar);
+  }
+  return math::all(fails);
+}
+
+// Returns the scores that are NaN.
+template <class Real>
+std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::int64_t strip) {
+  using Lane = Lanes<Real>;
+  const std::int64_t offset = pass.sample.offset(strip);
+  if (offset >= pass.sample.rows) return 0;
+  const std::int64_t first = pass.sample.first + offset;
+  const auto count = static_cast<int>(std::min<std::int64_t>(pass.sample.rows - offset, kStripRows));
+  caller.call(first, count, pass.sign * pass.bar.cost);
+
+  const Real* const scores = caller.output(0);
+  const auto sign = static_cast<Real>(pass.sign);
+  const auto bar = static_cast<Real>(pass.bar.cost);
+  if (first > pass.bar.row ? all_fail<true>(scores, sign, bar) : all_fail<false>(scores, sign, bar)) return 0;
+
+  Candidate survivors[kStripRows];
+  std::int64_t found = 0;
+  std::int64_t nans = 0;
+  for (int n = 0; n < count; n += Lane::kCount) {
+    const unsigned present = (1U << std::min(count - n, Lane::kCount)) - 1;
+    const Lane cost = Lane::load(scores + n) * sign;
+    nans += std::popcount(~(cost <= bar || cost > bar).to_bits() & present);
+    const LaneMask<Real> close = first + n > pass.bar.row ? cost < bar : cost <= bar;
+    for (unsigned lanes = close.to_bits() & present; lanes != 0; lanes &= lanes - 1) {
+      const int place = n + std::countr_zero(lanes);
+      survivors[found] = {sign * scores[place], first + place};
+      if (!(pass.bar < survivors[found])) ++found;
+    }
+  }
+  if (found == 0) return nans;
+  const auto slot = static_cast<std::int64_t>(
+      Kokkos::atomic_fetch_add(&pass.counters->survivors, static_cast<unsigned long long>(found)));
+  if (slot < pass.capacity) std::copy_n(survivors, std::min(found, pass.capacity - slot), pass.survivors + slot);
+  return nans;
+}
+
+// Threads take runs of strips as they come free, for a scorer that gives up early costs more in some places.
+template <class Real, class Pass>
+struct StripWorker {
+  void operator()(int worker) const {
+    StripCaller<Real> caller(kernel, functor, pass.inputs, cycles);
+    unsigned long long not_finite = 0;
+    for (std::int64_t first = next.fetch_add(run); first < strips; first = next.fetch_add(run)) {
+      const std::int64_t end = std::min(first + run, strips);
+      for (std::int64_t strip = first; strip < end; ++strip) not_finite += run_strip(caller, pass, strip);
+    }
+    Kokkos::atomic_add(&pass.counters->not_finite[worker % kCountShards], not_finite);
+  }
+
+  const RowKernel& kernel;
+  const void* functor;
+  const Pass& pass;
+  const std::vector<std::vector<Real>>& cycles;
+  std::int64_t strips;
+  std::int64_t run;
+  std::atomic<std::int64_t>& next;
+};
+
+template <class Real, class Pass>
+void run_strips(const char* label, const RowKernel& kernel, const void* functor, const Pass& pass,
+                std::int64_t strips) {
+  const auto& space = *static_cast<const Kokkos::DefaultExecutionSpace*>(pass.space);
+  const std::int64_t workers = std::min<std::int64_t>(space.concurrency(), strips);
+  const std::int64_t run = std::clamp<std::int64_t>(strips / (16 * workers), 1, 256);
+  const auto cycles = short_cycles<Real>(pass.inputs, kernel.inputs);
+  std::atomic<std::int64_t> next = 0;
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<>(space, 0, workers),
+                       StripWorker<Real, Pass>{kernel, functor, pass, cycles, strips, run, next});
+  space.fence();
+}
+
+}  // namespace
+
+void evaluate_strips(const RowKernel& kernel, const void* functor, const EvalPass& pass) {
+  const auto run = kernel.single ? run_strips<float, EvalPass> : run_strips<double, EvalPass>;
+  run("everypair::eval", kernel, functor, pass, (pass.count - 1) / kStripRows + 1);
+}
+
+void filter_strips(const RowKernel& kernel, const void* functor, const FilterPass& pass) {
+  const auto run = kernel.single ? run_strips<float, FilterPass> : run_strips<double, FilterPass>;
+  run("everypair::top", kernel, functor, pass, pass.sample.strips());
+}
+
+}  // namespace everypair::detail
+#endif

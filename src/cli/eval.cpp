@@ -1,0 +1,34 @@
+// `everypair eval`: a formula and its gradient at every row of a table or a grid.
+#include "everypair/cli/row_input.hpp"
+#include "everypair/jobs/eval_job.hpp"
+
+namespace everypair::detail {
+namespace {
+
+void run_eval(Run& run) {
+  RowInput input(run);
+  const BoundRows bound = bind_rows(run, "--formula", input.names(), RowUse::eval);
+  if (run.line().compile_only) return;
+
+  Task task{.unit = "rows"};
+  const std::vector<int> shown = input.is_grid() ? input.columns_besides(bound.outputs) : std::vector<int>{};
+  const RowWork work = input.open(bound, shown, task.presentation);
+  task.make_job = [&](const Context& context) { return make_eval_job(context, work, bound.outputs); };
+  perform(run, std::move(task));
+}
+
+}  // namespace
+
+Command eval_command() {
+  return {.name = "eval",
+          .summary = "A formula, with its exact gradient, at every row of a table or a grid.",
+          .example = "everypair eval points.csv --formula 'sin(x)*exp(-y^2)' --grad all -o values.h5",
+          .options = row_command_options({
+              {"--formula", "FORMULA", "A formula of the columns, or @FILE."},
+              {"--grad", "a,b|all", "Add d_a, d_b: the derivatives by those columns."},
+          }),
+          .run = run_eval,
+          .restore = restore_eval_fold};
+}
+
+}  // namespace everypair::detail

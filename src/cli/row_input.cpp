@@ -1,0 +1,164 @@
+// Parses --grid, and asks a table for the columns that a formula reads and a result shows.
+#include "everypair/cli/row_input.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "everypair/cli/runtime.hpp"
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// Larger inputs are read a window at a time.
+constexpr std::int64_t kHeldOnHost = std::int64_t{1} << 30;
+constexpr std::int64_t kHeldOnDevice = std::int64_t{4} << 30;
+
+struct GridNumber {
+  double real = 1;
+  std::optional<std::int64_t> integer = 1;
+};
+
+GridNumber parse_grid_number(const std::string& text) {
+  GridNumber number{parse_number(text, "--grid"), std::nullopt};
+  std::int64_t exact = 0;
+  const char* const end = text.data() + text.size();
+  if (const auto parsed = std::from_chars(text.data(), end, exact); parsed.ec == std::errc{} && parsed.ptr == end) {
+    number.integer = exact;
+  } else if (std::abs(number.real) < 0x1p63 && number.real == std::floor(number.real)) {
+    number.integer = static_cast<std::int64_t>(number.real);
+  }
+  return number;
+}
+
+bool is_axis_name(const std::string& name) {
+  const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  return !name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, in_word);
+}
+
+Range parse_range(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  const std::string name = text.substr(0, equals);
+  const auto colons = std::ranges::count(text, ':');
+  if (equals == std::string::npos || !is_axis_name(name) || colons < 1 || colons > 2) {
+    refuse("--grid takes NAME=START:STOP or NAME=START:STOP:STEP, not '{}'", text);
+  }
+  GridNumber numbers[3];
+  std::size_t from = equals + 1;
+  for (int k = 0; k <= colons; ++k) {
+    const std::size_t to = text.find(':', from);
+    numbers[k] = parse_grid_number(text.substr(from, to - from));
+    from = to + 1;
+  }
+  const auto& [start, stop, step] = numbers;
+  if (start.integer && stop.integer && step.integer) {
+    return Range::integers(name, *start.integer, *stop.integer, *step.integer);
+  }
+  return Range::reals(name, start.real, stop.real, step.real);
+}
+
+}  // namespace
+
+std::vector<Option> row_command_options(std::vector<Option> own) {
+  own.insert(own.begin(),
+             {"TABLE", "", "Text, .npy or HDF5; - for standard input. Left out with --grid.", Option::Kind::input});
+  own.insert(own.end(), {{"--grid", "x=START:STOP[:STEP]",
+                          "In place of a table, every combination of these ranges, never stored. STOP is left out. "
+                          "Repeatable; the last varies fastest.",
+                          Option::Kind::repeatable},
+                         {"--columns", "a,b,c", "Name the table's columns, in order."},
+                         {"--id", "COLUMN", "Label the rows by this column."}});
+  for (const Option& option : formula_options()) own.push_back(option);
+  return own;
+}
+
+RowInput::RowInput(Run& run) : run_(run) {
+  const Arguments& arguments = run.arguments();
+  arguments.exclude("--grid", {"TABLE", "--columns", "--id"});
+  if (arguments.has("TABLE")) {
+    const TableOptions options{arguments.list("--columns"), arguments.text("--id").value_or("")};
+    table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
+    names_ = table_->names();
+    return;
+  }
+  if (!arguments.has("--grid")) refuse("{} needs a TABLE or --grid", run.line().command->name);
+  for (const std::string& text : arguments.all("--grid")) {
+    ranges_.push_back(parse_range(text));
+    if (find(ranges_.back().name) >= 0) refuse("--grid names {} twice", ranges_.back().name);
+    names_.push_back(ranges_.back().name);
+  }
+  grid_ = std::make_unique<Grid>(ranges_, precision_of(arguments));
+}
+
+int RowInput::find(const std::string& name) const {
+  if (table_) return table_->find(name);
+  const auto found = std::ranges::find(names_, name);
+  return found == names_.end() ? -1 : static_cast<int>(found - names_.begin());
+}
+
+std::vector<int> RowInput::columns_besides(std::vector<std::string> taken) const {
+  const int labels = table_ && !run_.arguments().has("--indices") ? table_->id_column() : -1;
+  taken.emplace_back("i");
+  std::vector<int> columns;
+  for (int column = 0; column < std::ssize(names_); ++column) {
+    const std::string& name = names_[column];
+    if (column == labels || name.empty()) continue;
+    if (std::ranges::find(taken, name) == taken.end()) {
+      columns.push_back(column);
+      taken.push_back(name);
+    } else if (is_grid()) {
+      run_.warn(fmt::format("the grid's {0} is not shown, since the result has a column {0} of its own", name));
+    }
+  }
+  return columns;
+}
+
+RowWork RowInput::open(const BoundRows& bound, const std::vector<int>& shown, Presentation& presentation) {
+  RowWork work{.kernel = bound.kernel, .functor = bound.functor.bytes().data()};
+  work.identity["formula"] = Array::text(bound.identity);
+  work.identity["formula_columns"] = Array(bound.inputs);
+  if (table_) {
+    open_table(work, bound.inputs, shown, presentation);
+  } else {
+    open_grid(work, bound.inputs, shown);
+  }
+  work.rows = work.source->rows();
+  return work;
+}
+
+void RowInput::open_grid(RowWork& work, const std::vector<int>& inputs, const std::vector<int>& shown) {
+  work.source = grid_.get();
+  for (const int column : shown) work.shown.push_back({names_[column], column});
+  for (const int column : inputs) {
+    work.axes.push_back(grid_->axis(column));
+    if (!ranges_[column].rounds_in(work.real())) continue;
+    run_.warn(fmt::format("the grid's {} passes 2^{}, so the formula sees it rounded", names_[column],
+                          work.kernel.single ? 24 : 53));
+  }
+}
+
+void RowInput::open_table(RowWork& work, const std::vector<int>& inputs, const std::vector<int>& shown,
+                          Presentation& presentation) {
+  std::vector<ColumnRequest> requests;
+  requests.reserve(inputs.size() + shown.size());
+  for (const int column : inputs) requests.push_back({column, ColumnRequest::As::number_or_nan, work.real()});
+  for (const int column : shown) {
+    const auto input = std::ranges::find(inputs, column);
+    const bool is_read = input != inputs.end();
+    work.shown.push_back({names_[column], static_cast<int>(is_read ? input - inputs.begin() : std::ssize(requests))});
+    if (!is_read) requests.push_back({column, ColumnRequest::As::anything});
+  }
+  rows_ = table_->stream(requests, presentation.ids);
+  work.source = rows_.get();
+  for (const int column : shown) {
+    if (!table_->words(column).empty()) presentation.words[names_[column]] = table_->words(column);
+  }
+  // A rank or a part reads its own share alone.
+  if (run_.ranks().size() > 1 || run_.arguments().has("--part")) return;
+  work.hold = run_.runtime().gpu().name.empty() ? kHeldOnHost : kHeldOnDevice;
+}
+
+}  // namespace everypair::detail

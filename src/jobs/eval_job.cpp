@@ -1,0 +1,132 @@
+// Evaluates rows into a bounded buffer, and hands that to the sink in blocks.
+#include "everypair/jobs/eval_job.hpp"
+
+#include <limits>
+
+#include "everypair/jobs/row_runner.hpp"
+#include "everypair/sweep/tally.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// A CPU's results should still be in its cache when they are written. A GPU needs a long launch to reach its bandwidth.
+constexpr std::int64_t kResultBytesPerThread = 2 << 20;
+constexpr std::int64_t kResultBytesOnDevice = 1 << 30;
+constexpr std::int64_t kResultBlockBytes = 64 << 20;
+
+// Keeps the columns of the buffer from sharing the same sets of a cache.
+constexpr std::int64_t kColumnSkew = 64;
+
+class EvalJob final : public Job {
+ public:
+  EvalJob(const Context& context, const RowWork& work, const std::vector<std::string>& names)
+      : runner_(context, work), shape_{.layout = Layout::rows, .records = work.rows} {
+    for (const std::string& name : names) shape_.fields.push_back({name, work.real()});
+    work.add_shown_fields(shape_);
+    const std::int64_t on_host = std::min(kResultBytesPerThread * context.space.concurrency(), kResultBlockBytes);
+    buffer_rows_ = rows_in(kOnHost ? on_host : kResultBytesOnDevice);
+    block_rows_ = std::min(buffer_rows_, rows_in(kResultBlockBytes));
+  }
+
+  Needs needs() const override {
+    Needs needs = runner_.needs();
+    needs.host += (block_rows_ + kColumnSkew) * record_bytes();
+    if (!kOnHost) needs.device += pitch() * record_bytes();
+    needs.output = std::min(shape_.records, std::numeric_limits<std::int64_t>::max() / record_bytes()) * record_bytes();
+    return needs;
+  }
+
+  void load() override {
+    runner_.load();
+    buffer_ = allocate<std::uint8_t>("results", pitch() * outputs() * real_bytes());
+    for (int k = 0; !kOnHost && k < outputs(); ++k) downloads_.emplace_back(runner_.work().real(), block_rows_);
+  }
+
+  Plan plan() override { return runner_.plan(buffer_rows_); }
+
+  State identity() override {
+    State identity = runner_.identity();
+    identity["columns"] = Array::scalar(checksum(shape_.save()));
+    return identity;
+  }
+
+  const Shape* stream() const override { return &shape_; }
+
+  void run(Tiles batch, Sink* sink) override {
+    runner_.for_each_window(batch, buffer_rows_, [&](std::int64_t first, std::int64_t count) {
+      not_finite_.add(runner_.evaluate(first, count, buffer_.data(), pitch()));
+      for (std::int64_t place = 0; place < count; place += block_rows_) {
+        Block block;
+        sink->fetch([&] { block = block_at(first + place, place, std::min(block_rows_, count - place)); });
+        sink->write(block);
+      }
+    });
+  }
+
+  Fold& fold() override { return not_finite_; }
+
+ private:
+  int outputs() const { return runner_.work().kernel.outputs; }
+  std::int64_t real_bytes() const { return static_cast<std::int64_t>(size_of(runner_.work().real())); }
+  std::int64_t pitch() const { return buffer_rows_ + kColumnSkew; }
+
+  std::int64_t record_bytes() const {
+    std::size_t bytes = 0;
+    for (const Field& field : shape_.fields) bytes += size_of(field.type);
+    return static_cast<std::int64_t>(bytes);
+  }
+
+  // In whole tiles, and no more than the job has.
+  std::int64_t rows_in(std::int64_t bytes) const {
+    return ((std::min(bytes / record_bytes(), shape_.records) - 1) / RowRunner::kTileRows + 1) * RowRunner::kTileRows;
+  }
+
+  Block block_at(std::int64_t first, std::int64_t place, std::int64_t count) {
+    const RowWork& work = runner_.work();
+    Block block{.first = first};
+    for (int k = 0; k < outputs(); ++k) {
+      block.columns.push_back(work.kernel.single ? output<float>(k, place, count) : output<double>(k, place, count));
+    }
+    runner_.space().fence();
+    if (work.shown.empty()) return block;
+    const std::vector<Array> rows = work.source->read(first, count);
+    for (const ShownColumn& shown : work.shown) block.columns.push_back(rows[shown.column]);
+    return block;
+  }
+
+  template <class Real>
+  Array output(int k, std::int64_t place, std::int64_t count) {
+    const Real* const values = reinterpret_cast<const Real*>(buffer_.data()) + k * pitch() + place;
+    if (kOnHost) return Array::borrow(values, count);
+    Kokkos::deep_copy(runner_.space(), HostAlias<Real>(downloads_[k].as<Real>().data(), count),
+                      Buffer<const Real>(values, count));
+    return downloads_[k].slice(0, count);
+  }
+
+  RowRunner runner_;
+  Shape shape_;
+  std::int64_t buffer_rows_ = 0;
+  std::int64_t block_rows_ = 0;
+  Buffer<std::uint8_t> buffer_;
+  std::vector<Array> downloads_;
+  Tally not_finite_{"NaN or infinite value(s) in the result"};
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_eval_job(const Context& context, const RowWork& work, const std::vector<std::string>& names) {
+  return std::make_unique<EvalJob>(context, work, names);
+}
+
+std::unique_ptr<Fold> restore_eval_fold(const Context& /*context*/, const State& recipe) {
+  return std::make_unique<Tally>(recipe);
+}
+
+std::int64_t evaluate_all(const Context& context, const RowWork& work, void* outputs, std::int64_t pitch) {
+  if (work.rows == 0) return 0;
+  RowRunner runner(context, work);
+  runner.load();
+  return runner.evaluate(0, work.rows, outputs, pitch);
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,67 @@
+// everypair::top: the best K of any number of scored candidates.
+#pragma once
+#include <type_traits>
+
+#include "everypair/jobs/top_job.hpp"
+#include "everypair/jobs/views.hpp"
+#include "everypair/kernels/rows/best_kernel.hpp"
+
+namespace everypair {
+
+// Best first, and ties to the lower row.
+template <class Real>
+struct TopResult {
+  Kokkos::View<std::int64_t*, MemorySpace> rows;
+  Kokkos::View<Real*, MemorySpace> scores;
+  std::int64_t nans = 0;  // scores that were dropped for being NaN
+};
+
+namespace detail {
+
+template <class T>
+Buffer<T> copy_to_device(const ExecutionSpace& space, const std::string& label, const Array& array) {
+  const Buffer<T> buffer = allocate<T>(label, array.size());
+  Kokkos::deep_copy(space, buffer, HostAlias<const T>(array.as<T>().data(), array.size()));
+  space.fence();
+  return buffer;
+}
+
+template <class Real>
+TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options) {
+  static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
+  const TopList list = find_top(context, work, options);
+  return {copy_to_device<std::int64_t>(context.space, "top_rows", list.rows),
+          copy_to_device<Real>(context.space, "top_scores", list.scores), list.nans};
+}
+
+}  // namespace detail
+
+// Of scores that are stored: a View of rank 1.
+template <class Scores>
+auto top(const Context& context, const Scores& scores, const TopOptions& options) {
+  using Real = typename Scores::non_const_value_type;
+  static_assert(Scores::traits::rank == 1, "the scores are a View of rank 1");
+  static_assert(Kokkos::SpaceAccessibility<ExecutionSpace, typename Scores::memory_space>::accessible);
+  const detail::RowWork work{.kernel = detail::copying_top_kernel(detail::type_of<Real>()),
+                             .functor = &detail::kNoParameters,
+                             .rows = static_cast<std::int64_t>(scores.extent(0)),
+                             .columns = {scores.data()},
+                             .stride = static_cast<std::int64_t>(scores.stride(0))};
+  return detail::top_as_views<Real>(context, work, options);
+}
+
+// Of the candidates 0 to `candidates` - 1, scored on the device by
+//
+//   KOKKOS_FUNCTION Real operator()(std::int64_t candidate, Real threshold) const;
+//
+// Once the scorer knows that a score is strictly worse than `threshold`, it may return any value that is. Otherwise it
+// returns the score, the same each time: a few candidates are scored more than once.
+template <class Scorer>
+auto top(const Context& context, std::int64_t candidates, const Scorer& scorer, const TopOptions& options) {
+  using Real = decltype(scorer(candidates, 0.0F));
+  const detail::RowWork work{
+      .kernel = detail::best_scorer_kernel<Real, Scorer>(), .functor = &scorer, .rows = candidates};
+  return detail::top_as_views<Real>(context, work, options);
+}
+
+}  // namespace everypair

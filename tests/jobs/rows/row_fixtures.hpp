@@ -1,0 +1,80 @@
+// What the tests of `top` and `eval` share: Views to and from vectors, a table in memory, and the plain answer.
+#pragma once
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "everypair/everypair.hpp"
+#include "support/catch.hpp"
+#include "support/runner.hpp"
+
+namespace row_tests {
+
+using namespace everypair;
+using namespace everypair::detail;
+
+inline Context all_ranks() { return {.communicator = test_communicator()}; }
+
+template <class T>
+Buffer<T> as_view(const std::vector<T>& values) {
+  return copy_to_device<T>({}, "test", Array(values));
+}
+
+template <class T>
+std::vector<T> as_vector(const Array& array) {
+  return {array.as<T>().begin(), array.as<T>().end()};
+}
+
+template <class T>
+std::vector<T> as_vector(const Buffer<T>& view) {
+  return as_vector<T>(to_host({}, view));
+}
+
+class StoredRows final : public RowSource {
+ public:
+  explicit StoredRows(std::vector<Array> columns) : columns_(std::move(columns)) {}
+
+  std::int64_t rows() const override { return columns_[0].size(); }
+  std::uint64_t fingerprint() override { return checksum(columns_[0]); }
+
+  std::vector<Type> types() const override {
+    std::vector<Type> types(columns_.size());
+    std::transform(columns_.begin(), columns_.end(), types.begin(), [](const Array& column) { return column.type(); });
+    return types;
+  }
+
+  std::vector<Array> read(std::int64_t first, std::int64_t count) override {
+    if (first < 0 || first + count > rows()) throw Error("read past the end");
+    longest_read = std::max(longest_read, count);
+    std::vector<Array> slices = columns_;
+    for (Array& column : slices) column = column.slice(first, count);
+    return slices;
+  }
+
+  std::int64_t longest_read = 0;
+
+ private:
+  std::vector<Array> columns_;
+};
+
+// The rows that `top` must give, by a stable sort of them all.
+template <class Real>
+std::vector<std::int64_t> sorted_top(const std::vector<Real>& scores, const TopOptions& options) {
+  const auto better = [&](Real a, Real b) { return options.smallest ? a < b : a > b; };
+  std::vector<std::int64_t> rows;
+  for (std::int64_t row = 0; row < std::ssize(scores); ++row) {
+    if (std::isnan(scores[row])) continue;
+    if (!options.threshold || !better(static_cast<Real>(*options.threshold), scores[row])) rows.push_back(row);
+  }
+  std::stable_sort(rows.begin(), rows.end(), [&](auto a, auto b) { return better(scores[a], scores[b]); });
+  std::int64_t count = std::min(options.k, std::ssize(rows));
+  while (options.keep_better_than && count < std::ssize(rows) &&
+         better(scores[rows[count]], static_cast<Real>(*options.keep_better_than))) {
+    ++count;
+  }
+  rows.resize(count);
+  return rows;
+}
+
+}  // namespace row_tests
