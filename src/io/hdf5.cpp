@@ -1,7 +1,6 @@
 // Starts HDF5, and turns its error stack into one reason.
 #include "everypair/io/hdf5.hpp"
 
-#include <cstdlib>
 #include <string_view>
 
 namespace everypair::detail::hdf5 {
@@ -11,8 +10,6 @@ namespace {
 // itself into neither exit nor MPI_Finalize.
 [[maybe_unused]] const herr_t kStarted = [] {
   H5dont_atexit();
-  // Open MPI's shared file pointers, which HDF5 never uses, leave lock files and semaphores behind a killed run.
-  setenv("OMPI_MCA_sharedfp", "^individual,lockedfile,sm", 0);
   H5open();
   return H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }();
