@@ -1,12 +1,17 @@
 // Chooses the bit engine of this build.
 #include "everypair/kernels/bits/engine.hpp"
 
+#include "everypair/kernels/bits/cpu/engine.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail {
 
 std::unique_ptr<BitEngine> make_tuned_engine(const EngineSetup& setup) {
+#if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
   return std::make_unique<PortableBitEngine>(setup);
+#else
+  return make_cpu_engine(setup);
+#endif
 }
 
 }  // namespace everypair::detail

@@ -1,0 +1,204 @@
+// Chooses between slices and popcount, cuts tiles and patches into pieces, and deals those to the threads.
+#include "everypair/kernels/bits/cpu/engine.hpp"
+
+#include <atomic>
+
+#include "everypair/kernels/bits/cpu/dense_visitors.hpp"
+#include "everypair/kernels/bits/cpu/filtering_visitors.hpp"
+#include "everypair/kernels/bits/portable.hpp"
+
+namespace everypair::detail::cpu_bits {
+namespace {
+
+constexpr std::int64_t kSide = 2048;                 // of a tile
+constexpr std::int64_t kStrip = 512;                 // rows of a piece
+constexpr std::int64_t kWideWords = 128;             // wider rows get smaller tiles and pieces
+constexpr std::int64_t kListBytes = 128 << 20;       // past this, lists are made again for each piece
+constexpr std::int64_t kCachedPlaneBytes = 1 << 19;  // a block that the second-level cache holds
+
+std::int64_t pieces_of(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
+
+// Distance is the narrowest type whose lanes hold all that the filter needs.
+template <class Distance>
+class CpuEngine final : public PortableBitEngine {
+ public:
+  explicit CpuEngine(const EngineSetup& setup)
+      : PortableBitEngine(setup),
+        pairs_(setup.pairs),
+        words_(std::max<std::int64_t>(pairs_.input.bits.words + pairs_.input.known.words, 1)),
+        tile_rows_(words_ > kWideWords ? kSide / 4 : kSide),
+        tile_columns_(tile_rows_) {
+    prepared_.strip_rows = words_ > kWideWords ? kStrip / 8 : kStrip;
+    // Few queries make tiles long, or there would be little in one.
+    if (!pairs_.one_set) tile_columns_ *= std::clamp<std::int64_t>(tile_rows_ / pairs_.queries.rows / 8, 1, 64);
+    const std::int64_t columns = pieces_of(pairs_.input.rows, tile_columns_);
+    grid_ = pairs_.one_set ? TileGrid::triangle(columns)
+                           : TileGrid::rectangle(pieces_of(pairs_.queries.rows, tile_rows_), columns);
+  }
+
+  std::int64_t bytes() const override {
+    if (!slices_pay(0)) return 0;
+    const std::int64_t of_column = 8 * words_ + 2 * static_cast<std::int64_t>(sizeof(Distance));
+    return (pairs_.input.rows + kBlock) * of_column +
+           std::min(list_bytes(32.0 * static_cast<double>(words_)), kListBytes);
+  }
+
+  EnginePlan plan() override {
+    const double length = prepared_.slices.emplace(pairs_).mean_length();
+    if (slices_pay(length)) {
+      slice(*prepared_.slices, list_bytes(length) <= kListBytes);
+    } else {
+      prepared_.slices.reset();
+    }
+    return {.kernel = prepared_.slices ? std::string("bit slices, ") + kVectors : "popcount",
+            .tiles = grid_.count(),
+            .first_batch = setup().space.concurrency(),
+            .tiling = "cpu, " + std::to_string(tile_rows_) + " by " + std::to_string(tile_columns_),
+            .stripe_rows = kStrip};
+  }
+
+  void neighbours(Tiles batch, const NeighbourLists& lists) override {
+    scan<NeighbourVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists);
+  }
+  void counts(Tiles batch, std::uint32_t* counts) override {
+    scan<CountVisitor<Distance>>("everypair::counts", batch, pairs_, counts);
+  }
+  void best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) override {
+    stop_at_ = &buffer;
+    scan<HitVisitor<Distance>>("everypair::best_pairs", batch, pairs_, bound, buffer);
+  }
+  void histogram(Tiles batch, const HistogramBins& bins) override {
+    scan<HistogramVisitor<Distance>>("everypair::histogram", batch, bins);
+  }
+  void components(Tiles batch, const Forest& forest) override {
+    scan<ComponentVisitor<Distance>>("everypair::components", batch, pairs_, forest);
+  }
+  void hits(const Patch& patch, const HitBuffer& buffer) override {
+    stop_at_ = &buffer;
+    scan<HitVisitor<Distance>>("everypair::hits", patch, pairs_, last_pair_at(pairs_.max_score), buffer);
+  }
+  void distances(const Patch& patch, const DenseDistances& out) override {
+    scan<MatrixVisitor<Distance>>("everypair::distances", patch, patch, out);
+  }
+
+ private:
+  // In cycles a column, roughly.
+  bool slices_pay(double list_length) const {
+    const auto words = static_cast<double>(words_);
+    const auto queries = static_cast<double>(pairs_.queries.rows);
+    const std::int64_t block_bytes = Slices::planes_in_block(pairs_) * static_cast<std::int64_t>(sizeof(Plane));
+    const double for_plane = block_bytes <= kCachedPlaneBytes ? 1.5 : 12;
+    const double filled = std::min(static_cast<double>(pairs_.input.rows), double{kBlock});
+    const double sliced = 14 * words + queries * (list_length * for_plane + 50) / filled;
+    return block_bytes <= UINT32_MAX && sliced < queries * (0.8 * words + 0.5);
+  }
+
+  std::int64_t list_bytes(double length) const {
+    constexpr double kRowBytes = sizeof(RowList) + 2 * kGroup * sizeof(std::uint32_t);
+    return pairs_.queries.rows * static_cast<std::int64_t>(length * sizeof(std::uint32_t) + kRowBytes);
+  }
+
+  // Calls `work(next)` on each thread; `next()` counts through the items, each for one thread, and then past them.
+  template <class Work>
+  void on_threads(const char* label, std::int64_t items, const Work& work) const {
+    std::atomic<std::int64_t> taken = 0;
+    const auto next = [&] { return taken.fetch_add(1, std::memory_order_relaxed); };
+    const std::int64_t threads = std::min<std::int64_t>(setup().space.concurrency(), items);
+    Kokkos::parallel_for(label, Kokkos::RangePolicy<>(setup().space, 0, threads), [&](std::int64_t) { work(next); });
+    setup().space.fence();
+  }
+
+  void slice(Slices& slices, bool keep_lists) {
+    slices.allocate();
+    const std::int64_t blocks = slices.blocks();
+    prepared_.terms.resize(blocks);
+    prepared_.weights.resize(pairs_.metric == Metric::tanimoto ? blocks : 0);
+    prepared_.strips.resize(keep_lists ? pieces_of(pairs_.queries.rows, prepared_.strip_rows) : 0);
+    const std::int64_t items = blocks + std::ssize(prepared_.strips);
+    on_threads("everypair::slice", items, [&](const auto& next) {
+      std::int64_t item = next();
+      for (PerColumn<std::uint32_t> terms{}; item < blocks; item = next()) {
+        slices.slice(item, terms);
+        std::copy(terms.begin(), terms.end(), prepared_.terms[item].begin());
+        if (prepared_.weights.empty()) continue;
+        weigh(pairs_.input.bits, item * kBlock, std::min<std::int64_t>(kBlock, pairs_.input.rows - item * kBlock),
+              prepared_.weights[item].data());
+      }
+      for (; item < items; item = next()) {
+        const std::int64_t first = (item - blocks) * prepared_.strip_rows;
+        slices.list(first, std::min(first + prepared_.strip_rows, pairs_.queries.rows),
+                    prepared_.strips[item - blocks]);
+      }
+    });
+  }
+
+  std::int64_t strips_in_tile() const {
+    return pieces_of(std::min(tile_rows_, pairs_.queries.rows), prepared_.strip_rows);
+  }
+  std::int64_t piece_count(Tiles batch) const { return batch.count() * strips_in_tile(); }
+
+  // The grid's triangle is the lower one; mirrored, every pair has i < j.
+  Patch piece(Tiles batch, std::int64_t number) const {
+    TilePlace place = grid_.place(batch.first + number / strips_in_tile());
+    if (pairs_.one_set) std::swap(place.row, place.column);
+    const std::int64_t row = place.row * tile_rows_ + number % strips_in_tile() * prepared_.strip_rows;
+    const std::int64_t column = place.column * tile_columns_;
+    return {row, std::min(row + prepared_.strip_rows, pairs_.queries.rows), column,
+            std::min(column + tile_columns_, pairs_.input.rows), pairs_.one_set};
+  }
+
+  std::int64_t chunk_count(const Patch& patch) const {
+    return pieces_of(patch.end_column - patch.first_column, tile_columns_);
+  }
+  std::int64_t piece_count(const Patch& patch) const {
+    const std::int64_t strips = pieces_of(patch.end_row, prepared_.strip_rows) - patch.first_row / prepared_.strip_rows;
+    return strips * chunk_count(patch);
+  }
+
+  Patch piece(const Patch& patch, std::int64_t number) const {
+    const std::int64_t row =
+        (patch.first_row / prepared_.strip_rows + number / chunk_count(patch)) * prepared_.strip_rows;
+    const std::int64_t column = patch.first_column + number % chunk_count(patch) * tile_columns_;
+    return {std::max(row, patch.first_row), std::min(row + prepared_.strip_rows, patch.end_row), column,
+            std::min(column + tile_columns_, patch.end_column), patch.upper};
+  }
+
+  template <class Visitor, class Area, class... Arguments>
+  void scan(const char* label, const Area& area, const Arguments&... arguments) const {
+    const std::int64_t pieces = piece_count(area);
+    on_threads(label, pieces, [&](const auto& next) {
+      Scanner<Distance> scanner(pairs_, prepared_);
+      Visitor visitor(arguments...);
+      for (std::int64_t number = next(); number < pieces; number = next()) {
+        if (stop_at_ != nullptr && stop_at_->overflowed()) break;
+        const Patch one = piece(area, number);
+        if (one.first_row < one.end_row && one.first_column_of(one.first_row) < one.end_column)
+          scanner.scan(one, visitor);
+      }
+    });
+  }
+
+  const BitPairs& pairs_;
+  std::int64_t words_;
+  std::int64_t tile_rows_;
+  std::int64_t tile_columns_;
+  TileGrid grid_;
+  Prepared<Distance> prepared_;
+  const HitBuffer* stop_at_ = nullptr;  // of the call under way, for work that has one
+};
+
+}  // namespace
+}  // namespace everypair::detail::cpu_bits
+
+namespace everypair::detail {
+
+std::unique_ptr<BitEngine> make_cpu_engine(const EngineSetup& setup) {
+  // A gate is one above a distance, and Tanimoto's filter adds two weights.
+  const bool tanimoto = setup.pairs.metric == Metric::tanimoto;
+  const std::int64_t most = (tanimoto ? 2 : 1) * setup.pairs.width + 1;
+  if (most <= UINT8_MAX && !tanimoto) return std::make_unique<cpu_bits::CpuEngine<std::uint8_t>>(setup);
+  if (most <= UINT16_MAX) return std::make_unique<cpu_bits::CpuEngine<std::uint16_t>>(setup);
+  return std::make_unique<cpu_bits::CpuEngine<std::uint32_t>>(setup);
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,99 @@
+// Tests a whole run against thresholds at once, so that only hits reach scalar code.
+#pragma once
+#include <bit>
+#include <limits>
+
+#include "everypair/kernels/bits/cpu/scan.hpp"
+
+namespace everypair::detail::cpu_bits {
+
+// A bit for each column of a block.
+struct Columns {
+  static constexpr int kWords = kBlock / 64;
+  std::array<std::uint64_t, kWords> words;
+
+  bool any() const {
+    std::uint64_t all = 0;
+    for (const std::uint64_t word : words) all |= word;
+    return all != 0;
+  }
+
+  void keep(int from, int to) {
+    const auto below = [](int end) {
+      return end >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << std::max(end, 0)) - 1;
+    };
+    for (int word = 0; word < kWords; ++word) words[word] &= below(to - 64 * word) & ~below(from - 64 * word);
+  }
+
+  template <class Action>
+  void each(const Action& action) const {
+    unsigned filled = 0;  // spares a branch for each empty word
+    for (int word = 0; word < kWords; ++word) filled |= unsigned{words[word] != 0} << word;
+    for (; filled != 0; filled &= filled - 1) {
+      const int word = std::countr_zero(filled);
+      for (std::uint64_t rest = words[word]; rest != 0; rest &= rest - 1) action(64 * word + std::countr_zero(rest));
+    }
+  }
+};
+
+// A gate is a threshold in the lanes' own type. Nothing passes a gate of 0. For Hamming and SNP, exactly the distances
+// below the gate pass. For Tanimoto, 1 - similarity <= q means d <= (|a| + |b|) q / (2 - q); the gate is that fraction
+// in fixed point, rounded up, so a few more pass than should.
+template <class Distance>
+class Filter {
+ public:
+  explicit Filter(const BitPairs& pairs) : pairs_(pairs) {}
+
+  // For the scores below `end`.
+  Distance gate(Score end) const {
+    if (pairs_.metric != Metric::tanimoto || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
+    const double q = std::min(static_cast<double>(end) * score_unit_, 1.0);
+    return static_cast<Distance>(std::min<double>(q / (2 - q) * (kMost + 1.0) + 2, kMost));
+  }
+
+  // `gate_of(k)` is the gate of the run's column k.
+  template <class GateOf>
+  EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run, const GateOf& gate_of) const {
+    PerColumn<std::uint8_t> stopped;
+    if (sizeof(Distance) > 1 && run.weights != nullptr) {
+      using Wide = std::conditional_t<sizeof(Distance) == 4, std::uint64_t, std::uint32_t>;
+      for (int k = 0; k < kBlock; ++k) {
+        const Distance gate = gate_of(k);
+        const Distance weights = (*run.weights)[k] + run.weight + 1;
+        const auto most = static_cast<Distance>(Wide{weights} * gate >> std::numeric_limits<Distance>::digits);
+        stopped[k] = run.distances[k] >= static_cast<Distance>(most + std::min<Distance>(gate, 1)) ? 255 : 0;
+      }
+    } else {
+      for (int k = 0; k < kBlock; ++k) stopped[k] = run.distances[k] >= gate_of(k) ? 255 : 0;
+    }
+    Columns columns;
+    for (int word = 0; word < Columns::kWords; ++word) columns.words[word] = ~flags_to_bits(&stopped[64 * word]);
+    if (run.to - run.from < kBlock) columns.keep(run.from, run.to);
+    return columns;
+  }
+
+  // Leaves those that pass the job's limit, of the columns that passed a gate no wider than its.
+  void confirm(const Run<Distance>& run, Columns& columns) const {
+    if (pairs_.metric != Metric::tanimoto && pairs_.min_sites <= 0) return;
+    Columns(columns).each([&](int k) {
+      const bool passes =
+          pairs_.scale.within(run.overlap(k), pairs_.max_score) && pairs_.has_sites(run.row, run.first + k);
+      columns.words[k / 64] ^= std::uint64_t{!passes} << k % 64;
+    });
+  }
+
+  EVERYPAIR_FUNCTION Columns within_limit(const Run<Distance>& run) const {
+    Columns columns = passing(run, [gate = limit_](int) { return gate; });
+    if (columns.any()) confirm(run, columns);
+    return columns;
+  }
+
+ private:
+  static constexpr Distance kMost = std::numeric_limits<Distance>::max();
+
+  const BitPairs& pairs_;
+  double score_unit_ = 1 / static_cast<double>(Score{1} << pairs_.scale.fraction_bits());
+  Distance limit_ = gate(pairs_.max_score + 1);
+};
+
+}  // namespace everypair::detail::cpu_bits
