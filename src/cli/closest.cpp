@@ -1,0 +1,27 @@
+// everypair closest: the K nearest pairs overall.
+#include "everypair/cli/bit_command.hpp"
+
+namespace everypair::detail {
+namespace {
+
+constexpr BitTraits kClosestTraits{BitTraits::Limit::optional};
+
+void run_closest(Run& run) {
+  const std::int64_t k = read_k(run.arguments());
+  BitTask read = read_bit_task(run, kClosestTraits);
+  read.task.make_job = [&](const Context& context) { return make_closest_job(context, read.comparison, k); };
+  perform(run, std::move(read.task));
+}
+
+}  // namespace
+
+Command closest_command() {
+  return bit_command({"closest",
+                      "The K nearest pairs of bit vectors overall.",
+                      "everypair closest codes.txt -k 100",
+                      {{"-k", "K", "How many pairs; ties go to the lower i, then the lower j."}},
+                      run_closest},
+                     kClosestTraits);
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,33 @@
+// everypair knn: each row's K nearest.
+#include <algorithm>
+
+#include "everypair/cli/bit_command.hpp"
+
+namespace everypair::detail {
+namespace {
+
+constexpr BitTraits kKnnTraits{BitTraits::Limit::optional};
+
+void run_knn(Run& run) {
+  std::int64_t k = read_k(run.arguments());
+  BitTask read = read_bit_task(run, kKnnTraits);
+  // Only HDF5 shows the places that no row fills.
+  if (result_format(run.arguments()) != OutputFormat::hdf5) {
+    k = std::min(k, std::max<std::int64_t>(read.comparison.partners(), 1));
+  }
+  read.task.make_job = [&](const Context& context) { return make_knn_job(context, read.comparison, k); };
+  perform(run, std::move(read.task));
+}
+
+}  // namespace
+
+Command knn_command() {
+  return bit_command({"knn",
+                      "Each bit vector's K nearest, best first.",
+                      "everypair knn codes.txt -k 10 -o neighbours.h5",
+                      {{"-k", "K", "How many neighbours; ties go to the lower row."}},
+                      run_knn},
+                     kKnnTraits);
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,34 @@
+// everypair within: the pairs that pass a limit, or their number for each row.
+#include "everypair/cli/bit_command.hpp"
+
+namespace everypair::detail {
+namespace {
+
+constexpr BitTraits kWithinTraits{BitTraits::Limit::required};
+constexpr std::int64_t kDefaultMaxPairs = 10'000'000'000;
+
+void run_within(Run& run) {
+  const Arguments& arguments = run.arguments();
+  arguments.exclude("--count", {"--max-pairs"});
+  const std::int64_t max_pairs = arguments.integer("--max-pairs", 0).value_or(kDefaultMaxPairs);
+  BitTask read = read_bit_task(run, kWithinTraits);
+  read.task.make_job = [&](const Context& context) {
+    return arguments.has("--count") ? make_count_job(context, read.comparison)
+                                    : make_within_job(context, read.comparison, max_pairs);
+  };
+  perform(run, std::move(read.task));
+}
+
+}  // namespace
+
+Command within_command() {
+  return bit_command({"within",
+                      "Every pair of bit vectors that passes a limit.",
+                      "everypair within hashes.txt --max-distance 31 -o pairs.tsv",
+                      {{"--count", "", "Give only how many rows pass with each row."},
+                       {"--max-pairs", "N", "Stop with status 2 where more pairs pass (default 1e10)."}},
+                      run_within},
+                     kWithinTraits);
+}
+
+}  // namespace everypair::detail

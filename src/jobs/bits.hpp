@@ -1,0 +1,118 @@
+// The library's calls on bit vectors and aligned sequences. Each pairs one set with itself, and then never a row with
+// itself; or, with queries, `i` runs over those and `j` over the input. Results are the same on every backend.
+#pragma once
+#include <cstdint>
+#include <optional>
+
+#include "everypair/jobs/context.hpp"
+#include "everypair/kernels/bits/metric.hpp"
+
+namespace everypair {
+
+struct BitVectors {
+  using Words = Kokkos::View<const std::uint64_t**, Kokkos::LayoutRight, MemorySpace>;
+
+  // Rows x ceil(width / 64). Bit b of a row is bit b % 64 of its word b / 64; bits past the width must be 0.
+  Words words{};
+  std::int64_t width = 0;
+  Words known{};  // set by `pack_sequences` alone
+};
+
+// For Metric::snp, from rows x sites letters. A, C, G and T count, in either case; all else is unknown.
+BitVectors pack_sequences(const Context& context,
+                          const Kokkos::View<const char**, Kokkos::LayoutRight, MemorySpace>& letters);
+
+// Which pairs pass.
+struct Limit {
+  std::optional<std::int64_t> max_distance{};  // Hamming and SNP
+  std::optional<double> min_similarity{};      // Tanimoto; taken as its shortest decimal, so 7/10 passes 0.7
+  std::int64_t min_sites = 0;                  // SNP: the sites that both sequences must know
+};
+
+struct MatrixOptions {
+  Metric metric = Metric::hamming;
+  std::optional<BitVectors> queries{};
+  bool square = false;  // for one set: all rows x rows, not SciPy's condensed order
+};
+
+struct NearestOptions {
+  std::int64_t k = 1;
+  Metric metric = Metric::hamming;
+  Limit limit{};
+  std::optional<BitVectors> queries{};
+};
+
+struct WithinOptions {
+  Metric metric = Metric::hamming;
+  Limit limit{};
+  std::optional<BitVectors> queries{};
+  std::int64_t max_pairs = 10'000'000'000;  // `within` throws where more pass
+};
+
+struct HistogramOptions {
+  Metric metric = Metric::hamming;
+  std::optional<std::int64_t> bins{};  // Tanimoto: equal bins from 0 to 1, by default 100
+  std::optional<BitVectors> queries{};
+};
+
+struct ClusterOptions {
+  enum class Method : std::uint8_t { components, butina };
+
+  Metric metric = Metric::hamming;
+  Limit limit{};
+  Method method = Method::components;
+};
+
+// In each result, Tanimoto fills `similarity` and the other metrics `distance`; the other View is empty.
+
+// Row by row.
+struct Matrix {
+  Kokkos::View<std::int32_t*, MemorySpace> distance;
+  Kokkos::View<double*, MemorySpace> similarity;
+};
+
+// Rows x k, best first. Where there is none, j is -1 beside the worst possible value.
+struct Neighbours {
+  Kokkos::View<std::int64_t**, Kokkos::LayoutRight, MemorySpace> j;
+  Kokkos::View<std::int32_t**, Kokkos::LayoutRight, MemorySpace> distance;
+  Kokkos::View<double**, Kokkos::LayoutRight, MemorySpace> similarity;
+};
+
+// Within one set, i < j.
+struct Pairs {
+  Kokkos::View<std::int64_t*, MemorySpace> i;
+  Kokkos::View<std::int64_t*, MemorySpace> j;
+  Kokkos::View<std::int32_t*, MemorySpace> distance;
+  Kokkos::View<double*, MemorySpace> similarity;
+};
+
+struct Counts {
+  Kokkos::View<std::int64_t*, MemorySpace> count;
+};
+
+struct Clusters {
+  Kokkos::View<std::int64_t*, MemorySpace> cluster;  // for each row, the first row of its component or its centre
+};
+
+// Every value.
+Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptions& options = {});
+
+// Each row's k nearest, ties to the lower j.
+Neighbours knn(const Context& context, const BitVectors& input, const NearestOptions& options);
+
+// The pairs that pass the limit, by (i, j).
+Pairs within(const Context& context, const BitVectors& input, const WithinOptions& options);
+
+// For each row, how many rows pass the limit with it.
+Counts count_within(const Context& context, const BitVectors& input, const WithinOptions& options);
+
+// The k nearest pairs overall, ties by (i, j).
+Pairs closest(const Context& context, const BitVectors& input, const NearestOptions& options);
+
+// The pairs at each distance from 0 to the width, or in each bin of similarity.
+Counts histogram(const Context& context, const BitVectors& input, const HistogramOptions& options = {});
+
+// Connected components of the pairs that pass the limit, or Butina's clusters as RDKit makes them.
+Clusters clusters(const Context& context, const BitVectors& input, const ClusterOptions& options);
+
+}  // namespace everypair

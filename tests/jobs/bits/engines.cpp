@@ -1,0 +1,161 @@
+// Every job on every engine against plain loops, at sizes round the edges of words, lanes and tiles.
+#include "driver.hpp"
+#include "everypair/jobs/context.hpp"
+#include "support/catch.hpp"
+
+namespace bit_tests {
+namespace {
+
+using namespace everypair::detail;
+
+constexpr Metric kHamming = Metric::hamming;
+constexpr Metric kTanimoto = Metric::tanimoto;
+constexpr Metric kSnp = Metric::snp;
+
+const std::vector<Sample>& samples() {
+  static const std::vector<SampleShape> shapes{
+      {kHamming, Data::random, 1, 1},
+      {kHamming, Data::random, 1, 2},
+      {kHamming, Data::random, 2, 65},
+      {kHamming, Data::mixed, 63, 255},
+      {kHamming, Data::clumped, 64, 513},
+      {kHamming, Data::drifting, 65, 257},
+      {kHamming, Data::random, 128, 2100},
+      {kHamming, Data::clumped, 128, 1025},
+      {kHamming, Data::equal, 128, 600},
+      {kHamming, Data::mixed, 129, 256},
+      {kHamming, Data::mixed, 254, 90},
+      {kHamming, Data::mixed, 255, 127},
+      {kHamming, Data::mixed, 256, 300},
+      {kHamming, Data::clumped, 520, 270},
+      {kHamming, Data::mixed, 2049, 130},
+      {kHamming, Data::mixed, 9000, 70},
+      {kHamming, Data::mixed, 66000, 20},
+      {kHamming, Data::random, 128, 1, 3},
+      {kHamming, Data::clumped, 64, 70000, 1},
+      {kHamming, Data::random, 128, 66000, 3},
+      {kHamming, Data::equal, 24, 9000, 2},
+      {kHamming, Data::clumped, 128, 2500, 100},
+      {kHamming, Data::clumped, 256, 520, 300},
+      {kHamming, Data::mixed, 1024, 9, 1100},
+      {kTanimoto, Data::mixed, 1, 9},
+      {kTanimoto, Data::mixed, 10, 200},
+      {kTanimoto, Data::clumped, 166, 1030},
+      {kTanimoto, Data::equal, 64, 260},
+      {kTanimoto, Data::mixed, 256, 515},
+      {kTanimoto, Data::sparse, 2048, 600},
+      {kTanimoto, Data::mixed, 2049, 129},
+      {kTanimoto, Data::clumped, 33000, 24},
+      {kTanimoto, Data::sparse, 128, 9000, 2},
+      {kTanimoto, Data::mixed, 1024, 300, 140},
+      {kSnp, Data::random, 1, 30},
+      {kSnp, Data::clumped, 63, 300},
+      {kSnp, Data::equal, 64, 70},
+      {kSnp, Data::mixed, 257, 130},
+      {kSnp, Data::drifting, 9000, 50},
+      {kSnp, Data::random, 100, 270, 17},
+  };
+  static const std::vector<Sample> made(shapes.begin(), shapes.end());
+  return made;
+}
+
+// `make` takes a context and a comparison. A small buffer makes hits overflow and rows split.
+template <class Make>
+void check_engines(Comparison comparison, const Columns& expected, const Make& make) {
+  const MakeJob make_job = [&] { return make(everypair::Context{}, comparison); };
+  {
+    INFO("tuned engine, one batch");
+    CHECK(difference(run_whole(make_job), expected) == "");
+  }
+  comparison.buffer = 5000;
+  for (const bool portable : {false, true}) {
+    INFO((portable ? "portable" : "tuned") << " engine, scattered batches");
+    comparison.portable = portable;
+    CHECK(difference(run_scattered(make_job), expected) == "");
+  }
+}
+
+// Limits that few, many and all pairs pass; large samples leave out the last.
+template <class Check>
+void for_each_limit(const Check& check) {
+  for (const Sample& sample : samples()) {
+    for (const double share : {0.002, 0.1, 1.0}) {
+      if (share == 1 && sample.rows() * sample.shape().rows > 300000) continue;
+      INFO(sample.name() << "; share " << share);
+      check(sample, sample.limit_for(share));
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("knn lists the nearest, ties to the lower row") {
+  for (const Sample& sample : samples()) {
+    const int large = sample.rows() > 600 ? 33 : std::min(sample.shape().rows + 2, sample.rows() > 200 ? 70 : 1000);
+    for (const auto& [k, limit] : {std::pair{1, PlainLimit{}}, {10, {}}, {large, {}}, {5, sample.limit_for(0.02)}}) {
+      INFO(sample.name() << "; k " << k << (limit.most ? " with a limit" : ""));
+      check_engines(sample.comparison(limit), sample.knn(k, limit),
+                    [k = k](const auto& context, const auto& rows) { return make_knn_job(context, rows, k); });
+    }
+  }
+}
+
+TEST_CASE("closest lists the best pairs, ties by (i, j)") {
+  for (const Sample& sample : samples()) {
+    for (const auto& [k, limit] : {std::pair{1, PlainLimit{}}, {3000, {}}, {100, sample.limit_for(0.002)}}) {
+      INFO(sample.name() << "; k " << k);
+      check_engines(sample.comparison(limit), sample.closest(k, limit),
+                    [k = k](const auto& context, const auto& rows) { return make_closest_job(context, rows, k); });
+    }
+  }
+}
+
+TEST_CASE("within streams the pairs that pass, in order") {
+  for_each_limit([](const Sample& sample, const PlainLimit& limit) {
+    check_engines(sample.comparison(limit), sample.within(limit),
+                  [](const auto& context, const auto& rows) { return make_within_job(context, rows, 1 << 30); });
+  });
+}
+
+TEST_CASE("counts are those of the rows that pass") {
+  for_each_limit([](const Sample& sample, const PlainLimit& limit) {
+    check_engines(sample.comparison(limit), sample.counts(limit), make_count_job);
+  });
+}
+
+TEST_CASE("clusters are the components, or Butina's") {
+  for_each_limit([](const Sample& sample, const PlainLimit& limit) {
+    if (sample.shape().queries > 0) return;
+    check_engines(sample.comparison(limit), sample.components(limit), make_components_job);
+    INFO("butina");
+    check_engines(sample.comparison(limit), sample.butina(limit), make_butina_job);
+  });
+}
+
+TEST_CASE("a histogram counts each pair once") {
+  for (const Sample& sample : samples()) {
+    const bool tanimoto = sample.shape().metric == kTanimoto;
+    for (const int bins : tanimoto ? std::vector{1, 10, 70001} : std::vector{0}) {
+      INFO(sample.name() << "; bins " << bins);
+      check_engines(sample.comparison(), sample.histogram(bins), [&](const auto& context, const auto& rows) {
+        return make_histogram_job(context, rows, tanimoto ? std::optional<std::int64_t>(bins) : std::nullopt);
+      });
+    }
+  }
+}
+
+TEST_CASE("a matrix holds every value, in each form") {
+  for (const Sample& sample : samples()) {
+    const bool tanimoto = sample.shape().metric == kTanimoto;
+    const Type narrow = tanimoto ? Type::f64 : narrowest_unsigned(sample.shape().width);
+    const Type wide = tanimoto ? Type::f64 : Type::i32;
+    for (const MatrixForm form : {MatrixForm{narrow}, {narrow, true}, {wide, false, true}}) {
+      if ((form.square || form.long_form) && sample.rows() * sample.shape().rows > 300000) continue;
+      INFO(sample.name() << "; square " << form.square << ", long " << form.long_form);
+      check_engines(sample.comparison(), sample.matrix(form.square, form.long_form),
+                    [&](const auto& context, const auto& rows) { return make_matrix_job(context, rows, form); });
+    }
+  }
+}
+
+}  // namespace bit_tests
