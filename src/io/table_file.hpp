@@ -1,5 +1,6 @@
 // Reads a table of numbers from text, .npy or HDF5.
 #pragma once
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,9 +10,17 @@
 
 namespace everypair::detail {
 
+inline void ignore_warning(const std::string& /*message*/) {}
+
 struct TableOptions {
   std::vector<std::string> columns;  // --columns
   std::string id;                    // --id
+
+  // Called on the root, where a line was left out or could be read in another way.
+  std::function<void(const std::string&)> warn = ignore_warning;
+
+  // Columns of text that `stream` has parsed move to temporary files once they are larger than this together.
+  std::size_t memory_bytes = std::size_t{1} << 28;
 };
 
 struct ColumnRequest {
@@ -40,7 +49,7 @@ class TableFile {
   // The column of that name, in any letter case where none matches exactly; -1 where there is none.
   int find(const std::string& name) const;
 
-  // The column that labels the rows, or -1.
+  // The column that labels the rows, or -1. Without one, pandas's index or R's row names may still give ids.
   int id_column() const;
 
   // `groups_as` is a table that was read before, whose codes for groups this one must share.
@@ -57,8 +66,9 @@ class TableFile {
   std::unique_ptr<Reader> reader_;
 };
 
-// Lists of row numbers or triangle indices, `per_line` to a line, as i64 from 0. Column c must be below limits[c].
-// Collective.
-Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks);
+// Lists of row numbers or triangle indices, one for each limit to a line, as i64 from 0. Column c must be below
+// limits[c]. Collective.
+Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
+                      const std::function<void(const std::string&)>& warn = ignore_warning);
 
 }  // namespace everypair::detail

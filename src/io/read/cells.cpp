@@ -1,0 +1,128 @@
+// Cells as RFC 4180 has them, with any separator.
+#include "everypair/io/read/cells.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+
+bool equal_in_any_case(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](char x, char y) { return to_lower(x) == to_lower(y); });
+}
+
+bool is_comment(std::string_view line) {
+  static constexpr std::array<std::string_view, 7> kErrors{"#N/A",  "#DIV/0!", "#VALUE!", "#NUM!",
+                                                           "#REF!", "#NAME?",  "#NULL!"};
+  line = trim(line);
+  return line.starts_with('#') &&
+         std::none_of(kErrors.begin(), kErrors.end(), [&](std::string_view error) { return line.starts_with(error); });
+}
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t kMostBytes = 40;
+  std::size_t size = std::min(text.size(), kMostBytes);
+  while (size > 0 && size < text.size() && (text[size] & 0xc0) == 0x80) --size;  // a whole UTF-8 character
+  std::string result = "'";
+  for (const unsigned char c : text.substr(0, size)) {
+    const bool is_printable = c >= ' ' && c != 0x7f && (c < 0x80 || text.size() > 1);
+    result += is_printable ? std::string(1, static_cast<char>(c)) : fmt::format("\\x{:02x}", c);
+  }
+  return result + (size < text.size() ? "...'" : "'");
+}
+
+std::string shown(std::span<const std::string> names) {
+  constexpr std::size_t kMostNames = 12;
+  std::string result;
+  for (const std::string& name : names.first(std::min(names.size(), kMostNames))) {
+    result += (result.empty() ? "" : ", ") + shown(name);
+  }
+  return names.size() > kMostNames ? result + ", ..." : result;
+}
+
+std::string counted(std::int64_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+int find_column(std::span<const std::string> names, std::string_view name, const std::string& file) {
+  for (const bool exactly : {true, false}) {
+    const auto matches = [&](const std::string& one) { return exactly ? one == name : equal_in_any_case(one, name); };
+    const auto first = std::find_if(names.begin(), names.end(), matches);
+    if (first == names.end()) continue;
+    const auto second = std::find_if(first + 1, names.end(), matches);
+    if (second == names.end()) return static_cast<int>(first - names.begin());
+    refuse("{}: the name {} fits two columns, {} and {}; rename one", file, shown(name), first - names.begin() + 1,
+           second - names.begin() + 1);
+  }
+  return -1;
+}
+
+int require_column(std::span<const std::string> names, std::string_view name, const std::string& file) {
+  const int column = find_column(names, name, file);
+  if (column < 0) refuse("{}: there is no column {}; the columns are {}", file, shown(name), shown(names));
+  return column;
+}
+
+int Cells::filled() const {
+  int count = size();
+  while (count > 0 && cells_[count - 1].empty()) --count;
+  return count;
+}
+
+// Leaves `at` after the closing quote; false where there is none.
+bool Cells::take_quoted(const char*& at, const char* end, char separator) {
+  const auto ends_cell = [&](const char* p) { return p == end || *p == separator || is_blank(*p); };
+  const std::size_t start = unquoted_.size();
+  for (++at; at != end; ++at) {
+    const bool quote_follows = at + 1 != end && at[1] == '"';
+    if (*at == '"' && !quote_follows) {
+      cells_.emplace_back(unquoted_.data() + start, unquoted_.size() - start);
+      ++at;
+      return true;
+    }
+    // R's write.table escapes a quote with a backslash.
+    const bool is_escape = *at == '\\' && quote_follows && separator == kBlanks && !ends_cell(at + 2);
+    if (*at == '"' || is_escape) ++at;
+    unquoted_.push_back(*at);
+  }
+  return false;
+}
+
+Cells::Fault Cells::split(std::string_view line, char separator, std::int64_t most) {
+  cells_.clear();
+  unquoted_.clear();
+  unquoted_.reserve(line.size());  // so that cells within it never move
+  const char* at = line.data();
+  const char* const end = at + line.size();
+  const bool by_blanks = separator == kBlanks;
+  const auto skip_padding = [&] {
+    while (at != end && is_blank(*at) && (by_blanks || *at != separator)) ++at;
+  };
+  while (true) {
+    skip_padding();
+    if (by_blanks && (at == end || (*at == '#' && (at + 1 == end || is_blank(at[1]))))) return Fault::none;
+    if (size() == most) return Fault::too_many;
+    if (at != end && *at == '"') {
+      if (!take_quoted(at, end, separator)) return Fault::open_quote;
+      if (!by_blanks) skip_padding();
+      if (at != end && !(by_blanks ? is_blank(*at) : *at == separator)) return Fault::text_after_quote;
+    } else {
+      const char* const start = at;
+      if (by_blanks) {
+        while (at != end && !is_blank(*at)) ++at;
+      } else if (at != end) {
+        const void* found = std::memchr(at, separator, end - at);
+        at = found == nullptr ? end : static_cast<const char*>(found);
+      }
+      const char* stop = at;
+      while (stop != start && is_blank(stop[-1])) --stop;
+      cells_.emplace_back(start, stop - start);
+    }
+    if (at == end) return Fault::none;
+    ++at;
+  }
+}
+
+}  // namespace everypair::detail

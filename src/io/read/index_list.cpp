@@ -1,0 +1,137 @@
+// Reads lists of row numbers or triangle indices.
+#include <cmath>
+
+#include "everypair/io/read/array_file.hpp"
+#include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/text_rows.hpp"
+#include "everypair/io/table_file.hpp"
+
+namespace everypair::detail {
+namespace {
+
+class IndexList {
+ public:
+  IndexList(const std::vector<std::int64_t>& limits, bool one_based) : limits_(limits), base_(one_based ? 1 : 0) {}
+
+  Array read_text(ByteStream stream, const Warn& warn) {
+    LineReader lines(std::move(stream));
+    TextRows rows(lines, find_layout(lines.sample(), lines, warn), warn);
+    const TextLayout& layout = rows.layout();
+    const int first = layout.has_row_names ? 1 : 0;
+    const std::vector<int> cells = choose_columns(layout.header, first, layout.width, lines.name());
+    // Whole numbers alone leave a line of text unexplained, unless it is plainly a header.
+    for (const std::string& name : layout.header) {
+      if (layout.first_line > 1 && starts_like_number(name)) {
+        lines.refuse_at(layout.width_line, "this is neither a header nor a line of whole numbers");
+      }
+    }
+    while (rows.next()) {
+      if (cells.empty()) {
+        lines.refuse_line("{}, but a line of this list has {}", counted(layout.width - first, "number"), width());
+      }
+      for (int column = 0; column < width(); ++column) {
+        const std::string_view text = rows[cells[column]];
+        std::int64_t index = 0;
+        const bool is_whole = parse_exactly(text, index) || to_whole(rows.number(cells[column]), 0x1p53, index);
+        if (!is_whole || !add(index, column)) lines.refuse_line("{}", complaint(text, is_whole, index, column));
+      }
+    }
+    return indices_.finish(Type::i64);
+  }
+
+  Array read_array(ArrayFile& array) {
+    std::vector<std::string> names;
+    std::vector<std::pair<int, std::int64_t>> places;
+    std::int64_t items = 0;
+    for (int field = 0; field < std::ssize(array.fields); ++field) {
+      items += array.fields[field].items;
+      for (std::int64_t item = 0; item < std::min<std::int64_t>(array.fields[field].items, width() + 1); ++item) {
+        names.push_back(array.fields[field].items == 1 ? array.fields[field].name : "");
+        places.emplace_back(field, item);
+      }
+    }
+    const std::vector<int> chosen = choose_columns(names, 0, static_cast<int>(names.size()), array.name);
+    if (chosen.empty() && array.rows > 0) {
+      refuse("{}: {} a row, but a row of this list has {}", array.name, counted(items, "number"), width());
+    }
+    check_memory(static_cast<double>(array.rows) * width() * sizeof(std::int64_t), array.name);
+    const std::int64_t block = array.block_rows();
+    for (std::int64_t first = 0; first < array.rows; first += block) {
+      const std::int64_t count = std::min(block, array.rows - first);
+      std::vector<Values> columns;
+      for (const int place : chosen) {
+        if (!array.fields[places[place].first].element.is_number()) refuse("{}: it does not hold numbers", array.name);
+        Values& values = columns.emplace_back(array.values(places[place].first, first, count));
+        values.data = values.at(0, places[place].second);
+      }
+      for (std::int64_t row = 0; row < count; ++row) {
+        for (int column = 0; column < width(); ++column) add_value(columns[column], row, column, array.name, first);
+      }
+    }
+    return indices_.finish(Type::i64);
+  }
+
+ private:
+  int width() const { return static_cast<int>(limits_.size()); }
+
+  // All columns from `first` on, or `i` and `j` of one of our own results; none where neither fits.
+  std::vector<int> choose_columns(const std::vector<std::string>& names, int first, int end,
+                                  const std::string& file) const {
+    std::vector<int> columns;
+    for (int column = first; column < end && end - first == width(); ++column) columns.push_back(column);
+    if (!columns.empty()) return columns;
+    const int i = find_column(names, "i", file);
+    const int j = find_column(names, "j", file);
+    if (i >= 0 && j >= 0 && width() == 2) return {i, j};
+    if (i >= 0 && j < 0 && width() == 1) return {i};
+    return {};
+  }
+
+  static bool to_whole(std::optional<double> number, double exact_to, std::int64_t& index) {
+    if (!number || !(std::abs(*number) <= exact_to) || *number != std::floor(*number)) return false;
+    index = static_cast<std::int64_t>(*number);
+    return true;
+  }
+
+  bool add(std::int64_t index, int column) {
+    if (index < base_ || index - base_ >= limits_[column]) return false;
+    indices_.push_back(index - base_);
+    return true;
+  }
+
+  void add_value(const Values& values, std::int64_t row, int column, const std::string& file, std::int64_t first) {
+    const Element& element = values.element;
+    std::int64_t index = element.is_integer() ? static_cast<std::int64_t>(values.integer(row, 0)) : 0;
+    const double exact_to = element.size == 2 ? 0x1p11 : element.size == 4 ? 0x1p24 : 0x1p53;
+    const bool is_whole = element.is_integer() || to_whole(values.number(row, 0), exact_to, index);
+    if (is_whole && add(index, column)) return;
+    refuse("{}, row {}: {}", file, first + row, complaint(values.text(row, 0), is_whole, index, column));
+  }
+
+  std::string complaint(std::string_view text, bool is_whole, std::int64_t index, int column) const {
+    if (!is_whole) return fmt::format("{} is not an exact whole number", shown(text));
+    const bool may_be_one_based = base_ == 0 && index == limits_[column];
+    return fmt::format("{} is out of range: the numbers run from {} to {}{}", trim(text), base_,
+                       limits_[column] - 1 + base_, may_be_one_based ? "; if they start at 1, add --one-based" : "");
+  }
+
+  const std::vector<std::int64_t>& limits_;
+  std::int64_t base_;
+  GrowingArray indices_;
+};
+
+}  // namespace
+
+Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
+                      const std::function<void(const std::string&)>& warn) {
+  const State state = ranks.from_root([&] {
+    OpenedInput input = open_input(path);
+    IndexList list(limits, one_based);
+    return State{
+        {"indices", input.text ? list.read_text(std::move(*input.text), warn) : list.read_array(*input.array)}};
+  });
+  return entry(state, "indices");
+}
+
+}  // namespace everypair::detail

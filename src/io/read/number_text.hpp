@@ -1,0 +1,30 @@
+// Numbers as programs and people write them.
+#pragma once
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace everypair::detail {
+
+// Whether all of `text` is a number as C writes it, with no plus sign.
+template <class Number>
+bool parse_exactly(std::string_view text, Number& value) {
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return stop == end && error == std::errc();
+}
+
+// Also takes a leading +, the typographic minus, Fortran's D exponent and a decimal comma. Too large is no number.
+std::optional<double> parse_number(std::string_view text);
+
+// An empty cell, NA, null and the like.
+bool is_missing(std::string_view text);
+
+// A digit after at most a sign and a point: a number, or a failed attempt at one.
+bool starts_like_number(std::string_view text);
+
+// Such as 1,234.
+bool may_group_thousands(std::string_view text);
+
+}  // namespace everypair::detail

@@ -1,0 +1,41 @@
+// What tables of all formats share: the names of their columns.
+#include "everypair/io/read/table_reader.hpp"
+
+#include <set>
+
+#include "everypair/core/fail.hpp"
+#include "everypair/io/read/cells.hpp"
+
+namespace everypair::detail {
+
+std::vector<Array> TableReader::stream(const std::vector<ColumnRequest>& /*requests*/, std::int64_t /*first*/,
+                                       std::int64_t /*count*/) {
+  throw std::logic_error("only arrays are read in place");
+}
+
+void TableReader::name_columns(std::vector<std::string> header, int count, const TableOptions& options) {
+  if (count == 0) refuse("{}: the table is empty", file);
+  header.resize(count);
+  for (int column = 0; column < count; ++column) {
+    if (!header[column].empty()) continue;
+    header[column] = count <= 3 ? std::string(1, "xyz"[column]) : fmt::format("x{}", column + 1);
+  }
+  names = options.columns.empty() ? header : options.columns;
+  if (std::ssize(names) != count) {
+    refuse("{}: --columns gives {}, but the table has {}", file, counted(std::ssize(names), "name"),
+           counted(count, "column"));
+  }
+  std::set<std::string> seen;
+  for (const std::string& name : options.columns) {
+    if (!seen.insert(name).second) refuse("--columns gives the name {} twice", shown(name));
+  }
+  if (!options.id.empty()) id_column = require_column(names, options.id, file);
+}
+
+std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options) {
+  OpenedInput input = open_input(path);
+  return input.text ? open_text_table(std::move(*input.text), options)
+                    : open_array_table(std::move(input.array), options);
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,50 @@
+// A table on one rank, whatever its format.
+#pragma once
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "everypair/io/read/array_file.hpp"
+#include "everypair/io/read/text_columns.hpp"
+#include "everypair/io/table_file.hpp"
+
+namespace everypair::detail {
+
+// What a read is for, and what it yields beside the columns.
+struct TableRead {
+  std::vector<ColumnRequest> requests;
+  std::size_t spill_bytes = kNeverSpill;  // a column
+  GroupCodes groups;
+  std::map<int, Labels> words;  // by column
+};
+
+class TableReader {
+ public:
+  virtual ~TableReader() = default;
+
+  // Once.
+  virtual Table read(TableRead& read) = 0;
+
+  // Before reading; -1 for text.
+  virtual std::int64_t known_rows() const { return -1; }
+
+  // Whether any rank can open the table and get this column from `stream`.
+  virtual bool can_stream(const ColumnRequest& /*request*/) { return false; }
+  virtual std::vector<Array> stream(const std::vector<ColumnRequest>& requests, std::int64_t first, std::int64_t count);
+
+  std::string file;  // for messages
+  std::vector<std::string> names;
+  int id_column = -1;
+
+ protected:
+  // `header` is empty where the file names no columns.
+  void name_columns(std::vector<std::string> header, int count, const TableOptions& options);
+};
+
+std::unique_ptr<TableReader> open_text_table(ByteStream stream, const TableOptions& options);
+std::unique_ptr<TableReader> open_array_table(std::unique_ptr<ArrayFile> array, const TableOptions& options);
+std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options);
+
+}  // namespace everypair::detail

@@ -1,0 +1,109 @@
+// Rows, quoted cells of several lines, and the decimal mark of a whole file.
+#include "everypair/io/read/text_rows.hpp"
+
+#include <algorithm>
+
+#include "everypair/io/input_limits.hpp"
+#include "everypair/io/read/number_text.hpp"
+
+namespace everypair::detail {
+
+TextRows::TextRows(LineReader& lines, TextLayout layout, Warn warn)
+    : lines_(lines), layout_(std::move(layout)), warn_(std::move(warn)) {
+  lines_.skip_to(layout_.first_line);
+  comma_is_decimal_ = layout_.separator == ';' || layout_.decimal_comma_line != 0;
+  // Beside decimal commas in any column, a point may group thousands.
+  if (layout_.separator == ';') first_comma_.number = layout_.decimal_comma_line;
+}
+
+void TextRows::split(std::string_view line) {
+  using Fault = Cells::Fault;
+  const std::int64_t start = lines_.number();
+  Fault fault = cells_.split(line, layout_.separator, kMaxInputColumns + 1);
+  if (fault == Fault::open_quote) joined_ = line;
+  while (fault == Fault::open_quote && lines_.next(line) && lines_.number() - start < kMaxCellLines &&
+         std::ssize(joined_) + std::ssize(line) < kMaxLineBytes) {
+    joined_.append("\n").append(line);
+    fault = cells_.split(joined_, layout_.separator, kMaxInputColumns + 1);
+  }
+  if (fault == Fault::open_quote) lines_.refuse_at(start, "a quote is never closed");
+  if (fault == Fault::text_after_quote) lines_.refuse_at(start, "a quoted cell does not end at its closing quote");
+  if (fault == Fault::too_many) lines_.refuse_at(start, "more columns than the limit of {}", kMaxInputColumns);
+}
+
+// Nothing tells a row whose id starts with # from one that was commented out.
+void TextRows::check_comment(std::string_view line) {
+  line = trim(line);
+  if (!layout_.starts_with_text || layout_.width < 2 || line.size() < 2 || is_blank(line[1])) return;
+  cells_.split(line, layout_.separator, layout_.width + 1);
+  if (cells_.size() != layout_.width || std::none_of(cells_.begin(), cells_.end(), starts_like_number)) return;
+  lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
+                     shown(cells_[0]));
+}
+
+bool TextRows::next() {
+  std::string_view line;
+  while (lines_.next(line)) {
+    if ((line.front() == '#' || is_blank(line.front())) && is_comment(line)) {
+      check_comment(line);
+      continue;
+    }
+    split(line);
+    const int filled = cells_.filled();
+    if (filled == 0 && (cells_.size() != 1 || layout_.width != 1)) {
+      if (empty_line_ == 0 && rows_ > 0) empty_line_ = lines_.number();
+      continue;
+    }
+    if (filled > layout_.width || cells_.size() < layout_.width) {
+      lines_.refuse_line("{}, but line {} has {}", counted(cells_.size(), "cell"), layout_.width_line, layout_.width);
+    }
+    if (empty_line_ != 0 && !std::exchange(warned_of_empty_, true)) {
+      warn_(
+          fmt::format("{}, line {}: a row of empty cells is left out and gets no number", lines_.name(), empty_line_));
+    }
+    ++rows_;
+    return true;
+  }
+  check_decimal_marks();
+  return false;
+}
+
+std::optional<double> TextRows::number(int cell) {
+  const std::string_view text = cells_[cell];
+  double value = 0;
+  if (!parse_exactly(text, value)) {
+    const std::optional<double> respelled = parse_number(text);
+    if (!respelled) return std::nullopt;
+    value = *respelled;
+    if (text.find(',') != text.npos) {
+      if (layout_.width == 1 && layout_.separator == kBlanks) {
+        lines_.refuse_line("{} may be two cells or have a decimal comma; write it with a point", shown(text));
+      }
+      if (first_comma_.text.empty()) first_comma_ = {std::string(text), lines_.number()};
+      comma_is_decimal_ = comma_is_decimal_ || !may_group_thousands(text);
+      return value;
+    }
+  }
+  if (first_point_.number == 0 && std::find(text.begin(), text.end(), '.') != text.end()) {
+    first_point_ = {std::string(text), lines_.number()};
+  }
+  return value;
+}
+
+void TextRows::check_decimal_marks() const {
+  if (first_comma_.number == 0) return;
+  if (first_point_.number != 0) {
+    lines_.refuse_at(first_point_.number,
+                     "{} has a point, but a number in line {} has a comma; write one decimal "
+                     "mark throughout, and no thousands separators",
+                     shown(first_point_.text), first_comma_.number);
+  }
+  if (!comma_is_decimal_) {
+    lines_.refuse_at(first_comma_.number,
+                     "the comma in {} may be a decimal mark or a thousands separator; write "
+                     "decimal points, and no thousands separators",
+                     shown(first_comma_.text));
+  }
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,46 @@
+// The rows of a table in text, each checked to have the cells of the others.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/line_reader.hpp"
+#include "everypair/io/read/text_layout.hpp"
+
+namespace everypair::detail {
+
+class TextRows {
+ public:
+  TextRows(LineReader& lines, TextLayout layout, Warn warn);
+
+  const TextLayout& layout() const { return layout_; }
+
+  // At the end it also refuses numbers whose decimal mark is in doubt.
+  bool next();
+
+  std::string_view operator[](int cell) const { return cells_[cell]; }
+
+  // Nothing where the cell holds no number.
+  std::optional<double> number(int cell);
+
+ private:
+  void split(std::string_view line);
+  void check_comment(std::string_view line);
+  void check_decimal_marks() const;
+
+  LineReader& lines_;
+  TextLayout layout_;
+  Warn warn_;
+  Cells cells_;
+  std::string joined_;
+  std::int64_t rows_ = 0;
+  std::int64_t empty_line_ = 0;  // the first since the last row
+  bool warned_of_empty_ = false;
+  Line first_point_;
+  Line first_comma_;
+  bool comma_is_decimal_ = false;
+};
+
+}  // namespace everypair::detail
