@@ -1,0 +1,28 @@
+// The bit vectors of one file, whatever its format.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "everypair/io/bit_file.hpp"
+#include "everypair/io/read/array_file.hpp"
+#include "everypair/io/read/line_reader.hpp"
+
+namespace everypair::detail {
+
+struct VectorFile {
+  std::string name;  // for messages
+  BitFormat format = BitFormat::bits;
+  BitSet set;
+  std::int64_t first_line = 0;     // of the first vector; 0 in an array
+  std::int64_t integer_bytes = 0;  // of a packed array
+};
+
+// `sample` comes from `lines`. Digits that may be hex or decimal are read as `if_unsure`.
+VectorFile read_vector_text(LineReader& lines, const std::vector<Line>& sample, const BitOptions& options,
+                            std::optional<BitFormat> if_unsure, const Warn& warn);
+
+VectorFile read_vector_array(ArrayFile& array, const BitOptions& options, const Warn& warn);
+
+}  // namespace everypair::detail

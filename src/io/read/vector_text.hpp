@@ -1,0 +1,48 @@
+// One bit vector written as text. In every format, bit 0 is the one that `bits` would write first.
+#pragma once
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "everypair/io/bit_file.hpp"
+
+namespace everypair::detail {
+
+inline bool is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
+
+// Turns the most significant bit of each byte into its least.
+inline std::uint64_t mirror_each_byte(std::uint64_t word) {
+  word = (word >> 1 & 0x5555555555555555) | (word & 0x5555555555555555) << 1;
+  word = (word >> 2 & 0x3333333333333333) | (word & 0x3333333333333333) << 2;
+  return (word >> 4 & 0x0f0f0f0f0f0f0f0f) | (word & 0x0f0f0f0f0f0f0f0f) << 4;
+}
+
+// What follows `hash=` and `0x`.
+std::string_view hex_digits(std::string_view text);
+
+class VectorParser {
+ public:
+  // `format` is bits, hex, uint64 or fps. Where it returns false, `fault` says why.
+  bool parse(BitFormat format, std::string_view text);
+
+  std::int64_t width() const { return width_; }
+  std::span<const std::uint64_t> words() const { return std::span(words_).first((width_ + 63) / 64); }
+  const std::string& fault() const { return fault_; }
+
+ private:
+  bool parse_bits(std::string_view text);
+  bool parse_separated_bits(std::string_view text);
+  bool parse_hex(std::string_view digits, bool low_bit_first);
+  bool parse_uint64(std::string_view text);
+  bool add_group(std::string_view group);
+  bool make_room(std::int64_t bits);
+  bool reject(std::string fault);
+
+  std::vector<std::uint64_t> words_;
+  std::int64_t width_ = 0;
+  std::string fault_;
+};
+
+}  // namespace everypair::detail
