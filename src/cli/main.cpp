@@ -41,6 +41,7 @@ int end_with(const Error& error, const Launch& launch) {
 int main(int argc, char** argv) {
   const Stopwatch since_start;
   listen_for_stop();
+  discard_partial_files_on_signals();
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the user's limit is then an error like a full disk
   const Launch launch(argc, argv);
   try {

@@ -19,6 +19,9 @@ OutputFormat output_format(const std::string& path);
 // Refuses a path at which no file can be made, and leaves what is there.
 void check_writable(const std::string& path);
 
+// For a program to call once: an interrupt then leaves no partial file that a checkpoint does not need.
+void discard_partial_files_on_signals();
+
 // How a result is shown, whatever computed it. Parts carry it to `merge`.
 struct Presentation {
   Labels ids;                           // of the input; empty: row numbers

@@ -10,21 +10,12 @@
 #include <random>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/core/show_bytes.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kWriteBackBytes = 16 << 20;
-
-std::string room_text(double bytes) {
-  const char* unit = "bytes";
-  for (const char* larger : {"kB", "MB", "GB", "TB", "PB", "EB"}) {
-    if (bytes < 999.5) break;
-    bytes /= 1000;
-    unit = larger;
-  }
-  return fmt::format("{:.3g} {}", bytes, unit);
-}
 
 }  // namespace
 
@@ -114,7 +105,7 @@ void sync_folder(const std::filesystem::path& folder) {
 void require_room(const std::string& path, double bytes, Error::Cause cause) {
   const auto require = [&](double room, const char* what) {
     if (bytes <= room) return;
-    throw Error(fmt::format("cannot write {}: it needs {}, but {} {}", path, room_text(bytes), what, room_text(room)),
+    throw Error(fmt::format("cannot write {}: it needs {}, but {} {}", path, show_bytes(bytes), what, show_bytes(room)),
                 cause);
   };
   std::error_code unknown;

@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
+#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <vector>
@@ -21,6 +24,23 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kTokenDigits = 16;
 constexpr const char* kPublishedNote = "published";
+
+// The files that no checkpoint refers to, where a signal handler can find them. Only a few exist at once.
+std::array<std::atomic<const char*>, 4> files_to_discard;
+
+void replace_file_to_discard(const char* old_path, const char* new_path) {
+  for (std::atomic<const char*>& slot : files_to_discard) {
+    if (const char* expected = old_path; slot.compare_exchange_strong(expected, new_path)) return;
+  }
+}
+
+void discard_files_and_die(int signal) {
+  for (const std::atomic<const char*>& slot : files_to_discard) {
+    if (const char* const path = slot) ::unlink(path);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
 
 // A link is written through, not replaced.
 fs::path behind_links(fs::path path) {
@@ -69,6 +89,7 @@ StagedFile::StagedFile(const std::string& destination, const std::string& checkp
   }
   path_ = folder_of(destination_) / fmt::format("{}{:016x}", partial_prefix(destination_, checkpoint), random_token());
   file_ = File(path_, O_RDWR | O_CREAT | O_EXCL, destination);
+  replace_file_to_discard(nullptr, path_.c_str());
   // The lock ends with the process, which is how others tell an abandoned file.
   ::flock(file_.descriptor(), LOCK_EX | LOCK_NB);
   struct stat earlier {};
@@ -95,6 +116,12 @@ StagedFile::StagedFile(const std::string& destination, const std::string& checkp
 
 StagedFile::~StagedFile() {
   if (!kept_) ::unlink(path_.c_str());
+  replace_file_to_discard(path_.c_str(), nullptr);
+}
+
+void StagedFile::keep() {
+  kept_ = true;
+  replace_file_to_discard(path_.c_str(), nullptr);
 }
 
 void StagedFile::publish() {
@@ -111,7 +138,7 @@ void StagedFile::publish() {
   if (::rename(path_.c_str(), destination_.c_str()) != 0) {
     fail("cannot write {}: {}", destination_.string(), std::strerror(errno));
   }
-  kept_ = true;
+  keep();
   sync_folder(folder_of(destination_));
 }
 
@@ -139,6 +166,12 @@ void remove_side_files(const std::string& checkpoint) {
     if (path.extension() == kSegmentEnding || path.filename() == kPublishedNote) ::unlink(path.c_str());
   }
   ::rmdir(side_folder(checkpoint).c_str());
+}
+
+void discard_partial_files_on_signals() {
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    if (std::signal(signal, discard_files_and_die) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
 }
 
 void check_writable(const std::string& path) {

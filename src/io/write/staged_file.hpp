@@ -22,7 +22,7 @@ class StagedFile {
 
   const std::filesystem::path& path() const { return path_; }
   File& file() { return file_; }
-  void keep() { kept_ = true; }
+  void keep();
 
   // Syncs and renames.
   void publish();
