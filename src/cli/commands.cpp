@@ -13,6 +13,7 @@ namespace everypair::detail {
 Command compile_command();
 Command merge_command();
 Command generate_command();
+Command info_command();
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
@@ -26,6 +27,7 @@ const std::vector<Command>& commands() {
       compile_command(),
       merge_command(),
       generate_command(),
+      info_command(),
   };
   return all;
 }

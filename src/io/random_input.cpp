@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/io/write/text_writer.hpp"
@@ -25,14 +24,6 @@ class RandomWords {
     return word ^ word >> 31;
   }
 
-  // Each word gives eight bytes, the least significant first.
-  void fill(std::span<std::uint8_t> bytes) {
-    for (std::size_t at = 0; at < bytes.size(); at += 8) {
-      const std::uint64_t word = next();
-      std::memcpy(&bytes[at], &word, std::min<std::size_t>(8, bytes.size() - at));
-    }
-  }
-
  private:
   std::uint64_t state_;
 };
@@ -49,11 +40,11 @@ constexpr auto kUnpackedBytes = [] {
 class RandomBitRows {
  public:
   RandomBitRows(std::uint64_t seed, std::int64_t width)
-      : words_(seed), width_(width), packed_((width + 7) / 8), unpacked_(8 * packed_.size()) {}
+      : words_(seed), width_(width), row_((width + 63) / 64), unpacked_(width + 7) {}
 
   std::span<const std::uint8_t> next_packed() {
-    words_.fill(packed_);
-    return packed_;
+    for (std::uint64_t& word : row_) word = words_.next();
+    return {reinterpret_cast<const std::uint8_t*>(row_.data()), static_cast<std::size_t>((width_ + 7) / 8)};
   }
 
   std::span<const std::uint8_t> next_unpacked() {
@@ -65,7 +56,7 @@ class RandomBitRows {
  private:
   RandomWords words_;
   std::int64_t width_;
-  std::vector<std::uint8_t> packed_;
+  std::vector<std::uint64_t> row_;
   std::vector<std::uint8_t> unpacked_;
 };
 
