@@ -8,6 +8,12 @@ namespace everypair::detail {
 // Rows.
 
 // Bit vectors.
+Command matrix_command();
+Command knn_command();
+Command within_command();
+Command closest_command();
+Command histogram_command();
+Command clusters_command();
 
 // The rest.
 Command compile_command();
@@ -22,6 +28,12 @@ const std::vector<Command>& commands() {
       // Rows.
 
       // Bit vectors.
+      matrix_command(),
+      knn_command(),
+      within_command(),
+      closest_command(),
+      histogram_command(),
+      clusters_command(),
 
       // The rest.
       compile_command(),

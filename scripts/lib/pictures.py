@@ -1,0 +1,144 @@
+"""Reads a histogram or a matrix for scripts/plot, and draws it. A matrix is averaged down row by row."""
+
+import csv
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+PIXELS = 1000
+PIECE = 1 << 22
+VALUE_NAMES = ("distance", "similarity")
+NEITHER = "this is neither a histogram nor a matrix (without --long)"
+
+
+@dataclass
+class Histogram:
+    name: str
+    edges: NDArray[Any]  # the lower ones
+    counts: NDArray[Any]
+
+
+class Matrix:
+    def __init__(self, name: str, rows: int, columns: int) -> None:
+        if rows == 0 or columns == 0:
+            raise ValueError("the matrix is empty")
+        self.name = name
+        self.rows = rows
+        self.columns = columns
+        self.sums = np.zeros((min(rows, PIXELS), min(columns, PIXELS)))
+        self.counts = np.zeros_like(self.sums)
+        # The first column of each pixel.
+        self.starts = -(-np.arange(self.sums.shape[1]) * columns // self.sums.shape[1])
+
+    def add(self, row: int, column: int, values: NDArray[Any]) -> None:
+        """Takes consecutive values of one row."""
+        first, last = np.searchsorted(self.starts, [column, column + len(values) - 1], side="right") - 1
+        cuts = np.maximum(self.starts[first : last + 1] - column, 0)
+        line = row * len(self.sums) // self.rows
+        self.sums[line, first : last + 1] += np.add.reduceat(values, cuts, dtype=np.float64)
+        self.counts[line, first : last + 1] += np.diff(cuts, append=len(values))
+
+    def mirror(self) -> None:
+        self.sums = self.sums + self.sums.T
+        self.counts = self.counts + self.counts.T
+
+    def means(self) -> NDArray[Any]:
+        return np.divide(self.sums, self.counts, out=np.full_like(self.sums, np.nan), where=self.counts > 0)
+
+
+def matrix_of_array(name: str, values: Any) -> Matrix:
+    """`values` stays on disk: an HDF5 dataset or a mapped array."""
+    if values.ndim == 2:
+        matrix = Matrix(name, *values.shape)
+        for row in range(matrix.rows):
+            for column in range(0, matrix.columns, PIECE):
+                matrix.add(row, column, values[row, column : column + PIECE])
+        return matrix
+    rows = (1 + math.isqrt(1 + 8 * len(values))) // 2
+    if values.ndim != 1 or rows * (rows - 1) // 2 != len(values):
+        raise ValueError(NEITHER)
+    matrix = Matrix(name, rows, rows)
+    start = 0
+    for row in range(rows - 1):
+        matrix.add(row, row + 1, values[start : start + rows - 1 - row])
+        start += rows - 1 - row
+    matrix.mirror()
+    return matrix
+
+
+def read_hdf5(path: Path) -> Histogram | Matrix:
+    with h5py.File(path, locking=False) as file:
+        name = next((name for name in VALUE_NAMES if name in file), None)
+        if name is None or "j" in file:
+            raise ValueError(NEITHER)
+        if "count" in file:
+            return Histogram(name, file[name][:], file["count"][:])
+        return matrix_of_array(name, file[name])
+
+
+def read_npy(path: Path) -> Histogram | Matrix:
+    values = np.load(path, mmap_mode="r")
+    names = values.dtype.names or ()
+    if len(names) == 2 and names[0] in VALUE_NAMES and names[1] == "count":
+        return Histogram(names[0], values[names[0]], values["count"])
+    if values.dtype.kind not in "uf":
+        raise ValueError(NEITHER)
+    return matrix_of_array("distance" if values.dtype.kind == "u" else "similarity", values)
+
+
+def text_lines(path: Path) -> Iterator[list[str]]:
+    with path.open(newline="", encoding="utf-8", errors="replace") as file:
+        yield from csv.reader(file) if path.suffix.lower() == ".csv" else (line[:-1].split("\t") for line in file)
+
+
+def read_text(path: Path) -> Histogram | Matrix:
+    lines = text_lines(path)
+    header = next(lines, [])
+    if len(header) == 2 and header[0] in VALUE_NAMES and header[1] == "count":
+        edges, counts = np.array(list(lines), dtype=float).T
+        return Histogram(header[0], edges, counts)
+    if header[:1] != [""]:
+        raise ValueError(NEITHER)
+    matrix = Matrix("value", sum(1 for _ in text_lines(path)) - 1, len(header) - 1)
+    for row, cells in enumerate(lines):
+        if len(cells) != len(header):
+            raise ValueError(f"row {row} has {len(cells) - 1} values, not {matrix.columns}")
+        matrix.add(row, 0, np.array(cells[1:], dtype=float))
+    return matrix
+
+
+def read(path: Path) -> Histogram | Matrix:
+    readers = {".h5": read_hdf5, ".npy": read_npy, ".tsv": read_text, ".csv": read_text}
+    if path.suffix.lower() not in readers:
+        raise ValueError(f"the name must end in {', '.join(readers)}")
+    return readers[path.suffix.lower()](path)
+
+
+def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:
+    figure = Figure(figsize=(8, 6), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_title(title, parse_math=False)
+    if isinstance(result, Matrix):
+        if log:
+            raise ValueError("--log is for histograms")
+        extent = (-0.5, result.columns - 0.5, result.rows - 0.5, -0.5)
+        aspect: Any = "equal" if result.rows == result.columns else "auto"
+        figure.colorbar(axes.imshow(result.means(), extent=extent, aspect=aspect), label=result.name)
+        axes.set(xlabel="j", ylabel="i")
+        return figure
+    if result.name == "similarity":
+        counts, edges = result.counts, np.append(result.edges, 1)
+    else:
+        # Sequences have a bin for each site, and nearly all are empty.
+        counts = result.counts[: np.flatnonzero(result.counts).max(initial=0) + 1]
+        edges = np.arange(len(counts) + 1) - 0.5
+    axes.stairs(counts, edges, fill=True)
+    axes.set(xlabel=result.name, ylabel="pairs", yscale="log" if log else "linear")
+    return figure
