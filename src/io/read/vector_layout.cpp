@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
@@ -59,20 +58,20 @@ Trial try_cut(const std::vector<Line>& sample, BitFormat format, Cut cut) {
 // Labels that are mostly 0 and 1 are bits with a stray among them, unless they number the rows.
 bool has_credible_labels(const std::vector<Line>& sample, const Trial& trial) {
   VectorParser parser;
-  std::set<std::string_view> distinct;
+  std::string_view previous;
   std::size_t labels = 0;
   std::size_t unlike_bits = 0;
-  bool are_numbers = true;
+  bool count_up = true;
   for (const Line& line : sample) {
     const std::string_view label = trial.cut(line.text).label;
     if (label.empty() || !std::binary_search(trial.lines.begin(), trial.lines.end(), line.number)) continue;
     ++labels;
-    distinct.insert(label);
     if (!parser.parse(BitFormat::bits, label)) ++unlike_bits;
-    are_numbers = are_numbers && label.find_first_not_of("0123456789\"") == label.npos;
+    count_up = count_up && label.find_first_not_of("0123456789\"") == label.npos &&
+               std::pair(previous.size(), previous) < std::pair(label.size(), label);
+    previous = label;
   }
-  const bool number_the_rows = are_numbers && labels >= 3 && distinct.size() == labels;
-  return 2 * unlike_bits > labels || (unlike_bits > 0 && number_the_rows);
+  return 2 * unlike_bits > labels || (unlike_bits > 0 && count_up && labels >= 3);
 }
 
 Trial best_for_bits(const std::vector<Line>& sample) {

@@ -1,0 +1,9 @@
+// Tables in text.
+#include "readers.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace everypair::detail;
+  const std::string bytes(data, data + size);
+  fuzz::read_as_table(fuzz::as_file(bytes), size);
+  return 0;
+}
