@@ -4,4 +4,5 @@
 #include "everypair/jobs/bits.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/eval.hpp"
+#include "everypair/jobs/sum.hpp"
 #include "everypair/jobs/top.hpp"

@@ -48,6 +48,10 @@ everypair_test(formula LINK everypair_formula)
 everypair_test(kernels/math KOKKOS)
 
 everypair_test(jobs/sum KOKKOS RANKS 2 3)
+add_executable(pair_sum ../inputs/examples/pair_sum.cpp)
+target_link_libraries(pair_sum PRIVATE everypair)
+add_test(NAME pair_sum COMMAND pair_sum)
+set_tests_properties(pair_sum PROPERTIES PASS_REGULAR_EXPRESSION "energy -343.453226")
 
 everypair_test(jobs/bits KOKKOS RANKS 2 3)
 

@@ -2,6 +2,8 @@
 #pragma once
 #include <cstdint>
 
+#include "everypair/kernels/portability.hpp"
+
 namespace everypair {
 
 // How a row combines what it receives.
@@ -15,9 +17,20 @@ struct ListWork;
 // Which tile loops to compile: that for sums, that for the other reductions, or both.
 enum class Loops : std::uint8_t { sum, others, all };
 
+// Rows are stored in blocks. A block holds each row's first packet of terms, then each row's second, and so on.
+struct TermLayout {
+  int block = 1;   // rows
+  int packet = 1;  // terms
+
+  EVERYPAIR_FUNCTION constexpr int padded(int terms) const { return (terms + packet - 1) / packet * packet; }
+  EVERYPAIR_FUNCTION constexpr std::uint64_t place(std::uint64_t row, int term, int terms) const {
+    return (row / block * padded(terms) + term / packet * packet) * block + row % block * packet + term % packet;
+  }
+};
+
 // Plain data, so that it can cross from a plugin. The functor itself comes with the work, as bytes.
 struct SumKernel {
-  // Does the items from `first` to `end`: tiles of a batch, or runs of listed pairs.
+  // Does the items from `first` to `end`: tiles of a batch, or listed pairs.
   template <class Work>
   using Loop = void (*)(const Work& work, std::int64_t first, std::int64_t end);
 
@@ -30,8 +43,7 @@ struct SumKernel {
   bool gives_columns = true;
 
   bool launches = false;  // the loops start Kokkos kernels; if not, the caller spreads the items over threads
-  int band_rows = 0;      // rows whose skips are looked up together
-  int packet = 1;         // terms of one row that lie side by side
+  TermLayout layout;
 
   Loop<TileWork> sum_tiles = nullptr;
   Loop<TileWork> other_tiles = nullptr;

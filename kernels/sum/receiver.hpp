@@ -27,12 +27,10 @@
 // saves the work with `static constexpr bool kRowsOnly = true`. For `self` a row gets the mean of both sides at (i, i).
 // For reductions other than the sum, a functor gives each channel and side at most one value.
 #pragma once
-#include "everypair/kernels/math/functions.hpp"
+#include "everypair/kernels/sum/loops.hpp"
+#include "everypair/kernels/sum/reducers.hpp"
 
 namespace everypair::detail {
-
-// The mask of a pair that nothing leaves out.
-struct KeepAll {};
 
 template <class Functor>
 inline constexpr bool kGivesColumns = true;
@@ -50,8 +48,12 @@ class Receiver {
 
   EVERYPAIR_FUNCTION void row(int channel, T value) const { reducer_.add(row_[channel], keep_, value); }
   EVERYPAIR_FUNCTION void row(int channel, T a, T b) const { reducer_.add(row_[channel], keep_, a, b); }
-  EVERYPAIR_FUNCTION void column(int channel, T value) const { reducer_.add(column_[channel], keep_, value); }
-  EVERYPAIR_FUNCTION void column(int channel, T a, T b) const { reducer_.add(column_[channel], keep_, a, b); }
+  EVERYPAIR_FUNCTION void column(int channel, T value) const {
+    reducer_.mirrored().add(column_[channel], keep_, value);
+  }
+  EVERYPAIR_FUNCTION void column(int channel, T a, T b) const {
+    reducer_.mirrored().add(column_[channel], keep_, a, b);
+  }
 
   // A receiver that also leaves out the pairs where `keep` is false.
   EVERYPAIR_FUNCTION Receiver<T, Reducer, MaskOf<T>> only_if(MaskOf<T> keep) const {

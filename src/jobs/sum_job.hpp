@@ -38,6 +38,9 @@ struct SumOptions {
 
 namespace detail {
 
+inline constexpr std::int64_t kMostSumRows = 4'000'000'000;
+inline constexpr int kMostSumChannels = 1024;
+
 struct SumProblem {
   SumKernel kernel;
   Array functor;        // its bytes, in any element type; zeros stand in for those that are missing at the end
@@ -49,7 +52,7 @@ struct SumProblem {
   std::int64_t rows = 0;            // of the input
   std::optional<std::int64_t> queries;
 
-  std::vector<std::string> fields;  // a name for each channel
+  std::vector<std::string> fields;  // a name for each channel; those beyond the last name are discarded
   int outputs = 1;                  // the first channels; the rest are gradients
 
   SumOptions options;

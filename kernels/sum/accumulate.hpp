@@ -1,0 +1,146 @@
+// Folds partial results into each row's accumulators, and turns those into values. No step needs an atomic.
+#pragma once
+#include "everypair/kernels/merge/peaks.hpp"
+#include "everypair/kernels/sum/loops.hpp"
+#include "everypair/kernels/sum/work.hpp"
+
+namespace everypair::detail {
+
+// Accumulators lie band by band, and in a band channel by channel. Under Mirror::minus each output has a second one
+// after the channels, for the rows' side alone, which is what the total needs.
+struct CellLayout {
+  std::int64_t rows = 0;
+  int outputs = 0;
+  int channels = 0;
+  int cells = 0;        // of a row
+  bool single = false;  // partial results and values are floats
+
+  EVERYPAIR_FUNCTION std::int64_t place(std::uint64_t row, int cell) const {
+    return static_cast<std::int64_t>((row / kBandRows * cells + cell) * kBandRows + row % kBandRows);
+  }
+};
+
+// Where the partial results of a run of rows begin, and how they count. A row paired with itself gets both by half.
+struct Source {
+  static constexpr std::uint32_t kColumn = 1U << 31;
+  static constexpr std::uint32_t kHalf = 1U << 30;
+  static constexpr std::uint32_t kPlace = kHalf - 1;
+};
+
+// One thread for each cell of each row of each target. A target is 2^target_bits rows that share their sources.
+template <class Cell>
+struct GatherPartials {
+  static constexpr int kAhead = EVERYPAIR_HAS_LANES ? 1 : 8;  // loads in flight
+
+  Cell* cells;
+  CellLayout layout;
+  const void* partials;
+  std::int64_t channel_stride;
+  int target_bits;
+  const std::uint32_t* targets;
+  const std::uint32_t* starts;
+  const std::uint32_t* sources;
+  double column_sign;  // of outputs
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t thread) const {
+    const std::int64_t offset = thread & ((1 << target_bits) - 1);
+    const auto target = static_cast<std::uint32_t>(thread >> target_bits) / layout.cells;
+    const auto which = static_cast<int>(static_cast<std::uint32_t>(thread >> target_bits) % layout.cells);
+    const std::int64_t row = (std::int64_t{targets[target]} << target_bits) + offset;
+    if (row >= layout.rows) return;
+    const bool rows_side = which >= layout.channels;
+    const std::int64_t place = (rows_side ? which - layout.channels : which) * channel_stride + offset;
+    const double sign = which < layout.outputs ? column_sign : 1;
+
+    Cell cell = cells[layout.place(row, which)];
+    const std::uint32_t end = starts[target + 1];
+    for (std::uint32_t next = starts[target]; next < end; next += kAhead) {
+      double values[kAhead];
+      EVERYPAIR_UNROLLED
+      for (int k = 0; k < kAhead; ++k) {
+        const std::uint32_t source = sources[next + k < end ? next + k : next];
+        const bool column = (source & Source::kColumn) != 0;
+        const double weight = (source & Source::kHalf) != 0 ? 0.5 : (column ? sign : 1);
+        const double value = weight * partial(place + (source & Source::kPlace));
+        values[k] = column && rows_side ? 0 : value;
+      }
+      EVERYPAIR_UNROLLED
+      for (int k = 0; k < kAhead; ++k) {
+        if (next + k < end) cell.add(values[k]);
+      }
+    }
+    cells[layout.place(row, which)] = cell;
+  }
+
+  EVERYPAIR_FUNCTION double partial(std::int64_t place) const {
+    return layout.single ? static_cast<const float*>(partials)[place] : static_cast<const double*>(partials)[place];
+  }
+};
+
+// One thread for each cell of the saved bands.
+template <class Cell>
+struct MergeBands {
+  Cell* cells;
+  const Cell* saved;
+  const std::int64_t* bands;
+  std::int64_t band_cells;
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t k) const {
+    cells[bands[k / band_cells] * band_cells + k % band_cells].merge(saved[k]);
+  }
+};
+
+// One thread for each cell. Values lie channel by channel.
+template <class Cell>
+struct FinishCells {
+  const Cell* cells;
+  CellLayout layout;
+  double sign;
+  bool takes_infinity;
+  void* values;
+  double* shares;  // what each row adds to each total; null where there are none
+  double share_weight;
+  double* alarm;  // set to 1 by a value that is not finite
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t k) const {
+    const std::int64_t row = k / kBandRows / layout.cells * kBandRows + k % kBandRows;
+    const auto which = static_cast<int>(k / kBandRows % layout.cells);
+    if (row >= layout.rows) return;
+    double value = cells[k].value();
+    const int total = layout.cells > layout.channels ? which - layout.channels : which;
+    if (shares != nullptr && total >= 0 && total < layout.outputs) {
+      shares[total * layout.rows + row] = share_weight * value;
+    }
+    if (which >= layout.channels) return;
+    const bool is_nan = (bits_of(value) & ~kSignBit) > kInfinityBits;
+    if (!is_nan) value *= sign;
+    if (layout.single) {
+      value = static_cast<float*>(values)[which * layout.rows + row] = static_cast<float>(value);
+    } else {
+      static_cast<double*>(values)[which * layout.rows + row] = value;
+    }
+    if (is_nan || (!takes_infinity && (bits_of(value) & ~kSignBit) == kInfinityBits)) *alarm = 1;
+  }
+};
+
+// One level of a tree of fixed shape: adds up runs of each of several lists. The totals need no more, since what they
+// add is already the same on every run, and a level rounds once.
+struct AddRuns {
+  static constexpr int kRun = 64;
+
+  const double* terms;
+  std::int64_t length;
+  double* sums;
+
+  EVERYPAIR_FUNCTION static std::int64_t runs(std::int64_t length) { return (length + kRun - 1) / kRun; }
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t run) const {
+    const double* list = terms + run / runs(length) * length;
+    const std::int64_t first = run % runs(length) * kRun;
+    Bins sum;
+    for (std::int64_t k = first; k < first + kRun && k < length; ++k) sum.add(list[k]);
+    sums[run] = sum.value();
+  }
+};
+
+}  // namespace everypair::detail

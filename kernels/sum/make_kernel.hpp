@@ -1,0 +1,42 @@
+// Compiles a pair functor into the tuned loops of this build. On a CPU it needs no Kokkos.
+#pragma once
+#include "everypair/kernels/sum/receiver.hpp"
+
+#if EVERYPAIR_HAS_LANES
+#include "everypair/kernels/sum/vector_tiles.hpp"
+#define EVERYPAIR_TUNED_LOOPS VectorLoops
+#elif defined(__CUDACC__)
+#include "everypair/kernels/sum/cuda_tiles.hpp"
+#define EVERYPAIR_TUNED_LOOPS CudaLoops
+#else
+#include "everypair/kernels/sum/portable_tiles.hpp"
+#define EVERYPAIR_TUNED_LOOPS PortableLoops
+#endif
+
+namespace everypair::detail {
+
+template <class Functor, Loops kLoops = Loops::all, class Family = EVERYPAIR_TUNED_LOOPS>
+SumKernel make_sum_kernel() {
+  using Real = typename Functor::Real;
+  static_assert(std::is_trivially_copyable_v<Functor>, "a pair functor is copied as bytes");
+  static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "sums are of floats or doubles");
+  static_assert(alignof(Functor) <= 64 && Functor::kRowTerms > 0 && Functor::kColumnTerms > 0);
+  SumKernel kernel;
+  kernel.name = Family::kName;
+  kernel.real_bytes = sizeof(Real);
+  kernel.functor_bytes = sizeof(Functor);
+  kernel.row_terms = Functor::kRowTerms;
+  kernel.column_terms = Functor::kColumnTerms;
+  kernel.channels = Functor::kChannels;
+  kernel.gives_columns = kGivesColumns<Functor>;
+  kernel.launches = Family::kLaunches;
+  kernel.layout = Family::template kLayout<Real>;
+  if constexpr (kLoops != Loops::others) kernel.sum_tiles = &Family::template Tiles<Functor, Summing>::run;
+  if constexpr (kLoops != Loops::sum) kernel.other_tiles = &Family::template Tiles<Functor, Peaking>::run;
+  kernel.list = &Family::template list<Functor>;
+  return kernel;
+}
+
+}  // namespace everypair::detail
+
+#undef EVERYPAIR_TUNED_LOOPS

@@ -1,0 +1,67 @@
+// Evaluates listed pairs one by one: for `only`, for `self`, and to find a pair that is not finite.
+#pragma once
+#include "everypair/kernels/sum/receiver.hpp"
+
+namespace everypair::detail {
+
+// Keeps what a functor gives for one pair, and whether it gave anything.
+template <class T>
+struct Recording {
+  struct Partial {
+    T value = T(-0.0);
+    T given = T(0);
+  };
+
+  EVERYPAIR_FUNCTION Recording mirrored() const { return *this; }
+
+  template <class Mask>
+  EVERYPAIR_FUNCTION void add(Partial& partial, Mask keep, T a, T b = T(1)) const {
+    partial.value = kept_or(keep, math::fma(a, b, partial.value), partial.value);
+    partial.given = kept_or(keep, T(1), partial.given);
+  }
+};
+
+// Does as many pairs from `first` on as T has lanes.
+template <class T, class Functor>
+EVERYPAIR_FUNCTION void evaluate_listed(const Functor& functor, const ListWork& work, std::int64_t first,
+                                        TermLayout layout) {
+  using Real = typename Functor::Real;
+  constexpr int kLanes = kLaneCount<T>;
+  constexpr int kChannels = Functor::kChannels;
+  const int lanes = work.count - first < kLanes ? static_cast<int>(work.count - first) : kLanes;
+  const auto* row_terms = static_cast<const Real*>(work.row_terms);
+  const auto* column_terms = static_cast<const Real*>(work.column_terms);
+
+  Real i_lanes[Functor::kRowTerms][kLanes] = {};
+  Real j_lanes[Functor::kColumnTerms][kLanes] = {};
+  EVERYPAIR_ROLLED
+  for (int lane = 0; lane < lanes; ++lane) {
+    const ListedPair pair = work.pairs[first + lane];
+    for (int k = 0; k < Functor::kRowTerms; ++k) {
+      i_lanes[k][lane] = row_terms[layout.place(pair.i, k, Functor::kRowTerms)];
+    }
+    for (int k = 0; k < Functor::kColumnTerms; ++k) {
+      j_lanes[k][lane] = column_terms[layout.place(pair.j, k, Functor::kColumnTerms)];
+    }
+  }
+  T i[Functor::kRowTerms];
+  T j[Functor::kColumnTerms];
+  for (int k = 0; k < Functor::kRowTerms; ++k) i[k] = load_lanes<T>(i_lanes[k]);
+  for (int k = 0; k < Functor::kColumnTerms; ++k) j[k] = load_lanes<T>(j_lanes[k]);
+
+  typename Recording<T>::Partial received[2 * kChannels];
+  functor(i, j, Receiver<T, Recording<T>>({}, received, received + kChannels));
+
+  const T nothing = T(work.reduction.reduce == Reduce::sum ? 0.0 : kNothingYet);
+  EVERYPAIR_ROLLED
+  for (int k = 0; k < 2 * kChannels; ++k) {
+    const T sign = T(k < kChannels ? work.reduction.row_sign : work.reduction.column_sign);
+    Real values[kLanes];
+    store_lanes(math::where(received[k].given == T(0), nothing, sign * received[k].value), values);
+    Real* out = static_cast<Real*>(work.partials) + k * work.count + first;
+    EVERYPAIR_ROLLED
+    for (int lane = 0; lane < lanes; ++lane) out[lane] = values[lane];
+  }
+}
+
+}  // namespace everypair::detail

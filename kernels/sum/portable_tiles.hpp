@@ -1,0 +1,132 @@
+// Tiles of a pair sum in plain Kokkos: right on any backend, and a second opinion for the tuned kernels.
+//
+// A team takes a tile and cuts it into squares. In each round its threads take squares that share no row and no column.
+#pragma once
+#include <Kokkos_Core.hpp>
+
+#include "everypair/kernels/sum/pair_list.hpp"
+
+namespace everypair::detail {
+
+using TileTeams = Kokkos::TeamPolicy<Kokkos::DefaultExecutionSpace>;
+
+// A warp reads one packet of each of its rows in a single load.
+template <class Real>
+inline constexpr TermLayout kPacketLayout{.block = kWordRows, .packet = 16 / sizeof(Real)};
+
+inline const Kokkos::DefaultExecutionSpace& space_of(const PairWork& work) {
+  return *static_cast<const Kokkos::DefaultExecutionSpace*>(work.space);
+}
+
+template <class Functor, template <class> class Reducer>
+struct PortableTiles {
+  using Real = typename Functor::Real;
+  using Partial = typename Reducer<Real>::Partial;
+  static constexpr int kChannels = Functor::kChannels;
+  static constexpr int kSquare = 16;
+
+  Functor functor;
+  TileWork work;
+  std::int64_t first;
+
+  static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
+    Kokkos::parallel_for("everypair::sum::portable_tiles",
+                         TileTeams(space_of(work), static_cast<int>(end - first), Kokkos::AUTO),
+                         PortableTiles{work.copy_of_functor<Functor>(), work, first});
+  }
+
+  KOKKOS_FUNCTION void operator()(const TileTeams::member_type& team) const {
+    const Tile<Functor> tile(work, first + team.league_rank());
+    const Reducer<Real> reducer(work.reduction);
+    for (int k = team.team_rank(); k < 2 * kChannels * work.side; k += team.team_size()) {
+      tile.row_partials[k] = reducer.close(reducer.start());
+    }
+    for (int shift = 0; shift < work.side; shift += kSquare) {
+      team.team_barrier();
+      for (int row = team.team_rank() * kSquare; row < tile.height; row += team.team_size() * kSquare) {
+        const int column = (row + shift) % work.side;
+        if (column < tile.width_before(row + kSquare)) square(tile, row, column);
+      }
+    }
+  }
+
+  // Bit k of words[r] says that the pair (top + r, left + k) is left out.
+  KOKKOS_FUNCTION void describe(std::int64_t top, std::int64_t left, std::uint32_t* words) const {
+    const Omissions& omissions = work.omissions;
+    for (int r = 0; r < kSquare; ++r) words[r] = omissions.word(top + r, left - left % kWordRows) >> left % kWordRows;
+    const std::uint64_t* end = omissions.first_skip(top, left + kSquare);
+    for (const std::uint64_t* skip = omissions.first_skip(top, left); skip != end; ++skip) {
+      const std::int64_t r = Omissions::row_in_band(*skip) - top % kBandRows;
+      if (r >= 0 && r < kSquare) words[r] |= 1U << (Omissions::column_of(*skip) - left);
+    }
+  }
+
+  template <int kTerms>
+  KOKKOS_FUNCTION static void load(const void* terms, std::int64_t row, Real (&values)[kTerms]) {
+    constexpr TermLayout kLayout = kPacketLayout<Real>;
+    for (int k = 0; k < kTerms; ++k) values[k] = static_cast<const Real*>(terms)[kLayout.place(row, k, kTerms)];
+  }
+
+  KOKKOS_FUNCTION void square(const Tile<Functor>& tile, int first_row, int first_column) const {
+    const Reducer<Real> reducer(work.reduction);
+    std::uint32_t words[kSquare];
+    describe(tile.top + first_row, tile.left + first_column, words);
+    Partial rows[kSquare * kChannels];
+    Partial columns[kSquare * kChannels];
+    for (int k = 0; k < kSquare * kChannels; ++k) rows[k] = columns[k] = reducer.start();
+
+    EVERYPAIR_ROLLED
+    for (int r = 0; r < kSquare; ++r) {
+      Real i[Functor::kRowTerms];
+      load(work.row_terms, tile.top + first_row + r, i);
+      EVERYPAIR_ROLLED
+      for (int c = 0; c < kSquare; ++c) {
+        if ((words[r] >> c & 1) != 0) continue;
+        Real j[Functor::kColumnTerms];
+        load(work.column_terms, tile.left + first_column + c, j);
+        functor(i, j, Receiver<Real, Reducer<Real>>(reducer, rows + r * kChannels, columns + c * kChannels));
+      }
+    }
+
+    EVERYPAIR_ROLLED
+    for (int k = 0; k < kSquare * kChannels; ++k) {
+      const int place = k % kChannels * work.side + k / kChannels;
+      Real& row = tile.row_partials[first_row + place];
+      Real& column = tile.column_partials[first_column + place];
+      row = merge_closed(reducer, row, rows[k]);
+      column = merge_closed(reducer, column, columns[k]);
+    }
+  }
+};
+
+template <class Functor>
+struct ListedPairs {
+  using Real = typename Functor::Real;
+
+  Functor functor;
+  ListWork work;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t pair) const {
+    constexpr TermLayout kLayout = kPacketLayout<Real>;
+    evaluate_listed<Real>(functor, work, pair, kLayout);
+  }
+};
+
+struct PortableLoops {
+  static constexpr const char* kName = "sum-portable";
+  static constexpr bool kLaunches = true;
+  template <class Real>
+  static constexpr TermLayout kLayout = kPacketLayout<Real>;
+
+  template <class Functor, template <class> class Reducer>
+  using Tiles = PortableTiles<Functor, Reducer>;
+
+  template <class Functor>
+  static void list(const ListWork& work, std::int64_t first, std::int64_t end) {
+    using Range = Kokkos::RangePolicy<Kokkos::DefaultExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+    Kokkos::parallel_for("everypair::sum::listed_pairs", Range(space_of(work), first, end),
+                         ListedPairs<Functor>{work.copy_of_functor<Functor>(), work});
+  }
+};
+
+}  // namespace everypair::detail

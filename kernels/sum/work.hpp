@@ -1,0 +1,159 @@
+// What the loops of a SumKernel are given: terms, the pairs to leave out, and room for partial results.
+#pragma once
+#include <cstdint>
+
+#include "everypair/kernels/sum/kernel.hpp"
+#include "everypair/kernels/tile_grid.hpp"
+
+namespace everypair::detail {
+
+// Pairs are left out by the bit, a word of 32 columns at a time.
+inline constexpr int kWordRows = 32;
+// Listed skips are filed by bands of rows. Tiles are whole bands, and every array is padded to whole bands.
+inline constexpr int kBandRows = 256;
+
+// What the rows of one word, or of several, have in common.
+struct RowSummary {
+  std::uint32_t present = ~0U;  // neither dropped nor padding
+  std::uint32_t least_group = ~0U;
+  std::uint32_t greatest_group = 0;  // below the least where there are no groups
+
+  EVERYPAIR_FUNCTION void include(const RowSummary& other) {
+    present &= other.present;
+    least_group = other.least_group < least_group ? other.least_group : least_group;
+    greatest_group = other.greatest_group > greatest_group ? other.greatest_group : greatest_group;
+  }
+};
+
+struct Omissions {
+  const RowSummary* row_words = nullptr;
+  const RowSummary* column_words = nullptr;
+  const std::uint32_t* row_groups = nullptr;  // null where there are none
+  const std::uint32_t* column_groups = nullptr;
+  const std::uint64_t* skips = nullptr;  // column * kBandRows + row in the band, ascending within each band
+  const std::int64_t* band_starts = nullptr;
+  bool triangle = false;
+
+  EVERYPAIR_FUNCTION RowSummary summary(std::int64_t first_row, int rows) const {
+    RowSummary all;
+    for (int row = 0; row < rows; row += kWordRows) all.include(row_words[(first_row + row) / kWordRows]);
+    return all;
+  }
+
+  // False where `word` is sure to be 0 for all the rows that `rows` describes.
+  EVERYPAIR_FUNCTION bool may_omit(const RowSummary& rows, std::int64_t first_row, std::int64_t first_column) const {
+    const RowSummary columns = column_words[first_column / kWordRows];
+    return (rows.present & columns.present) != ~0U || (triangle && first_column + kWordRows > first_row) ||
+           (rows.least_group <= columns.greatest_group && columns.least_group <= rows.greatest_group);
+  }
+
+  // Bit k says that the pair (row, first_column + k) is left out, for any reason but being listed.
+  EVERYPAIR_FUNCTION std::uint32_t word(std::int64_t row, std::int64_t first_column) const {
+    const bool present = (row_words[row / kWordRows].present >> row % kWordRows & 1) != 0;
+    if (!present || (triangle && row <= first_column)) return ~0U;
+    const RowSummary columns = column_words[first_column / kWordRows];
+    std::uint32_t bits = ~columns.present;
+    if (triangle && row < first_column + kWordRows) bits |= ~0U << (row - first_column);
+    if (row_groups == nullptr) return bits;
+    const std::uint32_t group = row_groups[row];
+    if (group < columns.least_group || group > columns.greatest_group) return bits;
+    for (int k = 0; k < kWordRows; ++k) bits |= std::uint32_t{column_groups[first_column + k] == group} << k;
+    return bits;
+  }
+
+  // The first listed skip of the row's band at this column or beyond.
+  EVERYPAIR_FUNCTION const std::uint64_t* first_skip(std::int64_t row, std::int64_t column) const {
+    std::int64_t low = band_starts[row / kBandRows];
+    std::int64_t high = band_starts[row / kBandRows + 1];
+    while (low < high) {
+      const std::int64_t middle = (low + high) / 2;
+      if (column_of(skips[middle]) < column) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return skips + low;
+  }
+  EVERYPAIR_FUNCTION const std::uint64_t* end_of_skips(std::int64_t row) const {
+    return skips + band_starts[row / kBandRows + 1];
+  }
+
+  EVERYPAIR_FUNCTION static std::int64_t column_of(std::uint64_t skip) {
+    return static_cast<std::int64_t>(skip / kBandRows);
+  }
+  EVERYPAIR_FUNCTION static int row_in_band(std::uint64_t skip) { return static_cast<int>(skip % kBandRows); }
+};
+
+// Partial results of min, max and logsumexp are those of max or logsumexp after these signs. Sums take no notice.
+struct Reduction {
+  Reduce reduce = Reduce::sum;
+  int row_sign = 1;
+  int column_sign = 1;
+};
+
+struct PairWork {
+  const void* space = nullptr;    // the Kokkos execution space
+  const void* functor = nullptr;  // in host memory
+  const void* row_terms = nullptr;
+  const void* column_terms = nullptr;
+  void* partials = nullptr;
+  Reduction reduction;
+
+  template <class Functor>
+  Functor copy_of_functor() const {
+    return *static_cast<const Functor*>(functor);
+  }
+};
+
+// Tile `first_tile + n` writes `side` partial results for each channel of its rows, then the same for its columns.
+// Those of padding mean nothing.
+struct TileWork : PairWork {
+  TileGrid grid;
+  std::int64_t first_tile = 0;
+  int side = 0;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  Omissions omissions;
+};
+
+// One tile of a batch: where it lies, how much of it is not padding, and where its partial results go.
+template <class Functor>
+struct Tile {
+  using Real = typename Functor::Real;
+
+  EVERYPAIR_FUNCTION Tile(const TileWork& work, std::int64_t index) {
+    const TilePlace place = work.grid.place(work.first_tile + index);
+    top = place.row * work.side;
+    left = place.column * work.side;
+    height = static_cast<int>(work.rows - top < work.side ? work.rows - top : work.side);
+    width = static_cast<int>(work.columns - left < work.side ? work.columns - left : work.side);
+    diagonal = work.grid.is_triangle() && top == left;
+    row_partials = static_cast<Real*>(work.partials) + index * 2 * Functor::kChannels * work.side;
+    column_partials = row_partials + Functor::kChannels * work.side;
+  }
+
+  // The columns that the rows before `end_row` pair with.
+  EVERYPAIR_FUNCTION int width_before(int end_row) const { return diagonal && end_row < width ? end_row : width; }
+
+  std::int64_t top;
+  std::int64_t left;
+  int height;
+  int width;
+  bool diagonal;
+  Real* row_partials;
+  Real* column_partials;
+};
+
+struct ListedPair {
+  std::uint32_t i;
+  std::uint32_t j;
+};
+
+// Writes `count` values for each channel of the rows i, then the same for the rows j.
+struct ListWork : PairWork {
+  const ListedPair* pairs = nullptr;
+  std::int64_t count = 0;
+};
+
+}  // namespace everypair::detail

@@ -1,0 +1,273 @@
+// Accumulators stay on the device; only the bands of rows that a tile touched are saved.
+#include "everypair/jobs/sum_fold.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+namespace {
+
+template <class Action>
+auto with_cell(Reduce reduce, const Action& action) {
+  if (reduce == Reduce::sum) return action(Bins{});
+  return reduce == Reduce::logsumexp ? action(LogSum{}) : action(Peak{});
+}
+
+template <class Kernel>
+void launch_on_cells(const char* label, const ExecutionSpace& space, std::int64_t threads, const Kernel& kernel) {
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(space, 0, threads),
+                       kernel);
+}
+
+}  // namespace
+
+State SumRecipe::save() const {
+  return {{"rows", Array::scalar(rows)},
+          {"fields", pack_texts(fields)},
+          {"outputs", Array::scalar(outputs)},
+          {"single", Array::scalar<std::uint8_t>(single)},
+          {"reduce", Array::scalar(static_cast<std::uint8_t>(reduce))},
+          {"mirror", Array::scalar(static_cast<std::uint8_t>(mirror))},
+          {"one_set", Array::scalar<std::uint8_t>(one_set)},
+          {"allow_nonfinite", Array::scalar<std::uint8_t>(allow_nonfinite)}};
+}
+
+SumRecipe SumRecipe::restore(const State& saved) {
+  SumRecipe recipe{.rows = scalar<std::int64_t>(saved, "rows"),
+                   .fields = unpack_texts(entry(saved, "fields")),
+                   .outputs = scalar<int>(saved, "outputs"),
+                   .single = scalar<std::uint8_t>(saved, "single") != 0,
+                   .reduce = static_cast<Reduce>(scalar<std::uint8_t>(saved, "reduce")),
+                   .mirror = static_cast<Mirror>(scalar<std::uint8_t>(saved, "mirror")),
+                   .one_set = scalar<std::uint8_t>(saved, "one_set") != 0,
+                   .allow_nonfinite = scalar<std::uint8_t>(saved, "allow_nonfinite") != 0};
+  const auto channels = std::ssize(recipe.fields);
+  if (recipe.rows < 1 || recipe.rows > kMostSumRows || recipe.outputs < 1 || recipe.outputs > channels ||
+      channels > kMostSumChannels || recipe.reduce > Reduce::logsumexp || recipe.mirror > Mirror::plus) {
+    refuse("the description of the sum is damaged");
+  }
+  return recipe;
+}
+
+SumFold::SumFold(const ExecutionSpace& space, SumRecipe recipe) : space_(space), recipe_(std::move(recipe)) {
+  const auto channels = static_cast<int>(recipe_.fields.size());
+  layout_ = {.rows = recipe_.rows,
+             .outputs = recipe_.outputs,
+             .channels = channels,
+             .cells = channels + (recipe_.mirror == Mirror::minus ? total_count() : 0),
+             .single = recipe_.single};
+}
+
+std::int64_t SumFold::band_words() const {
+  return with_cell(recipe_.reduce, [](auto cell) { return sizeof cell; }) / 8 * layout_.cells * kBandRows;
+}
+
+std::int64_t SumFold::value_bytes() const { return recipe_.rows * layout_.channels * (recipe_.single ? 4 : 8); }
+
+// Merging holds a second copy of the accumulators for a moment.
+Needs SumFold::needs(std::int64_t most_entries) const {
+  const std::int64_t cells = bands() * band_words() * 8;
+  const std::int64_t index = most_entries * 12;
+  const std::int64_t device = cells + value_bytes() + recipe_.rows * total_count() * 9 + index;
+  const std::int64_t host = cells + 2 * index;
+  return {.host = host + (kOnHost ? device : value_bytes()),
+          .device = kOnHost ? 0 : device + cells,
+          .output = value_bytes()};
+}
+
+void SumFold::allocate(std::int64_t most_entries) {
+  cells_ = detail::allocate<std::uint64_t>("sum::cells", bands() * band_words());
+  index_ = detail::allocate<std::uint32_t>("sum::sources", 3 * most_entries + 1);
+  values_ = detail::allocate<std::uint8_t>("sum::values", value_bytes());
+  shares_ = detail::allocate<double>("sum::shares", recipe_.rows * total_count());
+  run_sums_ = detail::allocate<double>("sum::run_sums", AddRuns::runs(recipe_.rows) * total_count() + 1);
+  Kokkos::deep_copy(space_, run_sums_, 0.0);
+  clear();
+}
+
+void SumFold::clear() {
+  Kokkos::deep_copy(space_, cells_, std::uint64_t{0});
+  space_.fence();
+  touched_.assign(bands(), false);
+  evaluated_ = false;
+}
+
+// Sorts the entries by counting, into the sources, the targets that have any, and where the sources of each start.
+// Returns the number of targets.
+std::int64_t SumFold::index_sources(const Partials& partials) {
+  const auto [least, greatest] = std::ranges::minmax(partials.entries, {}, &Partials::Entry::target);
+  std::vector<std::uint32_t> next(greatest.target - least.target + 2);
+  for (const Partials::Entry& entry : partials.entries) ++next[entry.target - least.target + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+
+  host_index_.resize(partials.entries.size());
+  std::vector<std::uint32_t> starts{0};
+  for (std::uint32_t k = 0; k + 1 < next.size(); ++k) {
+    if (next[k] == next[k + 1]) continue;
+    const std::int64_t target = least.target + k;
+    host_index_.push_back(target);
+    starts.push_back(next[k + 1]);
+    const std::int64_t end_row = std::min((target + 1) << partials.target_bits, recipe_.rows);
+    for (std::int64_t row = target << partials.target_bits; row < end_row; row += kBandRows) {
+      touched_[row / kBandRows] = true;
+    }
+  }
+  host_index_.insert(host_index_.end(), starts.begin(), starts.end());
+  for (const Partials::Entry& entry : partials.entries) host_index_[next[entry.target - least.target]++] = entry.source;
+  return std::ssize(starts) - 1;
+}
+
+void SumFold::add(const Partials& partials) {
+  if (partials.entries.empty()) return;
+  evaluated_ = false;
+  const std::int64_t targets = index_sources(partials);
+  Kokkos::deep_copy(space_, Buffer<std::uint32_t>(index_.data(), host_index_.size()),
+                    HostAlias<const std::uint32_t>(host_index_.data(), host_index_.size()));
+  const std::uint32_t* after_sources = index_.data() + partials.entries.size();
+  with_cell(recipe_.reduce, [&](auto cell) {
+    using Cell = decltype(cell);
+    launch_on_cells("everypair::sum::gather_partials", space_, targets * layout_.cells << partials.target_bits,
+                    GatherPartials<Cell>{.cells = reinterpret_cast<Cell*>(cells_.data()),
+                                         .layout = layout_,
+                                         .partials = partials.values,
+                                         .channel_stride = partials.channel_stride,
+                                         .target_bits = partials.target_bits,
+                                         .targets = after_sources,
+                                         .starts = after_sources + targets,
+                                         .sources = index_.data(),
+                                         .column_sign = layout_.cells > layout_.channels ? -1.0 : 1.0});
+  });
+  space_.fence();
+}
+
+State SumFold::save() {
+  std::vector<std::int64_t> saved;
+  for (std::int64_t band = 0; band < bands(); ++band) {
+    if (touched_[band]) saved.push_back(band);
+  }
+  if (std::ssize(saved) == bands()) return {{"bands", Array(std::move(saved))}, {"cells", to_host(space_, cells_)}};
+
+  const Array cells(Type::u64, std::ssize(saved) * band_words());
+  for (std::int64_t first = 0, end = 0; first < std::ssize(saved); first = end) {
+    while (end < std::ssize(saved) && saved[end] - saved[first] == end - first) ++end;
+    const std::int64_t words = (end - first) * band_words();
+    Kokkos::deep_copy(space_, HostAlias<std::uint64_t>(cells.as<std::uint64_t>().data() + first * band_words(), words),
+                      Buffer<const std::uint64_t>(cells_.data() + saved[first] * band_words(), words));
+  }
+  space_.fence();
+  return {{"bands", Array(std::move(saved))}, {"cells", cells}};
+}
+
+void SumFold::absorb(const State& saved) {
+  const Array& numbers = entry(saved, "bands");
+  std::int64_t before = -1;
+  for (const std::int64_t band : numbers.as<const std::int64_t>()) {
+    if (band <= before || band >= bands()) refuse("the saved sums name rows that the table does not have");
+    before = band;
+  }
+  const Array& words = entry(saved, "cells", numbers.size() * band_words());
+  if (numbers.size() == 0) return;
+
+  with_cell(recipe_.reduce, [&](auto cell) {
+    using Cell = decltype(cell);
+    const std::int64_t band_cells = layout_.cells * kBandRows;
+    const std::int64_t count = numbers.size() * band_cells;
+    const auto* cells = reinterpret_cast<const Cell*>(words.as<const std::uint64_t>().data());
+    for (std::int64_t k = 0; k < count; ++k) {
+      if (!cells[k].valid()) refuse("the saved sums are damaged");
+    }
+    const auto device_words = to_device<std::uint64_t>(space_, "sum::saved_cells", words);
+    const auto device_numbers = to_device<std::int64_t>(space_, "sum::saved_bands", numbers);
+    launch_on_cells(
+        "everypair::sum::merge_bands", space_, count,
+        MergeBands<Cell>{reinterpret_cast<Cell*>(cells_.data()), reinterpret_cast<const Cell*>(device_words.data()),
+                         device_numbers.data(), band_cells});
+    space_.fence();
+  });
+  for (const std::int64_t band : numbers.as<const std::int64_t>()) touched_[band] = true;
+  evaluated_ = false;
+}
+
+void SumFold::evaluate() {
+  if (evaluated_) return;
+  if (alarmed_) Kokkos::deep_copy(space_, run_sums_, 0.0);
+  std::vector<double> sums(run_sums_.size());
+  const std::int64_t runs = std::ssize(sums) - 1;
+  with_cell(recipe_.reduce, [&](auto cell) {
+    using Cell = decltype(cell);
+    // Under swap and plus every pair has reached two rows.
+    const bool twice = recipe_.one_set && recipe_.mirror != Mirror::minus;
+    launch_on_cells("everypair::sum::finish_cells", space_, bands() * layout_.cells * kBandRows,
+                    FinishCells<Cell>{.cells = reinterpret_cast<const Cell*>(cells_.data()),
+                                      .layout = layout_,
+                                      .sign = recipe_.reduce == Reduce::min ? -1.0 : 1.0,
+                                      .takes_infinity = recipe_.reduce != Reduce::sum,
+                                      .values = values_.data(),
+                                      .shares = runs > 0 ? shares_.data() : nullptr,
+                                      .share_weight = twice ? 0.5 : 1.0,
+                                      .alarm = run_sums_.data() + runs});
+  });
+  launch_on_cells("everypair::sum::add_runs", space_, runs, AddRuns{shares_.data(), recipe_.rows, run_sums_.data()});
+  Kokkos::deep_copy(space_, HostAlias<double>(sums.data(), sums.size()), run_sums_);
+  space_.fence();
+
+  alarmed_ = sums.back() != 0;
+  sums.pop_back();
+  for (std::int64_t length = AddRuns::runs(recipe_.rows); length > 1; length = AddRuns::runs(length)) {
+    std::vector<double> above(AddRuns::runs(length) * total_count());
+    for (std::int64_t run = 0; run < std::ssize(above); ++run) AddRuns{sums.data(), length, above.data()}(run);
+    sums = std::move(above);
+  }
+  totals_ = std::move(sums);
+  evaluated_ = true;
+}
+
+std::vector<Array> SumFold::columns() const {
+  const Array all = reals_of(to_host(space_, values_), recipe_.single);
+  std::vector<Array> columns(layout_.channels);
+  for (int k = 0; k < layout_.channels; ++k) columns[k] = all.slice(k * recipe_.rows, recipe_.rows);
+  return columns;
+}
+
+std::optional<std::int64_t> SumFold::first_nonfinite_row() {
+  evaluate();
+  if (!alarmed_) return std::nullopt;
+  std::int64_t first = recipe_.rows;
+  for (const Array& column : columns()) {
+    for (std::int64_t row = 0; row < first; ++row) {
+      if (is_nonfinite(real_at(column, row), recipe_.reduce)) first = row;
+    }
+  }
+  return first;
+}
+
+// A job's own check names the pair. This catches what only shows in the totals, or when parts are merged.
+void SumFold::finish() {
+  evaluate();
+  if (recipe_.allow_nonfinite) return;
+  if (const auto row = first_nonfinite_row()) refuse("the result of row {} is not finite", *row);
+  for (int k = 0; k < total_count(); ++k) {
+    if (!std::isfinite(totals_[k])) refuse("the total of {} is too large for a double", recipe_.fields[k]);
+  }
+}
+
+Result SumFold::result() {
+  Result result{.shape = {.layout = Layout::rows, .records = recipe_.rows}, .columns = columns()};
+  for (const std::string& name : recipe_.fields) {
+    result.shape.fields.push_back({.name = name, .type = recipe_.single ? Type::f32 : Type::f64});
+  }
+  if (!totals_.empty()) result.totals = Array(totals_);
+  if (alarmed_)
+    result.warnings.push_back(fmt::format("some results are not finite, the first in row {}", *first_nonfinite_row()));
+  return result;
+}
+
+std::unique_ptr<Fold> restore_sum_fold(const Context& context, const State& recipe) {
+  auto fold = std::make_unique<SumFold>(context.space, SumRecipe::restore(recipe));
+  fold->allocate(0);
+  return fold;
+}
+
+}  // namespace everypair::detail

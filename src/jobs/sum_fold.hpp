@@ -1,0 +1,95 @@
+// The result of a pair sum in the making: an order-independent accumulator for each channel of each row.
+#pragma once
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "everypair/jobs/sum_input.hpp"
+#include "everypair/jobs/views.hpp"
+#include "everypair/kernels/sum/accumulate.hpp"
+
+namespace everypair::detail {
+
+// Whether a reduction refuses this value: the others than the sum take infinities.
+inline bool is_nonfinite(double value, Reduce reduce) {
+  return reduce == Reduce::sum ? !std::isfinite(value) : std::isnan(value);
+}
+
+struct SumRecipe {
+  std::int64_t rows = 0;
+  std::vector<std::string> fields;
+  int outputs = 1;
+  bool single = false;
+  Reduce reduce = Reduce::sum;
+  Mirror mirror = Mirror::swap;
+  bool one_set = true;
+  bool allow_nonfinite = false;
+
+  State save() const;
+  static SumRecipe restore(const State& saved);
+};
+
+// Partial results of one batch, in device memory, and the rows that they belong to.
+struct Partials {
+  struct Entry {
+    std::uint32_t target;  // the first row, over 2^target_bits
+    std::uint32_t source;  // see Source
+  };
+
+  const void* values = nullptr;
+  std::int64_t channel_stride = 0;
+  int target_bits = 0;
+  std::vector<Entry> entries;
+};
+
+class SumFold final : public Fold {
+ public:
+  SumFold(const ExecutionSpace& space, SumRecipe recipe);
+
+  Needs needs(std::int64_t most_entries) const;
+  void allocate(std::int64_t most_entries);
+
+  // Returns when they are folded in.
+  void add(const Partials& partials);
+
+  std::optional<std::int64_t> first_nonfinite_row();
+
+  State recipe() const override { return recipe_.save(); }
+  State save() override;
+  void absorb(const State& saved) override;
+  void clear() override;
+  void finish() override;
+  Result result() override;
+
+  // After `finish`. Values lie channel by channel.
+  const Buffer<std::uint8_t>& values() const { return values_; }
+  const std::vector<double>& totals() const { return totals_; }
+
+ private:
+  std::int64_t bands() const { return (recipe_.rows + kBandRows - 1) / kBandRows; }
+  std::int64_t band_words() const;
+  std::int64_t value_bytes() const;
+  int total_count() const { return recipe_.reduce == Reduce::sum ? recipe_.outputs : 0; }
+  std::int64_t index_sources(const Partials& partials);
+  void evaluate();
+  std::vector<Array> columns() const;
+
+  ExecutionSpace space_;
+  SumRecipe recipe_;
+  CellLayout layout_;
+  Buffer<std::uint64_t> cells_;
+  std::vector<bool> touched_;  // for each band
+
+  std::vector<std::uint32_t> host_index_;
+  Buffer<std::uint32_t> index_;
+
+  bool evaluated_ = false;
+  bool alarmed_ = false;
+  Buffer<std::uint8_t> values_;
+  Buffer<double> shares_;
+  Buffer<double> run_sums_;  // then the alarm
+  std::vector<double> totals_;
+};
+
+}  // namespace everypair::detail
