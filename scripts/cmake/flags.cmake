@@ -14,7 +14,8 @@ set(EVERYPAIR_KERNEL_FLAGS -ffp-contract=off -fno-math-errno)
 if(EVERYPAIR_ARCH)
   list(APPEND EVERYPAIR_KERNEL_FLAGS -march=${EVERYPAIR_ARCH})
 endif()
-set(EVERYPAIR_CUDA_FLAGS --fmad=false --expt-relaxed-constexpr)
+# fmt 9 turns constexpr off under nvcc, yet goes on to check format strings with it.
+set(EVERYPAIR_CUDA_FLAGS --fmad=false --expt-relaxed-constexpr -DFMT_USE_CONSTEXPR=1)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi)
 if(EVERYPAIR_SANITIZE)
