@@ -18,7 +18,7 @@
     if constexpr (kIsLanes<T>) {                                  \
       return T(EVERYPAIR_ON_LANES(name)(T(arguments).vector...)); \
     } else {                                                      \
-      return detail::libm::name(T(arguments)...);               \
+      return detail::libm::name(T(arguments)...);                 \
     }                                                             \
   }
 
@@ -35,7 +35,6 @@ EVERYPAIR_FOR_LANE_TYPES(round)
 EVERYPAIR_FOR_LANE_TYPES(sqrt)
 EVERYPAIR_FOR_LANE_TYPES(expm1)
 EVERYPAIR_FOR_LANE_TYPES(log)
-EVERYPAIR_FOR_LANE_TYPES(log1p)
 EVERYPAIR_FOR_LANE_TYPES(pow)
 EVERYPAIR_FOR_LANE_TYPES(sin)
 EVERYPAIR_FOR_LANE_TYPES(cos)
@@ -54,6 +53,18 @@ EVERYPAIR_FUNCTION T abs(T x) {
     return T((typename T::Vector)((Integers)x.vector & ~(Integers)T(-0.0).vector));
   } else {
     return detail::libm::abs(x);
+  }
+}
+
+template <class T>
+EVERYPAIR_FUNCTION T log1p(T x) {
+  if constexpr (kIsLanes<T>) {
+    // SLEEF's overflows just short of the largest number.
+    const T result(EVERYPAIR_ON_LANES(log1p)(x.vector));
+    const auto huge = x > T(1e37);
+    return any(huge) ? where(huge, math::log(x), result) : result;
+  } else {
+    return detail::libm::log1p(x);
   }
 }
 

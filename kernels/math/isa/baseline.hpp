@@ -1,11 +1,11 @@
 // Vectors on any other processor: 16 bytes, with each function applied lane by lane.
 #pragma once
 
-#define EVERYPAIR_BY_LANE(name)                                                                  \
-  template <class Vector, class... More>                                                         \
-  EVERYPAIR_FUNCTION Vector name(Vector x, More... more) {                                       \
+#define EVERYPAIR_BY_LANE(name)                                                                \
+  template <class Vector, class... More>                                                       \
+  EVERYPAIR_FUNCTION Vector name(Vector x, More... more) {                                     \
     for (unsigned k = 0; k < sizeof x / sizeof x[0]; ++k) x[k] = libm::name(x[k], more[k]...); \
-    return x;                                                                                    \
+    return x;                                                                                  \
   }
 
 namespace everypair::detail::isa {

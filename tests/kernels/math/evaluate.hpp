@@ -1,6 +1,10 @@
 // Runs a function of everypair::math over samples, on each lane type, and measures its error.
 #pragma once
 
+#ifdef __CUDACC__
+#pragma nv_diag_suppress 20208  // about long double, which only the host's references use
+#endif
+
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cmath>

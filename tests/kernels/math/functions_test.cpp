@@ -159,6 +159,7 @@ TEMPLATE_TEST_CASE("each library function is the one that it names", "", float, 
   check_ulps<Expm1>("expm1", samples, expm1l, bound);
   check_ulps<Log>("log", samples, logl, bound);
   check_ulps<Log1p>("log1p", samples, log1pl, bound);
+  check_ulps<Log1p>("log1p", std::vector{Limits::max(), TestType{0.5}}, log1pl, bound);
   check_ulps<Pow>(
       "pow", samples, [](long double x) { return x * x * x; }, bound);
   check_ulps<Sin>("sin", samples, sinl, bound);
