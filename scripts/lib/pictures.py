@@ -85,7 +85,7 @@ def read_hdf5(path: Path) -> Histogram | Matrix:
 
 def read_npy(path: Path) -> Histogram | Matrix:
     values = np.load(path, mmap_mode="r")
-    names = values.dtype.names or ()
+    names = list(values.dtype.names or ())
     if len(names) == 2 and names[0] in VALUE_NAMES and names[1] == "count":
         return Histogram(names[0], values[names[0]], values["count"])
     if values.dtype.kind not in "uf":

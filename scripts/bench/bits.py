@@ -1,0 +1,198 @@
+"""The bit commands beside Faiss, FPSim2, RDKit, NumKong, PyTorch, the probes and dd."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import bit_peers
+import numpy as np
+from bit_data import CHEMBL, Rows, distances_from, probe_seconds, read_fps, run
+from harness import Bench, Row, Timing, case, check, median_seconds
+
+HEADLINE = Rows(100_000)
+GPU_BYTES_A_SECOND = 3e12
+# Bytes that a peer compares before its time is scaled: all of the headline job, or an eighth of it.
+WHOLE = 1.6e11
+SAMPLE = 2e10
+GPU_SAMPLE = 3e12
+
+
+def row(job: str, timing: Timing, **more: Any) -> Row:
+    return Row(job, timing.seconds, process=timing.process, command=timing.command, **more)
+
+
+def knn_row(bench: Bench, shape: Rows, k: int = 10, budget: float = SAMPLE, **more: Any) -> Row:
+    queries, rows, inputs = shape.save(bench)
+    timing, ours = run(bench, "knn", *inputs, "-k", k, repeat=3 if bench.gpu else 2)
+    # A peer finds the row itself too.
+    own = int(not shape.queries)
+    name, search = ("PyTorch", bit_peers.torch_knn) if bench.gpu else ("Faiss", bit_peers.faiss_knn)
+    seconds, theirs = search(bench, queries, rows, k + own, GPU_SAMPLE if bench.gpu else budget)
+    check(np.array_equal(ours["distance"][: len(theirs)], theirs[:, own:]), f"knn of {shape}")
+    return row(f"knn -k {k}, {shape}", timing, peers={name: seconds}, **more)
+
+
+def within_row(bench: Bench, shape: Rows, distance: int, budget: float = SAMPLE, **more: Any) -> Row:
+    _, rows, inputs = shape.save(bench)
+    timing, ours = run(bench, "within", *inputs, "--max-distance", distance, repeat=3 if bench.gpu else 2)
+    if bench.gpu:
+        peers = {"scalar popcount": probe_seconds(bench, "popcount", shape.count, shape.bits)}
+        theirs = np.array([(distances_from(rows[i], rows[i + 1 :]) <= distance).sum() for i in range(100)])
+    else:
+        seconds, theirs = bit_peers.faiss_within(bench, rows, distance, budget)
+        peers = {"Faiss": seconds}
+    check(np.array_equal(np.bincount(ours["i"], minlength=len(rows))[: len(theirs)], theirs), f"within of {shape}")
+    return row(f"within, {shape}, {len(ours['i']):,} hits", timing, peers=peers, **more)
+
+
+def histogram_row(bench: Bench, shape: Rows, **more: Any) -> Row:
+    _, rows, inputs = shape.save(bench)
+    timing, ours = run(bench, "histogram", *inputs)
+    # Each bit adds its ones times its zeros to the sum of all distances.
+    ones = np.unpackbits(rows, axis=1).sum(axis=0, dtype=np.int64)
+    check(ours["count"].sum() == len(rows) * (len(rows) - 1) // 2, "pairs in the histogram")
+    check(ours["count"] @ ours["distance"] == ones @ (len(rows) - ones), "the sum of all distances")
+    peers = {"scalar popcount": probe_seconds(bench, "popcount", shape.count, shape.bits)}
+    return row(f"histogram, {shape}", timing, peers=peers, **more)
+
+
+def memory_row(job: str, timing: Timing) -> Row:
+    return Row(f"peak memory, {job}", timing.peak_bytes / 2**20, "MiB", command=timing.command, at_most=1024)
+
+
+@case("cpu")
+def knn(bench: Bench) -> Iterator[Row]:
+    yield knn_row(bench, HEADLINE, budget=WHOLE, limit=probe_seconds(bench, "slices", 100_000, 128), speedup=6)
+
+
+@case("cpu")
+def within(bench: Bench) -> Iterator[Row]:
+    yield within_row(bench, HEADLINE, 36, WHOLE, limit=probe_seconds(bench, "slices", 100_000, 128), speedup=6)
+
+
+@case("cpu")
+def histogram(bench: Bench) -> Iterator[Row]:
+    yield histogram_row(bench, HEADLINE, speedup=2)
+
+
+@case("gpu")
+def gpu_knn(bench: Bench) -> Iterator[Row]:
+    for shape, target in [(Rows(100_352), 5e-3), (Rows(1_001_472), 0.18), (Rows(100_352, 2048), 15e-3)]:
+        yield knn_row(bench, shape, limit=probe_seconds(bench, "tensor", shape.count, shape.bits), at_most=target)
+
+
+@case("gpu")
+def gpu_within(bench: Bench) -> Iterator[Row]:
+    for shape, distance, target in [(Rows(100_352), 36, 1.5e-3), (Rows(1_001_472), 34, 0.08)]:
+        yield within_row(bench, shape, distance, limit=probe_seconds(bench, "tensor", shape.count, 128), at_most=target)
+
+
+@case("gpu")
+def gpu_histogram(bench: Bench) -> Iterator[Row]:
+    yield histogram_row(bench, Rows(100_352), at_most=0.01)
+
+
+@case("cpu")
+def fingerprints(bench: Bench) -> Iterator[Row]:
+    path = bench.shared(CHEMBL)
+    rows = read_fps(path)
+    timing, ours = run(bench, "within", path, "--min-similarity", 0.4)
+    seconds, pairs = bit_peers.fpsim2_within(bench, rows, 0.4)
+    check(len(ours["i"]) == pairs, "pairs of chembl10k")
+    limit = probe_seconds(bench, "slices", len(rows), 2048)
+    yield row("within --min-similarity 0.4, chembl10k", timing, peers={"FPSim2": seconds}, limit=limit, speedup=40)
+
+
+@case("cpu")
+def butina(bench: Bench) -> Iterator[Row]:
+    path = bench.shared(CHEMBL)
+    timing, ours = run(bench, "clusters", path, "--min-similarity", 0.6, "--method", "butina")
+    seconds, centres = bit_peers.rdkit_butina(bench, read_fps(path), 0.6)
+    check(np.array_equal(ours["cluster"], centres), "Butina's centres")
+    yield row("clusters --method butina, chembl10k", timing, peers={"RDKit": seconds})
+
+
+@case("cpu")
+def matrix(bench: Bench) -> Iterator[Row]:
+    _, rows, inputs = HEADLINE.save(bench)
+    path = bench.work / "matrix.h5"
+    timing = bench.everypair("matrix", *inputs, "-o", path.name, repeat=1)
+    with bench.peer("h5py").File(path) as file:
+        first, last = file["distance"][: len(rows) - 1], file["distance"][-1]
+    megabytes = path.stat().st_size >> 20
+    path.unlink()
+    start = time.perf_counter()
+    bench.output(["dd", "if=/dev/zero", f"of={path}", "bs=1M", f"count={megabytes}", "conv=fsync", "status=none"])
+    peers = {"dd": time.perf_counter() - start, "scalar popcount": probe_seconds(bench, "popcount", len(rows), 128)}
+    path.unlink()
+    slower_first = dict(sorted(peers.items(), key=lambda peer: -peer[1]))
+    written = timing.seconds + timing.phases["write"]
+    job = f"matrix, {HEADLINE}"
+    yield Row(f"{job}, to HDF5", written, peers=slower_first, process=timing.process, command=timing.command, speedup=1)
+    yield memory_row(job, timing)
+    seconds, theirs = bit_peers.numkong_matrix(bench, rows)
+    check(np.array_equal(first, theirs[1:]) and last == distances_from(rows[-2], rows[-1:])[0], "the matrix")
+    yield row(f"{job}, without writing", timing, peers={"NumKong": seconds})
+
+
+@case("cpu")
+def memory(bench: Bench) -> Iterator[Row]:
+    shape = Rows(14_143, kind="equal")
+    timing = bench.everypair("within", *shape.save(bench)[2], "--max-distance", 0, "-o", "hits.h5", repeat=1)
+    with bench.peer("h5py").File(bench.work / "hits.h5") as file:
+        check(len(file["j"]) == 14_143 * 14_142 // 2, "hits among equal rows")
+    (bench.work / "hits.h5").unlink()
+    yield memory_row("within with 10^8 hits", timing)
+    shape = Rows(200_000, kind="equal")
+    for method, name in [("components", 0), ("butina", shape.count - 1)]:
+        timing, ours = run(bench, "clusters", *shape.save(bench)[2], "--max-distance", 0, "--method", method, repeat=1)
+        check(np.all(ours["cluster"] == name), "one cluster of equal rows")
+        yield memory_row(f"clusters --method {method}, {shape}", timing)
+
+
+@case("both")
+def one_query(bench: Bench) -> Iterator[Row]:
+    shape = Rows(100_000_000, queries=1)
+    queries, rows, inputs = shape.save(bench)
+    timing, ours = run(bench, "knn", *inputs, "-k", 10)
+    (bench.work / inputs[0]).unlink()
+    nearest = [np.partition(distances_from(queries[0], piece), 10)[:10] for piece in np.array_split(rows, 100)]
+    check(np.array_equal(ours["distance"][0], np.sort(nearest, axis=None)[:10]), "one query's neighbours")
+    if bench.gpu:
+        yield row(f"knn -k 10, {shape}", timing, limit=rows.size / GPU_BYTES_A_SECOND)
+        return
+    one_read = median_seconds(rows.max) / bench.threads
+    seconds, _ = bit_peers.faiss_knn(bench, queries, rows, 10, WHOLE)
+    yield row(f"knn -k 10, {shape}", timing, peers={"Faiss": seconds}, limit=one_read)
+
+
+def usual_rows(bench: Bench) -> int:
+    return 100_000 if bench.gpu else 30_000
+
+
+@case("both")
+def sizes(bench: Bench) -> Iterator[Row]:
+    for count in [1000, 10_000, 10_000_000] if bench.gpu else [1000, 10_000]:
+        yield knn_row(bench, Rows(count))
+    for count, queries in [(1_000_000, 1), (1_000_000, 100), (10_000_000, 100)]:
+        yield knn_row(bench, Rows(count, queries=queries))
+
+
+@case("both")
+def widths(bench: Bench) -> Iterator[Row]:
+    for bits in (64, 256, 1024, 4096):
+        yield knn_row(bench, Rows(usual_rows(bench), bits))
+
+
+@case("both")
+def list_lengths(bench: Bench) -> Iterator[Row]:
+    for k in (1, 1000):
+        yield knn_row(bench, Rows(usual_rows(bench)), k, SAMPLE / 10)
+
+
+@case("both")
+def clumps(bench: Bench) -> Iterator[Row]:
+    for kind in ("clumped", "duplicated"):
+        yield knn_row(bench, Rows(usual_rows(bench), 256, kind))
+        yield within_row(bench, Rows(usual_rows(bench), 256, kind), 31)
+    yield within_row(bench, Rows(usual_rows(bench)), 50)
