@@ -7,15 +7,16 @@
 
 namespace everypair::detail {
 
-// An axis that starts over within a few strips is written out once, with a strip to spare. Empty for other axes.
+// An axis that starts over many times in `rows`, and fits in L2, is written out once, with a strip to spare. The other
+// axes are left empty.
 template <class Real>
-std::vector<std::vector<Real>> short_cycles(const RowInputs& inputs, int count) {
-  constexpr std::int64_t kLongest = 8 * kStripRows;
+std::vector<std::vector<Real>> short_cycles(const RowInputs& inputs, int count, std::int64_t rows) {
+  const std::int64_t longest = std::min<std::int64_t>(rows / 64, 1 << 15);
   std::vector<std::vector<Real>> cycles(count);
   for (int k = 0; inputs.axes != nullptr && k < count; ++k) {
     const Axis& axis = inputs.axes[k];
     const std::int64_t length = axis.count.value() * axis.period.value();
-    if (length > kLongest) continue;
+    if (length > longest) continue;
     cycles[k].resize(length + kStripRows);
     for (std::int64_t row = 0; row < length + kStripRows; ++row) cycles[k][row] = static_cast<Real>(axis.at(row));
   }

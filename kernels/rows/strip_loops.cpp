@@ -150,7 +150,7 @@ void run_strips(const char* label, const RowKernel& kernel, const void* functor,
   const auto& space = *static_cast<const Kokkos::DefaultExecutionSpace*>(pass.space);
   const std::int64_t workers = std::min<std::int64_t>(space.concurrency(), strips);
   const std::int64_t run = std::clamp<std::int64_t>(strips / (16 * workers), 1, 256);
-  const auto cycles = short_cycles<Real>(pass.inputs, kernel.inputs);
+  const auto cycles = short_cycles<Real>(pass.inputs, kernel.inputs, strips * kStripRows);
   std::atomic<std::int64_t> next = 0;
   Kokkos::parallel_for(label, Kokkos::RangePolicy<>(space, 0, workers),
                        StripWorker<Real, Pass>{kernel, functor, pass, cycles, strips, run, next});

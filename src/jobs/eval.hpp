@@ -5,6 +5,7 @@
 
 #include "everypair/jobs/eval_job.hpp"
 #include "everypair/jobs/views.hpp"
+#include "everypair/kernels/math/functions.hpp"
 #include "everypair/kernels/rows/best_kernel.hpp"
 
 namespace everypair {

@@ -126,7 +126,7 @@ std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* o
   const EvalPass pass{&space_, inputs(), first, count, outputs, pitch, zeroed_counters()};
   if (work_.kernel.evaluate != nullptr) {
     work_.kernel.evaluate(work_.functor, pass);
-  } else if constexpr (kRowsInLanes) {
+  } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
     evaluate_strips(work_.kernel, work_.functor, pass);
   }
   download(0, kCounterEntries);
@@ -138,7 +138,7 @@ RowRunner::Filtered RowRunner::filter(const StripSample& sample, double sign, co
                         capacity_, zeroed_counters()};
   if (work_.kernel.filter != nullptr) {
     work_.kernel.filter(work_.functor, pass);
-  } else if constexpr (kRowsInLanes) {
+  } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
     filter_strips(work_.kernel, work_.functor, pass);
   }
   const std::int64_t eager = std::min(kEagerSurvivors, capacity_);

@@ -74,33 +74,11 @@ State TopFold::recipe() const {
   return recipe;
 }
 
-Candidate TopFold::bar() { return bar_from(std::ssize(sure_) >= k_ ? keep_ : best_.last()); }
-
-Candidate TopFold::bar_from(const std::optional<Candidate>& kth) const {
-  return kth ? std::min(threshold_, std::max(*kth, keep_)) : threshold_;
-}
-
-void TopFold::offer(std::span<const Candidate> candidates) {
-  for (const Candidate& candidate : candidates) {
-    if (candidate < keep_) {
-      sure_.push_back(candidate);
-    } else {
-      best_.offer(candidate);
-    }
-  }
-}
-
 // In no order.
 std::vector<Candidate> TopFold::kept() {
-  std::vector<Candidate> all = sure_;
-  const auto others = best_.entries();
-  all.insert(all.end(), others.begin(), others.end());
-  const std::int64_t count = std::max(k_, std::ssize(sure_));
-  if (count < std::ssize(all)) {
-    std::nth_element(all.begin() + std::ssize(sure_), all.begin() + count, all.end());
-    all.resize(count);
-  }
-  return all;
+  if (std::ssize(sure_) >= k_) return sure_;
+  const auto best = best_.entries();
+  return {best.begin(), best.end()};
 }
 
 std::vector<Array> TopFold::columns_of(const std::vector<Candidate>& candidates) const {
@@ -179,7 +157,7 @@ void TopFold::absorb(const State& saved) {
     if (std::isnan(candidate.cost) || candidate.row < 0 || (work_ != nullptr && candidate.row >= work_->rows)) {
       refuse("the saved candidates are damaged");
     }
-    offer({&candidate, 1});
+    offer(candidate);
   }
   nans_ += scalar<std::int64_t>(saved, "nans");
   if (work_ != nullptr || columns.size() == kFirstShown) return;

@@ -18,12 +18,16 @@ class TopFold final : public Fold {
   std::int64_t nans() const { return nans_; }
 
   // Nothing worse than this can be in the result.
-  Candidate bar();
+  Candidate bar() { return bar_from(best_.last().value_or(threshold_)); }
 
   // The same, given the K-th best of any candidates.
-  Candidate bar_from(const std::optional<Candidate>& kth) const;
+  Candidate bar_from(const Candidate& kth) const { return std::min(threshold_, std::max(kth, keep_)); }
 
-  void offer(std::span<const Candidate> candidates);
+  void offer(const Candidate& candidate) {
+    best_.offer(candidate);
+    if (candidate < keep_) sure_.push_back(candidate);
+  }
+
   void add_nans(std::int64_t count) { nans_ += count; }
 
   State recipe() const override;
@@ -46,8 +50,8 @@ class TopFold final : public Fold {
   Candidate threshold_;
   Candidate keep_;  // all that is better than this is kept
 
-  std::vector<Candidate> sure_;  // better than `keep_`
-  BestK<Candidate> best_;        // of the others
+  std::vector<Candidate> sure_;  // better than `keep_`: the result, where they are K or more
+  BestK<Candidate> best_;
   std::int64_t nans_ = 0;
   std::vector<std::vector<Array>> absorbed_;  // without a source: sets of columns in which the kept rows are found
   std::vector<Candidate> finished_;

@@ -1,6 +1,7 @@
 // The best K of many. Kernels only score candidates and drop those that fail a bar; the few survivors are selected on
-// the host. The bar is the K-th best of some of the candidates, so it never drops a winner. To make it tight whatever
-// the order of the scores, each run of rows is first sampled, ever more densely, each sample under the bar of the last.
+// the host. To make the bar tight whatever the order of the scores, each run of rows is first sampled, ever more
+// densely, each sample under the bar of the last. The K-th best of a sample can never drop a winner. For a large K it
+// is too lax, so a better one is tried first, and the result shows whether it let enough through.
 #include "everypair/jobs/top_job.hpp"
 
 #include "everypair/core/fail.hpp"
@@ -10,14 +11,14 @@
 namespace everypair::detail {
 namespace {
 
-// Each sample is this much denser than the last, and so leaves about this many times K survivors.
-std::int64_t sampling_ratio(std::int64_t k) {
-  if (k <= 1 << 12) return 32;
-  return k <= 1 << 17 ? 8 : 4;
-}
+// Each sample is this much denser than the last, so the K-th best of one leaves about this many times K of the next.
+constexpr std::int64_t kSampleRatio = 32;
+
+// The place in the next sparser sample that is very likely to leave `k`. It allows for whole strips of like scores.
+std::int64_t likely_place(std::int64_t k) { return std::min(k, k / kSampleRatio * 9 / 8 + 2 * kStripRows); }
 
 std::int64_t survivor_capacity(std::int64_t rows, std::int64_t k) {
-  const std::int64_t wanted = 4 * sampling_ratio(k) * std::clamp<std::int64_t>(k, 2 * kStripRows, 1 << 18);
+  const std::int64_t wanted = 2 * kSampleRatio * std::clamp<std::int64_t>(likely_place(k), 4 * kStripRows, 1 << 16);
   return std::clamp<std::int64_t>(rows, kStripRows, wanted);
 }
 
@@ -29,7 +30,7 @@ class TopJob final : public Job {
   }
 
   Needs needs() const override {
-    // A fold holds up to twice K, a sample as many, and the result a sorted copy.
+    // A fold holds up to twice K, in a vector that may have doubled, and the result is a sorted copy.
     const RowWork& work = runner_.work();
     const std::int64_t kept = std::min({fold_.k(), work.rows, std::int64_t{1} << 44});
     Needs needs = runner_.needs();
@@ -40,7 +41,7 @@ class TopJob final : public Job {
 
   void load() override { runner_.load(); }
 
-  // A batch is long beside K, or its samples would be too small to give a bar.
+  // A batch is long beside K, since each may replace all that was kept.
   Plan plan() override {
     const std::int64_t filling = kOnHost ? std::int64_t{runner_.space().concurrency()} << 22 : 1 << 28;
     return runner_.plan(std::max(filling, std::min<std::int64_t>(fold_.k(), 1 << 20) << 8));
@@ -61,29 +62,42 @@ class TopJob final : public Job {
 
  private:
   void search(std::int64_t first, std::int64_t count) {
-    const std::int64_t ratio = sampling_ratio(fold_.k());
-    std::int64_t sparseness = 1;
-    while (count / (sparseness * ratio) / 2 >= std::max<std::int64_t>(fold_.k(), kStripRows / 2)) sparseness *= ratio;
-
-    Candidate bar = fold_.bar();
-    for (; sparseness > 1; sparseness /= ratio) {
-      BestK<Candidate> sample(fold_.k());
-      scan({first, count, sparseness}, bar, [&](const RowRunner::Filtered& filtered) {
-        sample.offer(filtered.survivors);
-        return fold_.bar_from(sample.last());
-      });
-    }
-    scan({first, count, 1}, bar, [&](const RowRunner::Filtered& filtered) {
-      fold_.offer(filtered.survivors);
+    const StripSample all{first, count, 1};
+    const Candidate guess = fold_.bar_from(bar_for(all, fold_.k(), true));
+    scan(all, guess, [&](const RowRunner::Filtered& filtered) {
+      for (const Candidate& survivor : filtered.survivors) fold_.offer(survivor);
       fold_.add_nans(filtered.nans);
       return fold_.bar();
     });
+    if (!(guess < fold_.bar())) return;
+
+    scan(all, fold_.bar_from(bar_for(all, fold_.k(), false)), [&](const RowRunner::Filtered& filtered) {
+      for (const Candidate& survivor : filtered.survivors) {
+        if (guess < survivor) fold_.offer(survivor);
+      }
+      return fold_.bar();
+    });
+  }
+
+  // A bar that leaves about `k` or more of `rows`, and is no laxer than the fold's. Unless `guessing`, `k` candidates
+  // are known to reach it.
+  Candidate bar_for(const StripSample& rows, std::int64_t k, bool guessing) {
+    const StripSample sample{rows.first, rows.rows, rows.sparseness * kSampleRatio};
+    const std::int64_t place = guessing ? likely_place(k) : k;
+    if (sample.rows / sample.sparseness < std::max<std::int64_t>(place, kStripRows)) return fold_.bar();
+    const Candidate bar = bar_for(sample, place, guessing);
+    BestK<Candidate> best(place);
+    scan(sample, bar, [&](const RowRunner::Filtered& filtered) {
+      best.offer(filtered.survivors);
+      return best.last().value_or(bar);
+    });
+    return best.last().value_or(bar);
   }
 
   // Hands every survivor of the sample to `take` once, and tightens `bar` by what that returns. Where they are more
   // than there is room for, the sample is filtered again in shorter pieces.
   template <class Take>
-  void scan(StripSample rest, Candidate& bar, const Take& take) {
+  void scan(StripSample rest, Candidate bar, const Take& take) {
     const std::int64_t strip_span = rest.sparseness * kStripRows;
     const std::int64_t fewest = runner_.capacity() / kStripRows;
     std::int64_t strips = rest.strips();

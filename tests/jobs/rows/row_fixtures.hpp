@@ -5,7 +5,9 @@
 #include <numeric>
 #include <vector>
 
-#include "everypair/everypair.hpp"
+#include "everypair/jobs/eval.hpp"
+#include "everypair/jobs/top.hpp"
+#include "everypair/kernels/rows/portable_kernel.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"
 

@@ -151,6 +151,17 @@ TEST_CASE("top agrees with a stable sort after several samples, and where surviv
   }
 }
 
+TEST_CASE("top is right where its sample holds all the good scores") {
+  std::mt19937 random(8);
+  auto scores = make_scores<double>(Scores::random, 200'000, random);
+  const StripSample sample{0, std::ssize(scores), 32};
+  for (std::int64_t strip = 0; strip + 1 < sample.strips(); ++strip) {
+    for (int n = 0; n < kStripRows; ++n) scores[sample.offset(strip) + n] += 10;
+  }
+  scores[77] = std::nan("");
+  for (const std::int64_t k : {3000, 50'000}) expect_top(scores, {.k = k}, top({}, as_view(scores), {.k = k}));
+}
+
 TEST_CASE("top reads a column of a wider View") {
   const Kokkos::View<double**, Kokkos::LayoutRight, MemorySpace> table("table", 1500, 3);
   std::vector<double> cells(table.size());
@@ -189,7 +200,7 @@ TEST_CASE("top numbers candidates up to 2^63") {
 
 TEST_CASE("top of a grid is top of its table") {
   const std::vector<std::vector<std::int64_t>> shapes{{1, 1, 1},    {3, 5, 7},    {40, 31, 33}, {2, 3, 5000},
-                                                      {2, 5000, 3}, {5000, 2, 3}, {3, 11, 600}};
+                                                      {2, 5000, 3}, {5000, 2, 3}, {3, 11, 600}, {200, 3, 70}};
   const Bowl bowl{2.25};
   for (const auto& counts : shapes) {
     CAPTURE(counts);
