@@ -79,7 +79,9 @@ RowInput::RowInput(Run& run) : run_(run) {
   const Arguments& arguments = run.arguments();
   arguments.exclude("--grid", {"TABLE", "--columns", "--id"});
   if (arguments.has("TABLE")) {
-    const TableOptions options{arguments.list("--columns"), arguments.text("--id").value_or("")};
+    const TableOptions options{.columns = arguments.list("--columns"),
+                               .id = arguments.text("--id").value_or(""),
+                               .warn = [&run](const std::string& warning) { run.warn(warning); }};
     table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
     names_ = table_->names();
     return;

@@ -84,12 +84,13 @@ std::vector<Candidate> TopFold::kept() {
 std::vector<Array> TopFold::columns_of(const std::vector<Candidate>& candidates) const {
   std::vector<Array> columns;
   for (const Field& field : shape_.fields) columns.emplace_back(field.type, std::ssize(candidates));
-  std::ranges::transform(candidates, columns[0].as<std::int64_t>().begin(), &Candidate::row);
+  const auto row = [](const Candidate& candidate) { return candidate.row; };
   const auto score = [&](const Candidate& candidate) { return sign_ * candidate.cost; };
+  std::transform(candidates.begin(), candidates.end(), columns[0].as<std::int64_t>().data(), row);
   if (columns[1].type() == Type::f32) {
-    std::ranges::transform(candidates, columns[1].as<float>().begin(), score);
+    std::transform(candidates.begin(), candidates.end(), columns[1].as<float>().data(), score);
   } else {
-    std::ranges::transform(candidates, columns[1].as<double>().begin(), score);
+    std::transform(candidates.begin(), candidates.end(), columns[1].as<double>().data(), score);
   }
   if (columns.size() == kFirstShown) return columns;
   if (work_ != nullptr) {
