@@ -2,14 +2,12 @@
 #include "everypair/io/write/container.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace everypair::detail {
 
-std::vector<std::string> distinct_names(std::vector<std::string> names, std::vector<std::string> taken) {
-  std::set<std::string> used(std::make_move_iterator(taken.begin()), std::make_move_iterator(taken.end()));
+std::vector<std::string> distinct_names(std::vector<std::string> names, std::set<std::string> taken) {
   for (std::string& name : names) {
-    while (name.empty() || !used.insert(name).second) name += '_';
+    while (name.empty() || !taken.insert(name).second) name += '_';
   }
   return names;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,8 +50,8 @@ std::unique_ptr<Container> make_npy_container(const Shape& shape, const Presenta
 std::unique_ptr<Container> make_hdf5_container(const Shape& shape, const Presentation& presentation,
                                                const Array& totals);
 
-// The fields' names, with `_` added until each differs from the others and from those `taken`.
-std::vector<std::string> distinct_names(std::vector<std::string> names, std::vector<std::string> taken);
+// The names, with `_` added until each differs from the others and from those `taken`.
+std::vector<std::string> distinct_names(std::vector<std::string> names, std::set<std::string> taken);
 
 std::vector<Type> field_types(const Shape& shape);
 

@@ -1,0 +1,56 @@
+"""Jobs that are just long enough to be stopped many times, on whatever hardware the build has."""
+
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from program import Program, content
+
+# With no time at all, a run does one batch on each rank, saves and stops.
+AT_ONCE = ("--time-limit", "0.001s")
+
+# The kind of input, the command, the output, and the rows to try first.
+JOBS = {
+    "sum": ("points", ("sum", "--pair", "gravity", "--forces"), "out.h5", 10_000),
+    "knn": ("bits", ("knn", "-k", "5"), "out.tsv", 20_000),
+    "matrix": ("bits", ("matrix",), "out.h5", 12_000),
+    "within": ("bits", ("within", "--max-distance", "44"), "out.csv", 20_000),
+}
+
+
+@dataclass
+class LongJob:
+    arguments: tuple  # without -o
+    output: str
+    answer: object  # of an unbroken run
+
+    @property
+    def resumable(self):
+        return (*self.arguments, "-o", self.output, "--checkpoint", "saved")
+
+    def with_input(self, path):
+        return tuple(path if place == 1 else word for place, word in enumerate(self.resumable))
+
+
+def share_of_first_batch(everypair, arguments, output):
+    with tempfile.TemporaryDirectory() as folder:
+        command = everypair.command(*arguments, "-o", output, "--checkpoint", "saved", *AT_ONCE)
+        done = subprocess.run(command, cwd=folder, env=everypair.environment(), capture_output=True, text=True)
+    assert done.returncode in (0, 75), done.stderr
+    return 1 if done.returncode == 0 else float(re.search(r"stopped at ([\d.]+)%", done.stderr)[1]) / 100
+
+
+def make_long_job(name, folder: Path):
+    everypair = Program()
+    kind, (command, *options), output, rows = JOBS[name]
+    source = folder / f"{kind}.npy"
+    arguments = (command, source, *options, "--threads", "1")
+    while True:
+        everypair("generate", kind, "-n", rows, "-o", source)
+        if share_of_first_batch(everypair, arguments, output) < 0.13:
+            break
+        rows = rows * 3 // 2
+    everypair(*arguments, "-o", folder / output)
+    return LongJob(arguments, output, content(folder / output))
