@@ -1,0 +1,136 @@
+// Binds a formula of one row.
+#include "everypair/cli/binding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "everypair/cli/formula_input.hpp"
+#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/formula/terms.hpp"
+#include "everypair/formula/toolchain.hpp"
+#include "everypair/io/read/cells.hpp"
+
+namespace everypair::detail {
+namespace {
+
+class RowBinder {
+ public:
+  RowBinder(const Formula& formula, const std::vector<std::string>& columns, const Arguments& arguments)
+      : formula_(formula), columns_(columns), settings_(arguments) {
+    for (const std::string& name : settings_.names()) {
+      // A formula may tell a column t from a parameter T.
+      const int column = find_column(columns, name, "--set");
+      if (column < 0 || (columns[column] != name && place_of(columns[column]) >= 0)) continue;
+      refuse("--set {0}: {0} is already a column{1}", name, columns[column] == name ? "" : ", " + columns[column]);
+    }
+    std::vector<std::string> known;
+    for (const FreeName& name : formula.names) {
+      meanings_.push_back(bind(name));
+      known.push_back(name.text);
+    }
+    settings_.refuse_unused(known);
+  }
+
+  const std::vector<Meaning>& meanings() const { return meanings_; }
+  const std::vector<int>& input_columns() const { return input_columns_; }
+  const LeafValues& values() const { return values_; }
+  const std::vector<std::string>& summary() const { return summary_; }
+
+  // `all` is the columns that the formula uses, in their order in the table.
+  std::vector<std::string> gradient_names(std::vector<std::string> listed) const {
+    if (listed != std::vector<std::string>{"all"}) return listed;
+    listed.clear();
+    for (const int column : std::set(input_columns_.begin(), input_columns_.end())) listed.push_back(columns_[column]);
+    return listed;
+  }
+
+  Meaning variable(const std::string& name) {
+    if (settings_.has(name)) return meanings_[place_of(name)];
+    const int column = find_column(columns_, name, "--grad");
+    if (column < 0)
+      refuse("--grad: there is no column {}; {}{}", name, column_list(columns_), suggestion(name, columns_));
+    return input_of(column);
+  }
+
+ private:
+  int place_of(const std::string& name) const {
+    const auto found = std::ranges::find(formula_.names, name, &FreeName::text);
+    return found == formula_.names.end() ? -1 : static_cast<int>(found - formula_.names.begin());
+  }
+
+  // Inputs are numbered by first use, so that the kernel does not depend on the order of the columns.
+  Meaning input_of(int column) {
+    const auto index = std::ranges::find(input_columns_, column) - input_columns_.begin();
+    if (index == std::ssize(input_columns_)) input_columns_.push_back(column);
+    return {Op::input, static_cast<int>(index)};
+  }
+
+  Meaning bind(const FreeName& name) {
+    if (settings_.has(name.text)) {
+      values_.parameters.push_back(settings_.take(name.text));
+      summary_.push_back(fmt::format("{} = {}", name.text, values_.parameters.back()));
+      return {Op::parameter, static_cast<int>(values_.parameters.size()) - 1};
+    }
+    const int column = find_column(columns_, name.text, formula_.typed.origin);
+    if (column < 0) {
+      std::vector<std::string> known = columns_;
+      for (const auto& more : {settings_.names(), formula_.defined, {"pi"}})
+        known.insert(known.end(), more.begin(), more.end());
+      formula_.typed.refuse_at(name.offset, fmt::format("{} is neither a column nor given by --set ({}){}", name.text,
+                                                        column_list(columns_), suggestion(name.text, known)));
+    }
+    summary_.push_back(fmt::format("{} = column {}", name.text, columns_[column]));
+    return input_of(column);
+  }
+
+  const Formula& formula_;
+  const std::vector<std::string>& columns_;
+  Settings settings_;
+  std::vector<Meaning> meanings_;
+  std::vector<int> input_columns_;
+  LeafValues values_;
+  std::vector<std::string> summary_;
+};
+
+}  // namespace
+
+std::vector<Option> formula_options() {
+  return {{"--set", "NAME=NUMBER", "Set a parameter, or stand in for a missing column. Repeatable.",
+           Option::Kind::repeatable},
+          {"--precision", "double|single", "The type of the arithmetic and the results (default double)."},
+          {"--math", "accurate|fast", "Fast math gives up a few digits of exp and roots (default accurate)."}};
+}
+
+Type precision_of(const Arguments& arguments) { return arithmetic_of(arguments).single ? Type::f32 : Type::f64; }
+
+BoundRows bind_rows(Run& run, const std::string& option, const std::vector<std::string>& columns, RowUse use) {
+  const Arguments& arguments = run.arguments();
+  const Formula formula = read_formula(run, option);
+  if (use == RowUse::top) require_single_output(formula, option);
+  if (arguments.has("--grad")) require_single_output(formula, "--grad");
+
+  RowBinder binder(formula, columns, arguments);
+  BoundRows bound{.outputs = formula.output_names};
+  RowRequest request{.meanings = binder.meanings(), .arithmetic = arithmetic_of(arguments)};
+  for (const std::string& name : binder.gradient_names(arguments.list("--grad"))) {
+    request.gradient.push_back(binder.variable(name));
+    bound.outputs.push_back("d_" + name);
+  }
+  require_distinct(bound.outputs);
+  if (kToolchain.on_gpu) {
+    request.header = "everypair/kernels/rows/portable_kernel.hpp";
+    request.maker = use == RowUse::top ? "portable_top_kernel<Functor>()" : "portable_eval_kernel<Functor>()";
+  }
+  if (!binder.summary().empty()) run.note(fmt::format("{}", fmt::join(binder.summary(), "; ")));
+
+  const FormulaProgram program = row_program(formula, request);
+  for (const NodeId input : program.inputs) bound.inputs.push_back(binder.input_columns()[program.graph[input].index]);
+  bound.functor = functor_of(program, binder.values(), precision_of(arguments));
+  bound.identity = fmt::format("{}{:016x}", program.source.functor, checksum(bound.functor));
+  if (const KernelMaker make = provide_kernel(run, {program.source})) make(&bound.kernel);
+  return bound;
+}
+
+}  // namespace everypair::detail

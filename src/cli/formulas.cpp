@@ -1,0 +1,111 @@
+// The `formulas` command: lists the built-ins and functions, or shows what a formula compiles to.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "everypair/cli/binding.hpp"
+#include "everypair/cli/pair_binding.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/formula/describe.hpp"
+
+namespace everypair::detail {
+namespace {
+
+std::string formula_catalogue() {
+  std::string text = "Built-in pair functions, with their defaults:\n";
+  for (const Builtin& builtin : builtins()) {
+    std::vector<std::string> defaults;
+    for (const auto& [name, value] : builtin.defaults) defaults.push_back(fmt::format("{} = {}", name, value));
+    text += fmt::format("  {:15}{}\n", builtin.name, builtin.formula);
+    if (!defaults.empty()) text += fmt::format("  {:17}{}\n", "", fmt::join(defaults, ", "));
+  }
+  text += "\nFunctions:";
+  constexpr std::size_t kPerLine = 11;
+  std::size_t count = 0;
+  for (const MathFunction& function : formula_functions()) {
+    text += fmt::format("{} {}({})", count++ % kPerLine == 0 ? "\n " : "", function.name,
+                        std::array{"x", "a, b", "c, a, b"}[function.arguments - 1]);
+  }
+  return text +
+         "\n\nOperators, loosest first:\n  or   and   not   < <= > >= == !=   + -   * /   -x   ^ **\n"
+         "\nNames:\n  pi; columns, as q_i and q_j in a pair formula, which also has r, r2, dx, dy, dz; --set "
+         "parameters\n";
+}
+
+bool is_pair_formula(const PairNames& names) {
+  return std::ranges::any_of(names.meanings, [](Meaning meaning) { return meaning.op != Op::parameter; });
+}
+
+std::string describe_pair_formula(const Arguments& arguments, const Formula& formula, PairNames names) {
+  PairRequest request{.meanings = names.meanings,
+                      .dimensions = names.dimensions,
+                      .forces = arguments.has("--forces"),
+                      .arithmetic = arithmetic_of(arguments)};
+  for (const std::string& name : arguments.list("--grad")) request.gradient.push_back(input_named(names, name));
+  std::vector<std::string> parameters(first_named_parameter(names.dimensions));
+  parameters.insert(parameters.end(), names.parameters.begin(), names.parameters.end());
+  return describe_program(pair_program(formula, request), names.inputs, parameters);
+}
+
+// Without a table, every name that is not set is taken for a column.
+std::string describe_row_formula(const Arguments& arguments, const Formula& formula) {
+  const Settings settings(arguments);
+  RowRequest request{.arithmetic = arithmetic_of(arguments)};
+  std::vector<std::string> names;
+  for (const FreeName& name : formula.names) {
+    request.meanings.push_back({settings.has(name.text) ? Op::parameter : Op::input, static_cast<int>(names.size())});
+    names.push_back(name.text);
+  }
+  for (const std::string& name : arguments.list("--grad")) {
+    const auto place = std::ranges::find(names, name) - names.begin();
+    if (place < std::ssize(names)) {
+      request.gradient.push_back(request.meanings[place]);
+    } else if (name == "all") {
+      std::ranges::copy_if(request.meanings, std::back_inserter(request.gradient),
+                           [](Meaning m) { return m.op == Op::input; });
+    } else {
+      refuse("--grad: the formula does not use {}{}", name, suggestion(name, names));
+    }
+  }
+  return describe_program(row_program(formula, request), names, names);
+}
+
+std::string describe_formula(Run& run) {
+  const Arguments& arguments = run.arguments();
+  const Formula formula = read_pair_function(run, "FORMULA").formula;
+  for (const char* option : {"--forces", "--grad"}) {
+    if (arguments.has(option)) require_single_output(formula, option);
+  }
+  const bool placed = arguments.has("--position");
+  const PairNames names =
+      sort_pair_names(formula, placed ? arguments.list("--position") : std::vector<std::string>{"x", "y", "z"});
+  const bool pair = placed || arguments.has("--forces") || is_pair_formula(names);
+  return pair ? describe_pair_formula(arguments, formula, names) : describe_row_formula(arguments, formula);
+}
+
+void run_formulas(Run& run) {
+  for (const char* option : {"--position", "--forces", "--grad", "--set", "--precision", "--math"}) {
+    run.arguments().need(option, {"FORMULA"});
+  }
+  const std::string text = run.arguments().has("FORMULA") ? describe_formula(run) : formula_catalogue();
+  if (run.ranks().is_root()) fmt::print("{}", text);
+}
+
+}  // namespace
+
+Command formulas_command() {
+  std::vector<Option> options{
+      {"FORMULA", "",
+       "A built-in, a formula or @FILE to show as C++. It is of a pair if it uses q_i, r, dx or the like."},
+      {"--position", "a,b,...", "The axes of the position (default x,y,z)."},
+      {"--forces", "", "With the forces."},
+      {"--grad", "a,b", "With the gradient by these columns."}};
+  for (Option& option : formula_options()) options.push_back(std::move(option));
+  return {.name = "formulas",
+          .summary = "List the built-in pair functions and the language, or show what a formula compiles to.",
+          .example = "everypair formulas gravity --forces",
+          .options = std::move(options),
+          .run = run_formulas};
+}
+
+}  // namespace everypair::detail

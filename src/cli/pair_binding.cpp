@@ -1,0 +1,258 @@
+// Finds the position, and the column or value behind every other name of a pair formula.
+#include "everypair/cli/pair_binding.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "everypair/core/fail.hpp"
+
+namespace everypair::detail {
+namespace {
+
+std::vector<std::string> default_position(const PairTable& table) {
+  std::vector<std::string> position;
+  for (const char* axis : {"x", "y", "z"}) {
+    const int column = table.file->find(axis);
+    if (column >= 0 && column != table.id_column) position.emplace_back(axis);
+  }
+  return position;
+}
+
+class PairBinder {
+ public:
+  PairBinder(const Run& run, const PairFunction& function, const PairTable& input, const PairTable& queries)
+      : run_(run),
+        arguments_(run.arguments()),
+        formula_(function.formula),
+        builtin_(function.builtin),
+        table_i_(queries),
+        table_j_(input),
+        settings_(arguments_) {}
+
+  PairBinding bind(bool pad) {
+    position_ = chosen_position();
+    std::vector<std::string> axes = position_;
+    if (pad && axes.size() < kBuiltinDimensions) axes.resize(kBuiltinDimensions);
+    const SameColumn same = [this](const std::string& a, const std::string& b) { return is_same_column(a, b); };
+    PairBinding binding{.names = sort_pair_names(formula_, axes, same), .axes = static_cast<int>(position_.size())};
+    PairNames& names = binding.names;
+    for (const std::string& name : gradient_names(names)) binding.gradient.push_back(input_named(names, name, same));
+
+    binding.sources_i.resize(names.inputs.size());
+    binding.sources_j.resize(names.inputs.size());
+    const bool geometry = names.uses_geometry() || arguments_.has("--cutoff") || arguments_.has("--forces");
+    for (std::size_t n = 0; n < names.meanings.size(); ++n) {
+      const FreeName& name = formula_.names[n];
+      const auto [op, index] = names.meanings[n];
+      if (op == Op::parameter) binding.parameters.push_back(parameter(name));
+      if (op == Op::input_i) binding.sources_i[index] = source(table_i_, names.inputs[index], &name);
+      if (op == Op::input_j) binding.sources_j[index] = source(table_j_, names.inputs[index], &name);
+      if ((op == Op::sqrt || op == Op::r2 || op == Op::displacement) && settings_.has(name.text)) {
+        refuse("--set {0}: {0} already comes from the position; give the parameter another name", name.text);
+      }
+    }
+    if (geometry) bind_position(binding);
+    for (const int input : binding.gradient) {
+      const std::string& name = names.inputs[input];
+      if (table_i_.file->find(name) >= 0 || settings_.has(name) || default_of(name)) continue;
+      refuse("--grad: {} has no column {} ({}){}", table_i_.path, name, column_list(table_i_.file->names()),
+             suggestion(name, table_i_.file->names()));
+    }
+    refuse_unused_settings(names);
+    if (!summary_.empty()) run_.note(fmt::format("{}", fmt::join(summary_, "; ")));
+    return binding;
+  }
+
+ private:
+  bool has_queries() const { return table_i_.file != table_j_.file; }
+
+  bool is_same_column(const std::string& a, const std::string& b) const {
+    if (a == b || a.empty() || b.empty()) return a == b;
+    const auto places = [&](const std::string& name) {
+      return std::pair(table_i_.file->find(name), table_j_.file->find(name));
+    };
+    return places(a) == places(b) && places(a) != std::pair(-1, -1);
+  }
+
+  std::vector<std::string> chosen_position() const {
+    std::vector<std::string> position = arguments_.list("--position");
+    if (position.empty()) return default_position(table_j_);
+    if (position == std::vector<std::string>{"all"}) {
+      position.clear();
+      const std::vector<std::string>& columns = table_j_.file->names();
+      const int groups = arguments_.has("--skip-same") ? table_j_.file->find(arguments_.required("--skip-same")) : -1;
+      for (int column = 0; column < std::ssize(columns); ++column) {
+        if (column != table_j_.id_column && column != groups && !columns[column].empty())
+          position.push_back(columns[column]);
+      }
+    }
+    if (position.size() > kMostDimensions) {
+      refuse("--position: a position may have {} columns at most, not {}", kMostDimensions, position.size());
+    }
+    std::set<int> seen;
+    for (const std::string& axis : position) {
+      const int column = table_j_.file->find(axis);
+      if (column < 0 && !settings_.has(axis)) refuse_missing(table_j_, axis, nullptr);
+      if (column >= 0 && !seen.insert(column).second) refuse("--position names {} twice", axis);
+    }
+    return position;
+  }
+
+  // `all` is the position and the columns that the formula reads.
+  std::vector<std::string> gradient_names(const PairNames& names) const {
+    std::vector<std::string> listed = arguments_.list("--grad");
+    if (listed != std::vector<std::string>{"all"}) return listed;
+    listed = names.inputs;
+    std::erase_if(listed, [&](const std::string& name) { return table_i_.file->find(name) < 0; });
+    return listed;
+  }
+
+  void bind_position(PairBinding& binding) {
+    if (position_.empty()) {
+      refuse("{} has none of the columns x, y, z ({}); name the position with --position a,b,... or --position all",
+             table_j_.path, column_list(table_j_.file->names()));
+    }
+    if (!arguments_.has("--position") && default_position(table_i_) != position_) {
+      refuse("the position is {} in {}, but {} in {}; name it with --position", fmt::join(position_, ", "),
+             table_j_.path,
+             default_position(table_i_).empty() ? "missing"
+                                                : fmt::format("{}", fmt::join(default_position(table_i_), ", ")),
+             table_i_.path);
+    }
+    std::vector<std::string> columns;
+    for (std::size_t axis = 0; axis < position_.size(); ++axis) {
+      for (const auto& [table, sources] : {std::pair{&table_i_, &binding.sources_i}, {&table_j_, &binding.sources_j}}) {
+        const int column = table->file->find(position_[axis]);
+        (*sources)[axis] = column >= 0 ? InputSource{column} : source(*table, position_[axis], nullptr);
+      }
+      const int column = binding.sources_j[axis].column;
+      columns.push_back(column >= 0 ? table_j_.file->names()[column] : position_[axis]);
+    }
+    summary_.insert(summary_.begin(), fmt::format("position = {}", fmt::join(columns, ", ")));
+  }
+
+  std::optional<double> default_of(const std::string& name) const {
+    if (builtin_ == nullptr) return std::nullopt;
+    const auto found = std::ranges::find(builtin_->defaults, name, &std::pair<std::string, double>::first);
+    return found == builtin_->defaults.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  bool holds_only_positions(const PairTable& table) const {
+    std::set<int> known{table.id_column};
+    for (const std::string& axis : position_) known.insert(table.file->find(axis));
+    const std::vector<std::string>& columns = table.file->names();
+    for (int column = 0; column < std::ssize(columns); ++column) {
+      if (!known.contains(column) && !columns[column].empty()) return false;
+    }
+    return true;
+  }
+
+  void summarise(const std::string& line) {
+    if (std::ranges::find(summary_, line) == summary_.end()) summary_.push_back(line);
+  }
+
+  // `use` is null for an axis of the position.
+  InputSource source(const PairTable& table, const std::string& name, const FreeName* use) {
+    const std::string shown = !has_queries() ? name : name + (&table == &table_i_ ? "_i" : "_j");
+    if (const int column = table.file->find(name); column >= 0) {
+      summarise(fmt::format("{} = column {}", shown, table.file->names()[column]));
+      return {column};
+    }
+    const bool is_set = settings_.has(name);
+    const std::optional<double> value = is_set ? settings_.take(name) : default_of(name);
+    if (!value || (!is_set && !holds_only_positions(table))) refuse_missing(table, name, use);
+    summarise(fmt::format("{} = {} for every row{}", shown, *value, is_set ? "" : " (default)"));
+    return {.value = *value};
+  }
+
+  [[noreturn]] void refuse_missing(const PairTable& table, const std::string& name, const FreeName* use) const {
+    const std::vector<std::string>& columns = table.file->names();
+    const std::string missing = fmt::format("{} has no column {} ({})", table.path, name, column_list(columns));
+    if (use == nullptr) refuse("--position: {}{}", missing, suggestion(name, columns));
+    if (builtin_ == nullptr) {
+      formula_.typed.refuse_at(use->offset, missing + suggestion(name, columns));
+    }
+    refuse(
+        "{0}, which {1} needs; name that column {2} in the header or with --columns, or give every row one value with "
+        "--set {2}=NUMBER",
+        missing, builtin_->name, name);
+  }
+
+  bool is_exactly_column(const std::string& name) const {
+    return std::ranges::count(table_i_.file->names(), name) + std::ranges::count(table_j_.file->names(), name) > 0;
+  }
+
+  double parameter(const FreeName& use) {
+    const std::string& name = use.text;
+    if (settings_.has(name)) {
+      if (is_exactly_column(name))
+        refuse("--set {0}: {0} is already a column; a pair formula reads it as {0}_i and {0}_j", name);
+      const double value = settings_.take(name);
+      summarise(fmt::format("{} = {}", name, value));
+      return value;
+    }
+    if (const std::optional<double> value = default_of(name)) {
+      if (is_exactly_column(name))
+        run_.warn(fmt::format("{0} is a parameter of {1}; the column {0} is not read", name, builtin_->name));
+      summarise(fmt::format("{} = {} (default)", name, *value));
+      return *value;
+    }
+    if (table_i_.file->find(name) >= 0 || table_j_.file->find(name) >= 0) {
+      formula_.typed.refuse_at(use.offset,
+                               fmt::format("{0} is a column; a pair formula reads it as {0}_i or {0}_j", name));
+    }
+    formula_.typed.refuse_at(
+        use.offset, fmt::format("{0} is not known (a parameter needs --set {0}=NUMBER){1}", name, nearest_known(name)));
+  }
+
+  std::string nearest_known(const std::string& name) const {
+    std::vector<std::string> known;
+    for (const Builtin& builtin : builtins()) known.push_back(builtin.name);
+    if (std::string meant = suggestion(formula_.typed.text, known); !meant.empty()) return meant;
+
+    known = settings_.names();
+    known.insert(known.end(), formula_.defined.begin(), formula_.defined.end());
+    for (const std::string& column : table_i_.file->names()) known.push_back(column + "_i");
+    for (const std::string& column : table_j_.file->names()) known.push_back(column + "_j");
+    for (const std::string& axis : position_) known.push_back('d' + axis);
+    known.insert(known.end(), {"r", "r2", "pi"});
+    return suggestion(name, known);
+  }
+
+  void refuse_unused_settings(const PairNames& names) const {
+    for (const std::string& name : settings_.names()) {
+      if (!settings_.is_used(name) && (table_i_.file->find(name) >= 0 || table_j_.file->find(name) >= 0)) {
+        refuse("--set {0}: {0} is already a column", name);
+      }
+    }
+    std::vector<std::string> known = names.parameters;
+    known.insert(known.end(), names.inputs.begin() + names.dimensions, names.inputs.end());
+    settings_.refuse_unused(known);
+  }
+
+  const Run& run_;
+  const Arguments& arguments_;
+  const Formula& formula_;
+  const Builtin* builtin_;
+  PairTable table_i_;
+  PairTable table_j_;
+  Settings settings_;
+  std::vector<std::string> position_;
+  std::vector<std::string> summary_;
+};
+
+}  // namespace
+
+PairFunction read_pair_function(Run& run, const std::string& option) {
+  const std::string& typed = run.arguments().required(option);
+  if (const Builtin* builtin = find_builtin(typed)) return {parse_formula({builtin->formula, builtin->name}), builtin};
+  return {read_formula(run, option)};
+}
+
+PairBinding bind_pair(const Run& run, const PairFunction& function, const PairTable& input,
+                      const std::optional<PairTable>& queries, bool pad) {
+  return PairBinder(run, function, input, queries.value_or(input)).bind(pad);
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,31 @@
+// Compiled formulas, kept as shared libraries in a folder that is private to the user. Any number of processes may
+// share it: an entry appears by rename and ends with a checksum, so one that is damaged counts as missing.
+#pragma once
+#include <filesystem>
+
+#include "everypair/formula/program.hpp"
+
+namespace everypair::detail {
+
+class KernelCache {
+ public:
+  // In EVERYPAIR_CACHE, else the XDG cache. Refuses a folder that others own or can write, for its files are run.
+  explicit KernelCache(std::uint64_t headers);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  bool holds(const KernelSource& source) const;
+
+  // Compiles the kernel, unless another process does so first.
+  void add(const KernelSource& source) const;
+
+  // The library stays loaded until the process ends.
+  KernelMaker load(const KernelSource& source) const;
+
+ private:
+  std::filesystem::path entry_of(const KernelSource& source) const;
+
+  std::uint64_t headers_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace everypair::detail

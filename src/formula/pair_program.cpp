@@ -1,0 +1,216 @@
+// The program of a pair formula: what rows i and j receive in each channel.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "everypair/formula/functor_writer.hpp"
+#include "everypair/formula/program.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// kNoNode where a row receives nothing.
+struct Channel {
+  NodeId to_i = kNoNode;
+  NodeId to_j = kNoNode;
+};
+
+NodeIds with_rows_swapped(Graph& graph, const NodeIds& outputs) {
+  return graph.substitute(outputs, [&](NodeId id) {
+    const Node leaf = graph[id];
+    if (leaf.op == Op::input_i) return graph.leaf(Op::input_j, leaf.index);
+    if (leaf.op == Op::input_j) return graph.leaf(Op::input_i, leaf.index);
+    // Not a negation, which would hand atan2 a zero of the wrong sign.
+    return leaf.op == Op::displacement ? graph.make(Op::subtract, graph.constant(0), id) : id;
+  });
+}
+
+// Takes a copy, so that a symmetric function comes out the same under every mirror.
+bool is_symmetric(Graph graph, NodeId output) {
+  const NodeIds both = regroup(graph, {output, with_rows_swapped(graph, {output})[0]}, false);
+  return both[0] == both[1];
+}
+
+// Where r is 0, its derivative is 0. That takes a selection, unless no root of r2 is taken or the value is lost anyway.
+bool needs_guard_at_zero(const Graph& graph, NodeId output) {
+  enum class AtZero : std::uint8_t { unknown, zero, not_finite };
+  std::vector<AtZero> values(graph.size(), AtZero::unknown);
+  bool has_root = false;
+  for (const NodeId id : graph.reachable({output})) {
+    const Node node = graph[id];
+    if (node.op == Op::r2) values[id] = AtZero::zero;
+    if (is_leaf(node.op)) continue;
+    const AtZero a = values[node.slots[0]];
+    const AtZero b = node.slots[1] == kNoNode ? AtZero::unknown : values[node.slots[1]];
+    const double exponent = node.op == Op::pow ? graph[node.slots[1]].value : 0;
+    has_root |= a == AtZero::zero && (node.op == Op::sqrt || (node.op == Op::pow && !graph.whole_exponent(id)));
+
+    const bool arithmetic = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply;
+    const bool inverts_zero =
+        (a == AtZero::zero && (node.op == Op::rsqrt || exponent < 0)) || (b == AtZero::zero && node.op == Op::divide);
+    if (inverts_zero || (arithmetic && (a == AtZero::not_finite || b == AtZero::not_finite))) {
+      values[id] = AtZero::not_finite;
+    } else if (node.op == Op::negate || node.op == Op::sqrt || node.op == Op::divide || exponent > 0) {
+      // A zero here may be NaN instead, whose inverse is no more finite.
+      values[id] = a;
+    } else if (node.op == Op::multiply && (a == AtZero::zero || b == AtZero::zero)) {
+      values[id] = AtZero::zero;
+    }
+  }
+  return has_root && values[output] != AtZero::not_finite;
+}
+
+// The gradient of `total` by each of `inputs`. All axes share the derivative by r2.
+std::vector<Channel> gradient_channels(Graph& graph, NodeId total, const std::vector<int>& inputs, int dimensions) {
+  NodeIds variables;
+  for (const int input : inputs) {
+    for (const Op op : {Op::input_i, Op::input_j, Op::displacement}) variables.push_back(graph.leaf(op, input));
+  }
+  const NodeId r2 = graph.leaf(Op::r2);
+  variables.push_back(r2);
+  const NodeIds derivatives = differentiate(graph, total, variables);
+
+  NodeId radial = derivatives.back();
+  if (radial != kNoNode) radial = graph.make(Op::multiply, graph.constant(2), radial);
+  if (radial != kNoNode && needs_guard_at_zero(graph, total)) {
+    const NodeId zero = graph.constant(0);
+    radial = graph.make(Op::select, graph.make(Op::equal, r2, zero), zero, radial);
+  }
+  const auto plus = [&](NodeId a, NodeId b) { return a == kNoNode ? b : b == kNoNode ? a : graph.make(Op::add, a, b); };
+
+  std::vector<Channel> channels;
+  for (std::size_t n = 0; n < inputs.size(); ++n) {
+    NodeId along = derivatives[3 * n + 2];
+    if (inputs[n] < dimensions && radial != kNoNode) {
+      along = plus(along, graph.make(Op::multiply, radial, variables[3 * n + 2]));
+    }
+    const NodeId to_i = plus(derivatives[3 * n], along);
+    channels.push_back({to_i, plus(derivatives[3 * n + 1], along == kNoNode ? along : graph.make(Op::negate, along))});
+  }
+  return channels;
+}
+
+std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula, const PairRequest& request) {
+  Graph& graph = program.graph;
+  NodeIds outputs = avoid_roots(graph, bound_outputs(graph, formula, request.meanings));
+  if (request.factor) outputs = factor_by_row(graph, outputs, request.arithmetic.single, program.required);
+
+  // At a tie, min(a_i, a_j) is symmetric but its derivative is not, so columns get the mean of both orders.
+  const bool swaps = request.to_column == ToColumn::swapped &&
+                     !(outputs.size() == 1 && request.gradient.empty() && is_symmetric(graph, outputs[0]));
+  const NodeIds mirrored = swaps ? with_rows_swapped(graph, outputs) : outputs;
+  std::vector<Channel> channels;
+  for (std::size_t k = 0; k < outputs.size(); ++k) channels.push_back({outputs[k], mirrored[k]});
+
+  std::vector<int> inputs;
+  for (int axis = 0; request.forces && axis < request.dimensions; ++axis) inputs.push_back(axis);
+  const std::size_t forces = inputs.size();
+  inputs.insert(inputs.end(), request.gradient.begin(), request.gradient.end());
+  if (!inputs.empty()) {
+    NodeId total = outputs[0];
+    if (mirrored[0] != total)
+      total = graph.make(Op::divide, graph.make(Op::add, total, mirrored[0]), graph.constant(2));
+    for (Channel channel : gradient_channels(graph, total, inputs, request.dimensions)) {
+      for (NodeId* side : {&channel.to_i, &channel.to_j}) {
+        if (channels.size() <= forces && *side != kNoNode) *side = graph.make(Op::negate, *side);
+      }
+      channels.push_back(channel);
+    }
+  }
+  if (request.to_column == ToColumn::nothing) {
+    for (Channel& channel : channels) channel.to_j = kNoNode;
+  }
+  return channels;
+}
+
+NodeIds displacements_of(Graph& graph, const PairRequest& request) {
+  NodeIds displacements;
+  for (int axis = 0; axis < request.dimensions; ++axis) {
+    const NodeId of_i = graph.leaf(Op::input_i, axis);
+    NodeId d = graph.make(Op::subtract, of_i, graph.leaf(Op::input_j, axis));
+    if (request.box) {
+      const NodeId lengths = graph.make(Op::multiply, d, graph.leaf(Op::parameter, box_parameter(axis) + 1));
+      const NodeId images = graph.make(Op::round, lengths);
+      d = graph.make(Op::fma, images, graph.make(Op::negate, graph.leaf(Op::parameter, box_parameter(axis))), d);
+    }
+    displacements.push_back(d);
+  }
+  return displacements;
+}
+
+// Marks the nodes that an operation other than a negation needs.
+std::vector<bool> needed_by_operations(const Graph& graph, const NodeIds& roots) {
+  std::vector<bool> needed(graph.size());
+  for (const NodeId id : graph.reachable(roots)) {
+    const Node node = graph[id];
+    if (node.op == Op::negate) continue;
+    for (const NodeId operand : node.operands()) {
+      needed[graph[operand].op == Op::negate ? graph[operand].slots[0] : operand] = true;
+    }
+  }
+  return needed;
+}
+
+// A product that nothing else needs goes to the receiver as two factors, to be fused with the addition.
+std::string receiver_arguments(FunctorWriter& writer, const Graph& graph, NodeId id, const std::vector<bool>& needed) {
+  const bool negative = graph[id].op == Op::negate;
+  const NodeId size = negative ? graph[id].slots[0] : id;
+  const Node product = graph[size];
+  if (product.op != Op::multiply || product.stage != Stage::inner || needed[size]) return writer.number(id);
+  std::string first = writer.number(product.slots[0]);
+  if (negative) first = first.starts_with('-') ? first.substr(1) : '-' + first;
+  return first + ", " + writer.number(product.slots[1]);
+}
+
+std::string_view loops_name(Loops loops) {
+  return loops == Loops::sum ? "sum" : loops == Loops::others ? "others" : "all";
+}
+
+}  // namespace
+
+FormulaProgram pair_program(const Formula& formula, const PairRequest& request) {
+  FormulaProgram program;
+  Graph& graph = program.graph;
+  const std::vector<Channel> channels = channels_of(program, formula, request);
+
+  NodeIds roots;
+  for (const Channel& channel : channels) roots.insert(roots.end(), {channel.to_i, channel.to_j});
+  std::erase(roots, kNoNode);
+  if (request.cutoff) {
+    const NodeId limit = graph.leaf(Op::parameter, kCutoffParameter);
+    roots.push_back(graph.make(Op::opposite, graph.make(Op::less_equal, limit, graph.leaf(Op::r2))));
+  }
+  const bool fast = request.arithmetic.fast;
+  roots = regroup(graph, roots, fast);
+  roots = lower(graph, roots, {.fuse = true, .fast = fast, .displacements = displacements_of(graph, request)});
+
+  FunctorWriter writer(program, request.arithmetic, roots);
+  if (request.cutoff) {
+    writer.write(fmt::format("const auto kept = out.only_if({});", writer.mask(roots.back())));
+    writer.write("if (!kept.any()) return;");
+  }
+  const std::vector<bool> needed = needed_by_operations(graph, roots);
+  auto root = roots.begin();
+  for (std::size_t k = 0; k < channels.size(); ++k) {
+    for (const auto& [side, given] : {std::pair{"row", channels[k].to_i}, std::pair{"column", channels[k].to_j}}) {
+      if (given == kNoNode) continue;
+      writer.write(fmt::format("{}.{}({}, {});", request.cutoff ? "kept" : "out", side, k,
+                               receiver_arguments(writer, graph, *root++, needed)));
+    }
+  }
+
+  if (program.terms_i.empty()) program.terms_i.push_back(graph.constant(0));
+  if (program.terms_j.empty()) program.terms_j.push_back(graph.constant(0));
+  const std::string constants = fmt::format(
+      "  static constexpr int kRowTerms = {};\n  static constexpr int kColumnTerms = {};\n"
+      "  static constexpr int kChannels = {};\n{}",
+      program.terms_i.size(), program.terms_j.size(), channels.size(),
+      request.to_column == ToColumn::nothing ? "  static constexpr bool kRowsOnly = true;\n" : "");
+  const std::string signature =
+      "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, Out out)";
+  program.source = {writer.finish(constants, signature), "everypair/kernels/sum/make_kernel.hpp", "SumKernel",
+                    fmt::format("make_sum_kernel<Functor, Loops::{}>()", loops_name(request.loops))};
+  return program;
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,55 @@
+// What the programs of rows and of pairs share, and that of rows.
+#include "everypair/formula/program.hpp"
+
+#include <fmt/core.h>
+
+#include "everypair/formula/functor_writer.hpp"
+
+namespace everypair::detail {
+
+std::string KernelSource::definitions(const std::string& function) const {
+  return fmt::format("namespace {{\n\n{}\n}}\n\n{}(void* kernel) {{ *static_cast<{}*>(kernel) = {}; }}\n", functor,
+                     function, type, maker);
+}
+
+std::string KernelSource::text() const {
+  return fmt::format(
+      "#include \"everypair/kernels/math/functions.hpp\"\n#include \"{}\"\n\nnamespace everypair::detail {{\n{}\n}}\n",
+      header, definitions("extern \"C\" void everypair_kernel"));
+}
+
+NodeIds bound_outputs(Graph& graph, const Formula& formula, const std::vector<Meaning>& meanings) {
+  graph = formula.graph;
+  return graph.substitute(formula.outputs, [&](NodeId id) {
+    if (graph[id].op != Op::name) return id;
+    const Meaning meaning = meanings[graph[id].index];
+    return meaning.op == Op::sqrt ? graph.make(Op::sqrt, graph.leaf(Op::r2)) : graph.leaf(meaning.op, meaning.index);
+  });
+}
+
+// In accurate math each operation rounds as it was typed, so scores tie and pass thresholds as they would elsewhere.
+FormulaProgram row_program(const Formula& formula, const RowRequest& request) {
+  FormulaProgram program;
+  Graph& graph = program.graph;
+  NodeIds outputs = bound_outputs(graph, formula, request.meanings);
+  NodeIds variables;
+  for (const Meaning meaning : request.gradient) variables.push_back(graph.leaf(meaning.op, meaning.index));
+  for (const NodeId derivative : differentiate(graph, outputs[0], variables)) {
+    outputs.push_back(derivative == kNoNode ? graph.constant(0) : derivative);
+  }
+  const bool fast = request.arithmetic.fast;
+  if (fast) outputs = regroup(graph, outputs, fast);
+  outputs = lower(graph, outputs, {.fuse = fast, .fast = fast});
+
+  FunctorWriter writer(program, request.arithmetic, outputs);
+  for (std::size_t k = 0; k < outputs.size(); ++k)
+    writer.write(fmt::format("out[{}] = {};", k, writer.number(outputs[k])));
+  const std::string constants =
+      fmt::format("  static constexpr int kInputs = {};\n  static constexpr int kOutputs = {};\n",
+                  program.inputs.size(), outputs.size());
+  const std::string signature = "  template <class T>\n  EVERYPAIR_FUNCTION void operator()(const T* in, T* out)";
+  program.source = {writer.finish(constants, signature), request.header, "RowKernel", request.maker};
+  return program;
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,91 @@
+// A formula as a functor's source, together with the terms that the host computes for it once.
+#pragma once
+#include <string>
+#include <vector>
+
+#include "everypair/formula/formula.hpp"
+#include "everypair/formula/passes.hpp"
+#include "everypair/kernels/sum/kernel.hpp"
+
+namespace everypair::detail {
+
+inline constexpr int kMostOperations = 5000;  // for each pair or row, derivatives included
+inline constexpr std::size_t kMostDimensions = 256;
+
+// Nothing in it comes from the text of a formula, which only chooses among generated names and numbers.
+struct KernelSource {
+  std::string functor;  // defines `Functor`
+  std::string header;
+  std::string type;   // of the kernel
+  std::string maker;  // the expression that makes it
+
+  // Defines `Functor` and `function(void* kernel)`, for a place inside everypair::detail.
+  std::string definitions(const std::string& function) const;
+  std::string text() const;
+  bool operator==(const KernelSource&) const = default;
+};
+
+// What a compiled KernelSource::definitions gives: it fills a SumKernel or a RowKernel.
+using KernelMaker = void (*)(void* kernel);
+
+struct FormulaProgram {
+  Graph graph;
+  KernelSource source;
+
+  // What the functor reads, in its order. None of the first three is empty in a pair formula.
+  NodeIds parameters;
+  NodeIds terms_i;
+  NodeIds terms_j;
+  NodeIds inputs;  // leaves, in a formula of one row
+
+  std::vector<Requirement> required;
+};
+
+struct Arithmetic {
+  bool single = false;
+  bool fast = false;
+};
+
+// What a free name stands for: a leaf, or Op::sqrt for r.
+struct Meaning {
+  Op op = Op::parameter;
+  int index = 0;
+};
+
+struct RowRequest {
+  std::vector<Meaning> meanings;  // of each free name
+  std::vector<Meaning> gradient;  // by these
+  Arithmetic arithmetic;
+  std::string header = "everypair/kernels/rows/vector_kernel.hpp";
+  std::string maker = "vector_row_kernel<Functor>()";
+};
+
+FormulaProgram row_program(const Formula& formula, const RowRequest& request);
+
+// What the functor gives row j.
+enum class ToColumn : std::uint8_t { swapped, same, nothing };
+
+// The parameters that --cutoff and --box add come first.
+inline constexpr int kCutoffParameter = 0;                      // the least r2 that is left out; NaN for none
+constexpr int box_parameter(int axis) { return 1 + 2 * axis; }  // the length and then its reciprocal; both 0 for none
+constexpr int first_named_parameter(int dimensions) { return box_parameter(dimensions); }
+
+struct PairRequest {
+  std::vector<Meaning> meanings;
+  int dimensions = 0;  // the first inputs are the position
+  ToColumn to_column = ToColumn::swapped;
+  bool box = false;
+  bool cutoff = false;
+  bool forces = false;
+  std::vector<int> gradient;  // by these inputs
+  Arithmetic arithmetic;
+  Loops loops = Loops::sum;
+  bool factor = true;  // may rely on the range of the data, and says how in FormulaProgram::required
+};
+
+FormulaProgram pair_program(const Formula& formula, const PairRequest& request);
+
+// The nodes of the formula's outputs, in a graph that starts as a copy of its own.
+NodeIds bound_outputs(Graph& graph, const Formula& formula, const std::vector<Meaning>& meanings);
+
+}  // namespace everypair::detail
