@@ -4,6 +4,8 @@
 namespace everypair::detail {
 
 // Sums and formulas.
+Command sum_command();
+Command formulas_command();
 
 // Rows.
 
@@ -24,6 +26,7 @@ Command info_command();
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
       // Sums and formulas.
+      sum_command(),
 
       // Rows.
 
@@ -36,6 +39,7 @@ const std::vector<Command>& commands() {
       clusters_command(),
 
       // The rest.
+      formulas_command(),
       compile_command(),
       merge_command(),
       generate_command(),

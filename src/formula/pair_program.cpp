@@ -193,9 +193,10 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
   auto root = roots.begin();
   for (std::size_t k = 0; k < channels.size(); ++k) {
     for (const auto& [side, given] : {std::pair{"row", channels[k].to_i}, std::pair{"column", channels[k].to_j}}) {
+      program.results.push_back(given == kNoNode ? given : *root++);
       if (given == kNoNode) continue;
       writer.write(fmt::format("{}.{}({}, {});", request.cutoff ? "kept" : "out", side, k,
-                               receiver_arguments(writer, graph, *root++, needed)));
+                               receiver_arguments(writer, graph, program.results.back(), needed)));
     }
   }
 

@@ -40,6 +40,7 @@ FormulaProgram row_program(const Formula& formula, const RowRequest& request) {
   const bool fast = request.arithmetic.fast;
   if (fast) outputs = regroup(graph, outputs, fast);
   outputs = lower(graph, outputs, {.fuse = fast, .fast = fast});
+  program.results = outputs;
 
   FunctorWriter writer(program, request.arithmetic, outputs);
   for (std::size_t k = 0; k < outputs.size(); ++k)

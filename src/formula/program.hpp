@@ -38,6 +38,7 @@ struct FormulaProgram {
   NodeIds terms_j;
   NodeIds inputs;  // leaves, in a formula of one row
 
+  NodeIds results;  // what it gives; of a pair, to row i and row j for each channel, or kNoNode
   std::vector<Requirement> required;
 };
 
