@@ -5,7 +5,7 @@
 
 #include "everypair/cli/binding.hpp"
 #include "everypair/cli/formula_kernels.hpp"
-#include "everypair/cli/sum_input.hpp"
+#include "everypair/cli/sum_tables.hpp"
 #include "everypair/cli/task.hpp"
 #include "everypair/core/fail.hpp"
 
@@ -140,7 +140,7 @@ std::shared_ptr<const SumProblem> read_sum_problem(Run& run, Presentation& prese
     if (arguments.has(option)) require_single_output(function.formula, option);
   }
 
-  SumInput input(run);
+  SumTables input(run);
   const bool may_be_prebuilt = function.builtin != nullptr && !arguments.has("--grad");
   const PairBinding binding = bind_pair(run, function, input.input(), input.queries(), may_be_prebuilt);
   PairRequest request = request_of(arguments, problem->options, binding);

@@ -29,8 +29,8 @@ NodeId raised(Graph& graph, NodeId base, int power) {
   return power % 2 == 0 ? even : graph.make(Op::multiply, even, base);
 }
 
-// Pairs that were multiplied before come first, so that a value and its derivative share them; then the factors that are
-// ready soonest.
+// Pairs that were multiplied before come first, so that a value and its derivative share them; then the factors that
+// are ready soonest.
 NodeId multiply_all(Graph& graph, NodeIds factors) {
   std::ranges::stable_sort(factors, {}, [&](NodeId id) { return graph[id].depth; });
   while (factors.size() > 1) {

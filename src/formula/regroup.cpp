@@ -93,7 +93,8 @@ class Regrouper {
     if (graph_.is_constant(a_id, 0)) return b;
     if (graph_.is_constant(b_id, 0)) return a;
     // In x_i / h - x_j / h the rows have already paid for the factor.
-    const bool prepaid = graph_[a_id].stage != Stage::inner && graph_[b_id].stage != Stage::inner && a.powers.size() > 1;
+    const bool prepaid =
+        graph_[a_id].stage != Stage::inner && graph_[b_id].stage != Stage::inner && a.powers.size() > 1;
     Product result = prepaid ? Product{} : take_common_factors(graph_, a, b);
 
     const bool same_sign = std::signbit(a.coefficient) == std::signbit(b.coefficient);

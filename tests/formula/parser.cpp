@@ -34,13 +34,30 @@ std::string repeated(const std::string& piece, int times) {
 }
 
 TEST_CASE("operators bind and group as documented") {
-  const std::vector<std::pair<std::string, double>> cases{
-      {"-3^2", -9},       {"2^3^2", 512},      {"3.0**-2*3", 1.0 / 3},   {"1/2", 0.5},
-      {"8/4/2", 1},       {"8-4-2", 2},        {"2*-3", -6},             {"2^-1^2", 0.5},
-      {"1+2<4", 1},       {"2>=2", 1},         {"2>2", 0},               {"not 1 == 2", 1},
-      {"1 or 1 and 0", 1}, {"not 0 and 0", 0}, {"not not 3", 1},         {"where(2, 3, 4)", 3},
-      {".5e1 + 1.", 6},   {"floor(-pi)", -4},  {"a = 2; a = a*a; a;", 4}, {"1 # one\n + 1 # two", 2},
-      {"sinc(0)", 1},     {"0^0", 1},          {"exp(-745)", 5e-324},    {"5e-324", 5e-324}};
+  const std::vector<std::pair<std::string, double>> cases{{"-3^2", -9},
+                                                          {"2^3^2", 512},
+                                                          {"3.0**-2*3", 1.0 / 3},
+                                                          {"1/2", 0.5},
+                                                          {"8/4/2", 1},
+                                                          {"8-4-2", 2},
+                                                          {"2*-3", -6},
+                                                          {"2^-1^2", 0.5},
+                                                          {"1+2<4", 1},
+                                                          {"2>=2", 1},
+                                                          {"2>2", 0},
+                                                          {"not 1 == 2", 1},
+                                                          {"1 or 1 and 0", 1},
+                                                          {"not 0 and 0", 0},
+                                                          {"not not 3", 1},
+                                                          {"where(2, 3, 4)", 3},
+                                                          {".5e1 + 1.", 6},
+                                                          {"floor(-pi)", -4},
+                                                          {"a = 2; a = a*a; a;", 4},
+                                                          {"1 # one\n + 1 # two", 2},
+                                                          {"sinc(0)", 1},
+                                                          {"0^0", 1},
+                                                          {"exp(-745)", 5e-324},
+                                                          {"5e-324", 5e-324}};
   for (const auto& [text, value] : cases) {
     INFO(text);
     CHECK(constant_of(text) == value);
@@ -61,15 +78,22 @@ TEST_CASE("folding keeps what IEEE arithmetic needs") {
 TEST_CASE("a mistake is shown with a caret") {
   CHECK(mistake_in("a = 1;\nσ_i + sqr(r)") ==
         "test, line 2, character 7: there is no function sqr; did you mean sqrt?\n  σ_i + sqr(r)\n        ^");
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"", "must end with its output"},  {"a = 1;", "must end with its output"},
-      {"(r", "character 3: expected an operator or )"}, {"2 r", "character 3: expected an operator"},
-      {"r +", "expected a number"},      {"r; r", "only the last statement"},
-      {"1 < r < 2", "do not chain"},     {"r && r", "write and, or, not"},
-      {"where(r = 1, 1, 2)", "write =="}, {"min(r)", "min takes 2 arguments, not 1"},
-      {"1e999", "outside the range"},    {"pi = 3; pi", "already defined"},
-      {"ab = 1; [ba]", "did you mean ab?"}, {"a = 1; [a, a]", "listed twice"},
-      {"i = 1; [i]", "row numbers"},     {"r$", "no meaning"}};
+  const std::vector<std::pair<std::string, std::string>> cases{{"", "must end with its output"},
+                                                               {"a = 1;", "must end with its output"},
+                                                               {"(r", "character 3: expected an operator or )"},
+                                                               {"2 r", "character 3: expected an operator"},
+                                                               {"r +", "expected a number"},
+                                                               {"r; r", "only the last statement"},
+                                                               {"1 < r < 2", "do not chain"},
+                                                               {"r && r", "write and, or, not"},
+                                                               {"where(r = 1, 1, 2)", "write =="},
+                                                               {"min(r)", "min takes 2 arguments, not 1"},
+                                                               {"1e999", "outside the range"},
+                                                               {"pi = 3; pi", "already defined"},
+                                                               {"ab = 1; [ba]", "did you mean ab?"},
+                                                               {"a = 1; [a, a]", "listed twice"},
+                                                               {"i = 1; [i]", "row numbers"},
+                                                               {"r$", "no meaning"}};
   for (const auto& [text, message] : cases) {
     INFO(text << " gave " << mistake_in(text));
     CHECK(mistake_in(text).find(message) != std::string::npos);

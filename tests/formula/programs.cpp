@@ -38,7 +38,8 @@ std::vector<double> received(const FormulaProgram& program, const Point& i, cons
   return values;
 }
 
-const std::vector<std::string> kPlanarNames{"x_i", "x_j", "q_i", "q_j", "q_i", "q_j", "dx", "dy", "r", "r", "r", "r2", "h"};
+const std::vector<std::string> kPlanarNames{"x_i", "x_j", "q_i", "q_j", "q_i", "q_j", "dx",
+                                            "dy",  "r",   "r",   "r",   "r2",  "h"};
 
 Dual reference(const testing::RandomFormula& formula, const std::array<Dual, 3>& i, const std::array<Dual, 3>& j) {
   const Dual dx{i[0].value - j[0].value, i[0].slope - j[0].slope};
@@ -72,7 +73,8 @@ TEST_CASE("random pair formulas agree with forward differentiation") {
   const auto is_tame = [](long double value) { return std::abs(value) < 1e4; };
   int compared = 0;
   for (unsigned seed = 0; seed < 3000; ++seed) {
-    const testing::RandomFormula formula = testing::FormulaSampler(seed, kPlanarNames).sample(2 + static_cast<int>(seed % 3));
+    const testing::RandomFormula formula =
+        testing::FormulaSampler(seed, kPlanarNames).sample(2 + static_cast<int>(seed % 3));
     const bool swap = seed % 4 != 0;
     PairRequest request{.to_column = swap ? ToColumn::swapped : ToColumn::same,
                         .forces = true,
@@ -141,7 +143,8 @@ TEST_CASE("exp and sqrt are split by row only where the data allow") {
 std::ptrdiff_t operations_in(const std::string& text, bool forces) {
   const Builtin* builtin = find_builtin(text);
   const Formula formula = parse_formula({builtin != nullptr ? builtin->formula : text, "test"});
-  const PairRequest request{.meanings = sort_pair_names(formula, {"x", "y", "z"}).meanings, .dimensions = 3, .forces = forces};
+  const PairRequest request{
+      .meanings = sort_pair_names(formula, {"x", "y", "z"}).meanings, .dimensions = 3, .forces = forces};
   const std::string functor = pair_program(formula, request).source.functor;
   return std::ranges::count(functor.substr(functor.find("operator()")), ';') - 1;
 }

@@ -28,7 +28,10 @@ class FormulaSampler {
     if (depth == 0 || below(10) == 0) return leaf();
     if (below(8) == 0 && !made_.empty()) return made_[below(made_.size())];
     const std::size_t kind = below(20);
-    RandomFormula formula = kind < 11 ? binary(depth) : kind < 14 ? power(depth) : kind < 19 ? unary(depth) : choice(depth);
+    RandomFormula formula = kind < 11   ? binary(depth)
+                            : kind < 14 ? power(depth)
+                            : kind < 19 ? unary(depth)
+                                        : choice(depth);
     if (depth <= 2) made_.push_back(formula);
     return formula;
   }
@@ -57,10 +60,19 @@ class FormulaSampler {
       return Dual{a.value / b.value, (a.slope * b.value - a.value * b.slope) / (b.value * b.value)};
     };
     const std::vector<std::pair<std::string, Rule>> rules{
-        {"*", times}, {"*", times}, {"*", times}, {"/", over}, {"/", over}, {"+", plus}, {"+", plus}, {"-", minus}, {"-", minus},
+        {"*", times},
+        {"*", times},
+        {"*", times},
+        {"/", over},
+        {"/", over},
+        {"+", plus},
+        {"+", plus},
+        {"-", minus},
+        {"-", minus},
         {"min", [](Dual a, Dual b) { return std::isnan(b.value) || b.value < a.value ? b : a; }},
         {"max", [](Dual a, Dual b) { return std::isnan(b.value) || b.value > a.value ? b : a; }},
-        {"atan2", [](Dual a, Dual b) {
+        {"atan2",
+         [](Dual a, Dual b) {
            return Dual{std::atan2(a.value, b.value),
                        (a.slope * b.value - a.value * b.slope) / (a.value * a.value + b.value * b.value)};
          }},
@@ -92,22 +104,73 @@ class FormulaSampler {
     const Rule sqrt = [](Real x) { return Dual{std::sqrt(x), 0.5L / std::sqrt(x)}; };
     const Rule negate = [](Real x) { return Dual{-x, -1}; };
     const std::vector<std::pair<std::string, Rule>> rules{
-        {"-", negate}, {"-", negate}, {"exp", exp}, {"exp", exp}, {"exp", exp}, {"sqrt", sqrt}, {"sqrt", sqrt}, {"sqrt", sqrt},
-        {"rsqrt", [](Real x) { return Dual{1 / std::sqrt(x), -0.5L / (x * std::sqrt(x))}; }},
-        {"expm1", [](Real x) { return Dual{std::expm1(x), std::exp(x)}; }},
-        {"log", [](Real x) { return Dual{std::log(x), 1 / x}; }},
-        {"log1p", [](Real x) { return Dual{std::log1p(x), 1 / (1 + x)}; }},
-        {"sin", [](Real x) { return Dual{std::sin(x), std::cos(x)}; }},
-        {"cos", [](Real x) { return Dual{std::cos(x), -std::sin(x)}; }},
-        {"tan", [](Real x) { return Dual{std::tan(x), std::pow(std::cos(x), -2)}; }},
-        {"asin", [](Real x) { return Dual{std::asin(x), 1 / std::sqrt(1 - x * x)}; }},
-        {"acos", [](Real x) { return Dual{std::acos(x), -1 / std::sqrt(1 - x * x)}; }},
-        {"tanh", [](Real x) { return Dual{std::tanh(x), std::pow(std::cosh(x), -2)}; }},
-        {"sinc", [](Real x) { return Dual{std::sin(x) / x, (x * std::cos(x) - std::sin(x)) / (x * x)}; }},
-        {"erf", [](Real x) { return Dual{std::erf(x), kBell * std::exp(-x * x)}; }},
-        {"erfc", [](Real x) { return Dual{std::erfc(x), -kBell * std::exp(-x * x)}; }},
-        {"abs", [](Real x) { return Dual{std::abs(x), x < 0 ? -1.0L : 1.0L}; }},
-        {"floor", [](Real x) { return Dual{std::floor(x), 0}; }}};
+        {"-", negate},
+        {"-", negate},
+        {"exp", exp},
+        {"exp", exp},
+        {"exp", exp},
+        {"sqrt", sqrt},
+        {"sqrt", sqrt},
+        {"sqrt", sqrt},
+        {"rsqrt",
+         [](Real x) {
+           return Dual{1 / std::sqrt(x), -0.5L / (x * std::sqrt(x))};
+         }},
+        {"expm1",
+         [](Real x) {
+           return Dual{std::expm1(x), std::exp(x)};
+         }},
+        {"log",
+         [](Real x) {
+           return Dual{std::log(x), 1 / x};
+         }},
+        {"log1p",
+         [](Real x) {
+           return Dual{std::log1p(x), 1 / (1 + x)};
+         }},
+        {"sin",
+         [](Real x) {
+           return Dual{std::sin(x), std::cos(x)};
+         }},
+        {"cos",
+         [](Real x) {
+           return Dual{std::cos(x), -std::sin(x)};
+         }},
+        {"tan",
+         [](Real x) {
+           return Dual{std::tan(x), std::pow(std::cos(x), -2)};
+         }},
+        {"asin",
+         [](Real x) {
+           return Dual{std::asin(x), 1 / std::sqrt(1 - x * x)};
+         }},
+        {"acos",
+         [](Real x) {
+           return Dual{std::acos(x), -1 / std::sqrt(1 - x * x)};
+         }},
+        {"tanh",
+         [](Real x) {
+           return Dual{std::tanh(x), std::pow(std::cosh(x), -2)};
+         }},
+        {"sinc",
+         [](Real x) {
+           return Dual{std::sin(x) / x, (x * std::cos(x) - std::sin(x)) / (x * x)};
+         }},
+        {"erf",
+         [](Real x) {
+           return Dual{std::erf(x), kBell * std::exp(-x * x)};
+         }},
+        {"erfc",
+         [](Real x) {
+           return Dual{std::erfc(x), -kBell * std::exp(-x * x)};
+         }},
+        {"abs",
+         [](Real x) {
+           return Dual{std::abs(x), x < 0 ? -1.0L : 1.0L};
+         }},
+        {"floor", [](Real x) {
+           return Dual{std::floor(x), 0};
+         }}};
     const auto& [name, rule] = rules[below(rules.size())];
     const RandomFormula argument = sample(depth - 1);
     return {'(' + name + '(' + argument.text + "))", [argument = argument.at, rule = rule](Values values) {
@@ -122,7 +185,9 @@ class FormulaSampler {
     const RandomFormula a = sample(depth - 1);
     const RandomFormula b = sample(depth - 1);
     return {"where(" + test.text + "<0.71," + a.text + ',' + b.text + ')',
-            [test = test.at, a = a.at, b = b.at](Values values) { return test(values).value < 0.71L ? a(values) : b(values); }};
+            [test = test.at, a = a.at, b = b.at](Values values) {
+              return test(values).value < 0.71L ? a(values) : b(values);
+            }};
   }
 
   std::mt19937 random_;

@@ -10,15 +10,16 @@ namespace {
 void compile_as_pair(const Formula& formula, std::uint8_t choices) {
   const PairNames names = sort_pair_names(formula, {"x", "y"});
   const bool single_output = formula.outputs.size() == 1;
-  const FormulaProgram program = pair_program(
-      formula, {.meanings = names.meanings,
-                .dimensions = names.dimensions,
-                .to_column = static_cast<ToColumn>(choices % 3),
-                .box = (choices & 4U) != 0,
-                .cutoff = (choices & 8U) != 0,
-                .forces = single_output,
-                .gradient = std::vector<int>(single_output && (choices & 16U) != 0 ? 1 : 0, static_cast<int>(names.inputs.size()) - 1),
-                .arithmetic = {.fast = (choices & 32U) != 0}});
+  const FormulaProgram program =
+      pair_program(formula, {.meanings = names.meanings,
+                             .dimensions = names.dimensions,
+                             .to_column = static_cast<ToColumn>(choices % 3),
+                             .box = (choices & 4U) != 0,
+                             .cutoff = (choices & 8U) != 0,
+                             .forces = single_output,
+                             .gradient = std::vector<int>(single_output && (choices & 16U) != 0 ? 1 : 0,
+                                                          static_cast<int>(names.inputs.size()) - 1),
+                             .arithmetic = {.fast = (choices & 32U) != 0}});
 
   const std::size_t parameters = first_named_parameter(names.dimensions) + names.parameters.size();
   const std::vector<Array> inputs(names.inputs.size(), Array(std::vector<double>{-1, 0, 2}));
@@ -31,7 +32,8 @@ void compile_as_pair(const Formula& formula, std::uint8_t choices) {
 
 void compile_as_row(const Formula& formula, std::uint8_t choices) {
   RowRequest request{.arithmetic = {.fast = (choices & 32U) != 0}};
-  for (int n = 0; n < std::ssize(formula.names); ++n) request.meanings.push_back({n % 3 == 2 ? Op::parameter : Op::input, n});
+  for (int n = 0; n < std::ssize(formula.names); ++n)
+    request.meanings.push_back({n % 3 == 2 ? Op::parameter : Op::input, n});
   request.gradient = request.meanings;
   row_program(formula, request);
 }

@@ -1,5 +1,5 @@
 // Reads what a binding asks of the tables, and the lists that leave pairs out.
-#include "everypair/cli/sum_input.hpp"
+#include "everypair/cli/sum_tables.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 namespace everypair::detail {
 
-struct SumInput::Columns {
+struct SumTables::Columns {
   Table table;
   std::vector<int> read;  // the file's column behind each of the table's, but for the groups, which come last
 
@@ -42,7 +42,7 @@ struct SumInput::Columns {
   }
 };
 
-SumInput::SumInput(Run& run) : run_(run) {
+SumTables::SumTables(Run& run) : run_(run) {
   const Arguments& arguments = run.arguments();
   const std::string& path = arguments.required("TABLE");
   const std::optional<std::string> queries = arguments.text("--queries");
@@ -67,7 +67,7 @@ SumInput::SumInput(Run& run) : run_(run) {
   queries_ = {*queries, query_file_.get(), query_file_->id_column()};
 }
 
-SumInput::Columns SumInput::read_columns(const PairTable& table, const std::vector<InputSource>& sources,
+SumTables::Columns SumTables::read_columns(const PairTable& table, const std::vector<InputSource>& sources,
                                          bool nan_is_read) {
   using As = ColumnRequest::As;
   Columns columns;
@@ -90,7 +90,7 @@ SumInput::Columns SumInput::read_columns(const PairTable& table, const std::vect
   return columns;
 }
 
-void SumInput::read_lists(SumProblem& problem) {
+void SumTables::read_lists(SumProblem& problem) {
   const Arguments& arguments = run_.arguments();
   const auto numbers = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
     if (!arguments.has(option)) return std::vector<std::int64_t>{};
@@ -111,7 +111,7 @@ void SumInput::read_lists(SumProblem& problem) {
   if (arguments.has("--only")) problem.options.only = pairs("--only");
 }
 
-LeafValues SumInput::read(const PairBinding& binding, SumProblem& problem, Presentation& presentation) {
+LeafValues SumTables::read(const PairBinding& binding, SumProblem& problem, Presentation& presentation) {
   const bool any_nan = problem.options.allow_nonfinite;
   const bool drops = run_.arguments().has("--drop");
   std::vector<InputSource> of_input = binding.sources_j;

@@ -9,10 +9,10 @@
 namespace everypair::detail {
 
 // All of it is collective.
-class SumInput {
+class SumTables {
  public:
   // Reads the headers.
-  explicit SumInput(Run& run);
+  explicit SumTables(Run& run);
 
   const PairTable& input() const { return input_; }
   const std::optional<PairTable>& queries() const { return queries_; }

@@ -1,0 +1,94 @@
+"""The cache of compiled formulas, and `compile`."""
+
+import os
+import shutil
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+from program import BINARY, write
+
+JOB = ("eval", "t.txt", "--formula", "a*x", "--set")
+NO_COMPILER = {"EVERYPAIR_CXX": "/missing/c++"}
+
+
+@pytest.fixture
+def cache(everypair, tmp_path):
+    """The environment for an empty cache, in a folder whose name a shell would misread."""
+    write("t.txt", "1\n2\n")
+    return {"EVERYPAIR_CACHE": str(tmp_path / "my cache; $(touch owned)")}
+
+
+def entries(cache):
+    return sorted(Path(cache["EVERYPAIR_CACHE"]).iterdir())
+
+
+def test_eight_processes_share_an_empty_cache_and_a_truncated_entry_is_rebuilt(everypair, cache):
+    processes = [
+        subprocess.Popen(
+            everypair.command(*JOB, f"a={a}", "--threads", 1),
+            stdout=subprocess.PIPE,
+            text=True,
+            env=everypair.environment(**cache),
+        )
+        for a in range(8)
+    ]
+    for a, process in enumerate(processes):
+        assert process.communicate(timeout=600)[0] == f"i\tvalue\n0\t{a}\n1\t{2 * a}\n"
+        assert process.returncode == 0
+    (entry,) = entries(cache)
+    assert stat.S_IMODE(entry.parent.stat().st_mode) == 0o700
+    assert not Path("owned").exists()
+
+    size = entry.stat().st_size
+    os.truncate(entry, size // 2)
+    assert everypair(*JOB, "a=3", env=cache).column("value") == [3, 6]
+    assert entry.stat().st_size == size
+
+
+def test_compile_spares_later_runs_the_compiler(everypair, cache):
+    failed = everypair(*JOB, "a=1", env=cache | NO_COMPILER, status=1, ranks=2)
+    assert failed.err.count("everypair compile") == 1
+    assert entries(cache) == []
+
+    assert everypair("compile", *JOB, "a=1", "-o", "out.tsv", env=cache).out == ""
+    assert not Path("out.tsv").exists()
+    assert everypair(*JOB, "a=-5", env=cache | NO_COMPILER, ranks=3).column("value") == [-5, -10]
+
+    # A copy of the program, as if installed, finds the same entry.
+    Path("bin").mkdir()
+    command = [shutil.copy(BINARY, "bin"), *JOB, "a=2", "--quiet"]
+    environment = everypair.environment(**cache, **NO_COMPILER)
+    assert subprocess.check_output(command, env=environment, text=True).endswith("1\t4\n")
+
+    entries(cache)[0].chmod(0o777)
+    everypair(*JOB, "a=1", env=cache | NO_COMPILER, status=1)
+
+
+def test_a_rank_with_a_cache_of_its_own_compiles_for_itself(everypair):
+    write("t.txt", "1\n2\n")
+    everypair("compile", *JOB, "a=2")
+    alone = everypair.command(*JOB, "a=2")
+    command = [*everypair.command(*JOB, "a=2", ranks=1), ":", "-n", "1", "env", "EVERYPAIR_CACHE=node", *alone]
+    assert subprocess.check_output(command, env=everypair.environment(), text=True, timeout=600).endswith("1\t4\n")
+    assert len(list(Path("node").iterdir())) == 1
+
+
+def test_a_cache_that_others_can_write_is_refused(everypair, cache):
+    folder = Path(cache["EVERYPAIR_CACHE"])
+    folder.mkdir()
+    folder.chmod(0o777)
+    assert "chmod go-w" in everypair.refuses(*JOB, "a=1", env=cache)
+    assert everypair("sum", "t.txt", "--pair", "coulomb", env=cache).column("value") == [1, 1]
+
+
+def test_the_default_is_the_xdg_cache(everypair, cache):
+    everypair(*JOB, "a=1", env={"EVERYPAIR_CACHE": "", "XDG_CACHE_HOME": str(Path.cwd()), **NO_COMPILER}, status=1)
+    assert Path("everypair").is_dir()
+
+
+def test_a_failing_compiler_is_quoted(everypair, cache):
+    Path(write("broken", "#!/bin/sh\necho out of memory\nexit 1\n")).chmod(0o700)
+    assert "out of memory" in everypair(*JOB, "a=1", env=cache | {"EVERYPAIR_CXX": "./broken"}, status=1).err
+    assert entries(cache) == []
