@@ -8,6 +8,8 @@ Command sum_command();
 Command formulas_command();
 
 // Rows.
+Command eval_command();
+Command top_command();
 
 // Bit vectors.
 Command matrix_command();
@@ -29,6 +31,8 @@ const std::vector<Command>& commands() {
       sum_command(),
 
       // Rows.
+      eval_command(),
+      top_command(),
 
       // Bit vectors.
       matrix_command(),

@@ -51,6 +51,7 @@ SumTables::SumTables(Run& run) : run_(run) {
 
   // With queries, theirs are the only labels in the result, so either table may be without the column of --id.
   TableOptions options{arguments.list("--columns"), queries ? "" : id};
+  options.warn = [&run](const std::string& message) { run.warn(message); };
   input_file_ = std::make_unique<TableFile>(path, options, run.ranks());
   input_ = {path, input_file_.get(), id.empty() ? input_file_->id_column() : input_file_->find(id)};
   if (!queries) return;
@@ -68,7 +69,7 @@ SumTables::SumTables(Run& run) : run_(run) {
 }
 
 SumTables::Columns SumTables::read_columns(const PairTable& table, const std::vector<InputSource>& sources,
-                                         bool nan_is_read) {
+                                           bool nan_is_read) {
   using As = ColumnRequest::As;
   Columns columns;
   std::vector<ColumnRequest> requests;
@@ -94,7 +95,8 @@ void SumTables::read_lists(SumProblem& problem) {
   const Arguments& arguments = run_.arguments();
   const auto numbers = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
     if (!arguments.has(option)) return std::vector<std::int64_t>{};
-    const Array list = read_index_list(arguments.required(option), limits, arguments.has("--one-based"), run_.ranks());
+    const Array list = read_index_list(arguments.required(option), limits, arguments.has("--one-based"), run_.ranks(),
+                                       [&](const std::string& message) { run_.warn(message); });
     const auto values = list.as<std::int64_t>();
     return std::vector<std::int64_t>(values.begin(), values.end());
   };
