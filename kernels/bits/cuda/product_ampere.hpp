@@ -1,0 +1,21 @@
+// A step of the product on cards other than Hopper, where each warp multiplies alone. Bound by shared memory.
+#pragma once
+#include "everypair/kernels/bits/cuda/slabs.hpp"
+
+namespace everypair::detail::tensor {
+
+inline constexpr const char* kProductName = "mma";
+
+// Ordinary loads read the slabs, so the barrier is enough.
+EVERYPAIR_DEVICE void publish_slabs() {}
+
+EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment& rows, const std::uint32_t* slab, bool add) {
+  if (!add) sums = {};
+#pragma unroll
+  for (int octet = 0; octet < kOctets; ++octet) {
+    const std::uint32_t* words = slab + octet * kLanes + lane();
+    multiply_octet(sums.values[octet], rows, words[0], words[kHalfSlabWords]);
+  }
+}
+
+}  // namespace everypair::detail::tensor

@@ -1,0 +1,146 @@
+// From a warp's products to the pairs that matter. Each lane tests only the best of its products for a row. A row that
+// passes goes through shared memory, so that a visitor gets its columns side by side, 32 at a time, in whole warps.
+#pragma once
+#include "everypair/kernels/bits/cuda/area.hpp"
+#include "everypair/kernels/bits/cuda/gate.hpp"
+
+namespace everypair::detail::tensor {
+
+// A visitor is what a thread does for one kind of work. It has
+//   Work                        what the host hands to the kernel
+//   Shared<warps>               its team's memory
+//   limit(i, column)            row i's limit from that column on
+//   offer(i, j, overlap, live)  called by a whole warp for one row; returns its limit from here on, or kSameLimit
+//   finish()                    called by the whole team
+// One that also has take(overlap) gets most pairs through that, unfiltered and straight from the registers.
+inline constexpr Limit kSameLimit = -2;
+
+template <class Visitor>
+concept TakesEveryPair = requires(Visitor visitor) {
+  visitor.take(Overlap{});
+};
+
+struct alignas(16) RowState {
+  Gate gate;
+  int base;
+};
+
+// A block's worth of one row.
+struct alignas(8) Line {
+  int values[kBlockColumns];
+
+  template <int kHalf>
+  EVERYPAIR_DEVICE void fill(const Products& products) {
+#pragma unroll
+    for (int octet = 0; octet < kOctets; ++octet) {
+      reinterpret_cast<int2*>(values)[4 * octet + place_in_quad()] = {products.values[octet][2 * kHalf],
+                                                                      products.values[octet][2 * kHalf + 1]};
+    }
+  }
+};
+
+// The columns' terms. Narrow rows have none, and their gates compare the product itself.
+struct NoTerms {
+  EVERYPAIR_DEVICE int at(int /*column*/) const { return 0; }
+  EVERYPAIR_DEVICE int2 of_lane(int /*octet*/) const { return {0, 0}; }
+  EVERYPAIR_DEVICE static int value(Gate /*gate*/, int product, int /*term*/) { return product; }
+};
+
+struct Terms {
+  const int* terms;
+
+  EVERYPAIR_DEVICE int at(int column) const { return terms[column]; }
+  EVERYPAIR_DEVICE int2 of_lane(int octet) const {
+    return reinterpret_cast<const int2*>(terms)[4 * octet + place_in_quad()];
+  }
+  EVERYPAIR_DEVICE static int value(Gate gate, int product, int term) { return gate.value(product, term); }
+};
+
+// The lowest bit of each quad in which some lane says yes.
+EVERYPAIR_DEVICE unsigned quads_with(bool yes) {
+  unsigned lanes = __ballot_sync(kAllLanes, yes);
+  lanes |= lanes >> 2;
+  return (lanes | lanes >> 1) & 0x11111111U;
+}
+
+template <class Visitor>
+struct Sieve {
+  Visitor& visitor;
+  Measure measure;
+  Area area;
+  Line& line;
+
+  EVERYPAIR_DEVICE RowState open(RowNumber i, int base) const {
+    return {measure.gate(area.has_row(i) ? visitor.limit(i, area.first_column) : kNothingPasses, base), base};
+  }
+
+  // `rows` are the states of the warp's rows, which start at `top`; the block's columns start at `left`.
+  template <class ColumnTerms>
+  EVERYPAIR_DEVICE void sift(const Products& products, ColumnTerms terms, RowState* rows, RowNumber top,
+                             RowNumber left) const {
+    if constexpr (TakesEveryPair<Visitor>) {
+      if (area.has_block(top, left)) return take_all(products, terms, rows);
+    }
+    const Gate gates[2] = {rows[quad()].gate, rows[quad() + 8].gate};
+    int best[2] = {0, 0};
+#pragma unroll
+    for (int octet = 0; octet < kOctets; ++octet) {
+      const int2 term = terms.of_lane(octet);
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        best[half] = max(max(best[half], terms.value(gates[half], products.values[octet][2 * half], term.x)),
+                         terms.value(gates[half], products.values[octet][2 * half + 1], term.y));
+      }
+    }
+    const bool passes[2] = {best[0] >= gates[0].least, best[1] >= gates[1].least};
+    if (__builtin_expect(__any_sync(kAllLanes, passes[0] || passes[1]) == 0, 1)) return;
+
+    for (unsigned pending = quads_with(passes[0]) | quads_with(passes[1]) << 1; pending != 0;) {
+      const int bit = 31 - __clz(static_cast<int>(pending));
+      pending ^= 1U << bit;
+      if (bit == 4 * quad()) line.fill<0>(products);
+      if (bit == 4 * quad() + 1) line.fill<1>(products);
+      const int row = bit >> 2 | (bit & 1) << 3;
+      offer_line(terms, rows[row], top + row, left);
+    }
+  }
+
+  // Once some lanes have filled the line with row i's products.
+  template <class ColumnTerms>
+  EVERYPAIR_DEVICE void offer_line(ColumnTerms terms, RowState& state, RowNumber i, RowNumber left) const {
+    __syncwarp();
+    const RowState row = state;
+    unsigned passed = 0;
+#pragma unroll
+    for (int slice = 0; slice < kBlockColumns / kLanes; ++slice) {
+      const int column = slice * kLanes + lane();
+      if (terms.value(row.gate, line.values[column], terms.at(column)) >= row.gate.least) passed |= 1U << slice;
+    }
+    Limit limit = kSameLimit;
+    for (unsigned slices = __reduce_or_sync(kAllLanes, passed); slices != 0; slices &= slices - 1) {
+      const int slice = __ffs(static_cast<int>(slices)) - 1;
+      const int column = slice * kLanes + lane();
+      const bool live = (passed >> slice & 1) != 0 && area.has_column(i, left + column);
+      limit = visitor.offer(i, left + column, measure.overlap(line.values[column], row.base, terms.at(column)), live);
+    }
+    __syncwarp();
+    if (limit != kSameLimit && lane() == 0) state.gate = measure.gate(limit, row.base);
+    __syncwarp();
+  }
+
+  template <class ColumnTerms>
+  EVERYPAIR_DEVICE void take_all(const Products& products, ColumnTerms terms, const RowState* rows) const {
+    const int bases[2] = {rows[quad()].base, rows[quad() + 8].base};
+#pragma unroll
+    for (int octet = 0; octet < kOctets; ++octet) {
+      const int2 term = terms.of_lane(octet);
+#pragma unroll
+      for (int n = 0; n < 4; ++n) {
+        visitor.take(measure.overlap(products.values[octet][n], bases[n / 2], n % 2 == 0 ? term.x : term.y));
+      }
+    }
+    __syncwarp();
+  }
+};
+
+}  // namespace everypair::detail::tensor

@@ -1,0 +1,85 @@
+// Rows repacked for the tensor cores. A slab is one step of a block of 128 rows: the first 128 bits of each, then the
+// second. A block's slabs follow each other, so any run of blocks is one run of memory.
+#pragma once
+#include "everypair/kernels/bits/cuda/warp.hpp"
+#include "everypair/kernels/bits/pairs.hpp"
+
+namespace everypair::detail::tensor {
+
+inline constexpr int kHalfSlabWords = kBlockColumns * 4;
+
+// Up to 128 bits, followed by their complement. The product of two such rows counts the bits in which they agree.
+struct alignas(16) NarrowSlab {
+  std::uint32_t words[2 * kHalfSlabWords];
+};
+
+// Any width. A block's last slab holds the terms of its rows, as Measure defines them.
+struct alignas(16) WideSlab {
+  std::uint32_t words[2 * kHalfSlabWords];
+  int terms[kBlockColumns];
+};
+
+// Slabs go to shared memory this many at a time, and an array of them ends in as many spare ones.
+inline constexpr int kStageSlabs = 4;
+
+inline constexpr int kStepWords = kStepBits / 64;
+
+EVERYPAIR_FUNCTION int steps_of(const WordRows& rows) {
+  return static_cast<int>((rows.words + kStepWords - 1) / kStepWords);
+}
+
+// The 16 rows from `top` on, which is a multiple of 16, in one of their block's slabs.
+template <class Slab>
+EVERYPAIR_DEVICE Fragment load_fragment(const Slab& slab, RowNumber top) {
+  const std::uint32_t* words = slab.words + top % kBlockColumns * 4 + lane();
+  return {{__ldg(words), __ldg(words + kLanes), __ldg(words + kHalfSlabWords), __ldg(words + kHalfSlabWords + kLanes)}};
+}
+
+template <class Slab>
+EVERYPAIR_DEVICE void store_half(Slab& slab, std::int64_t row, int half, std::uint64_t low, std::uint64_t high) {
+  reinterpret_cast<ulonglong2*>(slab.words + half * kHalfSlabWords)[row % kBlockColumns] = {low, high};
+}
+
+EVERYPAIR_DEVICE std::uint64_t word_or_zero(const BitSide& side, const WordRows& plane, std::int64_t row, int word) {
+  return row < side.rows && word < plane.words ? plane[row][word] : 0;
+}
+
+struct PackNarrow {
+  BitSide side;
+  NarrowSlab* slabs;
+
+  __device__ void operator()(std::int64_t row) const {
+    const std::uint64_t low = word_or_zero(side, side.bits, row, 0);
+    const std::uint64_t high = word_or_zero(side, side.bits, row, 1);
+    store_half(slabs[row / kBlockColumns], row, 0, low, high);
+    store_half(slabs[row / kBlockColumns], row, 1, ~low, ~high);
+  }
+};
+
+// The steps of `known` come first.
+struct PackWide {
+  BitSide side;
+  WideSlab* slabs;
+  int steps;
+  bool weighs_known;
+
+  __device__ void operator()(std::int64_t row) const {
+    const int known_steps = steps_of(side.known);
+    int term = steps * kStepBits;
+    for (int step = 0; step < steps; ++step) {
+      const bool known = step < known_steps;
+      const int first = (known ? step : step - known_steps) * kStepWords;
+      std::uint64_t words[kStepWords];
+      for (int n = 0; n < kStepWords; ++n) {
+        words[n] = word_or_zero(side, known ? side.known : side.bits, row, first + n);
+        if (known == weighs_known) term -= __popcll(words[n]);
+      }
+      WideSlab& slab = slabs[row / kBlockColumns * steps + step];
+      store_half(slab, row, 0, words[0], words[1]);
+      store_half(slab, row, 1, words[2], words[3]);
+      slab.terms[row % kBlockColumns] = term;
+    }
+  }
+};
+
+}  // namespace everypair::detail::tensor

@@ -1,0 +1,44 @@
+// A warp's share of a product of bit matrices, and the instruction that every card from Ampere on has for it.
+#pragma once
+#include <cstdint>
+
+#define EVERYPAIR_DEVICE __device__ __forceinline__
+
+namespace everypair::detail::tensor {
+
+inline constexpr int kLanes = 32;
+inline constexpr unsigned kAllLanes = ~0U;
+
+// In one step a warp takes 256 bits of 16 rows and of a block of 128 columns.
+inline constexpr int kStepBits = 256;
+inline constexpr int kWarpRows = 16;
+inline constexpr int kBlockColumns = 128;
+inline constexpr int kOctets = kBlockColumns / 8;
+
+// Teams are launched with a warp as their vector.
+EVERYPAIR_DEVICE int lane() { return static_cast<int>(threadIdx.x); }
+EVERYPAIR_DEVICE int warp() { return static_cast<int>(threadIdx.y); }
+EVERYPAIR_DEVICE int quad() { return lane() >> 2; }
+EVERYPAIR_DEVICE int place_in_quad() { return lane() & 3; }
+EVERYPAIR_DEVICE unsigned thread() { return threadIdx.y * kLanes + threadIdx.x; }
+EVERYPAIR_DEVICE int lanes_before(unsigned lanes) { return __popc(lanes & ((1U << lane()) - 1)); }
+
+// Words 0 and 2 are a lane's part of row quad(), words 1 and 3 of row quad() + 8.
+struct Fragment {
+  std::uint32_t words[4];
+};
+
+// values[n][2 * h + e] belongs to row quad() + 8 * h and column 8 * n + 2 * place_in_quad() + e.
+struct Products {
+  int values[kOctets][4];
+};
+
+// Adds popcount(row & column) for one octet of columns, of which a lane brings two words of column quad().
+EVERYPAIR_DEVICE void multiply_octet(int (&sums)[4], const Fragment& rows, std::uint32_t low, std::uint32_t high) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+      : "r"(rows.words[0]), "r"(rows.words[1]), "r"(rows.words[2]), "r"(rows.words[3]), "r"(low), "r"(high));
+}
+
+}  // namespace everypair::detail::tensor
