@@ -3,11 +3,31 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
+
+namespace {
+
+// Eight characters at a time, so that a cell's length costs no mispredicted branch.
+const char* find_blank(const char* at, const char* end) {
+  constexpr std::uint64_t kEachByte = 0x0101010101010101;
+  for (; end - at >= 8; at += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);
+    const std::uint64_t up_to_space = (word - kEachByte * (' ' + 1)) & ~word & kEachByte * 0x80;
+    if (up_to_space == 0) continue;
+    at += std::countr_zero(up_to_space) / 8;
+    break;
+  }
+  while (at != end && !is_blank(*at)) ++at;
+  return at;
+}
+
+}  // namespace
 
 bool equal_in_any_case(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](char x, char y) { return to_lower(x) == to_lower(y); });
@@ -111,7 +131,7 @@ Cells::Fault Cells::split(std::string_view line, char separator, std::int64_t mo
     } else {
       const char* const start = at;
       if (by_blanks) {
-        while (at != end && !is_blank(*at)) ++at;
+        at = find_blank(at, end);
       } else if (at != end) {
         const void* found = std::memchr(at, separator, end - at);
         at = found == nullptr ? end : static_cast<const char*>(found);

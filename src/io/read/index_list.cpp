@@ -33,7 +33,9 @@ class IndexList {
       for (int column = 0; column < width(); ++column) {
         const std::string_view text = rows[cells[column]];
         std::int64_t index = 0;
-        const bool is_whole = parse_exactly(text, index) || to_whole(rows.number(cells[column]), 0x1p53, index);
+        double number = 0;
+        const bool is_whole =
+            parse_exactly(text, index) || (rows.number(cells[column], number) && to_whole(number, 0x1p53, index));
         if (!is_whole || !add(index, column)) lines.refuse_line("{}", complaint(text, is_whole, index, column));
       }
     }
@@ -75,22 +77,21 @@ class IndexList {
  private:
   int width() const { return static_cast<int>(limits_.size()); }
 
-  // All columns from `first` on, or `i` and `j` of one of our own results; none where neither fits.
+  // The columns called `i` and `j`, else all from `first` on; none where neither fits.
   std::vector<int> choose_columns(const std::vector<std::string>& names, int first, int end,
                                   const std::string& file) const {
-    std::vector<int> columns;
-    for (int column = first; column < end && end - first == width(); ++column) columns.push_back(column);
-    if (!columns.empty()) return columns;
     const int i = find_column(names, "i", file);
     const int j = find_column(names, "j", file);
     if (i >= 0 && j >= 0 && width() == 2) return {i, j};
     if (i >= 0 && j < 0 && width() == 1) return {i};
-    return {};
+    std::vector<int> columns;
+    for (int column = first; column < end && end - first == width(); ++column) columns.push_back(column);
+    return columns;
   }
 
-  static bool to_whole(std::optional<double> number, double exact_to, std::int64_t& index) {
-    if (!number || !(std::abs(*number) <= exact_to) || *number != std::floor(*number)) return false;
-    index = static_cast<std::int64_t>(*number);
+  static bool to_whole(double number, double exact_to, std::int64_t& index) {
+    if (std::abs(number) > exact_to || number != std::floor(number)) return false;
+    index = static_cast<std::int64_t>(number);
     return true;
   }
 

@@ -1,5 +1,6 @@
 // Numbers as programs and people write them.
 #pragma once
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -13,6 +14,33 @@ bool parse_exactly(std::string_view text, Number& value) {
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   return stop == end && error == std::errc();
+}
+
+// The commonest kind of number, twice as fast: a minus, and up to 15 digits around `mark`. The digits and the power of
+// ten are then exact, so their quotient is rounded correctly.
+inline bool parse_short_decimal(std::string_view text, char mark, double& value) {
+  static constexpr std::array<double, 16> kPowers{1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                  1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  static constexpr std::array<double, 2> kSigns{1, -1};
+  if (text.empty() || text.size() >= kPowers.size()) return false;
+  const bool is_negative = text.front() == '-';
+  const char* at = text.data() + static_cast<int>(is_negative);
+  const char* const end = text.data() + text.size();
+  std::int64_t digits = 0;
+  const auto take_digits = [&] {
+    const char* const start = at;
+    for (; at != end && static_cast<unsigned>(*at - '0') < 10; ++at) digits = 10 * digits + (*at - '0');
+    return at - start;
+  };
+  if (take_digits() == 0) return false;
+  std::ptrdiff_t decimals = 0;
+  if (at != end) {
+    if (*at++ != mark) return false;
+    decimals = take_digits();
+    if (decimals == 0 || at != end) return false;
+  }
+  value = static_cast<double>(digits) / kPowers[decimals] * kSigns[static_cast<int>(is_negative)];
+  return true;
 }
 
 // Also takes a leading +, the typographic minus, Fortran's D exponent and a decimal comma. Too large is no number.

@@ -195,7 +195,8 @@ class LayoutFinder {
   bool is_header(const SampleRow& row) const {
     if (row.filled > reading_.width || row.size() < layout_.width) return false;
     const auto [names, numbers] = names_and_numbers(row);
-    return names > numbers || (row.cells.front().empty() && counts_columns(row, 1));
+    const bool index_follows = !numeric_.front() || rows_.back().cells.front().find('.') == std::string::npos;
+    return names > numbers || (row.cells.front().empty() && counts_columns(row, 1) && index_follows);
   }
 
   // R's write.table leaves the column of row names out of the header.

@@ -2,11 +2,22 @@
 #include "everypair/io/read/text_rows.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "everypair/io/input_limits.hpp"
-#include "everypair/io/read/number_text.hpp"
 
 namespace everypair::detail {
+
+namespace {
+
+bool names_a_total(std::string_view cell) {
+  static constexpr std::array<std::string_view, 6> kWords{"total", "totals", "grand total", "sum", "mean", "average"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::any_of(kWords.begin(), kWords.end(),
+                     [&](std::string_view word) { return equal_in_any_case(cell, word); });
+}
+
+}  // namespace
 
 TextRows::TextRows(LineReader& lines, TextLayout layout, Warn warn)
     : lines_(lines), layout_(std::move(layout)), warn_(std::move(warn)) {
@@ -61,19 +72,23 @@ bool TextRows::next() {
       warn_(
           fmt::format("{}, line {}: a row of empty cells is left out and gets no number", lines_.name(), empty_line_));
     }
+    total_line_ = layout_.starts_with_text && names_a_total(cells_[0]) ? lines_.number() : 0;
     ++rows_;
     return true;
+  }
+  if (total_line_ != 0) {
+    warn_(fmt::format("{}, line {}: the last row looks like a total, but is read as any other", lines_.name(),
+                      total_line_));
   }
   check_decimal_marks();
   return false;
 }
 
-std::optional<double> TextRows::number(int cell) {
+bool TextRows::number(int cell, double& value) {
   const std::string_view text = cells_[cell];
-  double value = 0;
   if (!parse_exactly(text, value)) {
     const std::optional<double> respelled = parse_number(text);
-    if (!respelled) return std::nullopt;
+    if (!respelled) return false;
     value = *respelled;
     if (text.find(',') != text.npos) {
       if (layout_.width == 1 && layout_.separator == kBlanks) {
@@ -81,13 +96,15 @@ std::optional<double> TextRows::number(int cell) {
       }
       if (first_comma_.text.empty()) first_comma_ = {std::string(text), lines_.number()};
       comma_is_decimal_ = comma_is_decimal_ || !may_group_thousands(text);
-      return value;
+      if (comma_is_decimal_) mark_ = ',';
+      return true;
     }
   }
   if (first_point_.number == 0 && std::find(text.begin(), text.end(), '.') != text.end()) {
     first_point_ = {std::string(text), lines_.number()};
+    mark_ = '.';
   }
-  return value;
+  return true;
 }
 
 void TextRows::check_decimal_marks() const {

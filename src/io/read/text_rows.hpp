@@ -1,12 +1,12 @@
 // The rows of a table in text, each checked to have the cells of the others.
 #pragma once
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/line_reader.hpp"
+#include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/text_layout.hpp"
 
 namespace everypair::detail {
@@ -22,8 +22,11 @@ class TextRows {
 
   std::string_view operator[](int cell) const { return cells_[cell]; }
 
-  // Nothing where the cell holds no number.
-  std::optional<double> number(int cell);
+  // False where the cell holds no number.
+  bool number(int cell, double& value);
+
+  // Quicker, but false for all but the commonest numbers.
+  bool short_number(int cell, double& value) const { return parse_short_decimal(cells_[cell], mark_, value); }
 
  private:
   void split(std::string_view line);
@@ -38,9 +41,11 @@ class TextRows {
   std::int64_t rows_ = 0;
   std::int64_t empty_line_ = 0;  // the first since the last row
   bool warned_of_empty_ = false;
+  std::int64_t total_line_ = 0;  // of the last row, where it is called a total
   Line first_point_;
   Line first_comma_;
   bool comma_is_decimal_ = false;
+  char mark_ = '\n';  // a decimal mark that tells nothing new; at first none
 };
 
 }  // namespace everypair::detail

@@ -35,7 +35,9 @@ class TextTable : public TableReader {
     Table table;
     RowNames row_names;
     for (; has_row_; has_row_ = rows_.next(), ++table.rows) {
-      for (Column& column : columns) add_cell(column, read.groups);
+      for (Column& column : columns) {
+        if (!add_plain_number(column)) add_cell(column, read.groups);
+      }
       if (id_column >= 0) {
         table.ids.push_back(rows_[id_column + first_cell_]);
       } else if (first_cell_ > 0) {
@@ -61,10 +63,29 @@ class TextTable : public TableReader {
     MixedColumn mixed;
   };
 
+  // The usual case, apart so that it is inlined. A short decimal is finite in either precision.
+  bool add_plain_number(Column& column) {
+    const ColumnRequest& request = column.request;
+    double number = 0;
+    if (request.as == As::group || request.as == As::anything ||
+        !rows_.short_number(request.column + first_cell_, number))
+      return false;
+    if (request.type == Type::f64) {
+      column.values.push_back(number);
+    } else {
+      column.values.push_back(static_cast<float>(number));
+    }
+    return true;
+  }
+
   void add_cell(Column& column, GroupCodes& groups) {
     const ColumnRequest& request = column.request;
     const int cell = request.column + first_cell_;
     if (request.as == As::anything) {
+      double plain = 0;
+      if (parse_short_decimal(rows_[cell], '.', plain) || parse_exactly(rows_[cell], plain)) {
+        return column.mixed.push_back(rows_[cell], plain);
+      }
       // A column that is only passed on must not put the decimal mark in doubt.
       const bool is_doubtful =
           rows_[cell].find(',') != std::string_view::npos && rows_.layout().decimal_comma_line == 0;
@@ -75,15 +96,16 @@ class TextTable : public TableReader {
       if (!code) refuse_cell(request, "which names no group");
       return column.values.push_back(*code);
     }
-    std::optional<double> number = rows_.number(cell);
-    if (!number || std::isnan(*number)) {
-      if (!number && !is_missing(rows_[cell])) refuse_cell(request, why_no_number(rows_[cell]));
+    double number = 0;
+    const bool is_number = rows_.number(cell, number);
+    if (!is_number || std::isnan(number)) {
+      if (!is_number && !is_missing(rows_[cell])) refuse_cell(request, why_no_number(rows_[cell]));
       if (request.as == As::number) refuse_cell(request, "which is not a number (NaN)");
       number = std::nan("");
     }
-    if (request.type == Type::f64) return column.values.push_back(*number);
-    const auto single = static_cast<float>(*number);
-    if (std::isinf(single) && !std::isinf(*number)) refuse_cell(request, "which is too large for single precision");
+    if (request.type == Type::f64) return column.values.push_back(number);
+    const auto single = static_cast<float>(number);
+    if (std::isinf(single) && !std::isinf(number)) refuse_cell(request, "which is too large for single precision");
     column.values.push_back(single);
   }
 

@@ -144,6 +144,29 @@ bool is_heading(std::string_view line, BitFormat format, const Trial& trial) {
   return 2 * alike < std::min(model.size(), words.size()) && std::any_of(line.begin(), line.end(), is_letter);
 }
 
+// A vector in several words would be cut short, with the rest taken for its label.
+void check_label_is_no_vector(const std::vector<Line>& sample, BitFormat format, const Trial& trial,
+                              const LineReader& lines) {
+  if (trial.cut.label == LabelSide::none || trial.cut.separator != Cut::kOneWord) return;
+  VectorParser parser;
+  std::string_view neighbour;
+  for (const Line& line : sample) {
+    if (!std::binary_search(trial.lines.begin(), trial.lines.end(), line.number)) continue;
+    const auto [vector, label] = trial.cut(line.text);
+    const std::vector<std::string_view> words = words_of(label);
+    const bool follows_comma = words.size() == 1 && line.text.find(',') != std::string::npos;
+    if (words.empty() || (follows_comma && format == BitFormat::hex)) return;
+    const std::string_view word = trial.cut.label == LabelSide::after ? words.front() : words.back();
+    const bool is_as_long = format == BitFormat::uint64 ? word.size() >= 15 : word.size() == vector.size();
+    if (!is_as_long || !parser.parse(format, word)) return;
+    if (neighbour.empty()) neighbour = word;
+  }
+  lines.refuse_at(trial.lines.front(),
+                  "{} may be a label or more of the vector; write each vector as one word, or add a "
+                  "header and --column",
+                  shown(neighbour));
+}
+
 class FormatChooser {
  public:
   FormatChooser(const std::vector<Line>& sample, const VectorHints& hints, const LineReader& lines)
@@ -213,26 +236,31 @@ class FormatChooser {
 // The first separator outside quotes, from the front or from the back; else npos.
 template <class Test>
 std::size_t find_gap(std::string_view line, bool from_back, Test is_gap) {
-  bool is_quoted = false;
-  const bool has_quotes = (from_back ? line.back() : line.front()) == '"';
-  for (std::size_t step = 0; step < line.size(); ++step) {
-    const std::size_t at = from_back ? line.size() - 1 - step : step;
-    if (has_quotes && line[at] == '"') is_quoted = !is_quoted;
-    if (is_gap(line[at]) && !is_quoted) return at;
-  }
-  return line.npos;
+  const auto distance = [&](auto first, auto end) -> std::size_t {
+    if (*first != '"') return std::find_if(first, end, is_gap) - first;
+    bool is_quoted = false;
+    return std::find_if(first, end,
+                        [&](char c) {
+                          is_quoted = is_quoted != (c == '"');
+                          return !is_quoted && is_gap(c);
+                        }) -
+           first;
+  };
+  const std::size_t steps = from_back ? distance(line.rbegin(), line.rend()) : distance(line.begin(), line.end());
+  if (steps == line.size()) return line.npos;
+  return from_back ? line.size() - 1 - steps : steps;
 }
 
 }  // namespace
 
 Cut::Parts Cut::operator()(std::string_view line) const {
   line = trim(line);
-  while (!line.empty() && is_separator(line.back()) && (label != Label::none || line.size() > 1)) line.remove_suffix(1);
+  const bool ends_in_free_text = label == Label::after && separator == kOneWord;
+  while (!ends_in_free_text && !line.empty() && is_separator(line.back())) line.remove_suffix(1);
   if (label == Label::none || line.empty()) return {line, {}};
   const bool from_back = (label == Label::after) == (separator != kOneWord);
-  const std::size_t gap = separator == kOneWord
-                              ? find_gap(line, from_back, [](char c) { return c <= ';' && is_separator(c); })
-                              : find_gap(line, from_back, [&](char c) { return c == separator; });
+  const std::size_t gap = separator == kOneWord ? find_gap(line, from_back, [](char c) { return is_separator(c); })
+                                                : find_gap(line, from_back, [&](char c) { return c == separator; });
   if (gap == line.npos) return {separator == kOneWord ? line : std::string_view(), {}};
   std::string_view front = trim(line.substr(0, gap));
   std::string_view back = trim(line.substr(gap + 1));
@@ -240,6 +268,7 @@ Cut::Parts Cut::operator()(std::string_view line) const {
     if (!front.empty() && is_separator(front.back())) front = trim(front.substr(0, front.size() - 1));
     if (!back.empty() && is_separator(back.front())) back = trim(back.substr(1));
   }
+  while (back.ends_with(line[gap])) back.remove_suffix(1);
   return label == Label::after ? Parts{front, back} : Parts{back, front};
 }
 
@@ -258,7 +287,9 @@ VectorLayout find_vector_layout(std::vector<Line> sample, const VectorHints& hin
   if (!hints.only_vectors && sample.size() > 1) {
     const std::string_view first = sample.front().text;
     const char start = first[first.starts_with("\"\"") ? 2 : 0];
-    const bool lacks_first_name = start != kBlanks && is_separator(start) && !is_separator(sample[1].text.front());
+    const bool holds_bits = VectorParser().parse(BitFormat::bits, first.substr(1)) && first.substr(1) != "0,1";
+    const bool lacks_first_name =
+        start != kBlanks && is_separator(start) && !holds_bits && !is_separator(sample[1].text.front());
     if (lacks_first_name) index_separator = start;
     if (lacks_first_name || numbers_the_columns(first)) {
       sample.erase(sample.begin());
@@ -278,6 +309,7 @@ VectorLayout find_vector_layout(std::vector<Line> sample, const VectorHints& hin
   const Trial trial = chooser.trial(layout.format);
   layout.cut = trial.cut;
   if (hints.only_vectors || trial.count() == 0) return layout;
+  check_label_is_no_vector(sample, layout.format, trial, lines);
   for (const Line& line : sample) {
     if (line.number == trial.lines.front() || !is_heading(line.text, layout.format, trial)) break;
     layout.first_line = line.number + 1;

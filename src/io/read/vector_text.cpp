@@ -45,7 +45,7 @@ int spelled_bit(std::string_view text) {
   if (equal_in_any_case(text, "true")) return 1;
   if (equal_in_any_case(text, "false")) return 0;
   double value = 0;
-  if (text.find('.') != 1 || !parse_exactly(text, value)) return -1;
+  if ((text[1] != '.' && text[2] != '+') || !parse_exactly(text, value)) return -1;
   return value == 0 ? 0 : value == 1 ? 1 : -1;
 }
 
@@ -76,10 +76,12 @@ bool VectorParser::reject(std::string fault) {
   return false;
 }
 
+// Clears only the last word, which alone a parser may leave partly written.
 bool VectorParser::make_room(std::int64_t bits) {
   if (bits > kMaxInputWidth)
     return reject(fmt::format("the vector is wider than the limit of {} bits", kMaxInputWidth));
-  words_.assign(bits / 64 + 1, 0);
+  words_.resize(bits / 64 + 1);
+  words_[bits / 64] = 0;
   return true;
 }
 
@@ -97,8 +99,6 @@ bool VectorParser::parse_bits(std::string_view text) {
   }
   width_ = static_cast<std::int64_t>(at);
   if (others == 0 && add_group(text.substr(at))) return true;
-  width_ = 0;
-  std::fill(words_.begin(), words_.end(), 0);
   return parse_separated_bits(text);
 }
 
@@ -113,6 +113,8 @@ bool VectorParser::add_group(std::string_view group) {
 
 // Groups must be equally long and separated alike, or a label or a decimal comma could pass for bits.
 bool VectorParser::parse_separated_bits(std::string_view text) {
+  width_ = 0;
+  std::fill(words_.begin(), words_.end(), 0);
   char separator = 0;
   std::int64_t group_width = 0;
   if (text.size() > 1 && is_separator(text[1])) {
@@ -161,20 +163,25 @@ bool VectorParser::parse_separated_bits(std::string_view text) {
 bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {
   if (!make_room(4 * std::ssize(digits))) return false;
   const auto value = [&](std::size_t at) { return kHexValues[static_cast<unsigned char>(digits[at])]; };
-  auto* const bytes = reinterpret_cast<std::uint8_t*>(words_.data());
   unsigned seen = 0;
-  for (std::size_t at = 0; at < digits.size(); at += 2) {
-    const unsigned high = value(at);
-    const unsigned low = at + 1 < digits.size() ? value(at + 1) : 0;
-    seen |= high | low;
-    bytes[at / 2] = static_cast<std::uint8_t>(high << 4 | low);
+  for (std::size_t first = 0; first < digits.size(); first += 16) {
+    const std::size_t count = std::min<std::size_t>(16, digits.size() - first);
+    std::uint64_t word = 0;
+#pragma GCC unroll 16
+    for (std::size_t at = 0; at < count; ++at) {
+      const unsigned digit = value(first + at);
+      seen |= digit;
+      word = word << 4 | digit;
+    }
+    word = __builtin_bswap64(word << (64 - 4 * count));
+    words_[first / 16] = low_bit_first ? word : mirror_each_byte(word);
   }
   if ((seen & kNoHexDigit) != 0) {
     const std::string_view stray = digits.substr(digits.find_first_not_of("0123456789abcdefABCDEF"), 1);
     return reject(fmt::format("{} in {} is not a hex digit", shown(stray), shown(digits)));
   }
   if (low_bit_first && digits.size() % 2 != 0) return reject("a fingerprint needs an even number of hex digits");
-  if (!low_bit_first) std::transform(words_.begin(), words_.end(), words_.begin(), mirror_each_byte);
+
   width_ = 4 * std::ssize(digits);
   return true;
 }

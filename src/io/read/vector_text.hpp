@@ -1,5 +1,6 @@
 // One bit vector written as text. In every format, bit 0 is the one that `bits` would write first.
 #pragma once
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -10,7 +11,15 @@
 
 namespace everypair::detail {
 
-inline bool is_separator(char c) { return c == ' ' || c == '\t' || c == ',' || c == ';'; }
+// By table: comparisons would branch between digits and letters, which in hex come at random.
+inline bool is_separator(char c) {
+  static constexpr std::array<bool, 256> kTable = [] {
+    std::array<bool, 256> table{};
+    table[' '] = table['\t'] = table[','] = table[';'] = true;
+    return table;
+  }();
+  return kTable[static_cast<unsigned char>(c)];
+}
 
 // Turns the most significant bit of each byte into its least.
 inline std::uint64_t mirror_each_byte(std::uint64_t word) {

@@ -110,6 +110,7 @@ TEST_CASE("tables as people save them give the clean result") {
 TEST_CASE("a line that may have been meant otherwise draws a warning") {
   CHECK(table_as_text("Atom positions\nx y\n1.5 2.25\n-3 40\n") == kCleanTable + "!");
   CHECK(table_as_text("x,y\n1.5,2.25\n,\n-3,40\n") == kCleanTable + "!");
+  CHECK(table_as_text("id,x,y\na,1.5,2.25\nTotal,-3,40\n") == kCleanTable + "!");
   CHECK(table_as_text("x,y,2020\n1.5,2.25,1\n-3,40,2\n") == kCleanTable + "!");
   CHECK(table_as_text("0\n.1\n.2\n.3\n.4\n", {"x"}) == "0 0.1 0.2 0.3 0.4 /!");
 }
@@ -131,6 +132,7 @@ TEST_CASE("a bad or ambiguous table is refused with its line") {
            {"1.2.3,4x\n3,4\n5,6\n", "line 1"},
            {"x,y\nfoo,bar\n3,4\n", "line 2"},
            {"x,y\nNA,NA\n3,4\n", "line 2"},
+           {",0\n3.5,4\n", "line 1"},
            {"nan,nan\n3,4\n", "line 1"},
            {"x,y\n1,2\n3,\n", "line 3: column 'y' is empty"},
            {"x,y\n1,2\n#DIV/0!,4\n", "line 3"},
@@ -201,6 +203,7 @@ TEST_CASE("any double reads back exactly, across the reader's blocks") {
   for (double& value : values) {
     value =
         std::ldexp(static_cast<double>(static_cast<std::int64_t>(random())), static_cast<int>(random() % 2000) - 1100);
+    if (random() % 2 == 0) value = std::stod(fmt::format("{:.{}f}", std::fmod(value, 1e4), random() % 14));
     text += fmt::format("{}{}\r\n", value > 0 && random() % 2 == 0 ? "+" : "", value);
   }
   Ranks alone;
@@ -210,8 +213,9 @@ TEST_CASE("any double reads back exactly, across the reader's blocks") {
 }
 
 TEST_CASE("index lists") {
-  for (const char* text : {"0 1\n4 2\n", "0,1\r\n4,2", "i\tj\tdistance\n0\t1\t9\n4\t2\t9\n", "a;b\n0;1\n4;2\n",
-                           "# bonded pairs\n0.0e+00 1.0e+00\n4.0e+00 2.0e+00\n", ",0,1\n0,0,1\n1,4,2\n"}) {
+  for (const char* text :
+       {"0 1\n4 2\n", "0,1\r\n4,2", "j,i\n1,0\n2,4\n", "i\tj\tdistance\n0\t1\t9\n4\t2\t9\n", "a;b\n0;1\n4;2\n",
+        "# bonded pairs\n0.0e+00 1.0e+00\n4.0e+00 2.0e+00\n", ",0,1\n0,0,1\n1,4,2\n"}) {
     CAPTURE(text);
     CHECK(list_as_text(text, {5, 5}) == "0 1 4 2 ");
   }

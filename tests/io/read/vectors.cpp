@@ -66,6 +66,8 @@ TEST_CASE("vectors as people save them give the clean result") {
                 "10001010<mol 1, dry> 00110010<mol 2> ");
   check_vectors({"0 011\n1 101\n2 110\n", "0 0 1 1\n1 1 0 1\n2 1 1 0\n", "011,0\n101,1\n110,2\n"},
                 "011<0> 101<1> 110<2> ");
+  check_vectors({"0E+00,1E+00\n1E+00,1E+00\n"}, "01 11 ");
+  check_vectors({"ff,a;,\n"}, "11111111<a;> ");
   check_vectors({"0\n1\n"}, "0 1 ");
   check_vectors({"a 0\nb 1\n"}, "0<a> 1<b> ");
   check_vectors({"ff,x\n0f\n"}, "11111111<x> 00001111<1> ");
@@ -109,6 +111,9 @@ TEST_CASE("bad or ambiguous vectors are refused with their line") {
       {"a 01x1\nb 0101\nc 0111\n", "line 1"},
       {"0 0101\n1 0110\n", "label"},
       {"a 0101\n#b 0110\n", "line 2"},
+      {",1,1,0\n1,1,1,1\n0,0,0,1\n", "line 1"},
+      {"8a 32 ff\n0b 33 fe\n", "more of the vector"},
+      {"1000 1010 my name\n0011 0010 your name\n", "more of the vector"},
       {"0.5,0.25\n", "line 1"},
       {"1234567890123456\n6543210987654321\n", "--format"},
       {"12345678 0101\n12345679 0110\n", "--format"},
