@@ -5,6 +5,7 @@
 
 #include "everypair/kernels/bits/cpu/dense_visitors.hpp"
 #include "everypair/kernels/bits/cpu/filtering_visitors.hpp"
+#include "everypair/kernels/bits/cpu/long_lists.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail::cpu_bits {
@@ -25,15 +26,20 @@ class CpuEngine final : public PortableBitEngine {
   explicit CpuEngine(const EngineSetup& setup)
       : PortableBitEngine(setup),
         pairs_(setup.pairs),
+        long_lists_(setup.work == BitWork::neighbours && long_lists_pay(pairs_, setup.size)),
         words_(std::max<std::int64_t>(pairs_.input.bits.words + pairs_.input.known.words, 1)),
         tile_rows_(words_ > kWideWords ? kSide / 4 : kSide),
         tile_columns_(tile_rows_) {
     prepared_.strip_rows = words_ > kWideWords ? kStrip / 8 : kStrip;
     // Few queries make tiles long, or there would be little in one.
     if (!pairs_.one_set) tile_columns_ *= std::clamp<std::int64_t>(tile_rows_ / pairs_.queries.rows / 8, 1, 64);
+    if (long_lists_) {
+      tile_rows_ = prepared_.strip_rows = kLongListRows;
+      tile_columns_ = pairs_.input.rows;
+    }
     const std::int64_t columns = pieces_of(pairs_.input.rows, tile_columns_);
-    grid_ = pairs_.one_set ? TileGrid::triangle(columns)
-                           : TileGrid::rectangle(pieces_of(pairs_.queries.rows, tile_rows_), columns);
+    grid_ = triangle() ? TileGrid::triangle(columns)
+                       : TileGrid::rectangle(pieces_of(pairs_.queries.rows, tile_rows_), columns);
   }
 
   std::int64_t bytes() const override {
@@ -58,6 +64,7 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   void neighbours(Tiles batch, const NeighbourLists& lists) override {
+    if (long_lists_) return scan<LongListVisitor<Distance>>("everypair::long_lists", batch, pairs_, lists);
     scan<NeighbourVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists);
   }
   void counts(Tiles batch, std::uint32_t* counts) override {
@@ -82,6 +89,8 @@ class CpuEngine final : public PortableBitEngine {
   }
 
  private:
+  bool triangle() const { return pairs_.one_set && !long_lists_; }
+
   // In cycles a column, roughly.
   bool slices_pay(double list_length) const {
     const auto words = static_cast<double>(words_);
@@ -140,11 +149,11 @@ class CpuEngine final : public PortableBitEngine {
   // The grid's triangle is the lower one; mirrored, every pair has i < j.
   Patch piece(Tiles batch, std::int64_t number) const {
     TilePlace place = grid_.place(batch.first + number / strips_in_tile());
-    if (pairs_.one_set) std::swap(place.row, place.column);
+    if (triangle()) std::swap(place.row, place.column);
     const std::int64_t row = place.row * tile_rows_ + number % strips_in_tile() * prepared_.strip_rows;
     const std::int64_t column = place.column * tile_columns_;
     return {row, std::min(row + prepared_.strip_rows, pairs_.queries.rows), column,
-            std::min(column + tile_columns_, pairs_.input.rows), pairs_.one_set};
+            std::min(column + tile_columns_, pairs_.input.rows), triangle()};
   }
 
   std::int64_t chunk_count(const Patch& patch) const {
@@ -179,6 +188,7 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   const BitPairs& pairs_;
+  bool long_lists_;
   std::int64_t words_;
   std::int64_t tile_rows_;
   std::int64_t tile_columns_;

@@ -92,7 +92,11 @@ void for_each_limit(const Check& check) {
 TEST_CASE("knn lists the nearest, ties to the lower row") {
   for (const Sample& sample : samples()) {
     const int large = sample.rows() > 600 ? 33 : std::min(sample.shape().rows + 2, sample.rows() > 200 ? 70 : 1000);
-    for (const auto& [k, limit] : {std::pair{1, PlainLimit{}}, {10, {}}, {large, {}}, {5, sample.limit_for(0.02)}}) {
+    for (const auto& [k, limit] : {std::pair{1, PlainLimit{}},
+                                   {10, {}},
+                                   {large, {}},
+                                   {5, sample.limit_for(0.02)},
+                                   {20, sample.limit_for(0.6)}}) {
       INFO(sample.name() << "; k " << k << (limit.most ? " with a limit" : ""));
       check_engines(sample.comparison(limit), sample.knn(k, limit),
                     [k = k](const auto& context, const auto& rows) { return make_knn_job(context, rows, k); });

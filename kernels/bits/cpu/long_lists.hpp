@@ -1,0 +1,108 @@
+// Neighbours where K is large. A heap then costs more than the distances do, since each insertion is a chain of cache
+// misses and mispredicted branches. So one piece takes a few rows against all columns, meeting each pair twice: what
+// passes a row's gate is piled up, and a full pile is cut back to K by a radix sort. Bound by those sorts.
+#pragma once
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "everypair/kernels/bits/cpu/filter.hpp"
+#include "everypair/kernels/bits/targets.hpp"
+
+namespace everypair::detail::cpu_bits {
+
+inline constexpr std::int64_t kLongListRows = 32;  // of a piece
+
+// In nanoseconds a row, roughly. Few queries would leave threads and ranks without a piece.
+inline bool long_lists_pay(const BitPairs& pairs, std::int64_t k) {
+  if (k < 16 || pairs.queries.rows < 2 * kLongListRows) return false;
+  const auto columns = static_cast<double>(pairs.input.rows);
+  const double insertions = static_cast<double>(k) * (1 + std::log(columns / static_cast<double>(k)));
+  const double distances = 0.2 * columns * static_cast<double>(pairs.input.bits.words + pairs.input.known.words);
+  return 25 * insertions > distances / (pairs.one_set ? 2 : 8);
+}
+
+template <class Distance>
+class LongListVisitor {
+ public:
+  LongListVisitor(const BitPairs& pairs, const NeighbourLists& lists)
+      : pairs_(pairs), lists_(lists), filter_(pairs), full_(std::min(2 * lists.k + 64, pairs.input.rows)) {}
+
+  void begin(const Patch& piece) {
+    first_row_ = piece.first_row;
+    piles_.resize(piece.end_row - piece.first_row);
+    for (Pile& pile : piles_) {
+      pile.keys.resize(full_ + kBlock);
+      pile.size = 0;
+      pile.gate = filter_.gate(pairs_.max_score + 1);
+    }
+    spare_.resize(full_ + kBlock);
+  }
+
+  EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
+    Pile& pile = piles_[run.row - first_row_];
+    const Columns columns = filter_.passing(run, [gate = pile.gate](int) { return gate; });
+    if (columns.any()) pile_up(run, columns, pile);
+  }
+
+  // No other piece has these rows, so their lists are still empty.
+  void end() {
+    NeighbourKey* list_end = lists_.keys + first_row_ * lists_.k;
+    for (Pile& pile : piles_) {
+      cut(pile);
+      list_end += lists_.k;
+      std::reverse_copy(pile.keys.data(), pile.keys.data() + pile.size, list_end - pile.size);
+    }
+  }
+
+ private:
+  struct Pile {
+    std::vector<NeighbourKey> keys;  // equal scores stand in the order of their rows
+    std::int64_t size = 0;
+    Distance gate = 0;
+  };
+
+  __attribute__((noinline)) void pile_up(const Run<Distance>& run, Columns columns, Pile& pile) {
+    if (const std::int64_t own = run.row - run.first; pairs_.one_set && 0 <= own && own < kBlock) {
+      columns.words[own / 64] &= ~(std::uint64_t{1} << own % 64);
+    }
+    if (pairs_.min_sites > 0 || pairs_.min_similarity.numerator > 0) filter_.confirm(run, columns);
+    const ScoreScale scale = pairs_.scale;
+    const std::int64_t first = run.first;
+    NeighbourKey* next = pile.keys.data() + pile.size;
+    columns.each([&](int k) { *next++ = scale.key(scale.score(run.overlap(k)), first + k); });
+    pile.size = next - pile.keys.data();
+    if (pile.size < full_) return;
+    cut(pile);
+    // The columns to come lose a tie.
+    pile.gate = filter_.gate(scale.score_of(pile.keys[pile.size - 1]));
+  }
+
+  // Sorts stably by the digits of the scores in which any two differ, and keeps the first K.
+  void cut(Pile& pile) {
+    constexpr int kDigitBits = 8;
+    const std::int64_t size = pile.size;
+    NeighbourKey differing = 0;
+    for (std::int64_t n = 1; n < size; ++n) differing |= pile.keys[n] ^ pile.keys[0];
+    for (int shift = pairs_.scale.row_bits(); shift < 64 && differing >> shift != 0; shift += kDigitBits) {
+      const NeighbourKey* const from = pile.keys.data();
+      NeighbourKey* const to = spare_.data();
+      std::array<std::uint32_t, 1 << kDigitBits> places{};
+      for (std::int64_t n = 0; n < size; ++n) ++places[static_cast<std::uint8_t>(from[n] >> shift)];
+      std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+      for (std::int64_t n = 0; n < size; ++n) to[places[static_cast<std::uint8_t>(from[n] >> shift)]++] = from[n];
+      pile.keys.swap(spare_);
+    }
+    pile.size = std::min(size, lists_.k);
+  }
+
+  const BitPairs& pairs_;
+  NeighbourLists lists_;
+  Filter<Distance> filter_;
+  std::int64_t full_;
+  std::int64_t first_row_ = 0;
+  std::vector<Pile> piles_;
+  std::vector<NeighbourKey> spare_;
+};
+
+}  // namespace everypair::detail::cpu_bits
