@@ -46,8 +46,10 @@ class PairBinder {
       const FreeName& name = formula_.names[n];
       const auto [op, index] = names.meanings[n];
       if (op == Op::parameter) binding.parameters.push_back(parameter(name));
-      if (op == Op::input_i) binding.sources_i[index] = source(table_i_, names.inputs[index], &name);
-      if (op == Op::input_j) binding.sources_j[index] = source(table_j_, names.inputs[index], &name);
+      // In one set, f(j, i) reads each column from the other side.
+      const bool both_sides = !has_queries() && (op == Op::input_i || op == Op::input_j);
+      if (op == Op::input_i || both_sides) binding.sources_i[index] = source(table_i_, names.inputs[index], &name);
+      if (op == Op::input_j || both_sides) binding.sources_j[index] = source(table_j_, names.inputs[index], &name);
       if ((op == Op::sqrt || op == Op::r2 || op == Op::displacement) && settings_.has(name.text)) {
         refuse("--set {0}: {0} already comes from the position; give the parameter another name", name.text);
       }

@@ -116,10 +116,7 @@ void SumTables::read_lists(SumProblem& problem) {
 LeafValues SumTables::read(const PairBinding& binding, SumProblem& problem, Presentation& presentation) {
   const bool any_nan = problem.options.allow_nonfinite;
   const bool drops = run_.arguments().has("--drop");
-  std::vector<InputSource> of_input = binding.sources_j;
-  if (!queries_) of_input.insert(of_input.end(), binding.sources_i.begin(), binding.sources_i.end());
-
-  Columns input = read_columns(input_, of_input, any_nan || drops);
+  Columns input = read_columns(input_, binding.sources_j, any_nan || drops);
   problem.rows = input.table.rows;
   input.append_groups(problem.options.skip_same);
   presentation.ids = std::move(input.table.ids);
@@ -132,7 +129,7 @@ LeafValues SumTables::read(const PairBinding& binding, SumProblem& problem, Pres
     presentation.has_queries = true;
     values.inputs_i = queries.inputs(binding.sources_i);
   } else {
-    values.inputs_i = input.inputs(binding.sources_i);
+    values.inputs_i = values.inputs_j;
   }
   read_lists(problem);
   if (drops && !any_nan) input.refuse_nan_outside(problem.options.drop, input_);

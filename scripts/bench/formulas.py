@@ -1,0 +1,87 @@
+"""Typed formulas: their speed beside the built-ins and a hand-written functor, and the time to compile and to start."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from harness import Bench, Row, Unavailable, case, check
+
+WITHIN_5_PERCENT = 1 / 1.05
+
+# Each differs from its built-in in what it computes, or it would simply find the built-in's kernel.
+TYPED = {
+    "gravity": "m_i*m_j/(r2 + 1e-300)^0.5*(-1)",
+    "gaussian": "exp(-(r/sqrt(2))^2)*w_j",
+    "lennard-jones": "p = ((sigma_i + sigma_j)/(2*r))^6; 4*sqrt(epsilon_i*epsilon_j)*(p^2 - p)",
+}
+SETTINGS = {"lennard-jones": ["--set", "sigma=0.01", "--set", "epsilon=1"]}
+WATER = "q_i*q_j*erfc(0.3*r)/r + 4*sqrt(m_i*m_j)*(((w_i + w_j)/(2*r))^12 - ((w_i + w_j)/(2*r))^6)"
+
+
+def rows_for(bench: Bench) -> int:
+    return 200_000 if bench.gpu else 8_000
+
+
+@case("both")
+def typed_against_builtin(bench: Bench) -> Iterator[Row]:
+    n = rows_for(bench)
+    points = bench.generate("points", f"points{n}.h5", "-n", n)
+    for name, formula in TYPED.items():
+        job = ["sum", points, *SETTINGS.get(name, []), *([] if name == "gaussian" else ["--forces"])]
+        built_in = bench.everypair(*job, "--pair", name, "-o", "built_in.npy", repeat=9)
+        typed = bench.everypair(*job, "--pair", formula, "-o", "typed.npy", repeat=9)
+        ours, theirs = (np.load(bench.work / file) for file in ("typed.npy", "built_in.npy"))
+        field = "fx" if ours.dtype.names else slice(None)
+        check(np.allclose(ours[field], theirs[field], rtol=1e-9), f"typed {name}")
+        peers = {"built-in": built_in.seconds}
+        yield Row(
+            f"typed {name}, N = {n:,}", typed.seconds, peers=peers, command=typed.command, speedup=WITHIN_5_PERCENT
+        )
+
+
+@case("both")
+def typed_against_hand_written(bench: Bench) -> Iterator[Row]:
+    """The yardstick is the library's example, inputs/examples/pair_sum.cpp."""
+    example = bench.binary.parent / "tests" / "pair_sum"
+    if not example.exists():
+        raise Unavailable("the target pair_sum is not built")
+    n = rows_for(bench)
+    turn = np.arange(n)
+    np.save(bench.work / "helix.npy", np.column_stack([np.cos(turn), np.sin(turn), 0.1 * turn, 1 - 2 * (turn % 2)]))
+    (bench.work / "helix.txt").write_text("0 1\n1 2\n")
+    job = ("sum", "helix.npy", "--columns", "x,y,z,q", "--skip", "helix.txt", "--total", "-o", "energy.tsv")
+    typed = bench.everypair(*job, "--pair", "q_i*q_j/sqrt(r2 + 0.01)", repeat=9)
+    reports = [bench.output([example, str(n)]).split() for _ in range(9)]
+    check(np.isclose(np.loadtxt(bench.work / "energy.tsv", skiprows=1), float(reports[0][1]), rtol=1e-10), "energy")
+    peers = {"hand-written": statistics.median(float(report[3]) for report in reports)}
+    yield Row(
+        f"typed soft Coulomb, N = {n:,}", typed.seconds, peers=peers, command=typed.command, speedup=WITHIN_5_PERCENT
+    )
+
+
+@case("both")
+def compile_and_start(bench: Bench) -> Iterator[Row]:
+    points = bench.generate("points", "points10.h5", "-n", 10)
+    cache = bench.work / "fresh-cache"
+    environment = {**os.environ, "EVERYPAIR_CACHE": str(cache), "CCACHE_DISABLE": "1"}
+
+    def seconds_before_computing(*arguments: str) -> float:
+        command = [str(bench.binary), *arguments, "--quiet", "--report", "start.json", "-o", "start.tsv"]
+        subprocess.run(command, cwd=bench.work, env=environment, check=True)
+        return float(json.loads((bench.work / "start.json").read_text())["seconds"]["read"])
+
+    for job, arguments in {
+        "Ewald and Lennard-Jones forces": ("sum", points, "--pair", WATER, "--forces", "--box", "9", "--cutoff", "4"),
+        "a value and its gradient": ("eval", points, "--formula", "sin(x) + x*cos(y) + z*exp(-z)", "--grad", "all"),
+    }.items():
+        shutil.rmtree(cache, ignore_errors=True)
+        start = time.perf_counter()
+        seconds_before_computing(*arguments)
+        yield Row(f"first run, with compiling: {job}", time.perf_counter() - start, at_most=30 if bench.gpu else 3)
+        later = statistics.median(seconds_before_computing(*arguments) for _ in range(5))
+        yield Row(f"later runs, to read and load: {job}", later, at_most=0.05)
