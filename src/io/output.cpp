@@ -135,7 +135,8 @@ class FormattedOutput final : public Output {
         refuse("the checkpoint {} is of a run with another output format or other labels", options_.checkpoint);
       }
       if (ranks_.is_root() && text_ && saved.empty() && !options_.path.empty()) {
-        require_room(options_.path, least_text_bytes_, no_room_);
+        const bool segments_beside = ranks_.size() > 1 && options_.checkpoint.empty();
+        require_room(options_.path, least_text_bytes_, no_room_, segments_beside ? least_text_bytes_ : 0);
       }
     });
     destination_->open(saved);

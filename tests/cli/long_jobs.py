@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from program import Program, content
+from scipy.stats import binom
 
 # With no time at all, a run does one batch on each rank, saves and stops.
 AT_ONCE = ("--time-limit", "0.001s")
@@ -16,7 +17,7 @@ JOBS = {
     "sum": ("points", ("sum", "--pair", "gravity", "--forces"), "out.h5", 10_000),
     "knn": ("bits", ("knn", "-k", "5"), "out.tsv", 20_000),
     "matrix": ("bits", ("matrix",), "out.h5", 12_000),
-    "within": ("bits", ("within", "--max-distance", "44"), "out.csv", 20_000),
+    "within": ("bits", ("within",), "out.csv", 20_000),
 }
 
 
@@ -46,8 +47,10 @@ def make_long_job(name, folder: Path):
     everypair = Program()
     kind, (command, *options), output, rows = JOBS[name]
     source = folder / f"{kind}.npy"
-    arguments = (command, source, *options, "--threads", "1")
     while True:
+        # Some 50,000 hits, however many rows there are.
+        limit = ("--max-distance", int(binom.ppf(1e5 / rows**2, 128, 0.5))) if name == "within" else ()
+        arguments = (command, source, *options, *limit, "--threads", "1")
         everypair("generate", kind, "-n", rows, "-o", source)
         if share_of_first_batch(everypair, arguments, output) < 0.13:
             break

@@ -102,19 +102,22 @@ void sync_folder(const std::filesystem::path& folder) {
   if (::access(folder.c_str(), R_OK) == 0) File(folder, O_RDONLY | O_DIRECTORY, folder.string()).sync();
 }
 
-void require_room(const std::string& path, double bytes, Error::Cause cause) {
-  const auto require = [&](double room, const char* what) {
-    if (bytes <= room) return;
-    throw Error(fmt::format("cannot write {}: it needs {}, but {} {}", path, show_bytes(bytes), what, show_bytes(room)),
-                cause);
+void require_room(const std::string& path, double bytes, Error::Cause cause, double spare) {
+  const auto require = [&](double needed, double room, const char* what) {
+    if (needed <= room) return;
+    throw Error(
+        fmt::format("cannot write {}: it needs {}, but {} is {}", path, show_bytes(needed), what, show_bytes(room)),
+        cause);
   };
   std::error_code unknown;
   const std::filesystem::space_info disk =
       std::filesystem::space(folder_of(std::filesystem::weakly_canonical(path, unknown)), unknown);
-  if (!unknown && disk.capacity > 0) require(static_cast<double>(disk.available), "the free space on its disk is");
+  if (!unknown && disk.capacity > 0) {
+    require(bytes + spare, static_cast<double>(disk.available), "the free space on its disk");
+  }
   rlimit limit{};
   if (::getrlimit(RLIMIT_FSIZE, &limit) == 0) {
-    require(static_cast<double>(limit.rlim_cur), "the limit on a file's size (ulimit -f) is");
+    require(bytes, static_cast<double>(limit.rlim_cur), "the limit on a file's size (ulimit -f)");
   }
 }
 

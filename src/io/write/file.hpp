@@ -51,8 +51,9 @@ std::filesystem::path folder_of(const std::filesystem::path& path);
 // Makes the folder's names survive a crash.
 void sync_folder(const std::filesystem::path& folder);
 
-// Throws where `path`'s disk, or the limit on a file's size, leaves no room for `bytes`.
-void require_room(const std::string& path, double bytes, Error::Cause cause);
+// Throws where `path`'s disk, or the limit on a file's size, leaves no room for `bytes`, beside `spare` bytes of
+// temporary files.
+void require_room(const std::string& path, double bytes, Error::Cause cause, double spare = 0);
 
 // For names that no other run will choose.
 std::uint64_t random_token();

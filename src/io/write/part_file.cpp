@@ -75,7 +75,7 @@ class StreamedPart final : public PartOutput {
       double share = 0;
       for (const Type type : types_) share += static_cast<double>(size_of(type));
       share *= static_cast<double>(shape_.records) / static_cast<double>(part_.count);
-      require_room(options_.path, share, Error::Cause::bad_input);
+      require_room(options_.path, share, Error::Cause::bad_input, options_.checkpoint.empty() ? share : 0);
     });
     output_->open(saved);
   }
