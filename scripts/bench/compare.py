@@ -11,8 +11,8 @@ import time
 import traceback
 from pathlib import Path
 
+import figures
 import harness
-import tables
 
 MODULES = ("sums", "bits", "rows", "formulas", "exp", "reading", "scaling")
 
@@ -60,12 +60,12 @@ def main() -> int:
         except Exception:
             traceback.print_exc()
             failed = True
-        print(f"{case.name}, {time.perf_counter() - start:.1f} s\n{tables.plain(rows)}", flush=True)
+        print(f"{case.name}, {time.perf_counter() - start:.1f} s\n{figures.plain(rows)}", flush=True)
         kept[case.name] = [dataclasses.asdict(row) for row in rows]
         in_order = {one.name: kept[one.name] for one in cases if one.name in kept}
         path.write_text(json.dumps({"backend": backend, "hardware": bench.hardware(), "cases": in_order}, indent=1))
     if arguments.publish:
-        tables.publish(path)
+        figures.publish(path)
     return int(failed)
 
 
