@@ -13,6 +13,7 @@ include(scripts/cmake/libraries.cmake)
 include(scripts/cmake/layers.cmake)
 
 add_subdirectory(src)
+include(scripts/cmake/install.cmake)
 if(EVERYPAIR_TESTS)
   enable_testing()
   add_subdirectory(tests)

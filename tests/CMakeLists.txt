@@ -10,16 +10,16 @@ target_link_libraries(everypair_plain_main PUBLIC everypair_test_runner everypai
 add_library(everypair_kokkos_main STATIC support/kokkos_main.cpp)
 target_link_libraries(everypair_kokkos_main PUBLIC everypair_test_runner everypair)
 
+add_custom_target(everypair_tests)
+
 # everypair_test(FOLDER [KOKKOS] [RANKS n...] [LINK targets...]) builds test_FOLDER. It runs without a launcher, and
 # its cases tagged [mpi] run again on each number of ranks.
 function(everypair_test folder)
   cmake_parse_arguments(arg KOKKOS "" "RANKS;LINK" ${ARGN})
   everypair_sources(sources ${folder})
-  if(NOT sources)
-    return()
-  endif()
   string(REPLACE / _ name test_${folder})
   add_executable(${name} ${sources})
+  add_dependencies(everypair_tests ${name})
   if(arg_KOKKOS)
     target_link_libraries(${name} PRIVATE everypair_kokkos_main ${arg_LINK})
   else()

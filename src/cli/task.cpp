@@ -205,6 +205,11 @@ class Performance {
   void write_whole(const Provenance& provenance) const {
     const Result result = job_->fold().result();
     for (const std::string& warning : result.warnings) run_.warn(warning);
+    for (std::int64_t k = 0; k < result.totals.size(); ++k) {
+      with_type(result.totals.type(), [&](auto zero) {
+        run_.note(fmt::format("total of {}: {}", result.shape.fields[k].name, result.totals.as<decltype(zero)>()[k]));
+      });
+    }
     if (output_ || (task_.draw && task_.draw(result))) return;
     write_result(path_, result, task_.presentation, provenance);
   }

@@ -72,7 +72,11 @@ def test_config_gives_options_and_typed_ones_win(everypair):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("k = 1\nforces = true", "line 2: knn has no option 'forces'"), ("k = ", "line 1"), ("quiet = 1", "true or false")],
+    [
+        ("k = 1\nforces = true", "line 2: knn has no option 'forces'"),
+        ("k = ", "line 1"),
+        ("quiet = 1", "true or false"),
+    ],
 )
 def test_a_bad_config_names_its_line(everypair, text, message):
     assert message in everypair.refuses("knn", "codes.txt", "--config", write("job.toml", text))
@@ -148,6 +152,8 @@ def test_progress_on_a_terminal_shows_rate_and_time_left(everypair):
 def test_a_build_for_a_newer_processor_says_so(everypair):
     if not shutil.which("qemu-x86_64") or platform.machine() != "x86_64" or "AVX" not in everypair("info").out:
         pytest.skip("needs qemu-x86_64 and an AVX build")
-    done = subprocess.run(["qemu-x86_64", "-cpu", "Nehalem", BINARY, "info"], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["qemu-x86_64", "-cpu", "Nehalem", BINARY, "info"], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 1
     assert "needs a processor with avx" in done.stderr

@@ -12,7 +12,22 @@ from program import BINARY, ROOT, Program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NUMBER = r"(-?\d+\.\d+(?:e[-+]?\d+)?)"
-COMMANDS = "sum eval top matrix knn within closest histogram clusters formulas compile merge generate info".split()
+COMMANDS = [
+    "sum",
+    "eval",
+    "top",
+    "matrix",
+    "knn",
+    "within",
+    "closest",
+    "histogram",
+    "clusters",
+    "formulas",
+    "compile",
+    "merge",
+    "generate",
+    "info",
+]
 
 
 @pytest.fixture

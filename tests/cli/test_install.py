@@ -16,7 +16,9 @@ pytestmark = pytest.mark.skipif(not (BUILD / "CMakeCache.txt").exists(), reason=
 
 
 def call(*command, **environment):
-    done = subprocess.run(command, capture_output=True, text=True, env=Program().environment(**environment), check=False)
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=Program().environment(**environment), check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -58,7 +60,9 @@ def test_a_package_runs_every_command_from_another_folder():
     # Typed formulas took their headers from the package, not from the checkout.
     (program.parents[1] / "include/everypair/kernels/math/lanes.hpp").write_text("#error the packaged header\n")
     environment = Program().environment(EVERYPAIR_CACHE=str(Path.cwd() / "cache"))
-    done = subprocess.run([program, "eval", "x.txt", "--formula", "x^3"], capture_output=True, env=environment, check=False)
+    done = subprocess.run(
+        [program, "eval", "x.txt", "--formula", "x^3"], capture_output=True, env=environment, check=False
+    )
     assert done.returncode == 1
 
 
