@@ -57,12 +57,12 @@ Range Range::reals(const std::string& name, double start, double stop, double st
   check_direction(name, start, stop, step);
   const double steps = (stop - start) / step;
   if (steps >= 0x1p63) refuse_grid_size();
-  const double spacing = (start + step) - start;
-  if (spacing == 0) refuse("the grid's {} has a step of {}, which is lost in rounding beside {}", name, step, start);
+  if (start + step == start)
+    refuse("the grid's {} has a step of {}, which is lost in rounding beside {}", name, step, start);
 
   const double rounding = 0x1p-51 * (std::abs(start / step) + std::abs(stop / step));
   const double count = std::abs(steps - std::round(steps)) <= rounding ? std::round(steps) : std::ceil(steps);
-  return {name, std::max<std::int64_t>(static_cast<std::int64_t>(count), 1), start, spacing};
+  return {name, std::max<std::int64_t>(static_cast<std::int64_t>(count), 1), start, step};
 }
 
 bool Range::rounds_in(Type real) const {

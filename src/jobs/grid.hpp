@@ -13,7 +13,7 @@ struct Range {
   // As Python's range. The values are 64-bit integers.
   static Range integers(const std::string& name, std::int64_t start, std::int64_t stop, std::int64_t step);
 
-  // As numpy.arange, but without a last value that falls short of the stop by rounding alone.
+  // Value n is start + n * step. There is no last one that falls short of the stop by rounding alone.
   static Range reals(const std::string& name, double start, double stop, double step);
 
   // Whether a formula in that precision sees other values than the range's integers.

@@ -1,6 +1,8 @@
 """`everypair top` against a stable sort."""
 
 import itertools
+import subprocess
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -62,7 +64,7 @@ def test_the_other_columns_follow_and_need_no_compiler(everypair, tmp_path):
 
 
 def test_a_grid_is_its_table(everypair):
-    points = np.array(list(itertools.product(range(9, -20, -2), np.arange(-1, 1.05, 0.1), range(30))))
+    points = np.array(list(itertools.product(range(9, -20, -2), -1 + 0.1 * np.arange(21), range(30))))
     np.save("points.npy", points)
     options = ["--score", "x*y - a*z", "--set", "a=0.5", "-k", 700]
     outcome = everypair("top", "--grid", "x=9:-20:-2", "--grid", "y=-1:1.05:0.1", "--grid", "z=0:30", *options)
@@ -79,16 +81,30 @@ def test_a_range_leaves_out_its_stop(everypair, text, count):
     assert len(everypair("top", "--grid", f"x={text}", "--score", "x", "-k", 1000).rows) == count
 
 
+def test_a_range_far_from_zero_does_not_drift(everypair):
+    outcome = everypair("top", "--grid", "t=1700000000:1700000100:0.001", "--score", "t", "-k", 1)
+    assert outcome.column("i", int) == [99_999]
+    assert outcome.column("t") == pytest.approx([1700000099.999], rel=0, abs=1e-6)
+
+
 def test_large_integers_are_shown_exactly(everypair):
     outcome = everypair("top", "--grid", f"x={2**60 + 1}:{2**60 + 3}", "--score", "x", "-k", 2)
     assert outcome.column("x", int) == [2**60 + 1, 2**60 + 2]
     assert "rounded" in outcome.err
 
 
-def test_a_part_of_a_huge_grid(everypair):
-    grid = ["--grid", "x=0:2e9", "--grid", "y=0:1e6"]
-    everypair("top", *grid, "--score", "y", "-k", 2, "--part", "999999999/1000000000", "-o", "last.h5")
-    assert "1000000000" in everypair.refuses("merge", "last.h5").replace(",", "")
+def test_a_grid_past_32_bits_resumes_from_a_checkpoint(everypair):
+    command = ["top", "--grid", "x=0:1e6", "--grid", "y=0:4400", "--score", "x", "--precision", "single", "-k", 2]
+    command += ["-o", "best.tsv", "--checkpoint", "saved"]
+    # A quick machine finishes before it first looks at the clock.
+    first = subprocess.run(
+        everypair.command(*command, "--time-limit", "1s"), env=everypair.environment(), capture_output=True, check=False
+    )
+    assert first.returncode in (0, 75), first.stderr
+    if first.returncode == 75:
+        assert "resuming" in everypair(*command).err
+    row = 999_999 * 4400
+    assert Path("best.tsv").read_text().splitlines()[1:] == [f"{row + y}\t999999\t999999\t{y}" for y in (0, 1)]
 
 
 def test_same_bytes_on_any_threads_ranks_and_parts(everypair):
