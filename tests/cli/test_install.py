@@ -57,13 +57,14 @@ def test_a_package_runs_every_command_from_another_folder():
     assert run("merge part.h5") == run("histogram codes.txt")
     assert "histogram" in "".join(run("info part.h5"))
 
-    # Typed formulas took their headers from the package, not from the checkout.
-    (program.parents[1] / "include/everypair/kernels/math/lanes.hpp").write_text("#error the packaged header\n")
-    environment = Program().environment(EVERYPAIR_CACHE=str(Path.cwd() / "cache"))
-    done = subprocess.run(
-        [program, "eval", "x.txt", "--formula", "x^3"], capture_output=True, env=environment, check=False
-    )
-    assert done.returncode == 1
+    # Typed formulas take their headers from the package, not from the checkout.
+    compiler = Path("compiler").resolve()
+    compiler.write_text("#!/bin/sh\nreadlink -f include\nexit 1\n")
+    compiler.chmod(0o700)
+    environment = Program().environment(EVERYPAIR_CACHE=str(Path.cwd() / "cache"), EVERYPAIR_CXX=str(compiler))
+    command = [program, "eval", "x.txt", "--formula", "x^3"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    assert str(program.parents[1].resolve() / "include") in done.stderr
 
 
 @pytest.mark.usefixtures("everypair")
