@@ -102,6 +102,7 @@ std::string Values::text(std::int64_t row, std::int64_t item) const {
     return element.size <= 4 ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
   }
   const std::byte* const start = at(row, item);
+  if (has_pointers) return load_stored<const char*>(start, false);
   if (element.kind == Kind::bytes) {
     const char* const letters = reinterpret_cast<const char*>(start);
     return {letters, std::find(letters, letters + element.size, '\0')};

@@ -25,6 +25,7 @@ struct Values {
   const std::byte* data = nullptr;
   std::int64_t row_step = 0;
   std::int64_t item_step = 0;
+  bool has_pointers = false;  // to strings, which have no fixed length
 
   const std::byte* at(std::int64_t row, std::int64_t item) const { return data + row * row_step + item * item_step; }
 

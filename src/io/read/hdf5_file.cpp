@@ -48,11 +48,8 @@ class StoredField {
     const hdf5::Handle memory(H5Screate_simple(dimensions, extents, nullptr));
     buffer_.resize(count * items_ * element_.size);
     hdf5::check(H5Dread(dataset_, memory_type_, memory, space, H5P_DEFAULT, buffer_.data()));
-    values_ = {element_};
-    if (has_pointers_) inline_strings(memory);
-    values_.data = buffer_.data();
-    values_.item_step = values_.element.size;
-    values_.row_step = values_.element.size * items_;
+    if (has_pointers_) adopt_strings(memory);
+    values_ = {element_, buffer_.data(), element_.size * items_, element_.size, has_pointers_};
     first_ = first;
     count_ = count;
     return values_;
@@ -79,20 +76,17 @@ class StoredField {
     element_.size = static_cast<std::int64_t>(H5Tget_size(memory_type_));
   }
 
-  // Strings of variable length arrive as pointers.
-  void inline_strings(hid_t memory) {
-    std::vector<const char*> strings(buffer_.size() / sizeof(char*));
-    std::memcpy(strings.data(), buffer_.data(), buffer_.size());
-    std::size_t longest = 1;
-    for (const char*& text : strings) {
-      if (text == nullptr) text = "";
-      longest = std::max(longest, std::strlen(text));
+  // Points the buffer to copies of the strings that HDF5 allocated.
+  void adopt_strings(hid_t memory) {
+    std::vector<const char*> pointers(buffer_.size() / sizeof(char*));
+    std::memcpy(pointers.data(), buffer_.data(), buffer_.size());
+    strings_.resize(pointers.size());
+    for (std::size_t n = 0; n < pointers.size(); ++n) {
+      strings_[n] = pointers[n] == nullptr ? "" : pointers[n];
+      pointers[n] = strings_[n].c_str();
     }
-    std::vector<std::byte> inlined(strings.size() * longest);
-    for (std::size_t n = 0; n < strings.size(); ++n) std::memcpy(&inlined[n * longest], strings[n], strlen(strings[n]));
     hdf5::check(H5Dvlen_reclaim(memory_type_, memory, H5P_DEFAULT, buffer_.data()));
-    buffer_ = std::move(inlined);
-    values_.element.size = static_cast<std::int64_t>(longest);
+    std::memcpy(buffer_.data(), pointers.data(), buffer_.size());
   }
 
   hid_t dataset_;
@@ -101,6 +95,7 @@ class StoredField {
   std::int64_t items_ = 1;
   bool has_pointers_ = false;
   std::vector<std::byte> buffer_;
+  std::vector<std::string> strings_;
   Values values_;
   std::int64_t first_ = 0;
   std::int64_t count_ = -1;
@@ -201,13 +196,27 @@ class Hdf5File : public ArrayFile {
     }
   }
 
-  void add_dataset(const std::string& path, const std::string& column) {
-    // A chunk that is higher than a block of rows must stay unpacked from one block to the next.
+  // A chunk that reaches past a block of rows must stay unpacked for the next, so the cache holds two rows of chunks.
+  hdf5::Handle access_for(const std::string& path) const {
     constexpr std::size_t kCacheSlots = 10007;
-    constexpr std::size_t kCacheBytes = std::size_t{1} << 26;
-    const hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
-    hdf5::check(H5Pset_chunk_cache(access, kCacheSlots, kCacheBytes, 1.0));
-    const hid_t dataset = datasets_.emplace_back(H5Dopen2(file_, path.c_str(), access));
+    constexpr double kMostCacheBytes = 1 << 28;
+    hdf5::Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+    const hdf5::Handle dataset(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+    const hdf5::Handle creation(H5Dget_create_plist(dataset));
+    if (H5Pget_layout(creation) != H5D_CHUNKED) return access;
+    hsize_t chunk_rows = 0;
+    hdf5::check(H5Pget_chunk(creation, 1, &chunk_rows));
+    const std::vector<std::int64_t> extents = hdf5::extents(dataset);
+    const double bytes = 2.0 * static_cast<double>(chunk_rows) *
+                         static_cast<double>(extents.size() == 2 ? extents[1] : 1) *
+                         static_cast<double>(H5Tget_size(hdf5::Handle(H5Dget_type(dataset))));
+    hdf5::check(
+        H5Pset_chunk_cache(access, kCacheSlots, static_cast<std::size_t>(std::clamp(bytes, 0.0, kMostCacheBytes)), 1));
+    return access;
+  }
+
+  void add_dataset(const std::string& path, const std::string& column) {
+    const hid_t dataset = datasets_.emplace_back(H5Dopen2(file_, path.c_str(), access_for(path)));
     const hdf5::Handle type(H5Dget_type(dataset));
     const bool is_compound = H5Tget_class(type) == H5T_COMPOUND;
 

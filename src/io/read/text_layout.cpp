@@ -1,127 +1,33 @@
-// Numbers are the evidence: the right separator lays the most of them bare, and a header has names where rows have
-// numbers. A line is left out as a title only above a header, so a bad first row is never lost.
+// A header has names where rows have numbers. A line is left out as a title only above a header, so a bad first row is
+// never lost.
 #include "everypair/io/read/text_layout.hpp"
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/split_sample.hpp"
 
 namespace everypair::detail {
 namespace {
 
-constexpr std::array<char, 5> kSeparators{'\t', ';', ',', '|', kBlanks};
-
-struct SampleRow {
-  const Line* line = nullptr;
-  std::vector<std::string> cells;
-  std::vector<bool> is_number;
-  int filled = 0;
-  int numbers = 0;
-  std::int64_t digits = 0;  // within the numbers
-
-  int size() const { return static_cast<int>(cells.size()); }
-  bool fits(int width) const { return filled <= width && width <= size(); }
-};
-
-SampleRow split_row(const Line& line, std::string_view text, char separator) {
-  Cells cells;
-  cells.split(text, separator, kMaxInputColumns + 1);
-  SampleRow row{&line, {cells.begin(), cells.end()}, {}, cells.filled()};
-  for (const std::string& cell : row.cells) {
-    row.is_number.push_back(!is_missing(cell) && parse_number(cell).has_value());
-    if (!row.is_number.back()) continue;
-    ++row.numbers;
-    row.digits += std::count_if(cell.begin(), cell.end(), is_digit);
-  }
-  return row;
-}
-
-// The sample as one separator cuts it.
-struct Reading {
-  char separator = kBlanks;
-  std::vector<SampleRow> rows;
-  int width = 0;  // the commonest among rows with numbers
-  int regular_rows = 0;
-  std::int64_t digits = 0;
-  bool only_numbers = true;
-  bool has_heading = false;  // a line of that width with no number stands right above them
-
-  Reading(const std::vector<Line>& sample, char with) : separator(with) {
-    std::map<int, int> counts;
-    for (const Line& line : sample) {
-      if (is_comment(line.text)) continue;
-      SampleRow row = split_row(line, line.text, separator);
-      if (row.filled == 0) continue;
-      if (row.numbers > 0 && ++counts[row.size()] > regular_rows) {
-        width = row.size();
-        regular_rows = counts[width];
-      }
-      rows.push_back(std::move(row));
-    }
-    const SampleRow* previous = nullptr;
-    bool started = false;
-    for (const SampleRow& row : rows) {
-      if (is_regular(row)) {
-        if (!started) has_heading = previous != nullptr && previous->numbers == 0 && previous->fits(width);
-        started = true;
-        digits += row.digits;
-        only_numbers = only_numbers && row.numbers == width;
-      }
-      previous = &row;
-    }
-  }
-
-  bool is_regular(const SampleRow& row) const { return row.numbers > 0 && row.size() == width; }
-  int agreeing_lines() const { return regular_rows + (has_heading ? 1 : 0); }
-};
-
-// Blanks also pad other separators and stand within labels, so they win only where those leave numbers unread.
-bool blanks_read_better(const Reading& blanks, const Reading& other) {
-  if (blanks.width < 2 || blanks.digits < other.digits) return false;
-  const bool more_lines_agree = blanks.agreeing_lines() > other.agreeing_lines();
-  if (other.separator == '\t') return more_lines_agree && blanks.only_numbers;
-  if (blanks.digits == other.digits || (other.has_heading && !blanks.has_heading)) return false;
-  return more_lines_agree || blanks.only_numbers;
-}
-
-Reading best_reading(const std::vector<Line>& sample) {
-  std::vector<Reading> readings;
-  readings.reserve(kSeparators.size());
-  for (const char separator : kSeparators) {
-    const auto holds_it = [&](const Line& line) { return line.text.find(separator) != std::string::npos; };
-    if (separator == kBlanks || std::any_of(sample.begin(), sample.end(), holds_it)) {
-      readings.emplace_back(sample, separator);
-    }
-  }
-  Reading& blanks = readings.back();
-  Reading* best = nullptr;
-  for (Reading& reading : std::span(readings).first(readings.size() - 1)) {
-    if (reading.width < 2 && !reading.has_heading) {
-      // A header of several cells over rows of one is a fault, and no single column.
-      const bool cuts_first_line = reading.rows.size() > 1 && reading.rows[0].filled > 1 && reading.rows[1].numbers > 0;
-      if (!cuts_first_line || blanks.width > 1) continue;
-    } else if (reading.width < 2) {
-      continue;
-    }
-    if (!best || std::pair(reading.has_heading, reading.digits) > std::pair(best->has_heading, best->digits)) {
-      best = &reading;
-    }
-  }
-  if (best != nullptr) return std::move(blanks_read_better(blanks, *best) ? blanks : *best);
-  for (Reading& reading : readings) {
-    if (blanks.width == 0 && !reading.rows.empty() && reading.rows.front().size() > 1) return std::move(reading);
-  }
-  return std::move(blanks);
-}
-
 bool is_identifier(const std::string& text) {
   return !text.empty() && !is_digit(text.front()) &&
          std::all_of(text.begin(), text.end(), [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
+}
+
+// Of a word in a comment, which may just as well be prose.
+bool may_name_a_column(const std::string& word) {
+  static constexpr std::array<std::string_view, 14> kProse{"the",  "this", "is",        "and",     "of",
+                                                           "by",   "for",  "from",      "with",    "comment",
+                                                           "data", "file", "generated", "exported"};
+  return !word.empty() && (is_letter(word.front()) || word.front() == '_' || (word.front() & 0x80) != 0) &&
+         word.find_first_of(":=,;") == std::string::npos && !word.ends_with('.') &&
+         std::none_of(kProse.begin(), kProse.end(),
+                      [&](std::string_view prose) { return equal_in_any_case(word, prose); });
 }
 
 bool is_capitalised_word(const std::string& text) {
@@ -139,7 +45,7 @@ bool counts_columns(const SampleRow& row, int first) {
 class LayoutFinder {
  public:
   LayoutFinder(const std::vector<Line>& sample, const LineReader& lines, const Warn& warn)
-      : sample_(sample), lines_(lines), warn_(warn), reading_(best_reading(sample)), rows_(reading_.rows) {}
+      : sample_(sample), lines_(lines), warn_(warn), reading_(split_sample(sample)), rows_(reading_.rows) {}
 
   TextLayout find() {
     layout_.separator = reading_.separator;
@@ -206,12 +112,17 @@ class LayoutFinder {
     if (place + 1 == rows_.size() || names_and_numbers(header, 1).second > 0) return false;
     const SampleRow& first = rows_[place + 1];
     if (trim(first.line->text).starts_with('"') && trim(header.line->text).starts_with('"')) return true;
-    if (!numeric_.front()) return true;
-    const std::size_t start = first.cells.front() == "0" ? 0 : 1;
-    for (std::size_t row = place + 1; row < rows_.size(); ++row) {
-      if (rows_[row].cells.front() != std::to_string(start + row - place - 1)) return false;
+    // Between commas, a decimal comma is the likelier cause of one cell more.
+    return layout_.separator != ',' && (!numeric_.front() || (counts_rows(place + 1) && rows_.size() > place + 2));
+  }
+
+  // Whether the first cells count up from 0 or 1.
+  bool counts_rows(std::size_t first) const {
+    const std::size_t start = rows_[first].cells.front() == "0" ? 0 : 1;
+    for (std::size_t row = first; row < rows_.size(); ++row) {
+      if (rows_[row].cells.front() != std::to_string(start + row - first)) return false;
     }
-    return layout_.separator != ',' && rows_.size() > place + 2;
+    return true;
   }
 
   void take_header(std::size_t place) {
@@ -241,6 +152,10 @@ class LayoutFinder {
       std::rotate(layout_.header.begin(), layout_.header.end() - 1, layout_.header.end());
       layout_.width_line = rows_[data].line->number;
       layout_.has_row_names = true;
+      if (!counts_rows(data)) {
+        warn_(fmt::format("{}, line {}: the header is one name short, so the first column is taken as row names",
+                          lines_.name(), rows_[data - 1].line->number));
+      }
       return;
     }
     const SampleRow& first = rows_.front();
@@ -284,11 +199,7 @@ class LayoutFinder {
         SampleRow row = split_row(*line, std::string_view(line->text).substr(start), separator);
         if (row.filled != layout_.width || (row.filled == 1 && !is_identifier(line->text.substr(start)))) continue;
         row.cells.resize(row.filled);
-        const auto is_name = [](const std::string& cell) {
-          return !cell.empty() && (is_letter(cell.front()) || cell.front() == '_' || (cell.front() & 0x80) != 0) &&
-                 cell.find_first_of(":=,;") == std::string::npos && !cell.ends_with('.');
-        };
-        if (!std::all_of(row.cells.begin(), row.cells.end(), is_name)) continue;
+        if (!std::all_of(row.cells.begin(), row.cells.end(), may_name_a_column)) continue;
         if (std::set(row.cells.begin(), row.cells.end()).size() != row.cells.size()) continue;
         layout_.header = row.cells;
         return;
@@ -330,7 +241,7 @@ class LayoutFinder {
   const std::vector<Line>& sample_;
   const LineReader& lines_;
   const Warn& warn_;
-  const Reading reading_;
+  const SplitSample reading_;
   const std::vector<SampleRow>& rows_;
   std::vector<bool> numeric_;
   TextLayout layout_;

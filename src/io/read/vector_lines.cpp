@@ -4,6 +4,7 @@
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/growing_array.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/split_sample.hpp"
 #include "everypair/io/read/text_columns.hpp"
 #include "everypair/io/read/text_rows.hpp"
 #include "everypair/io/read/vector_file.hpp"
@@ -160,7 +161,7 @@ class VectorLines {
       return joined;
     };
     std::vector<Line> vectors;
-    for (const Line& line : sample) {
+    for (const Line& line : join_quoted_lines(sample, layout.separator)) {
       if (line.number < layout.first_line || is_comment(line.text)) continue;
       cells_.split(line.text, layout.separator, layout.width);
       if (cells_.size() == layout.width) vectors.push_back({std::string(vector_of(cells_)), line.number});

@@ -100,6 +100,8 @@ TEST_CASE("tables as people save them give the clean result") {
            "# a note on this\n# y,x\n2.25 1.5\n40 -3\n",
            "# y x\n# nm nm\n2.25,1.5\n40,-3\n",
            "# y x\nx y\n1.5 2.25\n-3 40\n",
+           "# my data\n1.5 2.25\n-3 40\n",
+           "x,note,y\n1.5,\"a\nb\",2.25\n-3,\"c,\nd\",40\n",
            "# step: 5\n1.5 2.25\n-3 40\n",
        }) {
     CAPTURE(text);
@@ -141,6 +143,7 @@ TEST_CASE("a bad or ambiguous table is refused with its line") {
            {"x,y\n1,2\n3,0x10\n", "line 3"},
            {"x,y\n1,5,2,5\n3,5,4,5\n", "decimal commas"},
            {"x\n1,5\n2,5\n3,5\n", "decimal commas"},
+           {"id,x,y\na,1,5,2\nb,3,5,4\n", "decimal commas"},
            {"x,y,z\n1,2\n3,4\n", "line 1"},
            {"x y\n1.5 2 3\n4.5 5 6\n", "line 1"},
            {"Title\n1,2\n3,4\n", "title"},
@@ -183,7 +186,7 @@ TEST_CASE("columns get names, and rows ids") {
   CHECK(table_as_text("Name,x\n\"a, b\",1\n caf\xc3\xa9 7 ,2\n", {"x"}, {{}, "name"}) == "1 2 /<a, b><caf\xc3\xa9 7>");
   CHECK(table_as_text("mol 1,2\nmol 2,3\n", {"y"}, {{}, "x"}) == "2 3 /<mol 1><mol 2>");
   CHECK(table_as_text(",x\n0,1\n1,2\n5,3\n", {"x"}) == "1 2 3 /<0><1><5>");
-  CHECK(table_as_text("x\ty\na\t1\t2\n", {"y"}) == "2 /<a>");
+  CHECK(table_as_text("x\ty\na\t1\t2\n", {"y"}) == "2 /<a>!");
   CHECK(is_refusal(table_as_text("x\n1\n", {"x"}, {{}, "name"}), "no column 'name'"));
 }
 
