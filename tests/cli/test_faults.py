@@ -144,11 +144,15 @@ def test_time_limit_and_other_rank_counts(everypair, job):
     resume(everypair, job, ranks=2)
 
 
-@only("sum", "knn", "matrix")
-def test_sigusr1(everypair, job):
+@pytest.mark.parametrize(
+    ("job", "name"),
+    [("sum", "SIGUSR1"), ("knn", "SIGUSR1"), ("matrix", "SIGUSR1"), ("within", "SIGTERM")],
+    indirect=["job"],
+)
+def test_a_signal_to_stop(everypair, job, name):
     with running(everypair, *job.resumable, *CONSTANTLY) as process:
         assert wait_until(stamp, process)
-        process.send_signal(signal.SIGUSR1)
+        process.send_signal(signal.Signals[name])
         assert process.wait(timeout=120) == 75
     assert "checkpoint" in everypair("info", "saved").out
     resume(everypair, job)
