@@ -50,7 +50,10 @@ void run_merge(Run& run) {
 Command merge_command() {
   return {.name = "merge",
           .summary = "Join the files that --part wrote into the whole run's result.",
-          .example = "everypair merge parts/*.h5 -o neighbours.tsv",
+          .example =
+              "everypair knn inputs/codes.txt -k 3 --part 0/2 -o part-0.h5\n"
+              "  everypair knn inputs/codes.txt -k 3 --part 1/2 -o part-1.h5\n"
+              "  everypair merge part-*.h5 -o neighbours.tsv",
           .options = {{"PART", "", "Every part of one job, in any order.", Option::Kind::inputs},
                       {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output."}},
           .run = run_merge};
