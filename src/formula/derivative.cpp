@@ -20,7 +20,7 @@ class Differentiator {
       if (is_leaf(node.op) || is_condition(node.op) || node.op == Op::floor) continue;
       active_[id] = std::ranges::any_of(node.operands(), [&](NodeId operand) { return active_[operand]; });
     }
-    if (active_[output]) shares_[output].push_back({number(1), kAlways});
+    if (active_[output]) shares_[output].push_back({doubled_for_r2(output, number(1)), kAlways});
     for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
       if (!shares_[*id].empty() && !is_leaf(graph[*id].op)) pass_back(*id, adjoint_of(*id));
     }
@@ -43,6 +43,9 @@ class Differentiator {
   NodeId over(NodeId a, NodeId b) { return graph_.make(Op::divide, a, b); }
   NodeId negated(NodeId a) { return graph_.make(Op::negate, a); }
   NodeId scaled(double factor, NodeId a) { return times(number(factor), a); }
+
+  // Share by share, where the 2 meets other constants and costs nothing.
+  NodeId doubled_for_r2(NodeId id, NodeId share) { return graph_[id].op == Op::r2 ? scaled(2, share) : share; }
 
   NodeId selected(Share share) {
     return share.condition == kAlways ? share.value : graph_.make(Op::select, share.condition, share.value, number(0));
@@ -78,7 +81,7 @@ class Differentiator {
       if (adjoint.condition != kAlways) {
         where = where == kAlways ? adjoint.condition : graph_.make(Op::both, adjoint.condition, where);
       }
-      shares_[operand].push_back({value, where});
+      shares_[operand].push_back({doubled_for_r2(operand, value), where});
     };
     const auto choose = [&](NodeId condition, NodeId chosen, NodeId otherwise) {
       give(chosen, seed, condition);

@@ -71,7 +71,7 @@ std::vector<Channel> gradient_channels(Graph& graph, NodeId total, const std::ve
   const NodeIds derivatives = differentiate(graph, total, variables);
 
   NodeId radial = derivatives.back();
-  if (radial != kNoNode) radial = graph.make(Op::multiply, graph.constant(2), radial);
+
   if (radial != kNoNode && needs_guard_at_zero(graph, total)) {
     const NodeId zero = graph.constant(0);
     radial = graph.make(Op::select, graph.make(Op::equal, r2, zero), zero, radial);
@@ -151,15 +151,18 @@ std::vector<bool> needed_by_operations(const Graph& graph, const NodeIds& roots)
   return needed;
 }
 
-// A product that nothing else needs goes to the receiver as two factors, to be fused with the addition.
-std::string receiver_arguments(FunctorWriter& writer, const Graph& graph, NodeId id, const std::vector<bool>& needed) {
+// A product that nothing else needs goes to the receiver as two factors, to be fused with the addition. GCC folds a
+// sign into that only where the negation has one use, so a `repeated` product carries it on the other factor.
+std::string receiver_arguments(FunctorWriter& writer, const Graph& graph, NodeId id, const std::vector<bool>& needed,
+                               bool repeated) {
   const bool negative = graph[id].op == Op::negate;
   const NodeId size = negative ? graph[id].slots[0] : id;
   const Node product = graph[size];
   if (product.op != Op::multiply || product.stage != Stage::inner || needed[size]) return writer.number(id);
-  std::string first = writer.number(product.slots[0]);
-  if (negative) first = first.starts_with('-') ? first.substr(1) : '-' + first;
-  return first + ", " + writer.number(product.slots[1]);
+  std::array factors{writer.number(product.slots[0]), writer.number(product.slots[1])};
+  std::string& signed_factor = factors[repeated ? 1 : 0];
+  if (negative) signed_factor = signed_factor.starts_with('-') ? signed_factor.substr(1) : '-' + signed_factor;
+  return factors[0] + ", " + factors[1];
 }
 
 std::string_view loops_name(Loops loops) {
@@ -195,8 +198,9 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
     for (const auto& [side, given] : {std::pair{"row", channels[k].to_i}, std::pair{"column", channels[k].to_j}}) {
       program.results.push_back(given == kNoNode ? given : *root++);
       if (given == kNoNode) continue;
+      const bool repeated = side == std::string_view("column") && program.results[2 * k] == program.results.back();
       writer.write(fmt::format("{}.{}({}, {});", request.cutoff ? "kept" : "out", side, k,
-                               receiver_arguments(writer, graph, program.results.back(), needed)));
+                               receiver_arguments(writer, graph, program.results.back(), needed, repeated)));
     }
   }
 

@@ -63,12 +63,13 @@ Product with_scaled_sum(Graph& graph, Product product) {
   if (size == 1 || std::frexp(size, &exponent) != 0.5 || has_outer_factor(graph, product)) return product;
   for (const auto& [base, power] : product.powers) {
     const Node sum = graph[base];
-    if (power != 1 || (sum.op != Op::add && sum.op != Op::subtract)) continue;
-    const NodeId a = scaled_for_free(graph, sum.slots[0], graph.constant(size));
-    const NodeId b = scaled_for_free(graph, sum.slots[1], graph.constant(size));
+    if ((exponent - 1) % power != 0 || (sum.op != Op::add && sum.op != Op::subtract)) continue;
+    const NodeId scale = graph.constant(std::ldexp(1.0, (exponent - 1) / power));
+    const NodeId a = scaled_for_free(graph, sum.slots[0], scale);
+    const NodeId b = scaled_for_free(graph, sum.slots[1], scale);
     if (a == kNoNode || b == kNoNode) continue;
+    product.powers[graph.make(sum.op, a, b)] += power;
     product.powers.erase(NodeId{base});
-    ++product.powers[graph.make(sum.op, a, b)];
     product.coefficient /= size;
     break;
   }
@@ -95,7 +96,9 @@ Product reciprocal_of(Graph& graph, const Product& product) {
   Product divisor;  // its factors share one division
   for (const auto& [base, power] : product.powers) {
     const Op op = graph[base].op;
-    if (is_inner(graph, base) && op != Op::sqrt && op != Op::rsqrt && op != Op::reciprocal) {
+    if (op == Op::r2) {
+      inverse.powers[graph.make(Op::rsqrt, base)] += 2 * power;
+    } else if (is_inner(graph, base) && op != Op::sqrt && op != Op::rsqrt && op != Op::reciprocal) {
       divisor.powers[base] = power;
     } else {
       inverse.powers[inverse_of(graph, base)] += power;

@@ -17,13 +17,16 @@ class Regrouper {
   NodeIds run(const NodeIds& roots) {
     const NodeIds ids = graph_.reachable(roots);
     const std::vector<bool> decisive = graph_.decisive(roots);
-    const std::vector<int> uses = graph_.uses(roots);
+    std::vector<int> uses = graph_.uses(roots);
 
     // The base of a power stays whole: (r / 1e-10)^6 must not become 1e60 * r^6.
     std::vector<bool> whole(graph_.size());
     for (const NodeId root : roots) whole[root] = true;
     for (const NodeId id : ids) {
-      if (graph_[id].op == Op::pow) whole[graph_[id].slots[0]] = true;
+      const Node node = graph_[id];
+      if (node.op == Op::pow) whole[node.slots[0]] = true;
+      // Dividing by it twice is no reason to multiply 2 r out, and thereby hide r.
+      if (node.op == Op::divide && is_multiple_of_distance(node.slots[1])) --uses[node.slots[1]];
     }
 
     for (const NodeId id : ids) {
@@ -45,6 +48,14 @@ class Regrouper {
     constexpr int kHighestPower = 128;
     return product.powers.size() > kMostFactors ||
            std::ranges::any_of(product.powers, [](const auto& factor) { return factor.second > kHighestPower; });
+  }
+
+  bool is_multiple_of_distance(NodeId id) const {
+    const Node node = graph_[id];
+    return node.op == Op::multiply && std::ranges::all_of(node.operands(), [&](NodeId factor) {
+             return graph_[factor].stage != Stage::inner || graph_[factor].op == Op::sqrt ||
+                    graph_[factor].op == Op::r2;
+           });
   }
 
   NodeId value_of(NodeId id) { return id == kNoNode ? id : node_of(graph_, products_[id]); }

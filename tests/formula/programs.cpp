@@ -159,6 +159,7 @@ TEST_CASE("inner loops are as short as hand-written ones") {
   CHECK(operations_in("gaussian", false) <= 6 + 2 + 2);
   CHECK(operations_in("gaussian", true) <= 6 + 5 + 8);
   CHECK(operations_in("lennard-jones", true) <= 6 + 12 + 8);
+  CHECK(operations_in("p = ((s_i + s_j)/(2*r))^6; k*q_i*q_j/r + 4*sqrt(e_i*e_j)*(p^2 - p)", true) <= 6 + 17 + 8);
   CHECK(operations_in("w_j*exp(-(r/h)^2)", false) <= 6 + 2 + 2);
   CHECK(operations_in("w_j*exp(-(x_i - x_j)^2)", false) <= 4 + 2);
   CHECK(operations_in("m_j*dx/(r2 + eps^2)^1.5", false) <= 6 + 4 + 2);
