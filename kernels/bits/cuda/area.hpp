@@ -27,8 +27,10 @@ struct Area {
   EVERYPAIR_FUNCTION RowNumber top() const { return first_row / kWarpRows * kWarpRows; }
 
   EVERYPAIR_FUNCTION bool has_row(RowNumber i) const { return i >= first_row && i < end_row; }
+
+  // Without branches, which would take a lone warp longer than the tests.
   EVERYPAIR_FUNCTION bool has_column(RowNumber i, RowNumber j) const {
-    return j < end_column && (j > i || pairing == Pairing::all || (j < i && pairing == Pairing::others));
+    return (j < end_column) & ((j > i) | (pairing == Pairing::all) | ((j < i) & (pairing == Pairing::others)));
   }
 
   // Whether a warp's rows and a block of columns lie wholly inside.

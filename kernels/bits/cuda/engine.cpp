@@ -141,7 +141,8 @@ class CudaBitEngine : public BitEngine {
 
 std::unique_ptr<BitEngine> make_cuda_engine(const EngineSetup& setup) {
   const BitSide& input = setup.pairs.input;
-  if ((input.known.words + input.bits.words + 2 * tensor::kStepWords) * 64 > tensor::Gate::kMostDepth) return nullptr;
+  const std::int64_t steps = tensor::steps_of(input.known) + tensor::steps_of(input.bits) + tensor::kStageSlabs;
+  if (steps * tensor::kStepBits > tensor::Gate::kMostDepth) return nullptr;
   const bool bins_similarity = setup.work == BitWork::histogram && setup.pairs.metric == Metric::tanimoto;
   if (bins_similarity && setup.size > tensor::SimilarityBin::kMostBins) return nullptr;
   return std::make_unique<tensor::CudaBitEngine>(setup);

@@ -4,7 +4,7 @@
 
 namespace everypair::detail {
 
-// Null for rows of 2^23 bits or more, and for more than 2^20 bins of similarity.
+// Null for rows of about 2^23 bits or more, and for more than 2^20 bins of similarity.
 std::unique_ptr<BitEngine> make_cuda_engine(const EngineSetup& setup);
 
 }  // namespace everypair::detail

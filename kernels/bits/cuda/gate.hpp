@@ -31,7 +31,7 @@ struct alignas(8) Gate {
 // distance = base of the row + depth - term of the column - factor * product.
 //
 //                  product                               factor   base   depth - term
-//   narrow rows    bits that agree                       1        0      128
+//   narrow rows    bits that agree                       1        0      128 or 256
 //   bit vectors    |a & b|                               2        |a|    |b|
 //   sequences      |a & b| + |~known_a & known_b|        1        0      |known_b|
 struct Measure {

@@ -40,7 +40,7 @@ struct FillPools {
   EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const {
     const RowNumber row = i - pools.first_row;
     if (pools.repeat && pools.rounds[row] != pools.round) return kNothingPasses;
-    return limit_below(pairs, pools.bounds[row], column);
+    return limit_below(pools.bounds[row], column, pairs.scale, pairs.max_score);
   }
 
   EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {

@@ -69,16 +69,26 @@ void NeighbourSearch::allocate() {
 
 void NeighbourSearch::search(const Area& area, const NeighbourLists& lists) const {
   const bool fills = area.rows() >= kRowsThatFill || std::int64_t{area.blocks()} * scanner_.steps() <= kShortRowSlabs;
-  if (k_ <= kLanes && scanner_.kind() != CoreKind::few && fills) {
-    Kokkos::parallel_for("everypair::bits::sort_lists", EachRow(scanner_.space(), area.first_row, area.end_row),
-                         SortShortList{lists});
-    scanner_.scan_whole_rows<InsertNeighbours>("everypair::bits::neighbours", {scanner_.pairs(), lists}, area);
-    return;
-  }
+  if (k_ <= kLanes && scanner_.kind() != CoreKind::few && fills) return search_whole_rows(area, lists);
   for (Area some = area; some.first_row < area.end_row; some.first_row = some.end_row) {
     some.end_row = std::min<std::int64_t>(some.first_row + pools_, area.end_row);
     search_with_pools(some, lists);
   }
+}
+
+void NeighbourSearch::search_whole_rows(const Area& area, const NeighbourLists& lists) const {
+  constexpr const char* kLabel = "everypair::bits::neighbours";
+  Kokkos::parallel_for("everypair::bits::sort_lists", EachRow(scanner_.space(), area.first_row, area.end_row),
+                       SortShortList{lists});
+  const ShortLists work{scanner_.pairs(), lists};
+  if (scanner_.kind() == CoreKind::wide) {
+    scanner_.launch<InsertNeighbours<false>>(kLabel, scanner_.wide_core(), work, whole_rows(area, WideCore::kRows));
+    return;
+  }
+  const std::int64_t layers = pieces_of(area.rows(), NarrowCore::kLayerRows * kTeamsAtOnce);
+  const std::int64_t height = std::min<std::int64_t>(layers * NarrowCore::kLayerRows, NarrowCore::kRows);
+  const SeededNarrowCore core{scanner_.narrow_core(), static_cast<int>(k_)};
+  scanner_.launch<InsertNeighbours<true>>(kLabel, core, work, whole_rows(area, height));
 }
 
 void NeighbourSearch::search_with_pools(const Area& area, const NeighbourLists& lists) const {

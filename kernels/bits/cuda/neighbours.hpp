@@ -14,6 +14,7 @@ class NeighbourSearch {
   void search(const Area& area, const NeighbourLists& lists) const;
 
  private:
+  void search_whole_rows(const Area& area, const NeighbourLists& lists) const;
   void search_with_pools(const Area& area, const NeighbourLists& lists) const;
 
   const Scanner& scanner_;

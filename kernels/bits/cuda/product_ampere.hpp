@@ -1,4 +1,4 @@
-// A step of the product on cards other than Hopper, where each warp multiplies alone. Bound by shared memory.
+// The product on cards other than Hopper, where each warp multiplies alone. Bound by shared memory.
 #pragma once
 #include "everypair/kernels/bits/cuda/slabs.hpp"
 
@@ -9,12 +9,16 @@ inline constexpr const char* kProductName = "mma";
 // Ordinary loads read the slabs, so the barrier is enough.
 EVERYPAIR_DEVICE void publish_slabs() {}
 
-EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment& rows, const std::uint32_t* slab, bool add) {
+template <int kSteps, class Slab>
+EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment (&rows)[kSteps], const Slab* slabs, bool add) {
   if (!add) sums = {};
 #pragma unroll
-  for (int octet = 0; octet < kOctets; ++octet) {
-    const std::uint32_t* words = slab + octet * kLanes + lane();
-    multiply_octet(sums.values[octet], rows, words[0], words[kHalfSlabWords]);
+  for (int step = 0; step < kSteps; ++step) {
+#pragma unroll
+    for (int octet = 0; octet < kOctets; ++octet) {
+      const std::uint32_t* words = slabs[step].words + octet * kLanes + lane();
+      multiply_octet(sums.values[octet], rows[step], words[0], words[kHalfSlabWords]);
+    }
   }
 }
 

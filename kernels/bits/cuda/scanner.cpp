@@ -13,7 +13,13 @@ constexpr std::int64_t kMostShareBlocks = 256;
 
 CoreKind kind_for(const BitPairs& pairs) {
   if (!pairs.one_set && pairs.queries.rows <= kFewQueries) return CoreKind::few;
-  return pairs.metric == Metric::hamming && pairs.width <= kStepBits / 2 ? CoreKind::narrow : CoreKind::wide;
+  return pairs.metric == Metric::hamming && pairs.width <= kStepBits ? CoreKind::narrow : CoreKind::wide;
+}
+
+int steps_for(const BitPairs& pairs, CoreKind kind) {
+  if (kind == CoreKind::narrow) return pairs.width <= kStepBits / 2 ? 1 : 2;
+  const int steps = std::max(steps_of(pairs.input.known) + steps_of(pairs.input.bits), 1);
+  return steps <= 2 ? steps : static_cast<int>(pieces_of(steps, kStageSlabs)) * kStageSlabs;
 }
 
 template <class Slab>
@@ -24,10 +30,7 @@ Slab* slabs_in(const DeviceArray<uint4>& array) {
 }  // namespace
 
 Scanner::Scanner(const Kokkos::Cuda& space, const BitPairs& pairs)
-    : space_(space),
-      pairs_(pairs),
-      kind_(kind_for(pairs)),
-      steps_(std::max(steps_of(pairs.input.known) + steps_of(pairs.input.bits), 1)) {}
+    : space_(space), pairs_(pairs), kind_(kind_for(pairs)), steps_(steps_for(pairs, kind_)) {}
 
 std::int64_t Scanner::bytes_of(const BitSide& side) const {
   if (kind_ == CoreKind::few) return 0;
@@ -51,14 +54,14 @@ void Scanner::pack() {
 void Scanner::pack(const BitSide& side, const DeviceArray<uint4>& slabs) const {
   const EachRow rows(space_, 0, pieces_of(side.rows, kBlockColumns) * kBlockColumns);
   if (kind_ == CoreKind::narrow) {
-    Kokkos::parallel_for("everypair::bits::pack", rows, PackNarrow{side, slabs_in<NarrowSlab>(slabs)});
+    Kokkos::parallel_for("everypair::bits::pack", rows, PackNarrow{side, slabs_in<NarrowSlab>(slabs), steps_});
   } else {
     Kokkos::parallel_for("everypair::bits::pack", rows,
                          PackWide{side, slabs_in<WideSlab>(slabs), steps_, pairs_.metric == Metric::snp});
   }
 }
 
-Shares Scanner::whole_rows(const Area& area, std::int64_t height) {
+Shares whole_rows(const Area& area, std::int64_t height) {
   return {area, static_cast<RowNumber>(height), area.columns(),
           static_cast<RowNumber>(pieces_of(area.end_row - area.top(), height))};
 }
@@ -83,7 +86,9 @@ Measure Scanner::measure() const {
 
 FewCore Scanner::few_core() const { return {pairs_.queries, pairs_.input, measure()}; }
 
-NarrowCore Scanner::narrow_core() const { return {slabs_in<NarrowSlab>(queries_), slabs_in<NarrowSlab>(input_)}; }
+NarrowCore Scanner::narrow_core() const {
+  return {slabs_in<NarrowSlab>(queries_), slabs_in<NarrowSlab>(input_), steps_};
+}
 
 WideCore Scanner::wide_core() const {
   return {slabs_in<WideSlab>(queries_), slabs_in<WideSlab>(input_), measure(), steps_, steps_of(pairs_.input.known)};

@@ -5,7 +5,8 @@
 #include <string>
 
 #include "everypair/kernels/bits/cuda/few_core.hpp"
-#include "everypair/kernels/bits/cuda/slab_cores.hpp"
+#include "everypair/kernels/bits/cuda/narrow_core.hpp"
+#include "everypair/kernels/bits/cuda/wide_core.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -48,6 +49,12 @@ struct VisitShare {
   }
 };
 
+// Of four warps, on the largest cards.
+inline constexpr std::int64_t kTeamsAtOnce = 528;
+
+// Each team gets all columns.
+Shares whole_rows(const Area& area, std::int64_t height);
+
 enum class CoreKind : std::uint8_t { few, narrow, wide };
 
 class Scanner {
@@ -68,22 +75,10 @@ class Scanner {
   void scan(const char* label, const typename Visitor::Work& work, const Area& area) const {
     if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(), work, cut(area.trimmed(), FewCore::kRows));
     if (kind_ == CoreKind::wide) return launch<Visitor>(label, wide_core(), work, cut(area.trimmed(), WideCore::kRows));
-    launch<Visitor>(label, narrow_core(), work, cut(area.trimmed(), NarrowCore::kLayers * NarrowCore::kLayerRows));
+    launch<Visitor>(label, narrow_core(), work, cut(area.trimmed(), NarrowCore::kRows));
   }
 
-  // One warp meets all of a row's columns, in rising order. Not for CoreKind::few.
-  template <class Visitor>
-  void scan_whole_rows(const char* label, const typename Visitor::Work& work, const Area& area) const {
-    if (kind_ == CoreKind::wide) return launch<Visitor>(label, wide_core(), work, whole_rows(area, WideCore::kRows));
-    const std::int64_t layers =
-        std::clamp<std::int64_t>(area.rows() / NarrowCore::kLayerRows / kTeamsAtOnce + 1, 1, NarrowCore::kLayers);
-    launch<Visitor>(label, narrow_core(), work, whole_rows(area, layers * NarrowCore::kLayerRows));
-  }
-
- private:
-  // Of four warps, on the largest cards.
-  static constexpr std::int64_t kTeamsAtOnce = 528;
-
+  // For launches that choose their own core and shares.
   template <class Visitor, class Core>
   void launch(const char* label, const Core& core, const typename Visitor::Work& work, const Shares& shares) const {
     if (shares.whole.empty()) return;
@@ -91,14 +86,15 @@ class Scanner {
     launch_teams(label, space_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
   }
 
-  static Shares whole_rows(const Area& area, std::int64_t height);
+  NarrowCore narrow_core() const;
+  WideCore wide_core() const;
+
+ private:
   Shares cut(const Area& area, std::int64_t height) const;
   std::int64_t bytes_of(const BitSide& side) const;
   void pack(const BitSide& side, const DeviceArray<uint4>& slabs) const;
   Measure measure() const;
   FewCore few_core() const;
-  NarrowCore narrow_core() const;
-  WideCore wide_core() const;
 
   Kokkos::Cuda space_;
   const BitPairs& pairs_;

@@ -8,9 +8,9 @@
 namespace everypair::detail::tensor {
 
 // For keys below `bound` in this column or later ones. Ties pass only while they can win by their row number.
-EVERYPAIR_DEVICE Limit limit_below(const BitPairs& pairs, NeighbourKey bound, RowNumber column) {
-  const auto score = static_cast<Limit>(pairs.scale.score_of(bound));
-  return min(score - (pairs.scale.row_of(bound) <= column ? 1 : 0), static_cast<Limit>(pairs.max_score));
+EVERYPAIR_DEVICE Limit limit_below(NeighbourKey bound, RowNumber column, ScoreScale scale, Score max_score) {
+  const auto score = static_cast<Limit>(scale.score_of(bound));
+  return min(score - (scale.row_of(bound) <= column ? 1 : 0), static_cast<Limit>(max_score));
 }
 
 // Lists that the fold has touched are heaps, not always in falling order.
@@ -28,12 +28,17 @@ struct SortShortList {
   }
 };
 
+struct ShortLists {
+  BitPairs pairs;
+  NeighbourLists lists;
+};
+
+// A hit holds up four warps for as long as its instructions take one after another. Hamming distances need fewer: their
+// gate is the whole test.
+template <bool kHamming>
 class InsertNeighbours {
  public:
-  struct Work {
-    BitPairs pairs;
-    NeighbourLists lists;
-  };
+  using Work = ShortLists;
 
   template <int kWarps>
   struct Shared {};
@@ -43,37 +48,45 @@ class InsertNeighbours {
       : pairs_(work.pairs), lists_(work.lists) {}
 
   EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const {
-    return limit_below(pairs_, lists_.keys[i * lists_.k], column);
+    return limit_below(*list(i), column, scale(), pairs_.max_score);
   }
 
-  EVERYPAIR_DEVICE Limit offer(RowNumber i, RowNumber j, Overlap overlap, bool live) const {
-    const auto k = static_cast<unsigned>(lists_.k);
-    NeighbourKey* place = lists_.keys + std::uint64_t{i} * k + lane();
-    NeighbourKey held = static_cast<unsigned>(lane()) < k ? *place : 0;
-    NeighbourKey key = kNoNeighbour;
-    if (live) {
-      const Score score = pairs_.scale.score(overlap);
-      if (score <= pairs_.max_score && pairs_.has_sites(i, j)) key = pairs_.scale.key(score, j);
-    }
-    NeighbourKey worst = __shfl_sync(kAllLanes, held, 0);
+  EVERYPAIR_DEVICE void expect(RowNumber i) { held_ = holds_key() ? list(i)[lane()] : 0; }
+
+  EVERYPAIR_DEVICE Limit offer(RowNumber i, RowNumber j, Overlap overlap, bool live) {
+    const NeighbourKey key = live ? key_of(i, j, overlap) : kNoNeighbour;
+    NeighbourKey worst = __shfl_sync(kAllLanes, held_, 0);
     // From the last column back, so that columns which come ever nearer cost no more than k insertions.
     for (unsigned better = __ballot_sync(kAllLanes, key < worst); better != 0;) {
       const int from = 31 - __clz(static_cast<int>(better));
       const NeighbourKey entering = __shfl_sync(kAllLanes, key, from);
-      const NeighbourKey next = __shfl_down_sync(kAllLanes, held, 1);
-      held = max(lane() + 1 < kLanes ? next : 0, min(held, entering));
-      worst = __shfl_sync(kAllLanes, held, 0);
-      better = (better ^ 1U << from) & __ballot_sync(kAllLanes, key < worst);
+      const NeighbourKey next = __shfl_down_sync(kAllLanes, held_, 1);
+      held_ = max(lane() + 1 < kLanes ? next : 0, min(held_, entering));
+      worst = __shfl_sync(kAllLanes, held_, 0);
+      better ^= 1U << from;
+      if (better != 0) better &= __ballot_sync(kAllLanes, key < worst);
     }
-    if (static_cast<unsigned>(lane()) < k) *place = held;
-    return limit_below(pairs_, worst, j - lane() + kLanes);
+    if (holds_key()) list(i)[lane()] = held_;
+    return limit_below(worst, j - lane() + kLanes, scale(), pairs_.max_score);
   }
 
   EVERYPAIR_DEVICE void finish() const {}
 
  private:
+  EVERYPAIR_DEVICE ScoreScale scale() const { return kHamming ? ScoreScale() : pairs_.scale; }
+  EVERYPAIR_DEVICE bool holds_key() const { return lane() < static_cast<int>(lists_.k); }
+  EVERYPAIR_DEVICE NeighbourKey* list(RowNumber i) const {
+    return lists_.keys + std::uint64_t{i} * static_cast<unsigned>(lists_.k);
+  }
+
+  EVERYPAIR_DEVICE NeighbourKey key_of(RowNumber i, RowNumber j, Overlap overlap) const {
+    const Score score = scale().score(overlap);
+    return kHamming || (score <= pairs_.max_score && pairs_.has_sites(i, j)) ? scale().key(score, j) : kNoNeighbour;
+  }
+
   const BitPairs& pairs_;
   const NeighbourLists& lists_;
+  NeighbourKey held_ = 0;
 };
 
 }  // namespace everypair::detail::tensor

@@ -12,12 +12,18 @@ namespace everypair::detail::tensor {
 //   limit(i, column)            row i's limit from that column on
 //   offer(i, j, overlap, live)  called by a whole warp for one row; returns its limit from here on, or kSameLimit
 //   finish()                    called by the whole team
-// One that also has take(overlap) gets most pairs through that, unfiltered and straight from the registers.
+// With expect(i) it hears of a row just before its offers. With take(overlap) it gets most pairs through that,
+// unfiltered and straight from the registers, and again through retake(overlap) if it then says that it missed() some.
 inline constexpr Limit kSameLimit = -2;
 
 template <class Visitor>
 concept TakesEveryPair = requires(Visitor visitor) {
   visitor.take(Overlap{});
+};
+
+template <class Visitor>
+concept LoadsAhead = requires(Visitor visitor) {
+  visitor.expect(RowNumber{});
 };
 
 struct alignas(16) RowState {
@@ -56,6 +62,20 @@ struct Terms {
   EVERYPAIR_DEVICE static int value(Gate gate, int product, int term) { return gate.value(product, term); }
 };
 
+// Of a lane's products for its upper row, and for its lower one.
+template <class ColumnTerms>
+EVERYPAIR_DEVICE int2 best_values(const Products& products, ColumnTerms terms, Gate upper, Gate lower) {
+  int2 best{0, 0};
+#pragma unroll
+  for (int octet = 0; octet < kOctets; ++octet) {
+    const int* values = products.values[octet];
+    const int2 term = terms.of_lane(octet);
+    best.x = max(max(best.x, terms.value(upper, values[0], term.x)), terms.value(upper, values[1], term.y));
+    best.y = max(max(best.y, terms.value(lower, values[2], term.x)), terms.value(lower, values[3], term.y));
+  }
+  return best;
+}
+
 // The lowest bit of each quad in which some lane says yes.
 EVERYPAIR_DEVICE unsigned quads_with(bool yes) {
   unsigned lanes = __ballot_sync(kAllLanes, yes);
@@ -79,28 +99,26 @@ struct Sieve {
   EVERYPAIR_DEVICE void sift(const Products& products, ColumnTerms terms, RowState* rows, RowNumber top,
                              RowNumber left) const {
     if constexpr (TakesEveryPair<Visitor>) {
-      if (area.has_block(top, left)) return take_all(products, terms, rows);
-    }
-    const Gate gates[2] = {rows[quad()].gate, rows[quad() + 8].gate};
-    int best[2] = {0, 0};
-#pragma unroll
-    for (int octet = 0; octet < kOctets; ++octet) {
-      const int2 term = terms.of_lane(octet);
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        best[half] = max(max(best[half], terms.value(gates[half], products.values[octet][2 * half], term.x)),
-                         terms.value(gates[half], products.values[octet][2 * half + 1], term.y));
+      if (area.has_block(top, left)) {
+        each_pair(products, terms, rows, [&](Overlap overlap) { visitor.take(overlap); });
+        __syncwarp();  // which also keeps the compiler from holding the first pass's bins for the second
+        if (visitor.missed()) each_pair(products, terms, rows, [&](Overlap overlap) { visitor.retake(overlap); });
+        return __syncwarp();
       }
     }
-    const bool passes[2] = {best[0] >= gates[0].least, best[1] >= gates[1].least};
+    const Gate upper = rows[quad()].gate;
+    const Gate lower = rows[quad() + 8].gate;
+    const int2 best = best_values(products, terms, upper, lower);
+    const bool passes[2] = {best.x >= upper.least, best.y >= lower.least};
     if (__builtin_expect(__any_sync(kAllLanes, passes[0] || passes[1]) == 0, 1)) return;
 
     for (unsigned pending = quads_with(passes[0]) | quads_with(passes[1]) << 1; pending != 0;) {
       const int bit = 31 - __clz(static_cast<int>(pending));
       pending ^= 1U << bit;
+      const int row = bit >> 2 | (bit & 1) << 3;
+      if constexpr (LoadsAhead<Visitor>) visitor.expect(top + row);
       if (bit == 4 * quad()) line.fill<0>(products);
       if (bit == 4 * quad() + 1) line.fill<1>(products);
-      const int row = bit >> 2 | (bit & 1) << 3;
       offer_line(terms, rows[row], top + row, left);
     }
   }
@@ -120,26 +138,28 @@ struct Sieve {
     for (unsigned slices = __reduce_or_sync(kAllLanes, passed); slices != 0; slices &= slices - 1) {
       const int slice = __ffs(static_cast<int>(slices)) - 1;
       const int column = slice * kLanes + lane();
-      const bool live = (passed >> slice & 1) != 0 && area.has_column(i, left + column);
+      const bool live = ((passed >> slice & 1) != 0) & area.has_column(i, left + column);
       limit = visitor.offer(i, left + column, measure.overlap(line.values[column], row.base, terms.at(column)), live);
     }
     __syncwarp();
-    if (limit != kSameLimit && lane() == 0) state.gate = measure.gate(limit, row.base);
+    if (limit == kSameLimit) return;
+    const Gate gate = measure.gate(limit, row.base);
+    if (lane() == 0) state.gate = {gate.slope, max(gate.least, row.gate.least)};
     __syncwarp();
   }
 
-  template <class ColumnTerms>
-  EVERYPAIR_DEVICE void take_all(const Products& products, ColumnTerms terms, const RowState* rows) const {
+  template <class ColumnTerms, class Use>
+  EVERYPAIR_DEVICE void each_pair(const Products& products, ColumnTerms terms, const RowState* rows,
+                                  const Use& use) const {
     const int bases[2] = {rows[quad()].base, rows[quad() + 8].base};
 #pragma unroll
     for (int octet = 0; octet < kOctets; ++octet) {
       const int2 term = terms.of_lane(octet);
 #pragma unroll
       for (int n = 0; n < 4; ++n) {
-        visitor.take(measure.overlap(products.values[octet][n], bases[n / 2], n % 2 == 0 ? term.x : term.y));
+        use(measure.overlap(products.values[octet][n], bases[n / 2], n % 2 == 0 ? term.x : term.y));
       }
     }
-    __syncwarp();
   }
 };
 

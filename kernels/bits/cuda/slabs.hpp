@@ -8,7 +8,7 @@ namespace everypair::detail::tensor {
 
 inline constexpr int kHalfSlabWords = kBlockColumns * 4;
 
-// Up to 128 bits, followed by their complement. The product of two such rows counts the bits in which they agree.
+// A narrow row is 128 or 256 bits and then their complement, so a product counts the bits in which two rows agree.
 struct alignas(16) NarrowSlab {
   std::uint32_t words[2 * kHalfSlabWords];
 };
@@ -47,12 +47,16 @@ EVERYPAIR_DEVICE std::uint64_t word_or_zero(const BitSide& side, const WordRows&
 struct PackNarrow {
   BitSide side;
   NarrowSlab* slabs;
+  int steps;
 
   __device__ void operator()(std::int64_t row) const {
-    const std::uint64_t low = word_or_zero(side, side.bits, row, 0);
-    const std::uint64_t high = word_or_zero(side, side.bits, row, 1);
-    store_half(slabs[row / kBlockColumns], row, 0, low, high);
-    store_half(slabs[row / kBlockColumns], row, 1, ~low, ~high);
+    NarrowSlab* block = slabs + row / kBlockColumns * steps;
+    for (int half = 0; half < steps; ++half) {
+      const std::uint64_t low = word_or_zero(side, side.bits, row, 2 * half);
+      const std::uint64_t high = word_or_zero(side, side.bits, row, 2 * half + 1);
+      store_half(block[0], row, half, low, high);
+      store_half(block[steps - 1], row, (half + steps) % 2, ~low, ~high);
+    }
   }
 };
 

@@ -88,7 +88,7 @@ class StoreDistances {
 
 // The bins from `first` on that a team counts in shared memory, where lanes that raise one counter do not conflict.
 struct BinWindow {
-  static constexpr unsigned kBins = 1024;
+  static constexpr unsigned kBins = 1024;  // a power of two
 
   HistogramBins bins;
   std::uint32_t first;
@@ -119,7 +119,7 @@ class CountInBins {
 
   template <int kWarps>
   struct Shared {
-    std::uint32_t counts[BinWindow::kBins];
+    std::uint32_t counts[BinWindow::kBins + 1];
   };
 
   template <int kWarps>
@@ -131,17 +131,27 @@ class CountInBins {
 
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
 
-  EVERYPAIR_DEVICE void take(Overlap overlap) const {
-    const std::uint32_t bin = Bin::of(overlap, window_.bins.bins);
-    if (bin - window_.first < BinWindow::kBins) {
-      atomicAdd(counts_ + (bin - window_.first), 1);
-    } else {
-      add_to_result(bin, 1);
-    }
+  // Pairs outside the window go to a spare counter, so that there is no branch.
+  EVERYPAIR_DEVICE void take(Overlap overlap) {
+    const std::uint32_t place = min(Bin::of(overlap, window_.bins.bins) - window_.first, BinWindow::kBins);
+    atomicAdd(counts_ + place, 1);
+    places_ |= place;
   }
 
-  EVERYPAIR_DEVICE Limit offer(RowNumber /*i*/, RowNumber /*j*/, Overlap overlap, bool live) const {
+  EVERYPAIR_DEVICE bool missed() {
+    const bool some = places_ >= BinWindow::kBins;
+    places_ = 0;
+    return some;
+  }
+
+  EVERYPAIR_DEVICE void retake(Overlap overlap) const {
+    const std::uint32_t bin = Bin::of(overlap, window_.bins.bins);
+    if (bin - window_.first >= BinWindow::kBins) add_to_result(bin, 1);
+  }
+
+  EVERYPAIR_DEVICE Limit offer(RowNumber /*i*/, RowNumber /*j*/, Overlap overlap, bool live) {
     if (live) take(overlap);
+    if (missed()) retake(overlap);
     return kSameLimit;
   }
 
@@ -160,6 +170,7 @@ class CountInBins {
   const BinWindow& window_;
   std::uint32_t* counts_;
   int threads_;
+  std::uint32_t places_ = 0;  // the bits of all that were taken
 };
 
 }  // namespace everypair::detail::tensor

@@ -26,6 +26,8 @@ EVERYPAIR_DEVICE int lanes_before(unsigned lanes) { return __popc(lanes & ((1U <
 // Words 0 and 2 are a lane's part of row quad(), words 1 and 3 of row quad() + 8.
 struct Fragment {
   std::uint32_t words[4];
+
+  EVERYPAIR_DEVICE Fragment complement() const { return {{~words[0], ~words[1], ~words[2], ~words[3]}}; }
 };
 
 // values[n][2 * h + e] belongs to row quad() + 8 * h and column 8 * n + 2 * place_in_quad() + e.

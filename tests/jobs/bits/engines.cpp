@@ -35,6 +35,8 @@ const std::vector<Sample>& samples() {
       {kHamming, Data::clumped, 64, 70000, 1},
       {kHamming, Data::random, 128, 66000, 3},
       {kHamming, Data::equal, 24, 9000, 2},
+      {kHamming, Data::clumped, 200, 24700, 33},
+      {kHamming, Data::drifting, 300, 610},
       {kHamming, Data::clumped, 128, 2500, 100},
       {kHamming, Data::clumped, 256, 520, 300},
       {kHamming, Data::mixed, 1024, 9, 1100},
