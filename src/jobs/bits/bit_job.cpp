@@ -27,18 +27,24 @@ DeviceColumn::DeviceColumn(const std::string& label, Type type, std::int64_t siz
     : type_(type), bytes_(allocate<std::uint8_t>("bits::" + label, size * static_cast<std::int64_t>(size_of(type)))) {}
 
 Array DeviceColumn::to_host(const ExecutionSpace& space, std::int64_t count) {
+  const auto borrow = [&](const auto& bytes) {
+    space.fence();
+    const auto owner = std::make_shared<std::decay_t<decltype(bytes)>>(bytes);
+    return with_type(type_, [&](auto zero) {
+      return Array::borrow(reinterpret_cast<const decltype(zero)*>(bytes.data()), count, owner);
+    });
+  };
   if constexpr (kOnHost) {
-    space.fence();
-    const auto owner = std::make_shared<Buffer<std::uint8_t>>(bytes_);
-    return with_type(type_,
-                     [&](auto zero) { return Array::borrow(static_cast<decltype(zero)*>(data()), count, owner); });
+    return borrow(bytes_);
   } else {
-    if (copy_.size() < count || copy_.type() != type_) copy_ = Array(type_, count);
     const std::size_t size = count * size_of(type_);
-    Kokkos::deep_copy(space, HostAlias<std::uint8_t>(reinterpret_cast<std::uint8_t*>(copy_.bytes().data()), size),
+    if (copy_.size() < size) {
+      const std::size_t room = std::min(2 * size, bytes_.size());
+      copy_ = Copy(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::host_copy"), room);
+    }
+    Kokkos::deep_copy(space, HostAlias<std::uint8_t>(copy_.data(), size),
                       Buffer<const std::uint8_t>(bytes_.data(), size));
-    space.fence();
-    return copy_.slice(0, count);
+    return borrow(copy_);
   }
 }
 

@@ -32,9 +32,16 @@ class DeviceColumn {
   Array to_host(const ExecutionSpace& space, std::int64_t count);
 
  private:
+  // A device writes to pinned memory several times as fast.
+#ifdef KOKKOS_HAS_SHARED_HOST_PINNED_SPACE
+  using Copy = Kokkos::View<std::uint8_t*, Kokkos::SharedHostPinnedSpace>;
+#else
+  using Copy = Kokkos::View<std::uint8_t*, Kokkos::HostSpace>;
+#endif
+
   Type type_ = Type::u8;
   Buffer<std::uint8_t> bytes_;
-  Array copy_;
+  Copy copy_;
 };
 
 class BitSearch {

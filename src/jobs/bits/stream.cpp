@@ -7,7 +7,7 @@ namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kHitsAtOnce = 1 << 22;
-constexpr std::int64_t kFewQueries = 1 << 14;
+constexpr std::int64_t kMostQueriesInPieces = 1 << 14;
 constexpr std::int64_t kPieceColumns = 16 * Patch::kColumnStep;
 
 }  // namespace
@@ -62,7 +62,8 @@ HitFinder::Found HitFinder::next(PairWalk& walk) {
 StreamJob::StreamJob(const Context& context, const Comparison& comparison, BitWork work, bool upper)
     : BitJob(context, comparison, work),
       whole_{0, comparison.rows().bits.rows, 0, comparison.input.bits.rows, upper},
-      pieces_(comparison.queries && whole_.end_row < kFewQueries ? (whole_.end_column - 1) / kPieceColumns + 1 : 1) {}
+      pieces_(comparison.queries && whole_.end_row <= kMostQueriesInPieces ? (whole_.end_column - 1) / kPieceColumns + 1
+                                                                           : 1) {}
 
 Plan StreamJob::plan() {
   const EnginePlan plan = search_.engine().plan();
