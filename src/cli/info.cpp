@@ -37,7 +37,7 @@ Description describe_bits(const Run& run, const std::string& path, const BitOpti
                           {"format", described_formats()[static_cast<std::size_t>(read.format)]},
                           {"rows", std::to_string(set.bits.rows)},
                           {sequences ? "sites" : "bits", std::to_string(sequences ? set.sites : set.bits.width)}};
-  if (sequences) description.emplace_back("sites that vary", std::to_string(set.known.width));
+  if (sequences) description.emplace_back("sites that vary", std::to_string(set.bits.width > 1 ? set.known.width : 0));
   description.emplace_back("ids", set.ids.empty() ? "none" : fmt::format("{}, ...", set.ids[0]));
   return description;
 }

@@ -58,7 +58,10 @@ class LayoutFinder {
       return layout_;
     }
     if (reading_.width == 0) {
-      take_header(0);
+      const SampleRow& first = rows_.front();
+      layout_.width = first.filled;
+      layout_.width_line = first.line->number;
+      if (!std::all_of(first.cells.begin(), first.cells.end(), is_missing)) take_header(0);
       return layout_;
     }
     find_numeric_columns();

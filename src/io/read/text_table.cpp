@@ -14,6 +14,9 @@ class TextTable : public TableReader {
       : lines_(std::move(stream)), rows_(lines_, find_layout(lines_.sample(), lines_, options.warn), options.warn) {
     file = lines_.name();
     const TextLayout& layout = rows_.layout();
+    if (layout.width == 1 && !layout.header.empty() && layout.header.front().starts_with('>')) {
+      refuse("{}: this is FASTA, and no table of numbers", file);
+    }
     // Row names are no column, unless --columns gives them a name.
     first_cell_ = layout.has_row_names && std::ssize(options.columns) != layout.width ? 1 : 0;
     std::vector<std::string> header = layout.header;
@@ -23,7 +26,7 @@ class TextTable : public TableReader {
     }
     name_columns(header, layout.width - first_cell_, options);
     has_row_ = rows_.next();
-    if (!has_row_) refuse("{}: the table is empty: it has a header, but no rows", file);
+    if (!has_row_) refuse("{}: the table is empty: no row follows the header in line {}", file, layout.width_line);
   }
 
   Table read(TableRead& read) override {

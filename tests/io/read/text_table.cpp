@@ -160,6 +160,7 @@ TEST_CASE("a bad or ambiguous table is refused with its line") {
            {"x,x,y\n1,2,3\n", "two columns"},
            {std::string("\xff\xfex\0,\0y\0", 8), "UTF-16"},
            {std::string("x,y\n1,2\n\0\0", 10), "line 3: a zero byte"},
+           {">a\nACGT\n", "FASTA"},
            {"PK\x03\x04", "zip"},
        }) {
     const std::string outcome = table_as_text(text);
@@ -194,6 +195,7 @@ TEST_CASE("columns may hold more than numbers where asked") {
   CHECK(table_as_text("x,y\n1,\nNA,inf\n,-nan\n2,1e-999\n", {"x", "y"}, {}, As::number_or_nan) ==
         "1 nan nan 2 /nan inf nan 0 /");
   CHECK(table_as_text("x\n1\n\"\"\n2\n", {"x"}, {}, As::number_or_nan) == "1 nan 2 /");
+  CHECK(table_as_text("nan\nNaN\n", {"x"}, {}, As::number_or_nan) == "nan nan /");
   CHECK(table_as_text("x,y\n1,NA\n1.0,CL\n2,NA\n", {"x", "y"}, {}, As::group) == "0 0 3 /1 2 1 /");
   CHECK(table_as_text("x,y\n1.50,1.50\nNA,abc\n", {"x", "y"}, {}, As::anything) == "1.5 nan /<1.50> <abc> /");
   CHECK(table_as_text("x,y\n007,9007199254740993\n", {"x", "y"}, {}, As::anything) == "<007> /<9007199254740993> /");
