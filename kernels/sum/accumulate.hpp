@@ -27,10 +27,12 @@ struct Source {
   static constexpr std::uint32_t kPlace = kHalf - 1;
 };
 
-// One thread for each cell of each row of each target. A target is 2^target_bits rows that share their sources.
+// A target is 2^target_bits rows that share their sources. A thread takes one cell of 2^run_bits of them.
 template <class Cell>
 struct GatherPartials {
-  static constexpr int kAhead = EVERYPAIR_HAS_LANES ? 1 : 8;  // loads in flight
+  // A CPU thread reads whole cache lines of one source, and a GPU thread has loads from several in flight.
+  static constexpr int kMostRunBits = EVERYPAIR_HAS_LANES ? 6 : 0;
+  static constexpr int kAhead = EVERYPAIR_HAS_LANES ? 1 : 8;
 
   Cell* cells;
   CellLayout layout;
@@ -42,34 +44,49 @@ struct GatherPartials {
   const std::uint32_t* sources;
   double column_sign;  // of outputs
 
+  EVERYPAIR_FUNCTION int run_bits() const { return target_bits < kMostRunBits ? target_bits : kMostRunBits; }
+  std::int64_t threads(std::int64_t count) const { return count * layout.cells << (target_bits - run_bits()); }
+
   EVERYPAIR_FUNCTION void operator()(std::int64_t thread) const {
-    const std::int64_t offset = thread & ((1 << target_bits) - 1);
-    const auto target = static_cast<std::uint32_t>(thread >> target_bits) / layout.cells;
-    const auto which = static_cast<int>(static_cast<std::uint32_t>(thread >> target_bits) % layout.cells);
+    const std::int64_t first = thread << run_bits();
+    const std::int64_t offset = first & ((1 << target_bits) - 1);
+    const auto target = static_cast<std::uint32_t>(first >> target_bits) / layout.cells;
+    const auto which = static_cast<int>(static_cast<std::uint32_t>(first >> target_bits) % layout.cells);
     const std::int64_t row = (std::int64_t{targets[target]} << target_bits) + offset;
     if (row >= layout.rows) return;
+    Cell* run = cells + layout.place(row, which);
+    if constexpr (kMostRunBits == 0) {
+      Cell in_registers = *run;
+      gather(&in_registers, 1, target, which, offset);
+      *run = in_registers;
+    } else {
+      const std::int64_t rows = 1 << run_bits();
+      gather(run, static_cast<int>(layout.rows - row < rows ? layout.rows - row : rows), target, which, offset);
+    }
+  }
+
+  EVERYPAIR_FUNCTION void gather(Cell* run, int rows, std::uint32_t target, int which, std::int64_t offset) const {
     const bool rows_side = which >= layout.channels;
     const std::int64_t place = (rows_side ? which - layout.channels : which) * channel_stride + offset;
     const double sign = which < layout.outputs ? column_sign : 1;
-
-    Cell cell = cells[layout.place(row, which)];
     const std::uint32_t end = starts[target + 1];
     for (std::uint32_t next = starts[target]; next < end; next += kAhead) {
-      double values[kAhead];
-      EVERYPAIR_UNROLLED
-      for (int k = 0; k < kAhead; ++k) {
-        const std::uint32_t source = sources[next + k < end ? next + k : next];
-        const bool column = (source & Source::kColumn) != 0;
-        const double weight = (source & Source::kHalf) != 0 ? 0.5 : (column ? sign : 1);
-        const double value = weight * partial(place + (source & Source::kPlace));
-        values[k] = column && rows_side ? 0 : value;
-      }
-      EVERYPAIR_UNROLLED
-      for (int k = 0; k < kAhead; ++k) {
-        if (next + k < end) cell.add(values[k]);
+      for (int row = 0; row < rows; ++row) {
+        double values[kAhead];
+        EVERYPAIR_UNROLLED
+        for (int k = 0; k < kAhead; ++k) {
+          const std::uint32_t source = sources[next + k < end ? next + k : next];
+          const bool column = (source & Source::kColumn) != 0;
+          const double weight = (source & Source::kHalf) != 0 ? 0.5 : (column ? sign : 1);
+          const double value = weight * partial(place + (source & Source::kPlace) + row);
+          values[k] = column && rows_side ? 0 : value;
+        }
+        EVERYPAIR_UNROLLED
+        for (int k = 0; k < kAhead; ++k) {
+          if (next + k < end) run[row].add(values[k]);
+        }
       }
     }
-    cells[layout.place(row, which)] = cell;
   }
 
   EVERYPAIR_FUNCTION double partial(std::int64_t place) const {

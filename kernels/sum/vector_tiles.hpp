@@ -17,17 +17,18 @@ class PanelMask {
  public:
   PanelMask() { __builtin_memset(this, 0, sizeof *this); }
 
-  void describe(const Omissions& omissions, std::int64_t top, std::int64_t left, int width) {
+  void describe(const Omissions& omissions, std::int64_t top, std::int64_t left, int height, int width) {
     for (int row = 0; row < kBandRows && any_; ++row) {
       if (marked_[row] != 0) __builtin_memset(words_[row], 0, sizeof words_[row]);
       marked_[row] = 0;
     }
     any_ = false;
-    for (int first = 0; first < kBandRows; first += kWordRows) {
+    for (int first = 0; first < height; first += kWordRows) {
+      const int end_row = first + kWordRows < height ? first + kWordRows : height;
       const RowSummary rows = omissions.summary(top + first, kWordRows);
       for (int column = 0; column < width; column += kWordRows) {
         if (!omissions.may_omit(rows, top + first, left + column)) continue;
-        for (int row = first; row < first + kWordRows; ++row) {
+        for (int row = first; row < end_row; ++row) {
           mark(row, column, omissions.word(top + row, left + column));
         }
       }
@@ -93,9 +94,11 @@ class VectorTile {
     for (int band = 0; band < tile_.height; band += kBandRows) {
       const int end_row = band + kBandRows < tile_.height ? band + kBandRows : tile_.height;
       const int width = tile_.width_before(band + kBandRows);
-      for (int panel = 0; panel < width; panel += kPanel) {
-        const int panel_width = width - panel < kPanel ? width - panel : kPanel;
-        mask_.describe(work_.omissions, tile_.top + band, tile_.left + panel, panel_width);
+      for (int panel = 0, panel_width = 0; panel < width; panel += panel_width) {
+        // The diagonal starts a panel of its own, so that less is masked.
+        const int end_column = tile_.diagonal && panel < band ? band : width;
+        panel_width = end_column - panel < kPanel ? end_column - panel : kPanel;
+        mask_.describe(work_.omissions, tile_.top + band, tile_.left + panel, end_row - band, panel_width);
         for (int row = band; row < end_row; row += kChain) chain(row, panel, panel_width);
       }
     }
@@ -110,15 +113,16 @@ class VectorTile {
 
     const int end_row = first_row + kChain < tile_.height ? first_row + kChain : tile_.height;
     for (int row = first_row; row < end_row; row += kStrip) {
+      const int rows = end_row - row < kStrip ? end_row - row : kStrip;
       if constexpr (Reducer<T>::kIsSum) {
-        if (!mask_.touches(row % kBandRows, kStrip)) {
+        if (rows == kStrip && !mask_.touches(row % kBandRows, kStrip)) {
           strip<kStrip, false>(row, panel, vectors);
           continue;
         }
       }
       const int reach = (tile_.width_before(row + kStrip) - panel + kLanes - 1) / kLanes;
       EVERYPAIR_ROLLED
-      for (int k = 0; k < kStrip; ++k) strip<1, true>(row + k, panel, reach < vectors ? reach : vectors);
+      for (int k = 0; k < rows; ++k) strip<1, true>(row + k, panel, reach < vectors ? reach : vectors);
     }
 
     if (!kGivesColumns<Functor>) return;

@@ -128,16 +128,16 @@ void SumFold::add(const Partials& partials) {
   const std::uint32_t* after_sources = index_.data() + partials.entries.size();
   with_cell(recipe_.reduce, [&](auto cell) {
     using Cell = decltype(cell);
-    launch_on_cells("everypair::sum::gather_partials", space_, targets * layout_.cells << partials.target_bits,
-                    GatherPartials<Cell>{.cells = reinterpret_cast<Cell*>(cells_.data()),
-                                         .layout = layout_,
-                                         .partials = partials.values,
-                                         .channel_stride = partials.channel_stride,
-                                         .target_bits = partials.target_bits,
-                                         .targets = after_sources,
-                                         .starts = after_sources + targets,
-                                         .sources = index_.data(),
-                                         .column_sign = layout_.cells > layout_.channels ? -1.0 : 1.0});
+    const GatherPartials<Cell> gather{.cells = reinterpret_cast<Cell*>(cells_.data()),
+                                      .layout = layout_,
+                                      .partials = partials.values,
+                                      .channel_stride = partials.channel_stride,
+                                      .target_bits = partials.target_bits,
+                                      .targets = after_sources,
+                                      .starts = after_sources + targets,
+                                      .sources = index_.data(),
+                                      .column_sign = layout_.cells > layout_.channels ? -1.0 : 1.0};
+    launch_on_cells("everypair::sum::gather_partials", space_, gather.threads(targets), gather);
   });
   space_.fence();
 }

@@ -12,7 +12,7 @@
 namespace everypair::detail {
 namespace {
 
-constexpr std::int64_t kSumScratchBytes = std::int64_t{256} << 20;
+constexpr std::int64_t kSumScratchBytes = std::int64_t{384} << 20;
 constexpr std::int64_t kPairsPerListTile = 4096;
 constexpr std::int64_t kMostListedAtOnce = 64 * kPairsPerListTile;
 constexpr std::int64_t kPairsPerThread = 256;
@@ -20,8 +20,10 @@ constexpr std::int64_t kPairsPerThread = 256;
 // Smaller tiles for small problems, so that there are enough to go round. The problem alone decides.
 int tile_side(const SumProblem& problem) {
   const double pairs = static_cast<double>(problem.rows) * (problem.queries ? *problem.queries : problem.rows / 2);
-  const double enough = kOnHost ? 128 : 3000;
-  int side = 1024;
+  // Larger tiles leave less to fold. Only floats on a CPU need that, and have room for it in their bound on errors.
+  const bool large = kOnHost && problem.kernel.real_bytes == 4;
+  const double enough = kOnHost ? (large ? 48 : 128) : 3000;
+  int side = large ? 2048 : 1024;
   while (side > kBandRows && pairs < enough * side * side) side /= 2;
   return side;
 }

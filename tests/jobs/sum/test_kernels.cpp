@@ -53,7 +53,7 @@ TEST_CASE("every mix of options matches a plain loop") {
 TEST_CASE("large tiles and many batches match a plain loop") {
   constexpr bool kCpu = std::is_same_v<MemorySpace, Kokkos::HostSpace>;
   const bool single = GENERATE(false, true);
-  const std::int64_t rows = kCpu ? GENERATE(8'200, 16'500) : GENERATE(41'000, 140'001);
+  const std::int64_t rows = kCpu ? GENERATE(8'200, 20'500) : GENERATE(41'000, 140'001);
   std::mt19937_64 random(4);
   SumProblem problem = make_trial(Family::tuned, single, rows, {}, Reduce::sum, random);
   problem.options.mirror = Mirror::minus;

@@ -1,0 +1,240 @@
+"""Pair sums beside the probes, OpenMM and KeOps, and what skips, size and dimensions cost."""
+
+import math
+import re
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from harness import Bench, Row, Timing, Unavailable, case, check, median_seconds
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+SOFTENING = 0.01
+GRAVITY = ("--pair", "gravity", "--set", f"eps={SOFTENING}")
+GAUSSIAN = ("--pair", "gaussian", "--set", f"h={math.sqrt(0.5)!r}")
+COULOMB_CONSTANT = 138.93545764438198
+
+
+@dataclass
+class Job:
+    function: str  # "gravity", "gravity forces" or "gaussian"
+    precision: str
+    math: str = "accurate"
+
+    def __str__(self) -> str:
+        return f"{self.function}, {self.precision}" + (", fast math" if self.math == "fast" else "")
+
+    def options(self) -> list[str]:
+        pair = GAUSSIAN if self.function == "gaussian" else GRAVITY
+        forces = ["--forces"] if "forces" in self.function else []
+        return [*pair, *forces, "--precision", self.precision, "--math", self.math]
+
+
+def points(n: int) -> Floats:
+    """x, y, z and a weight, spread as in the probes, and the same in either precision."""
+    table = np.random.default_rng(n).normal(size=(n, 4))
+    table[:, 3] = 1 + np.abs(table[:, 3])
+    return table.astype(np.float32).astype(np.float64)
+
+
+def results(name: str = "sums.npy") -> Floats:
+    """The value columns of a result, side by side."""
+    saved = np.load(name)
+    columns = [saved[field] for field in saved.dtype.names if field != "i"] if saved.dtype.names else [saved]
+    return np.column_stack(columns).astype(np.float64)
+
+
+def check_sample(job: Job, table: Floats, skipped: NDArray[np.int64] | None = None) -> None:
+    """A few rows against NumPy, within the stated share of their terms' sizes."""
+    ours = results()
+    for row in range(7, len(table), len(table) // 5):
+        kept = np.arange(len(table)) != row
+        if skipped is not None:
+            kept[skipped[(skipped == row).any(axis=1)].ravel()] = False
+        apart, weights = table[row, :-1] - table[kept, :-1], table[kept, -1]
+        square = (apart**2).sum(axis=1)
+        if job.function == "gaussian":
+            terms = (weights * np.exp(-square))[:, None]
+        else:
+            energy = -table[row, -1] * weights / np.sqrt(square + SOFTENING**2)
+            terms = np.column_stack([energy, (energy / (square + SOFTENING**2))[:, None] * apart])
+        terms = np.asfortranarray(terms[:, : ours.shape[1]])
+        bound = 1e-5 if job.precision == "single" else 1e-12 if job.math == "fast" else 1e-14
+        check((np.abs(ours[row] - terms.sum(axis=0)) <= bound * np.abs(terms).sum(axis=0)).all(), f"{job}, row {row}")
+
+
+def run(bench: Bench, job: Job, n: int, *more: object, threads: int | None = None, repeat: int = 4) -> Timing:
+    name = f"points-{n}.npy"
+    np.save(name, points(n))
+    columns = "x,y,z,w" if job.function == "gaussian" else "x,y,z,m"
+    arguments = ["sum", name, "--columns", columns, *job.options(), *more, "-o", "sums.npy"]
+    return bench.everypair(*arguments, threads=threads, repeat=repeat)
+
+
+def timed_row(job: str, timing: Timing, **more: Any) -> Row:
+    return Row(job, timing.seconds, process=timing.process, command=timing.command, **more)
+
+
+@case("cpu")
+def plain_loop(bench: Bench) -> Iterator[Row]:
+    n = 20_480
+    flags = ["-O3", "-std=c++20", "-march=native", "-mprefer-vector-width=512", "-ffast-math", "-fopenmp-simd"]
+    probe = bench.compile(bench.shared("probes/cpu_sums.cpp"), ["g++", *flags], ["-lm"])
+    printed = "".join(bench.output([probe]) for _ in range(3))
+
+    def probed(name: str, how: str) -> float:
+        return statistics.median(map(float, re.findall(rf"{name} +{how} +(\S+) s", printed)))
+
+    for job, name, speedup in (
+        (Job("gravity", "double"), "plummer f64", 1.8),
+        (Job("gravity", "single", "fast"), "plummer f32", 1.4),
+        (Job("gaussian", "double"), "gaussian f64", 1.6),
+        (Job("gaussian", "single"), "gaussian f32", 1.6),
+        (Job("gaussian", "double", "fast"), "gaussian f64", 2.2),
+        (Job("gaussian", "single", "fast"), "gaussian f32", 2.2),
+    ):
+        timing = run(bench, job, n, threads=1)
+        check_sample(job, points(n))
+        peers = {"vectorised loop": probed(name, "twice")}
+        yield timed_row(f"{job}, N = {n:,}", timing, peers=peers, limit=probed(name, "once"), speedup=speedup)
+
+
+@case("cpu")
+def molecule(bench: Bench) -> Iterator[Row]:
+    openmm = bench.peer("openmm")
+    table, bonded = bench.shared("data/molecules/dhfr23558.csv"), bench.shared("data/molecules/dhfr23558.excl.txt")
+    atoms = np.loadtxt(table, delimiter=",", skiprows=1)
+    system, force = openmm.System(), openmm.NonbondedForce()
+    for charge, sigma, epsilon in atoms[:, 3:]:
+        system.addParticle(1)
+        force.addParticle(charge, sigma, epsilon)
+    for i, j in np.loadtxt(bonded, dtype=int).tolist():
+        force.addException(i, j, 0, 1, 0)
+    system.addForce(force)
+    platform = openmm.Platform.getPlatformByName("CPU")
+    context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, {"Threads": str(bench.threads)})
+    context.setPositions(atoms[:, :3])
+    states = []
+    seconds = median_seconds(lambda: states.append(context.getState(getForces=True)))
+    theirs = states[-1].getForces(asNumpy=True).value_in_unit_system(openmm.unit.md_unit_system)
+
+    formula = "s = (sigma_i + sigma_j)/2; k*q_i*q_j/r + 4*sqrt(epsilon_i*epsilon_j)*((s/r)^12 - (s/r)^6)"
+    options = ["--set", f"k={COULOMB_CONSTANT}", "--skip", bonded, "--forces", "--precision", "single"]
+    timing = bench.everypair("sum", table, "--pair", formula, *options, "-o", "sums.npy")
+    check(np.linalg.norm(results()[:, 1:] - theirs) <= 1e-4 * np.linalg.norm(theirs), "forces on dhfr23558")
+    job = "Coulomb + Lennard-Jones forces, single, dhfr23558"
+    yield timed_row(job, timing, peers={"OpenMM": seconds}, speedup=2.5)
+
+
+def keops_seconds(bench: Bench, job: Job, table: Floats) -> float:
+    """Also checks our latest result against KeOps's, whose sums include each row's pair with itself."""
+    torch, keops = bench.peer("torch"), bench.peer("pykeops.torch")
+    data = torch.tensor(table, dtype=torch.float32 if job.precision == "single" else torch.float64, device="cuda")
+    places, weights = data[:, :3].contiguous(), data[:, 3:].contiguous()
+    apart = keops.LazyTensor(places[None, :, :]) - keops.LazyTensor(places[:, None, :])
+    weight, square = keops.LazyTensor(weights[None, :, :]), apart.sqnorm2()
+    gaussian = job.function == "gaussian"
+    terms = weight * (-square).exp() if gaussian else weight * (square + SOFTENING**2).rsqrt() ** 3 * apart
+    reduce: Callable[[], Any] = terms.sum(dim=1, call=False)
+
+    seconds = median_seconds(lambda: (reduce(), torch.cuda.synchronize()))
+    theirs = (reduce() - weights if gaussian else reduce() * weights).cpu().numpy()
+    ours = results()[:, -theirs.shape[1] :]
+    bound = 1e-4 if job.precision == "single" else 1e-12
+    check(np.linalg.norm(ours - theirs) <= bound * np.linalg.norm(theirs), f"{job} against KeOps")
+    return seconds
+
+
+@case("gpu")
+def headline(bench: Bench) -> Iterator[Row]:
+    probe = bench.compile(bench.shared("probes/gpu_sums.cu"), ["nvcc", "-O3", "-std=c++17", "-arch=native"])
+    printed = bench.output([probe])
+    for job, name, targets in (
+        (Job("gravity forces", "single"), "gravity f32", (1.6e-3, 0.45)),
+        (Job("gravity forces", "double"), "gravity f64", (3.0e-3, 0.96)),
+        (Job("gaussian", "single", "fast"), "gaussian f32 ex2", (0.9e-3, 0.23)),
+        (Job("gaussian", "double"), "gaussian f64 table", (2.8e-3, 0.9)),
+    ):
+        for n, target in zip((50_176, 1_000_448), targets, strict=True):
+            timing = run(bench, job, n, repeat=10 if n < 100_000 else 3)
+            check_sample(job, points(n))
+            limit = float(re.findall(rf"{name} +once +n={n} +(\S+) ms", printed)[0]) / 1000
+            try:
+                peers = {"KeOps": keops_seconds(bench, job, points(n))}
+            except Unavailable:
+                peers = {}
+            yield timed_row(f"{job}, N = {n:,}", timing, peers=peers, limit=limit, at_most=target)
+
+
+@case("both")
+def skips(bench: Bench) -> Iterator[Row]:
+    n = 50_000
+    job = Job("gravity forces", "single")
+    repeat = 20 if bench.gpu else 4
+    plain = run(bench, job, n, repeat=repeat).seconds
+    random = np.random.default_rng(1)
+    for label, pairs, allowed in (
+        ("50,000 scattered skips", random.integers(n, size=(n, 2)), 1.15),
+        ("50,000 skips in a band", np.column_stack([np.arange(n), np.abs(np.arange(n) - 1)]), 1.05),
+        ("5 million scattered skips", random.integers(n, size=(100 * n, 2)), None),
+    ):
+        different = pairs[pairs[:, 0] != pairs[:, 1]]
+        np.savetxt("skips.txt", different, fmt="%d")
+        timing = run(bench, job, n, "--skip", "skips.txt", repeat=repeat)
+        check_sample(job, points(n), different)
+        at_most = allowed and allowed * plain
+        yield timed_row(f"{job}, N = {n:,}, {label}", timing, peers={"no skips": plain}, at_most=at_most)
+
+
+@case("both")
+def sizes(bench: Bench) -> Iterator[Row]:
+    job = Job("gravity forces", "single")
+    for n in (1_000, 10_000, 100_000, 3_000_000) if bench.gpu else (1_000, 10_000, 100_000):
+        timing = run(bench, job, n, repeat=10 if n <= 10_000 else 2)
+        check_sample(job, points(n))
+        yield timed_row(f"{job}, N = {n:,}", timing)
+
+
+@case("both")
+def dimensions(bench: Bench) -> Iterator[Row]:
+    n, axes = 100_000 if bench.gpu else 20_000, 32
+    table = np.random.default_rng(axes).normal(scale=0.2, size=(n, axes)).astype(np.float32)
+    np.save("wide.npy", table)
+    job = Job("gaussian", "single", "fast")
+    timing = bench.everypair("sum", "wide.npy", "--position", "all", *job.options(), "-o", "sums.npy")
+    check_sample(job, np.column_stack([table, np.ones(n)]))
+    yield timed_row(f"{job}, {axes} dimensions, N = {n:,}", timing)
+
+
+@case("both")
+def hand_written(bench: Bench) -> Iterator[Row]:
+    example = bench.binary.parent / "tests" / "pair_sum"
+    if not example.exists():
+        raise Unavailable("the example pair_sum is not built")
+    n = 1_000_000 if bench.gpu else 40_000
+    runs = [bench.output([example, str(n)]).split() for _ in range(3)]
+    seconds = statistics.median(float(words[3]) for words in runs)
+
+    row = np.arange(n)
+    np.save("helix.npy", np.column_stack([np.cos(row), np.sin(row), 0.1 * row, 1 - 2 * (row % 2)]))
+    np.savetxt("skips.txt", [[0, 1], [1, 2]], fmt="%d")
+    formula = ["--pair", "q_i*q_j*rsqrt(r2 + softening)", "--set", "softening=0.01", "--skip", "skips.txt"]
+    timing = bench.everypair("sum", "helix.npy", "--columns", "x,y,z,q", *formula, "-o", "sums.npy")
+    check(math.isclose(results().sum() / 2, float(runs[0][1]), rel_tol=1e-9), "the helix's energy")
+    job = f"typed formula, softened Coulomb, double, N = {n:,}"
+    yield timed_row(job, timing, peers={"hand-written functor": seconds}, at_most=1.05 * seconds)
+
+
+@case("cpu")
+def memory(bench: Bench) -> Iterator[Row]:
+    """One part has all the memory of the whole job. Inputs and results are 64 bytes a row."""
+    for n in (1_000_000, 10_000_000):
+        np.save("many.npy", points(n))
+        options = [*GRAVITY, "--forces", "--part", f"50/{n * n // 10**9}", "-o", "part.h5"]
+        timing = bench.everypair("sum", "many.npy", "--columns", "x,y,z,m", *options, repeat=1)
+        job = f"peak memory, gravity forces, double, N = {n:,}"
+        yield Row(job, timing.peak_bytes / 2**20, "MiB", command=timing.command, at_most=512 + 5 * 64 * n / 2**20)
