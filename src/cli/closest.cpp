@@ -18,7 +18,7 @@ void run_closest(Run& run) {
 Command closest_command() {
   return bit_command({"closest",
                       "The K nearest pairs of bit vectors overall.",
-                      "everypair closest codes.txt -k 100",
+                      "everypair closest inputs/codes.txt -k 5",
                       {{"-k", "K", "How many pairs; ties go to the lower i, then the lower j."}},
                       run_closest},
                      kClosestTraits);

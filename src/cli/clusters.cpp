@@ -20,7 +20,7 @@ void run_clusters(Run& run) {
 Command clusters_command() {
   return bit_command({"clusters",
                       "Groups of bit vectors that a limit joins.",
-                      "everypair clusters molecules.fps --min-similarity 0.65 --method butina",
+                      "everypair clusters inputs/fingerprints.fps --min-similarity 0.65 --method butina",
                       {{"--method", "NAME",
                         "components (default): connected groups, named by their first rows. butina: RDKit's Butina "
                         "clusters, named by their centres."}},

@@ -59,7 +59,7 @@ void run_histogram(Run& run) {
 Command histogram_command() {
   return bit_command({"histogram",
                       "How many pairs of bit vectors lie at each distance; bars on a terminal.",
-                      "everypair histogram codes.txt",
+                      "everypair histogram inputs/codes.txt",
                       {{"--bins", "N", "For tanimoto, the number of equal bins from 0 to 1 (default 100)."}},
                       run_histogram},
                      {});

@@ -24,7 +24,7 @@ void run_knn(Run& run) {
 Command knn_command() {
   return bit_command({"knn",
                       "Each bit vector's K nearest, best first.",
-                      "everypair knn codes.txt -k 10 -o neighbours.h5",
+                      "everypair knn inputs/codes.txt -k 3 -o neighbours.h5",
                       {{"-k", "K", "How many neighbours; ties go to the lower row."}},
                       run_knn},
                      kKnnTraits);

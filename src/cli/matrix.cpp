@@ -36,7 +36,7 @@ void run_matrix(Run& run) {
 Command matrix_command() {
   return bit_command({"matrix",
                       "The distance or similarity of every pair of bit vectors.",
-                      "everypair matrix codes.txt -o distances.h5",
+                      "everypair matrix inputs/codes.txt -o distances.h5",
                       {{"--long", "", "One line for each pair, with i and j; within one set, i < j unless --square."},
                        {"--square", "", "For one set, store the whole square and not SciPy's condensed order."}},
                       run_matrix},

@@ -24,7 +24,7 @@ void run_within(Run& run) {
 Command within_command() {
   return bit_command({"within",
                       "Every pair of bit vectors that passes a limit.",
-                      "everypair within hashes.txt --max-distance 31 -o pairs.tsv",
+                      "everypair within inputs/hashes.txt --max-distance 10 -o pairs.tsv",
                       {{"--count", "", "Give only how many rows pass with each row."},
                        {"--max-pairs", "N", "Stop with status 2 where more pairs pass (default 1e10)."}},
                       run_within},
