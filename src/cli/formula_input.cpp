@@ -58,6 +58,7 @@ Settings::Settings(const Arguments& arguments) {
 
 std::vector<std::string> Settings::names() const {
   std::vector<std::string> all;
+  all.reserve(values_.size());
   for (const auto& setting : values_) all.push_back(setting.first);
   return all;
 }

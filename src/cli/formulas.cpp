@@ -15,6 +15,7 @@ std::string formula_catalogue() {
   std::string text = "Built-in pair functions, with their defaults:\n";
   for (const Builtin& builtin : builtins()) {
     std::vector<std::string> defaults;
+    defaults.reserve(builtin.defaults.size());
     for (const auto& [name, value] : builtin.defaults) defaults.push_back(fmt::format("{} = {}", name, value));
     text += fmt::format("  {:15}{}\n", builtin.name, builtin.formula);
     if (!defaults.empty()) text += fmt::format("  {:17}{}\n", "", fmt::join(defaults, ", "));

@@ -93,6 +93,7 @@ std::vector<std::string> fields_of(const Formula& formula, const PairBinding& bi
 // Whether another --set value could change which requirements are met.
 bool requirements_follow_settings(const FormulaProgram& program, const PairBinding& binding) {
   NodeIds terms;
+  terms.reserve(program.required.size());
   for (const Requirement& required : program.required) terms.push_back(required.term);
   return std::ranges::any_of(program.graph.reachable(terms), [&](NodeId id) {
     const Node node = program.graph[id];

@@ -174,6 +174,7 @@ class Differentiator {
 NodeIds differentiate(Graph& graph, NodeId output, const NodeIds& variables) {
   Differentiator differentiator(graph, output, variables);
   NodeIds derivatives;
+  derivatives.reserve(variables.size());
   for (const NodeId variable : variables) derivatives.push_back(differentiator.derivative(variable));
   return derivatives;
 }

@@ -100,6 +100,7 @@ std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula
                      !(outputs.size() == 1 && request.gradient.empty() && is_symmetric(graph, outputs[0]));
   const NodeIds mirrored = swaps ? with_rows_swapped(graph, outputs) : outputs;
   std::vector<Channel> channels;
+  channels.reserve(outputs.size());
   for (std::size_t k = 0; k < outputs.size(); ++k) channels.push_back({outputs[k], mirrored[k]});
 
   std::vector<int> inputs;

@@ -33,6 +33,7 @@ FormulaProgram row_program(const Formula& formula, const RowRequest& request) {
   Graph& graph = program.graph;
   NodeIds outputs = bound_outputs(graph, formula, request.meanings);
   NodeIds variables;
+  variables.reserve(request.gradient.size());
   for (const Meaning meaning : request.gradient) variables.push_back(graph.leaf(meaning.op, meaning.index));
   for (const NodeId derivative : differentiate(graph, outputs[0], variables)) {
     outputs.push_back(derivative == kNoNode ? graph.constant(0) : derivative);

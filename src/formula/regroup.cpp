@@ -38,6 +38,7 @@ class Regrouper {
     }
 
     NodeIds regrouped;
+    regrouped.reserve(roots.size());
     for (const NodeId root : roots) regrouped.push_back(value_of(root));
     return regrouped;
   }

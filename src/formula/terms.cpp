@@ -35,7 +35,7 @@ Array evaluate_term(const Graph& graph, NodeId term, const LeafValues& values, T
   std::vector<RowBlock> blocks(ids.size());
   const auto block_of = [&](NodeId id) -> RowBlock& { return blocks[std::ranges::lower_bound(ids, id) - ids.begin()]; };
 
-  const Array result(type, rows);
+  Array result(type, rows);
   for (std::int64_t first = 0; first < rows; first += kInterpretedRows) {
     const std::int64_t count = std::min(kInterpretedRows, rows - first);
     for (const NodeId id : ids) {
@@ -62,6 +62,7 @@ Array evaluate_term(const Graph& graph, NodeId term, const LeafValues& values, T
 
 Array functor_of(const FormulaProgram& program, const LeafValues& values, Type type) {
   std::vector<double> members;
+  members.reserve(program.parameters.size());
   for (const NodeId term : program.parameters) {
     members.push_back(evaluate_term(program.graph, term, values, Type::f64).as<double>()[0]);
   }

@@ -56,7 +56,7 @@ def test_compile_spares_later_runs_the_compiler(everypair, cache):
     assert not Path("out.tsv").exists()
     assert everypair(*JOB, "a=-5", env=cache | NO_COMPILER, ranks=3).column("value") == [-5, -10]
 
-    # A copy of the program, as if installed, finds the same entry.
+    # A copy of the program elsewhere finds the same entry.
     Path("bin").mkdir()
     command = [shutil.copy(BINARY, "bin"), *JOB, "a=2", "--quiet"]
     environment = everypair.environment(**cache, **NO_COMPILER)
