@@ -85,10 +85,11 @@ class CudaBitEngine : public BitEngine {
   }
 
   void histogram(Tiles batch, const HistogramBins& bins) override {
-    if (setup_.pairs.metric == Metric::tanimoto) {
-      scan<CountInBins<SimilarityBin>>("everypair::bits::histogram", {bins, first_bin_}, batch);
-    } else {
-      scan<CountInBins<DistanceBin>>("everypair::bits::histogram", {bins, first_bin_}, batch);
+    constexpr const char* kLabel = "everypair::bits::histogram";
+    const BinWindow window{bins, first_bin_};
+    if (setup_.pairs.metric != Metric::tanimoto) return scan<CountInBins<DistanceBin>>(kLabel, window, batch);
+    for (const Area& area : stripes_.areas(batch)) {
+      scanner_.scan_weighted<CountInBins<SimilarityBin>>(kLabel, window, area);
     }
   }
 

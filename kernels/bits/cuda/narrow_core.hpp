@@ -8,20 +8,22 @@ namespace everypair::detail::tensor {
 
 // A team is as small as Hopper allows, so that a hit holds up few warps. It takes several layers of rows through each
 // stage, to spare the second-level cache.
+inline constexpr int kLayerRows = 4 * kWarpRows;
+inline constexpr int kNarrowRows = 4 * kLayerRows;
+
+// 128 bits a step. Choosing the steps at run time cost a tenth of the speed.
+template <int kSteps>
 struct NarrowCore {
-  static constexpr int kWarps = 4;
-  static constexpr int kLayerRows = kWarps * kWarpRows;
-  static constexpr int kRows = 4 * kLayerRows;
+  static constexpr int kWarps = kLayerRows / kWarpRows;
 
   struct Shared {
-    alignas(128) Feed<NarrowSlab, kWarps>::Stages stages;
-    RowState rows[kRows];
+    alignas(128) NarrowSlab stages[2][kStageSlabs];
+    RowState rows[kNarrowRows];
     Line lines[kWarps];
   };
 
   const NarrowSlab* queries;
   const NarrowSlab* input;
-  int steps;  // 1 or 2
 
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
@@ -29,13 +31,15 @@ struct NarrowCore {
     if (open_rows(sieve, shared)) sift_blocks(sieve, shared);
   }
 
-  EVERYPAIR_DEVICE Measure measure() const { return {.depth = steps * kStepBits / 2, .factor = 1, .fraction_bits = 0}; }
+  EVERYPAIR_DEVICE static Measure measure() {
+    return {.depth = kSteps * kStepBits / 2, .factor = 1, .fraction_bits = 0};
+  }
 
   // Says whether any pair can pass.
   template <class Visitor>
   EVERYPAIR_DEVICE static bool open_rows(const Sieve<Visitor>& sieve, Shared& shared) {
     bool open = false;
-    for (unsigned row = thread(); row < kRows; row += kWarps * kLanes) {
+    for (unsigned row = thread(); row < kNarrowRows; row += kWarps * kLanes) {
       shared.rows[row] = sieve.open(sieve.area.top() + row, 0);
       open |= !shared.rows[row].gate.shut();
     }
@@ -52,52 +56,52 @@ struct NarrowCore {
   // `use` gets a warp's products, its first row counted from the area's top, and the block's first column.
   template <class Use>
   EVERYPAIR_DEVICE void each_block(Shared& shared, const Area& area, const Use& use) const {
-    Feed<NarrowSlab, kWarps> feed(shared.stages, input + area.first_column / kBlockColumns * steps);
-    const RowNumber stage_columns = kStageSlabs / steps * kBlockColumns;
-    for (RowNumber left = area.first_column; left < area.end_column; left += stage_columns) {
-      const NarrowSlab* stage = feed.next(left + stage_columns < area.end_column);
-      const RowNumber right = min(left + stage_columns, area.end_column);
+    constexpr int kStageBlocks = kStageSlabs / kSteps;
+    Feed<NarrowSlab, kWarps> feed(shared.stages, input + area.first_column / kBlockColumns * kSteps);
+    RowNumber left = area.first_column;
+    for (int blocks = static_cast<int>(area.blocks()); blocks > 0; blocks -= kStageBlocks) {
+      const NarrowSlab* stage = feed.next(blocks > kStageBlocks);
+      const int in_stage = min(blocks, kStageBlocks);
       for (RowNumber layer = 0; area.top() + layer < area.end_row; layer += kLayerRows) {
         const RowNumber row = layer + warp() * kWarpRows;
         const RowNumber top = area.top() + row;
-        const NarrowSlab* own = queries + min(top, area.end_row - 1) / kBlockColumns * steps;
-        const Fragment first = load_fragment(own[0], top);
-        const Fragment second = steps == 2 ? load_fragment(own[1], top) : Fragment{};
-        const NarrowSlab* slabs = stage;
+        const NarrowSlab* own = queries + min(top, area.end_row - 1) / kBlockColumns * kSteps;
+        Fragment fragments[kSteps];
+        for (int step = 0; step < kSteps; ++step) fragments[step] = load_fragment(own[step], top);
 #pragma unroll 1
-        for (RowNumber column = left; column < right; column += kBlockColumns, slabs += steps) {
+        for (int block = 0; block < in_stage; ++block) {
           Products products;
-          if (steps == 1) {
-            multiply(products, {first}, slabs, false);
-          } else {
-            multiply(products, {first, second}, slabs, false);
-          }
-          use(products, row, column);
+          multiply(products, fragments, stage + block * kSteps, false);
+          use(products, row, left + block * kBlockColumns);
         }
       }
+      left += kStageBlocks * kBlockColumns;
     }
   }
 };
 
 // For the search for neighbours, in which most hits would come while the limits are still loose. A first pass over some
 // of the columns, with no hits, keeps a row's best product in each of 32 groups; the k-th best of those is a limit.
+template <int kSteps>
 struct SeededNarrowCore {
-  static constexpr int kWarps = NarrowCore::kWarps;
+  using Core = NarrowCore<kSteps>;
+
+  static constexpr int kWarps = Core::kWarps;
   static constexpr int kGroups = 32;
   static constexpr RowNumber kSampleShare = 24;
 
   struct Shared {
-    NarrowCore::Shared core;
-    std::uint8_t bests[NarrowCore::kRows][kGroups];
+    typename Core::Shared core;
+    std::uint8_t bests[kNarrowRows][kGroups];
   };
 
-  NarrowCore core;
+  Core core;
   int k;
 
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
-    const Sieve<Visitor> sieve{visitor, core.measure(), area, shared.core.lines[warp()]};
-    if (!NarrowCore::open_rows(sieve, shared.core)) return;
+    const Sieve<Visitor> sieve{visitor, Core::measure(), area, shared.core.lines[warp()]};
+    if (!Core::open_rows(sieve, shared.core)) return;
     constexpr RowNumber kRound = kGroups / 4 * kBlockColumns;
     Area sample = area;
     sample.end_column = area.first_column + area.columns() / kSampleShare / kRound * kRound;
@@ -106,7 +110,7 @@ struct SeededNarrowCore {
   }
 
   EVERYPAIR_DEVICE void seed(Shared& shared, const Area& sample) const {
-    for (unsigned row = thread(); row < NarrowCore::kRows; row += kWarps * kLanes) {
+    for (unsigned row = thread(); row < kNarrowRows; row += kWarps * kLanes) {
       for (std::uint8_t& best : shared.bests[row]) best = 0;
     }
     core.each_block(shared.core, sample, [&](const Products& products, RowNumber row, RowNumber left) {
@@ -119,7 +123,7 @@ struct SeededNarrowCore {
     __syncthreads();
     // One group's best may be the row itself.
     const int groups = k + (sample.pairing == Pairing::others ? 1 : 0);
-    for (unsigned row = thread(); row < NarrowCore::kRows; row += kWarps * kLanes) {
+    for (unsigned row = thread(); row < kNarrowRows; row += kWarps * kLanes) {
       int& least = shared.core.rows[row].gate.least;
       least = max(least, reached_by(groups, shared.bests[row]));
     }

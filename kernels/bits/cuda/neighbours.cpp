@@ -85,10 +85,14 @@ void NeighbourSearch::search_whole_rows(const Area& area, const NeighbourLists& 
     scanner_.launch<InsertNeighbours<false>>(kLabel, scanner_.wide_core(), work, whole_rows(area, WideCore::kRows));
     return;
   }
-  const std::int64_t layers = pieces_of(area.rows(), NarrowCore::kLayerRows * kTeamsAtOnce);
-  const std::int64_t height = std::min<std::int64_t>(layers * NarrowCore::kLayerRows, NarrowCore::kRows);
-  const SeededNarrowCore core{scanner_.narrow_core(), static_cast<int>(k_)};
-  scanner_.launch<InsertNeighbours<true>>(kLabel, core, work, whole_rows(area, height));
+  const std::int64_t layers = pieces_of(area.rows(), kLayerRows * kTeamsAtOnce);
+  const Shares shares = whole_rows(area, std::min<std::int64_t>(layers * kLayerRows, kNarrowRows));
+  const auto k = static_cast<int>(k_);
+  if (scanner_.steps() == 1) {
+    scanner_.launch<InsertNeighbours<true>>(kLabel, SeededNarrowCore<1>{scanner_.narrow_core<1>(), k}, work, shares);
+  } else {
+    scanner_.launch<InsertNeighbours<true>>(kLabel, SeededNarrowCore<2>{scanner_.narrow_core<2>(), k}, work, shares);
+  }
 }
 
 void NeighbourSearch::search_with_pools(const Area& area, const NeighbourLists& lists) const {

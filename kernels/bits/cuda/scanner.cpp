@@ -22,11 +22,6 @@ int steps_for(const BitPairs& pairs, CoreKind kind) {
   return steps <= 2 ? steps : static_cast<int>(pieces_of(steps, kStageSlabs)) * kStageSlabs;
 }
 
-template <class Slab>
-Slab* slabs_in(const DeviceArray<uint4>& array) {
-  return reinterpret_cast<Slab*>(array.data());
-}
-
 }  // namespace
 
 Scanner::Scanner(const Kokkos::Cuda& space, const BitPairs& pairs)
@@ -85,10 +80,6 @@ Measure Scanner::measure() const {
 }
 
 FewCore Scanner::few_core() const { return {pairs_.queries, pairs_.input, measure()}; }
-
-NarrowCore Scanner::narrow_core() const {
-  return {slabs_in<NarrowSlab>(queries_), slabs_in<NarrowSlab>(input_), steps_};
-}
 
 WideCore Scanner::wide_core() const {
   return {slabs_in<WideSlab>(queries_), slabs_in<WideSlab>(input_), measure(), steps_, steps_of(pairs_.input.known)};

@@ -18,6 +18,11 @@ DeviceArray<T> device_array(const std::string& label, std::int64_t size) {
   return DeviceArray<T>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::" + label), size);
 }
 
+template <class Slab>
+Slab* slabs_in(const DeviceArray<uint4>& array) {
+  return reinterpret_cast<Slab*>(array.data());
+}
+
 using EachRow = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>>;
 
 // The bounds leave a thread 128 registers, so 16 warps share a multiprocessor whatever the size of a team. The hint
@@ -73,9 +78,17 @@ class Scanner {
 
   template <class Visitor>
   void scan(const char* label, const typename Visitor::Work& work, const Area& area) const {
+    if (kind_ != CoreKind::narrow) return scan_weighted<Visitor>(label, work, area);
+    const Shares shares = cut(area.trimmed(), kNarrowRows);
+    if (steps_ == 1) return launch<Visitor>(label, narrow_core<1>(), work, shares);
+    launch<Visitor>(label, narrow_core<2>(), work, shares);
+  }
+
+  // All that Tanimoto needs.
+  template <class Visitor>
+  void scan_weighted(const char* label, const typename Visitor::Work& work, const Area& area) const {
     if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(), work, cut(area.trimmed(), FewCore::kRows));
-    if (kind_ == CoreKind::wide) return launch<Visitor>(label, wide_core(), work, cut(area.trimmed(), WideCore::kRows));
-    launch<Visitor>(label, narrow_core(), work, cut(area.trimmed(), NarrowCore::kRows));
+    launch<Visitor>(label, wide_core(), work, cut(area.trimmed(), WideCore::kRows));
   }
 
   // For launches that choose their own core and shares.
@@ -86,7 +99,10 @@ class Scanner {
     launch_teams(label, space_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
   }
 
-  NarrowCore narrow_core() const;
+  template <int kSteps>
+  NarrowCore<kSteps> narrow_core() const {
+    return {slabs_in<NarrowSlab>(queries_), slabs_in<NarrowSlab>(input_)};
+  }
   WideCore wide_core() const;
 
  private:

@@ -145,6 +145,8 @@ class CountInBins {
   }
 
   EVERYPAIR_DEVICE void retake(Overlap overlap) const {
+    asm volatile(""
+                 : "+r"(overlap.common));  // or the compiler keeps what `take` made of it, for 64 pairs, on the stack
     const std::uint32_t bin = Bin::of(overlap, window_.bins.bins);
     if (bin - window_.first >= BinWindow::kBins) add_to_result(bin, 1);
   }
