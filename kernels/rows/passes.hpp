@@ -18,9 +18,11 @@ struct RowInputs {
 // A count is spread over this many words, so that threads seldom add to the same one.
 inline constexpr int kCountShards = 256;
 
+// Kokkos adds to this type in one instruction. For std::int64_t or unsigned long long it loops, which stalls a GPU
+// where many threads meet.
 struct Counters {
-  unsigned long long survivors;
-  unsigned long long not_finite[kCountShards];
+  std::uint64_t survivors;
+  std::uint64_t not_finite[kCountShards];
 };
 
 struct EvalPass {

@@ -63,8 +63,7 @@ struct RowFunction {
 };
 
 KOKKOS_FORCEINLINE_FUNCTION void count_not_finite(Counters* counters, std::int64_t thread, int count) {
-  if (count > 0)
-    Kokkos::atomic_add(&counters->not_finite[thread % kCountShards], static_cast<unsigned long long>(count));
+  if (count > 0) Kokkos::atomic_add(&counters->not_finite[thread % kCountShards], static_cast<std::uint64_t>(count));
 }
 
 template <class Function>
@@ -111,7 +110,7 @@ struct FilterRows {
     if (!notable) return;
 
     unsigned passed = 0;
-    unsigned long long survivors = 0;
+    std::uint64_t survivors = 0;
     int nans = 0;
     for (int n = 0; n < kThreadRows; ++n) {
       if (n * kThreads > last) continue;

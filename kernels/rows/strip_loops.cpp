@@ -116,8 +116,8 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
     }
   }
   if (found == 0) return nans;
-  const auto slot = static_cast<std::int64_t>(
-      Kokkos::atomic_fetch_add(&pass.counters->survivors, static_cast<unsigned long long>(found)));
+  const auto slot =
+      static_cast<std::int64_t>(Kokkos::atomic_fetch_add(&pass.counters->survivors, static_cast<std::uint64_t>(found)));
   if (slot < pass.capacity) std::copy_n(survivors, std::min(found, pass.capacity - slot), pass.survivors + slot);
   return nans;
 }
@@ -127,7 +127,7 @@ template <class Real, class Pass>
 struct StripWorker {
   void operator()(int worker) const {
     StripCaller<Real> caller(kernel, functor, pass.inputs, cycles);
-    unsigned long long not_finite = 0;
+    std::uint64_t not_finite = 0;
     for (std::int64_t first = next.fetch_add(run); first < strips; first = next.fetch_add(run)) {
       const std::int64_t end = std::min(first + run, strips);
       for (std::int64_t strip = first; strip < end; ++strip) not_finite += run_strip(caller, pass, strip);

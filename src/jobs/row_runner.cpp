@@ -27,7 +27,8 @@ struct CopyInput {
 };
 
 std::int64_t not_finite_in(const Counters& counters) {
-  return static_cast<std::int64_t>(std::accumulate(counters.not_finite, counters.not_finite + kCountShards, 0ULL));
+  return static_cast<std::int64_t>(
+      std::accumulate(counters.not_finite, counters.not_finite + kCountShards, std::uint64_t{0}));
 }
 
 }  // namespace
