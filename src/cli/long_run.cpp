@@ -72,15 +72,13 @@ Pacer::Pacer(const LongRun& options, double elapsed, double state_bytes)
   request_stop_on(SIGTERM, SA_RESETHAND);
 }
 
-Pacer::~Pacer() { std::signal(SIGTERM, SIG_DFL); }
-
 double Pacer::round_seconds() const { return std::clamp(std::min(every_, time_left_ / 10), 0.002, 1.0); }
 
 Next Pacer::decide(const Progress& progress) {
   const double save = progress.last_save > 0 ? progress.last_save : std::min(save_guess_, time_left_ / 6);
   const double round = std::max(progress.last_round, round_seconds());
   const double margin = std::min(time_left_ / 10, 30.0);
-  if (stop_requested || progress.seconds + round + 2 * save + margin >= time_left_) return Next::save_and_stop;
+  if (stop_requested || clock_.seconds() + round + 2 * save + margin >= time_left_) return Next::save_and_stop;
   if (progress.seconds - saved_at_ - progress.last_save < every_) return Next::go_on;
   saved_at_ = progress.seconds;
   return Next::save;

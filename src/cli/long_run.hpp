@@ -4,6 +4,7 @@
 #include <string>
 
 #include "everypair/cli/arguments.hpp"
+#include "everypair/core/clock.hpp"
 #include "everypair/sweep/sweep.hpp"
 
 namespace everypair::detail {
@@ -25,21 +26,19 @@ LongRun read_long_run(const Arguments& arguments);
 // From here on, SIGUSR1 asks for a checkpoint and a stop, and no longer ends the process.
 void listen_for_stop();
 
-// While it lives, SIGTERM asks for the same once, for Slurm leaves some time between that and SIGKILL.
+// Once there is one, the first SIGTERM asks for the same, for Slurm leaves some time between that and SIGKILL.
 class Pacer {
  public:
   // `elapsed` is the age of the process, and `state_bytes` about what a checkpoint holds.
   Pacer(const LongRun& options, double elapsed, double state_bytes);
-  Pacer(const Pacer&) = delete;
-  Pacer& operator=(const Pacer&) = delete;
-  ~Pacer();
 
   double round_seconds() const;
   Next decide(const Progress& progress);
 
  private:
   double every_;
-  double time_left_;  // at the start of the sweep
+  Stopwatch clock_;   // unlike the sweep's, it runs while a checkpoint is read and checked
+  double time_left_;  // when the clock started
   double save_guess_;
   double saved_at_ = 0;
 };

@@ -1,4 +1,5 @@
 // `merge`: the whole run's result from its parts.
+#include "everypair/cli/report.hpp"
 #include "everypair/cli/run.hpp"
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
@@ -16,17 +17,34 @@ std::unique_ptr<Fold> empty_fold_of(const PartSet& parts, const Context& context
   refuse("the parts are of the command `{}`, which this version lacks", parts.job().command);
 }
 
+void check_max_pairs(const PartSet& parts, const Arguments& arguments) {
+  const std::optional<std::int64_t> of_parts = parts.max_pairs();
+  const std::optional<std::int64_t> typed = arguments.integer("--max-pairs", 0);
+  if (!of_parts) {
+    if (typed) refuse("--max-pairs is for parts of `within` that list pairs");
+    return;
+  }
+  if (const std::int64_t most = typed.value_or(*of_parts); parts.records() > most) {
+    refuse(
+        "the parts hold {} pairs, more than {}: group them with `clusters`, count them with `within --count`, or give "
+        "merge a higher --max-pairs",
+        parts.records(), most);
+  }
+}
+
 void merge_parts(Run& run, const Context& context, const std::vector<std::string>& paths, const std::string& output) {
-  const PartSet parts(paths);
+  PartSet parts(paths);
+  check_max_pairs(parts, run.arguments());
+  if (run.arguments().has("--indices")) parts.presentation().ids = parts.presentation().query_ids = Labels();
   const std::unique_ptr<Fold> fold = empty_fold_of(parts, context);
   parts.for_each_fold([&](const State& saved) { fold->absorb(saved); });
   fold->finish();
   const Result result = fold->result();
-  for (const std::string& warning : result.warnings) run.warn(warning);
+  run.announce(result);
 
   Provenance provenance = run.provenance();
   provenance["parts"] = std::to_string(paths.size());
-  for (const auto& [name, sum] : parts.job().identity) provenance["checksum of " + name] = fmt::format("{:016x}", sum);
+  add_to_provenance(parts.job(), provenance);
   if (parts.streams()) {
     parts.write_stream(output, provenance);
   } else {
@@ -55,7 +73,10 @@ Command merge_command() {
               "  everypair knn inputs/codes.txt -k 3 --part 1/2 -o part-1.h5\n"
               "  everypair merge part-*.h5 -o neighbours.tsv",
           .options = {{"PART", "", "Every part of one job, in any order.", Option::Kind::inputs},
-                      {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output."}},
+                      {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output."},
+                      {"--indices", "", "Show row numbers even where the parts have ids."},
+                      {"--max-pairs", "N",
+                       "For `within`: stop with status 2 where there are more (default: the parts' limit)."}},
           .run = run_merge};
 }
 

@@ -88,8 +88,7 @@ void review_placement(Placement& placement, const Runtime& runtime, Ranks& ranks
   }
   if (ranks.size() == 1 && from_environment("SLURM_STEP_NUM_TASKS") > 1 && from_environment("SLURM_PROCID") == 0) {
     placement.warnings.emplace_back(
-        "srun's tasks do not know of each other, so each does the whole job; pass "
-        "--mpi=pmix to srun");
+        "srun's tasks do not know of each other, so each runs on its own; to share one job, pass --mpi=pmix to srun");
   }
 }
 

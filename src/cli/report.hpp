@@ -2,7 +2,7 @@
 #pragma once
 #include <string>
 
-#include "everypair/io/output.hpp"
+#include "everypair/io/progress_files.hpp"
 
 namespace everypair::detail {
 
@@ -24,5 +24,8 @@ void write_report(const std::string& path, const Report& report);
 
 // Adds the threads, the kernel and the times so far.
 void add_to_provenance(const Report& report, Provenance& provenance);
+
+// Adds the checksums of the inputs and options.
+void add_to_provenance(const JobRecord& job, Provenance& provenance);
 
 }  // namespace everypair::detail

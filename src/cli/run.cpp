@@ -1,6 +1,7 @@
 // What every command needs before and while it runs.
 #include "everypair/cli/run.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <filesystem>
 
@@ -54,6 +55,20 @@ void check_outputs(const CommandLine& line) {
   }
 }
 
+// Ranks deal out the tiles of the job that each was given, so different jobs would mix into a wrong result.
+void require_one_job(const CommandLine& line, Ranks& ranks) {
+  State job{{"command", Array::text(line.command->name)}};
+  for (const Option& option : options_of(*line.command)) {
+    if (option.name != "--threads") job[option.name] = pack_texts(line.arguments.all(option.name));
+  }
+  const auto [least, greatest] = std::ranges::minmax(ranks.gather(checksum(job)));
+  if (least != greatest) {
+    refuse(
+        "the ranks were given different arguments, but MPI makes them one job; to run parts side by side, start them "
+        "without it (srun --mpi=none)");
+  }
+}
+
 // Kokkos has two spellings of its flag for threads, and each version knows one. Both are taken as --threads.
 std::optional<int> take_threads(CommandLine& line) {
   constexpr int kMostThreads = 4096;
@@ -74,6 +89,7 @@ Run::Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start)
       since_start_(since_start),
       start_seconds_(seconds()),
       threads_(take_threads(line_)) {
+  require_one_job(line_, ranks_);
   if (line_.command->restore != nullptr) {
     output_format(arguments().text("-o").value_or(""));
     read_long_run(arguments());
@@ -109,6 +125,15 @@ void Run::note(const std::string& message) const {
 
 void Run::warn(const std::string& message) const {
   if (ranks_.is_root()) std::fprintf(stderr, "everypair: warning: %s\n", message.c_str());
+}
+
+void Run::announce(const Result& result) const {
+  for (const std::string& warning : result.warnings) warn(warning);
+  for (std::int64_t k = 0; k < result.totals.size(); ++k) {
+    with_type(result.totals.type(), [&](auto zero) {
+      note(fmt::format("total of {}: {}", result.shape.fields[k].name, result.totals.as<decltype(zero)>()[k]));
+    });
+  }
 }
 
 }  // namespace everypair::detail

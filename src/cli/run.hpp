@@ -36,6 +36,9 @@ class Run {
   void note(const std::string& message) const;
   void warn(const std::string& message) const;
 
+  // The result's warnings, and its totals as notes.
+  void announce(const Result& result) const;
+
  private:
   CommandLine line_;
   Ranks& ranks_;

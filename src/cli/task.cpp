@@ -137,7 +137,8 @@ class Performance {
   }
 
   Part part() const {
-    Part part{record_, long_run_.part->index, long_run_.part->count, job_->fold().recipe(), {}, &task_.presentation};
+    Part part{record_, long_run_.part->index, long_run_.part->count, job_->fold().recipe(),
+              {},      &task_.presentation,   task_.max_pairs};
     if (job_->stream() != nullptr) part.stream = *job_->stream();
     return part;
   }
@@ -145,10 +146,9 @@ class Performance {
   void compute() {
     TimedSink sink(output_ ? static_cast<Sink*>(output_.get()) : part_output_.get());
     SweepOptions options{tiles_, job_->stream() != nullptr ? &sink : nullptr, store_.get()};
-    std::optional<Pacer> pacer;
     if (store_) {
-      pacer.emplace(long_run_, run_.seconds(), static_cast<double>(needs_.output));
-      options.round_seconds = ranks_.gather(pacer->round_seconds()).front();
+      pacer_.emplace(long_run_, run_.seconds(), static_cast<double>(needs_.output));
+      options.round_seconds = ranks_.gather(pacer_->round_seconds()).front();
     }
     SweepTimes times;
     try {
@@ -156,7 +156,7 @@ class Performance {
       const bool shows = ranks_.is_root() && !run_.arguments().has("--quiet");
       options.between_rounds = [&](const Progress& progress) {
         if (shows) line.show(progress);
-        return pacer ? pacer->decide(progress) : Next::go_on;
+        return pacer_ ? pacer_->decide(progress) : Next::go_on;
       };
       options.on_resume = [&](double done) {
         run_.note(fmt::format("resuming from {} at {:.1f}%", long_run_.checkpoint, 100 * done));
@@ -185,7 +185,7 @@ class Performance {
     const Stopwatch clock;
     Provenance provenance = run_.provenance();
     add_to_provenance(report_, provenance);
-    for (const auto& [name, sum] : record_.identity) provenance["checksum of " + name] = fmt::format("{:016x}", sum);
+    add_to_provenance(record_, provenance);
 
     State saved;
     ranks_.agree([&] {
@@ -204,12 +204,7 @@ class Performance {
 
   void write_whole(const Provenance& provenance) const {
     const Result result = job_->fold().result();
-    for (const std::string& warning : result.warnings) run_.warn(warning);
-    for (std::int64_t k = 0; k < result.totals.size(); ++k) {
-      with_type(result.totals.type(), [&](auto zero) {
-        run_.note(fmt::format("total of {}: {}", result.shape.fields[k].name, result.totals.as<decltype(zero)>()[k]));
-      });
-    }
+    run_.announce(result);
     if (output_ || (task_.draw && task_.draw(result))) return;
     write_result(path_, result, task_.presentation, provenance);
   }
@@ -240,6 +235,7 @@ class Performance {
   Tiles tiles_;
   double resumed_ = 0;
 
+  std::optional<Pacer> pacer_;
   JobRecord record_;
   std::unique_ptr<StateStore> store_;
   std::unique_ptr<Output> output_;

@@ -3,6 +3,7 @@
 #pragma once
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "everypair/cli/run.hpp"
@@ -19,6 +20,9 @@ struct Task {
   bool depends_on_build = true;
 
   std::string unit = "pairs";
+
+  // A limit on the records of a stream, which the job enforces. Parts carry it to `merge`.
+  std::optional<std::int64_t> max_pairs;
 
   // Where set, may put the result on a terminal in its own way; returns whether it did.
   std::function<bool(const Result&)> draw;

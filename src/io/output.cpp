@@ -107,12 +107,6 @@ class FormattedOutput final : public Output {
     lists_ =
         shape.layout == Layout::neighbours ? format_ != OutputFormat::hdf5 : shape.layout == Layout::rows && !plain_npy;
     const Shape stored = lists_ ? listed_shape(shape) : shape;
-    if (!options.checkpoint.empty()) {
-      State form = presentation.save();
-      nest(form, "shape", shape.save());
-      form["format"] = Array::scalar(static_cast<std::uint8_t>(format_));
-      form_ = checksum(form);
-    }
     if (is_text(format_)) {
       if (shape.layout == Layout::condensed) throw std::logic_error("a condensed matrix cannot stream to text");
       text_ = std::make_unique<TextFormat>(format_, stored, presentation);
@@ -131,9 +125,6 @@ class FormattedOutput final : public Output {
 
   void open(const State& saved) override {
     ranks_.agree([&] {
-      if (!saved.empty() && (!saved.contains("form") || scalar<std::uint64_t>(saved, "form") != form_)) {
-        refuse("the checkpoint {} is of a run with another output format or other labels", options_.checkpoint);
-      }
       if (ranks_.is_root() && text_ && saved.empty() && !options_.path.empty()) {
         const bool segments_beside = ranks_.size() > 1 && options_.checkpoint.empty();
         require_room(options_.path, least_text_bytes_, no_room_, segments_beside ? least_text_bytes_ : 0);
@@ -153,12 +144,7 @@ class FormattedOutput final : public Output {
     for_each_piece(block, kListedAtOnce, [&](const Block& piece) { store(listed_block(shape_, piece)); });
   }
 
-  State sync() override {
-    State state = destination_->sync();
-    state["form"] = Array::scalar(form_);
-    return state;
-  }
-
+  State sync() override { return destination_->sync(); }
   void commit(const Provenance& provenance) override { destination_->commit(provenance); }
 
  private:
@@ -185,7 +171,6 @@ class FormattedOutput final : public Output {
   Ranks& ranks_;
   Error::Cause no_room_;
   bool lists_ = false;
-  std::uint64_t form_ = 0;  // of all that decides the bytes besides the job
   double least_text_bytes_ = 0;
   std::unique_ptr<TextFormat> text_;
   std::unique_ptr<Output> destination_;
@@ -238,6 +223,12 @@ void write_result(const std::string& path, const Result& result, const Presentat
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Shape& shape, const Presentation& presentation,
                                     Ranks& ranks) {
   return std::make_unique<FormattedOutput>(options, shape, presentation, Array(), ranks, Error::Cause::bad_input);
+}
+
+void write_text(const std::string& path, std::string_view text) {
+  TextFileWriter file(path);
+  file.append(std::as_bytes(std::span(text)));
+  file.commit();
 }
 
 }  // namespace everypair::detail

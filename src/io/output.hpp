@@ -45,6 +45,8 @@ using Provenance = std::map<std::string, std::string>;
 void write_result(const std::string& path, const Result& result, const Presentation& presentation,
                   const Provenance& provenance);
 
+void write_text(const std::string& path, std::string_view text);
+
 // A sink that becomes a file. Destroyed before `commit`, it leaves only what a checkpoint refers to.
 class Output : public Sink {
  public:

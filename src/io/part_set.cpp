@@ -67,6 +67,9 @@ PartSet::PartSet(const std::vector<std::string>& paths) {
     if (!is_new) refuse("part {} of {} is repeated: {} and {}", index, kinship->count, member->second.path, path);
     indices.add({index, index + 1});
     if (stream_) member->second.records = check_part_records(path, part);
+    if (part.contains("max_pairs")) {
+      max_pairs_ = std::max(max_pairs_.value_or(0), scalar<std::int64_t>(part, "max_pairs"));
+    }
   }
   if (!kinship) refuse("there are no parts to merge");
   if (const TileSet missing = indices.missing_from({0, kinship->count}); !missing.empty()) {

@@ -16,8 +16,13 @@ class PartSet {
 
   const JobRecord& job() const { return job_; }
   const State& recipe() const { return recipe_; }
-  const Presentation& presentation() const { return presentation_; }
   bool streams() const { return stream_.has_value(); }
+  std::int64_t records() const { return stream_ ? stream_->records : 0; }
+
+  // The highest that any part was given, so that one part may be run again with a higher limit.
+  std::optional<std::int64_t> max_pairs() const { return max_pairs_; }
+
+  Presentation& presentation() { return presentation_; }
 
   void for_each_fold(const std::function<void(const State&)>& take) const;
 
@@ -38,6 +43,7 @@ class PartSet {
   State recipe_;
   Presentation presentation_;
   std::optional<Shape> stream_;
+  std::optional<std::int64_t> max_pairs_;
   std::vector<Member> members_;  // by index
 };
 

@@ -92,6 +92,16 @@ def test_report(everypair):
     assert all(0 <= seconds <= report["seconds"]["total"] for seconds in report["seconds"].values())
 
 
+def test_a_report_that_cannot_be_finished_leaves_the_earlier_one(everypair):
+    write("r.json", "earlier")
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))  # noqa: E731
+    command = everypair.command(*KNN, "--report", "r.json")
+    done = subprocess.run(command, capture_output=True, text=True, env=everypair.environment(), preexec_fn=limit)
+    assert done.returncode == 1 and "cannot write r.json" in done.stderr
+    assert Path("r.json").read_text() == "earlier"
+    assert sorted(os.listdir()) == ["codes.txt", "r.json"]
+
+
 @pytest.mark.parametrize(
     ("flags", "variable", "threads"), [((), "5", 5), (("--threads", 2), "5", 2), (("--kokkos-num-threads=4",), "5", 4)]
 )

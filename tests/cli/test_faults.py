@@ -158,6 +158,24 @@ def test_a_signal_to_stop(everypair, job, name):
     resume(everypair, job)
 
 
+@pytest.mark.parametrize("reason", ["signal", "time"])
+def test_a_stop_while_reading_waits_for_the_first_batch(everypair, reason):
+    codes = everypair("generate", "bits", "-n", 30_000).out
+    job = ("histogram", "pipe", "-o", "out.tsv", "--checkpoint", "saved", "--threads", 1, "--checkpoint-every", 0)
+    os.mkfifo("pipe")
+    with running(everypair, *job, *(("--time-limit", "0.2s") if reason == "time" else ())) as process:
+        with open("pipe", "w") as pipe:
+            process.send_signal(signal.SIGUSR1) if reason == "signal" else time.sleep(0.2)
+            pipe.write(codes)
+        if process.wait(timeout=120) == 0:
+            pytest.skip("this hardware does the whole job in one batch")
+        assert process.returncode == 75
+    os.remove("pipe")
+    write("pipe", codes)
+    assert "resuming" in everypair(*job).err
+    assert Path("out.tsv").read_text() == everypair("histogram", "pipe").out
+
+
 @only("sum")
 def test_the_end_of_a_slurm_job_is_a_time_limit(everypair, job):
     everypair(*job.resumable, env={"SLURM_JOB_END_TIME": str(int(time.time()))}, status=75)
@@ -275,10 +293,16 @@ def test_a_checkpoint_of_other_options_is_refused(everypair, job):
     assert_refused(everypair, ("closest", *job.resumable[1:]), "saved", "`knn`, not `closest`")
 
 
+def damage_records(path):
+    with h5py.File("saved") as file:
+        offset, size, _ = file["state/sweep:sink:written"][-3:]
+    change_byte(path, offset + size - 1)
+
+
 @pytest.mark.parametrize(
     ("job", "pattern", "harms"),
     [
-        ("matrix", "out.h5.resumable-*", {truncate: "truncated", Path.unlink: "missing"}),
+        ("matrix", "out.h5.resumable-*", {damage_records: "damaged", truncate: "truncated", Path.unlink: "missing"}),
         (
             "within",
             "saved.files/*",
@@ -296,6 +320,36 @@ def test_bad_side_files_are_refused(everypair, job, pattern, harms):
     os.remove("saved")
     everypair(*job.resumable)
     assert_finished(job)
+
+
+@pytest.mark.parametrize("ending", ["h5", "npy"])
+def test_damage_to_what_any_rank_wrote_in_any_run_is_found(everypair, ending):
+    job = ("matrix", "codes.npy", "--long", "--queries", "queries.npy", "-o", f"out.{ending}", "--checkpoint", "saved")
+    everypair("generate", "bits", "-n", 300, "-o", "codes.npy")
+    everypair("generate", "bits", "-n", 20_000, "-o", "queries.npy")
+    for ranks in (2, None):
+        everypair(*job, *AT_ONCE, "--threads", 1, ranks=ranks, status=75)
+    (path,) = Path().glob("out.*.resumable-*")
+    with h5py.File("saved") as file:
+        ranges = file["state/sweep:sink:written"][:].reshape(-1, 3)
+    record_bytes = 8 + 8 + 1
+    assert ranges[:, 1].sum() == pytest.approx(share_saved() * 300 * 20_000 * record_bytes, rel=0.001)
+    for offset, _, _ in ranges[[0, len(ranges) // 2, -1]]:
+        change_byte(path, offset)
+        assert_refused(everypair, job, path.name, "damaged", ranks=2)
+        change_byte(path, offset)
+    assert "resuming" in everypair(*job).err
+
+
+def share_saved():
+    with h5py.File("saved") as file:
+        return file["state/sweep:share"][0]
+
+
+@only("matrix", "within")
+def test_a_stream_resumes_only_in_the_form_that_it_began_in(everypair, job):
+    everypair(*job.resumable, *AT_ONCE, status=75)
+    assert_refused(everypair, (*job.arguments, "-o", "out.tsv", "--checkpoint", "saved"), "saved", "output format")
 
 
 @only("matrix", "within")

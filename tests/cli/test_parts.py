@@ -71,6 +71,33 @@ def content_of_part(path):
         return file.attrs["checksum"]
 
 
+def test_max_pairs_holds_for_the_parts_together(everypair):
+    whole = everypair(*JOBS["within"])
+    pairs = len(whole.rows)
+    parts = make_parts(everypair, (*JOBS["within"], "--max-pairs", pairs - 1), 2)
+    assert f"hold {pairs} pairs" in everypair.refuses("merge", *parts)
+    assert everypair("merge", *parts, "--max-pairs", pairs).out == whole.out
+    everypair(*JOBS["within"], "--max-pairs", pairs, "--part", "0/2", "-o", parts[0])
+    assert everypair("merge", *parts).out == whole.out
+    assert "within" in everypair.refuses("merge", *make_parts(everypair, JOBS["count"], 1), "--max-pairs", 5)
+
+
+@pytest.mark.parametrize("name", ["knn", "queries"])
+def test_merge_shows_row_numbers_if_asked(everypair, name):
+    parts = make_parts(everypair, JOBS[name], 2)
+    assert everypair("merge", *parts, "--indices").out == everypair(*JOBS[name], "--indices").out
+
+
+def test_merge_tells_the_total(everypair):
+    (line,) = [line for line in everypair(*JOBS["sum"]).err.splitlines() if "total of" in line]
+    assert line in everypair("merge", *make_parts(everypair, JOBS["sum"], 2)).err
+
+
+def test_ranks_with_different_parts_are_refused(everypair):
+    first, second = ((*JOBS["histogram"], "--part", f"{k}/2", "-o", f"{k}.h5") for k in range(2))
+    assert "different arguments" in everypair.refuses(*first, ":", "-n", 1, *everypair.command(*second), ranks=1)
+
+
 def test_parts_that_do_not_belong_are_named(everypair):
     job = JOBS["within"]
     parts = make_parts(everypair, job, 6)

@@ -74,12 +74,16 @@ class NpyContainer final : public Container {
     return {{place_of(0), place_of(records_) - place_of(0)}};
   }
 
-  void write(const Block& block, const File& file) override {
-    if (plain_) return file.write_at(place_of(block.first), block.columns.front().bytes());
+  void write(const Block& block, const File& file, const Wrote& wrote) override {
+    const auto put = [&](std::int64_t record, std::span<const std::byte> bytes) {
+      file.write_at(place_of(record), bytes);
+      wrote(place_of(record), bytes);
+    };
+    if (plain_) return put(block.first, block.columns.front().bytes());
     for_each_piece(block, static_cast<std::int64_t>((1 << 19) / record_bytes_), [&](const Block& piece) {
       buffer_.resize(piece.count() * record_bytes_);
       for (std::size_t k = 0; k < members_.size(); ++k) interleave(members_[k], piece.columns[k]);
-      file.write_at(place_of(piece.first), buffer_);
+      put(piece.first, buffer_);
     });
   }
 

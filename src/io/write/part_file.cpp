@@ -19,6 +19,7 @@ State part_state(const Part& part, const State& fold) {
   nest(state, "recipe", part.recipe);
   nest(state, "presentation", part.presentation->save());
   if (part.stream) nest(state, "stream", part.stream->save());
+  if (part.max_pairs) state["max_pairs"] = Array::scalar(*part.max_pairs);
   nest(state, "fold", fold);
   return state;
 }
@@ -68,9 +69,6 @@ class StreamedPart final : public PartOutput {
 
   void open(const State& saved) override {
     ranks_.agree([&] {
-      if (!saved.empty() && (!saved.contains("form") || scalar<std::uint64_t>(saved, "form") != form())) {
-        refuse("the checkpoint {} is not of this part", options_.checkpoint);
-      }
       if (!ranks_.is_root() || !saved.empty()) return;
       double share = 0;
       for (const Type type : types_) share += static_cast<double>(size_of(type));
@@ -82,12 +80,7 @@ class StreamedPart final : public PartOutput {
 
   void begin(Tiles batch) override { output_->begin(batch); }
   void write(const Block& block) override { output_->write(block); }
-
-  State sync() override {
-    State state = output_->sync();
-    state["form"] = Array::scalar(form());
-    return state;
-  }
+  State sync() override { return output_->sync(); }
 
   void commit(const State& fold, const Provenance& provenance) override {
     if (ranks_.is_root()) state_ = part_state(part_, fold);
@@ -95,12 +88,6 @@ class StreamedPart final : public PartOutput {
   }
 
  private:
-  std::uint64_t form() const {
-    State form = shape_.save();
-    form["part"] = Array(std::vector{part_.index, part_.count});
-    return checksum(form);
-  }
-
   OutputOptions options_;
   Part part_;
   Shape shape_;

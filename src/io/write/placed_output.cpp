@@ -7,6 +7,7 @@
 
 #include "everypair/io/write/hdf5_items.hpp"
 #include "everypair/io/write/staged_file.hpp"
+#include "everypair/io/write/written_ranges.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -14,11 +15,15 @@ namespace {
 class PlacedOutput final : public Output {
  public:
   PlacedOutput(OutputOptions options, std::unique_ptr<Container> container, Ranks& ranks, Error::Cause no_room)
-      : options_(std::move(options)), ranks_(ranks), no_room_(no_room), container_(std::move(container)) {}
+      : options_(std::move(options)),
+        ranks_(ranks),
+        no_room_(no_room),
+        written_(ranks),
+        container_(std::move(container)) {}
 
   void open(const State& saved) override {
     const State shared = ranks_.from_root([&] {
-      hdf5::writing(options_.path, [&] { saved.empty() ? start() : resume(saved); });
+      hdf5::writing(options_.path, [&] { saved.empty() ? start() : take_up(saved); });
       return State{{"path", Array::text(staged_->path().string())}};
     });
     const std::string path = text(shared, "path");
@@ -28,12 +33,21 @@ class PlacedOutput final : public Output {
       }
       file_ = File(path, O_RDWR, options_.path);
     });
+    if (!saved.empty()) {
+      if (!written_.restore(saved, file_)) refuse_as(path, "damaged");
+      together([&] {
+        if (staged_) frame_anew(saved);
+      });
+    }
     together([&] { container_->open(path, ranks_); });
   }
 
   void write(const Block& block) override {
-    hdf5::writing(options_.path, [&] { container_->write(block, file_); });
-    for (const Array& column : block.columns) file_.wrote(std::ssize(column.bytes()));
+    const auto wrote = [&](std::int64_t offset, std::span<const std::byte> bytes) {
+      if (!options_.checkpoint.empty()) written_.add(offset, bytes);
+      file_.wrote(std::ssize(bytes));
+    };
+    hdf5::writing(options_.path, [&] { container_->write(block, file_, wrote); });
   }
 
   State sync() override {
@@ -42,9 +56,12 @@ class PlacedOutput final : public Output {
       file_.sync();
       if (staged_) sync_folder(folder_of(staged_->path()));
     });
-    if (!staged_) return {};
+    State state = written_.save();
+    if (!staged_) return state;
     staged_->keep();
-    return {{"partial_file", Array::text(staged_->path().filename().string())}, {"ranges", ranges_}};
+    state["partial_file"] = Array::text(staged_->path().filename().string());
+    state["ranges"] = ranges_;
+    return state;
   }
 
   void commit(const Provenance& provenance) override {
@@ -83,18 +100,26 @@ class PlacedOutput final : public Output {
     staged_->file().allocate(frame(*staged_).back().offset);
   }
 
-  // The last run may have died while it finished the file, so all but the records is written anew.
-  void resume(const State& saved) {
+  [[noreturn]] void refuse_as(const std::string& path, const char* how) const {
+    refuse("{}, which holds the work of the checkpoint {}, is {}; remove the checkpoint to start again", path,
+           options_.checkpoint, how);
+  }
+
+  void take_up(const State& saved) {
     staged_ = std::make_unique<StagedFile>(options_.path, options_.checkpoint, text(saved, "partial_file"));
+    const auto ranges = entry(saved, "ranges").as<std::int64_t>();
+    const auto size = static_cast<std::int64_t>(std::filesystem::file_size(staged_->path()));
+    const std::int64_t end = ranges.size() < 2 ? 0 : ranges[ranges.size() - 2];
+    if (size < end) refuse_as(staged_->path().string(), "truncated");
+  }
+
+  // The last run may have died while it finished the file, so all but the records is written anew.
+  void frame_anew(const State& saved) {
     StagedFile fresh(options_.path);
     const std::vector<ByteRange> ranges = frame(fresh);
     if (checksum(ranges_) != checksum(entry(saved, "ranges"))) {
       refuse("the checkpoint {} was made with another version of HDF5, which lays {} out differently",
              options_.checkpoint, options_.path);
-    }
-    if (static_cast<std::int64_t>(std::filesystem::file_size(staged_->path())) < ranges.back().offset) {
-      refuse("{}, which holds the work of the checkpoint {}, is truncated; remove the checkpoint to start again",
-             staged_->path().string(), options_.checkpoint);
     }
     std::vector<std::byte> piece;
     std::int64_t at = 0;
@@ -114,6 +139,7 @@ class PlacedOutput final : public Output {
   Error::Cause no_room_;
   std::unique_ptr<StagedFile> staged_;  // on the root
   Array ranges_;
+  WrittenRanges written_;
   File file_;
   std::unique_ptr<Container> container_;
 };

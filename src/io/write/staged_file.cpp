@@ -106,8 +106,10 @@ StagedFile::StagedFile(const std::string& destination, const std::string& checkp
     std::string note;
     std::getline(std::ifstream(side_folder(checkpoint) / kPublishedNote), note);
     if (note != path_.filename().string() + ' ' + stamp_of(destination_)) {
-      refuse("{} is missing, and holds the work of the checkpoint {}; remove the checkpoint to start again",
-             path_.string(), checkpoint);
+      refuse(
+          "{} is missing, and holds the work of the checkpoint {}; give the -o of the run that began it, or remove the "
+          "checkpoint to start again",
+          path_.string(), checkpoint);
     }
     fs::rename(destination_, path_);
   }

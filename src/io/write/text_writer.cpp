@@ -75,8 +75,9 @@ class TextContainer final : public Container {
     return {{std::ssize(header_), size_}};
   }
 
-  void write(const Block& block, const File& file) override {
+  void write(const Block& block, const File& file, const Wrote& wrote) override {
     file.write_at(std::ssize(header_) + block.first, block.columns.front().bytes());
+    wrote(std::ssize(header_) + block.first, block.columns.front().bytes());
   }
 
  private:
