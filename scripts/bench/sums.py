@@ -100,7 +100,9 @@ def plain_loop(bench: Bench) -> Iterator[Row]:
         timing = run(bench, job, n, threads=1)
         check_sample(job, points(n))
         peers = {"vectorised loop": probed(name, "twice")}
-        yield timed_row(f"{job}, N = {n:,}", timing, peers=peers, limit=probed(name, "once"), speedup=speedup)
+        # With the C library's exp, the probe is no limit for a Gaussian.
+        limit = probed(name, "once") if job.function == "gravity" else None
+        yield timed_row(f"{job}, N = {n:,}", timing, peers=peers, limit=limit, speedup=speedup)
 
 
 @case("cpu")
@@ -172,10 +174,10 @@ def headline(bench: Bench) -> Iterator[Row]:
 
 @case("both")
 def skips(bench: Bench) -> Iterator[Row]:
+    """Runs with and without skips take turns, since a shared machine drifts by more than the difference."""
     n = 50_000
     job = Job("gravity forces", "single")
-    repeat = 20 if bench.gpu else 4
-    plain = run(bench, job, n, repeat=repeat).seconds
+    repeat = 20 if bench.gpu else 1
     random = np.random.default_rng(1)
     for label, pairs, allowed in (
         ("50,000 scattered skips", random.integers(n, size=(n, 2)), 1.15),
@@ -184,8 +186,12 @@ def skips(bench: Bench) -> Iterator[Row]:
     ):
         different = pairs[pairs[:, 0] != pairs[:, 1]]
         np.savetxt("skips.txt", different, fmt="%d")
-        timing = run(bench, job, n, "--skip", "skips.txt", repeat=repeat)
+        turns = [
+            (run(bench, job, n, repeat=repeat).seconds, run(bench, job, n, "--skip", "skips.txt", repeat=repeat))
+            for _ in range(7 if allowed and not bench.gpu else 1)
+        ]
         check_sample(job, points(n), different)
+        plain, timing = sorted(turns, key=lambda turn: turn[1].seconds / turn[0])[len(turns) // 2]
         at_most = allowed and allowed * plain
         yield timed_row(f"{job}, N = {n:,}, {label}", timing, peers={"no skips": plain}, at_most=at_most)
 
