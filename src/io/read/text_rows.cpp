@@ -20,11 +20,29 @@ bool names_a_total(std::string_view cell) {
 }  // namespace
 
 TextRows::TextRows(LineReader& lines, TextLayout layout, Warn warn)
-    : lines_(lines), layout_(std::move(layout)), warn_(std::move(warn)) {
+    : lines_(lines), layout_(std::move(layout)), warn_(std::move(warn)), plain_(layout_.width) {
   lines_.skip_to(layout_.first_line);
   comma_is_decimal_ = layout_.separator == ';' || layout_.decimal_comma_line != 0;
   // Beside decimal commas in any column, a point may group thousands.
   if (layout_.separator == ';') first_comma_.number = layout_.decimal_comma_line;
+}
+
+// Most rows are nothing but short numbers, which one pass both cuts and parses.
+bool TextRows::split_plain(std::string_view line) {
+  const char separator = layout_.separator;
+  const char mark = mark_;
+  if (mark == separator) return false;
+  const char* at = line.data();
+  const char* const end = at + line.size();
+  for (PlainCell& cell : plain_) {
+    if (&cell != plain_.data() && (at == end || *at++ != separator)) return false;
+    while (at != end && *at == ' ') ++at;
+    const char* const start = at;
+    double value = 0;
+    if (!take_short_decimal(at, end, mark, value)) return false;
+    cell = {{start, static_cast<std::size_t>(at - start)}, value};
+  }
+  return at == end;
 }
 
 void TextRows::split(std::string_view line) {
@@ -55,6 +73,12 @@ void TextRows::check_comment(std::string_view line) {
 bool TextRows::next() {
   std::string_view line;
   while (lines_.next(line)) {
+    is_plain_ = empty_line_ == 0 && split_plain(line);
+    if (is_plain_) {
+      total_line_ = 0;
+      ++rows_;
+      return true;
+    }
     if ((line.front() == '#' || is_blank(line.front())) && is_comment(line)) {
       check_comment(line);
       continue;
@@ -72,6 +96,7 @@ bool TextRows::next() {
       warn_(
           fmt::format("{}, line {}: a row of empty cells is left out and gets no number", lines_.name(), empty_line_));
     }
+    empty_line_ = 0;
     total_line_ = layout_.starts_with_text && names_a_total(cells_[0]) ? lines_.number() : 0;
     ++rows_;
     return true;
@@ -85,7 +110,7 @@ bool TextRows::next() {
 }
 
 bool TextRows::number(int cell, double& value) {
-  const std::string_view text = cells_[cell];
+  const std::string_view text = (*this)[cell];
   if (!parse_exactly(text, value)) {
     const std::optional<double> respelled = parse_number(text);
     if (!respelled) return false;

@@ -20,15 +20,29 @@ class TextRows {
   // At the end it also refuses numbers whose decimal mark is in doubt.
   bool next();
 
-  std::string_view operator[](int cell) const { return cells_[cell]; }
+  std::string_view operator[](int cell) const { return is_plain_ ? plain_[cell].text : cells_[cell]; }
 
   // False where the cell holds no number.
   bool number(int cell, double& value);
 
   // Quicker, but false for all but the commonest numbers.
-  bool short_number(int cell, double& value) const { return parse_short_decimal(cells_[cell], mark_, value); }
+  bool short_number(int cell, double& value) const {
+    if (is_plain_) {
+      value = plain_[cell].value;
+      return true;
+    }
+    const char* at = cells_[cell].data();
+    const char* const end = at + cells_[cell].size();
+    return cells_[cell].size() <= 17 && take_short_decimal(at, end, mark_, value) && at == end;
+  }
 
  private:
+  struct PlainCell {
+    std::string_view text;
+    double value = 0;
+  };
+
+  bool split_plain(std::string_view line);
   void split(std::string_view line);
   void check_comment(std::string_view line);
   void check_decimal_marks() const;
@@ -37,6 +51,8 @@ class TextRows {
   TextLayout layout_;
   Warn warn_;
   Cells cells_;
+  std::vector<PlainCell> plain_;
+  bool is_plain_ = false;  // the row is in `plain_`, and not in `cells_`
   std::string joined_;
   std::int64_t rows_ = 0;
   std::int64_t empty_line_ = 0;  // the first since the last row

@@ -86,7 +86,7 @@ class TextTable : public TableReader {
     const int cell = request.column + first_cell_;
     if (request.as == As::anything) {
       double plain = 0;
-      if (parse_short_decimal(rows_[cell], '.', plain) || parse_exactly(rows_[cell], plain)) {
+      if (rows_.short_number(cell, plain) || parse_exactly(rows_[cell], plain)) {
         return column.mixed.push_back(rows_[cell], plain);
       }
       // A column that is only passed on must not put the decimal mark in doubt.

@@ -217,6 +217,15 @@ TEST_CASE("any double reads back exactly, across the reader's blocks") {
   CHECK(std::equal(read.begin(), read.end(), values.begin(), values.end()));
 }
 
+TEST_CASE("a fault is found among rows of plain numbers") {
+  for (const char* row : {"3", "3,4,5", "3,4x", "3;4", "3,-", "3 4", "3,4.5.6"}) {
+    CAPTURE(row);
+    CHECK(is_refusal(table_as_text(fmt::format("x,y\n1.5,2\n1.5,2\n{}\n", row)), "line 4"));
+  }
+  CHECK(table_as_text("x,y\n\"1,5\",2\n3,4\n") == "1.5 3 /2 4 /");
+  CHECK(is_refusal(table_as_text("x;y\n1,5;2\n1,5;2\n1.5;2\n"), "line 4"));
+}
+
 TEST_CASE("index lists") {
   for (const char* text :
        {"0 1\n4 2\n", "0,1\r\n4,2", "j,i\n1,0\n2,4\n", "i\tj\tdistance\n0\t1\t9\n4\t2\t9\n", "a;b\n0;1\n4;2\n",
