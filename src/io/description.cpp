@@ -41,7 +41,7 @@ void describe_progress(const std::string& path, const std::string& kind, Descrip
   } else {
     description.emplace_back("done", fmt::format("{:.1f}%", 100 * scalar<double>(state, "sweep/share")));
   }
-  description.emplace_back("needs the build", job.build.empty() ? "any" : job.build);
+  description.emplace_back("needs the build", job.build.empty() ? "any that cuts the same tiles" : job.build);
 }
 
 }  // namespace
