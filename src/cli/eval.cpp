@@ -22,7 +22,7 @@ void run_eval(Run& run) {
 Command eval_command() {
   return {.name = "eval",
           .summary = "A formula, with its exact gradient, at every row of a table or a grid.",
-          .example = "everypair eval points.csv --formula 'sin(x)*exp(-y^2)' --grad all -o values.h5",
+          .example = "everypair eval inputs/sites.csv --id site --formula 'sqrt(rain)*log(sun)' --grad all",
           .options = row_command_options({
               {"--formula", "FORMULA", "A formula of the columns, or @FILE."},
               {"--grad", "a,b|all", "Add d_a, d_b: the derivatives by those columns."},

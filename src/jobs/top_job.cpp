@@ -1,7 +1,7 @@
 // The best K of many. Kernels only score candidates and drop those that fail a bar; the few survivors are selected on
 // the host. To make the bar tight whatever the order of the scores, each run of rows is first sampled, ever more
-// densely, each sample under the bar of the last. The K-th best of a sample can never drop a winner. For a large K it
-// is too lax, so a better one is tried first, and the result shows whether it let enough through.
+// densely, each sample under the bar of the last. The K-th best of a sample can never drop a winner, but it is
+// lax, so an estimate of the final bar is tried first, and the result shows whether it let enough through.
 #include "everypair/jobs/top_job.hpp"
 
 #include "everypair/core/fail.hpp"
@@ -12,13 +12,17 @@ namespace everypair::detail {
 namespace {
 
 // Each sample is this much denser than the last, so the K-th best of one leaves about this many times K of the next.
-constexpr std::int64_t kSampleRatio = 32;
+constexpr std::int64_t kSampleRatio = 64;
 
-// The place in the next sparser sample that is very likely to leave `k`. It allows for whole strips of like scores.
-std::int64_t likely_place(std::int64_t k) { return std::min(k, k / kSampleRatio * 9 / 8 + 2 * kStripRows); }
+// The place in the next sparser sample that is very likely to leave `k`. The spare places allow for chance and, where
+// `k` is large, for whole strips of like scores.
+std::int64_t likely_place(std::int64_t k) {
+  const std::int64_t spare = 8 + std::min<std::int64_t>(k / 16, 2 * kStripRows);
+  return std::min(k, k / kSampleRatio * 9 / 8 + spare);
+}
 
 std::int64_t survivor_capacity(std::int64_t rows, std::int64_t k) {
-  const std::int64_t wanted = 2 * kSampleRatio * std::clamp<std::int64_t>(likely_place(k), 4 * kStripRows, 1 << 16);
+  const std::int64_t wanted = 2 * kSampleRatio * std::clamp<std::int64_t>(likely_place(k), 4 * kStripRows, 1 << 15);
   return std::clamp<std::int64_t>(rows, kStripRows, wanted);
 }
 
@@ -84,7 +88,7 @@ class TopJob final : public Job {
   Candidate bar_for(const StripSample& rows, std::int64_t k, bool guessing) {
     const StripSample sample{rows.first, rows.rows, rows.sparseness * kSampleRatio};
     const std::int64_t place = guessing ? likely_place(k) : k;
-    if (sample.rows / sample.sparseness < std::max<std::int64_t>(place, kStripRows)) return fold_.bar();
+    if (sample.rows / sample.sparseness < std::max<std::int64_t>(place, kStripRows / 2)) return fold_.bar();
     const Candidate bar = bar_for(sample, place, guessing);
     BestK<Candidate> best(place);
     scan(sample, bar, [&](const RowRunner::Filtered& filtered) {

@@ -154,7 +154,7 @@ TEST_CASE("top agrees with a stable sort after several samples, and where surviv
 TEST_CASE("top is right where its sample holds all the good scores") {
   std::mt19937 random(8);
   auto scores = make_scores<double>(Scores::random, 200'000, random);
-  const StripSample sample{0, std::ssize(scores), 32};
+  const StripSample sample{0, std::ssize(scores), 64};
   for (std::int64_t strip = 0; strip + 1 < sample.strips(); ++strip) {
     for (int n = 0; n < kStripRows; ++n) scores[sample.offset(strip) + n] += 10;
   }
