@@ -95,11 +95,14 @@ struct BinWindow {
 };
 
 struct DistanceBin {
+  static constexpr bool kCheap = true;
+
   EVERYPAIR_DEVICE static std::uint32_t of(Overlap overlap, std::uint32_t /*bins*/) { return overlap.distance; }
 };
 
 // As tanimoto_bin, for up to kMostBins. The estimate in floats is at most one too low, and the remainder shows when.
 struct SimilarityBin {
+  static constexpr bool kCheap = false;
   static constexpr std::int64_t kMostBins = 1 << 20;
 
   EVERYPAIR_DEVICE static std::uint32_t of(Overlap overlap, std::uint32_t bins) {
@@ -131,22 +134,26 @@ class CountInBins {
 
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
 
-  // Pairs outside the window go to a spare counter, so that there is no branch.
+  // Pairs outside the window go to a spare counter. Where a bin is cheap to find again they wait for `retake`, so that
+  // there is no branch.
   EVERYPAIR_DEVICE void take(Overlap overlap) {
-    const std::uint32_t place = min(Bin::of(overlap, window_.bins.bins) - window_.first, BinWindow::kBins);
+    const std::uint32_t bin = Bin::of(overlap, window_.bins.bins);
+    const std::uint32_t place = min(bin - window_.first, BinWindow::kBins);
     atomicAdd(counts_ + place, 1);
-    places_ |= place;
+    if constexpr (Bin::kCheap) {
+      places_ |= place;
+    } else if (place == BinWindow::kBins) {
+      add_to_result(bin, 1);
+    }
   }
 
   EVERYPAIR_DEVICE bool missed() {
-    const bool some = places_ >= BinWindow::kBins;
+    const bool some = Bin::kCheap && places_ >= BinWindow::kBins;
     places_ = 0;
     return some;
   }
 
   EVERYPAIR_DEVICE void retake(Overlap overlap) const {
-    asm volatile(""
-                 : "+r"(overlap.common));  // or the compiler keeps what `take` made of it, for 64 pairs, on the stack
     const std::uint32_t bin = Bin::of(overlap, window_.bins.bins);
     if (bin - window_.first >= BinWindow::kBins) add_to_result(bin, 1);
   }
