@@ -91,7 +91,7 @@ Command bit_command(Command command, BitTraits traits) {
   if (traits.queries) {
     options.insert(options.end(),
                    {{"--queries", "FILE", "Pair these rows (i) with the input's (j).", Option::Kind::input},
-                    {"--query", "VECTOR", "The same for one query, typed as a line of the input would be."}});
+                    {"--query", "VECTOR", "The same for one query, typed as the input's vectors are, with no label."}});
   }
   options.insert(
       options.end(),

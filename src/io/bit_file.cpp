@@ -5,6 +5,7 @@
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/fasta_file.hpp"
+#include "everypair/io/read/text_layout.hpp"
 #include "everypair/io/read/vector_file.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
@@ -29,6 +30,19 @@ void narrow(VectorFile& file, std::int64_t width, std::string_view reason) {
     if (step != old_step && row > 0) std::copy_n(old.begin(), step, words.begin() + row * step);
   }
   bits.words = bits.words.slice(0, bits.rows * step);
+}
+
+// One row of an array, saved alone, has one dimension: its values are the parts of a single query.
+void join_flat_query(VectorFile& queries, std::int64_t input_width) {
+  const BitRows parts = queries.set.bits;
+  const std::int64_t width = parts.rows * parts.width;
+  if (!queries.is_flat || !queries.set.ids.empty() || parts.width >= input_width) return;
+  if ((width + 7) / 8 != (input_width + 7) / 8) return;
+  std::vector<std::uint64_t> words((width + 63) / 64);
+  for (std::int64_t part = 0; part < parts.rows; ++part) {
+    words[part * parts.width / 64] |= parts.words.as<std::uint64_t>()[part] << (part * parts.width % 64);
+  }
+  queries.set.bits = {1, width, Array(std::move(words))};
 }
 
 // Packed integers start with their lowest byte and decimal hashes with their highest; equal numbers must be equal.
@@ -68,6 +82,14 @@ VectorFile parse_query(std::string_view text, const VectorFile& input) {
   return query;
 }
 
+// --column and --id describe the input, and the queries need not have those columns.
+template <class Test>
+BitOptions options_for_queries(BitOptions options, Test has_column) {
+  if (!options.id.empty() && !has_column(options.id)) options.id.clear();
+  if (options.id.empty() && !options.column.empty() && !has_column(options.column)) options.column.clear();
+  return options;
+}
+
 class BitReader {
  public:
   explicit BitReader(const BitOptions& options) : options_(options) {}
@@ -95,7 +117,11 @@ class BitReader {
     OpenedInput opened = open_input(path, !options_.column.empty() || !options_.id.empty());
     if (opened.array) {
       check_kind(opened.array->name, false, input);
-      return read_vector_array(*opened.array, options_, warn);
+      const auto has_field = [&](const std::string& name) {
+        return std::ranges::any_of(opened.array->fields,
+                                   [&](const ArrayField& field) { return equal_in_any_case(field.name, name); });
+      };
+      return read_vector_array(*opened.array, input ? options_for_queries(options_, has_field) : options_, warn);
     }
     LineReader lines(std::move(opened.text).value());
     if (options_.format == BitFormat::packed)
@@ -109,7 +135,9 @@ class BitReader {
     }
     std::optional<BitFormat> if_unsure;
     if (input && (input->format == BitFormat::hex || input->format == BitFormat::uint64)) if_unsure = input->format;
-    return read_vector_text(lines, sample, options_, if_unsure, warn);
+    const auto has_column = [&](const std::string& name) { return has_cell(sample, name); };
+    return read_vector_text(lines, sample, input ? options_for_queries(options_, has_column) : options_, if_unsure,
+                            warn);
   }
 
   void check_kind(const std::string& file, bool holds_sequences, const VectorFile* input) const {
@@ -132,6 +160,7 @@ class BitReader {
   }
 
   void finish_vectors(VectorFile& input, std::optional<VectorFile>& queries) {
+    if (queries) join_flat_query(*queries, options_.width.value_or(input.set.bits.width));
     if (options_.width) narrow(input, *options_.width, "--bits says");
     if (options_.width && queries) narrow(*queries, *options_.width, "--bits says");
     if (options_.query) queries = parse_query(trim(*options_.query), input);
@@ -140,9 +169,13 @@ class BitReader {
       if (width != input.set.bits.width) {
         const bool is_padding = options_.queries && (width + 7) / 8 == (input.set.bits.width + 7) / 8 &&
                                 (width > input.set.bits.width ? *queries : input).format != BitFormat::bits;
+        const bool looks_like_bits = options_.queries && !options_.format && queries->format == BitFormat::bits &&
+                                     input.format != BitFormat::bits;
+        const char* cure =
+            looks_like_bits ? "; nothing but 0 and 1 is read as bits, unless --format says otherwise" : "";
         refuse("{}{}: a width of {}, but {} has {}{}", queries->name,
                queries->first_line > 0 ? fmt::format(", line {}", queries->first_line) : "", counted(width, "bit"),
-               input.name, input.set.bits.width, is_padding ? "; --bits gives the true width of padded vectors" : "");
+               input.name, input.set.bits.width, is_padding ? "; --bits gives the true width of padded vectors" : cure);
       }
       if (width == 64) {
         match_decimal_to_packed(input, *queries);

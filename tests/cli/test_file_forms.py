@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from pathlib import Path
 
 import h5py
@@ -153,6 +154,76 @@ def test_vectors_and_ids_from_columns(everypair):
     outcome = everypair("matrix", "a.csv", "--column", "hash", "--id", "name")
     assert outcome.header[1:] == NAMES
     assert distances(outcome) == hamming()
+
+
+HASHES = [text[:16] for text in HEX]
+SIGNED = [int.from_bytes(bytes.fromhex(text), "big", signed=True) for text in HASHES]
+
+
+def hash_lines(form, head=""):
+    rows = (
+        form.format(n=n, key=12345670 + n, big=10**18 + 2345 * n, hex=HASHES[n], signed=SIGNED[n]) for n in range(6)
+    )
+    return write("a.txt", head + "".join(f"{row}\n" for row in rows))
+
+
+@pytest.mark.parametrize(
+    ("head", "form", "options"),
+    [
+        ("", "{key},{hex}", []),
+        ("", "{key},{signed}", []),
+        ("", "{big},{hex}", ["--format", "hex"]),
+        ("", "{n}|{signed}", []),
+        ("", "\\x{hex}", []),
+        ("0\n", "{hex}", []),
+        (",0\n", "{n},{hex}", []),
+        ('"name" "hash"\n', '"{key}" "p{n}" "{hex}"', ["--column", "hash"]),
+    ],
+)
+def test_hashes_from_databases_and_frames(everypair, head, form, options):
+    outcome = everypair("matrix", hash_lines(form, head), *options)
+    assert distances(outcome) == hamming(BITS[:, :64], BITS[:, :64])
+
+
+@pytest.mark.parametrize(
+    ("head", "form", "cause"),
+    [
+        ("", "p{n}.jpg,{hex},100", "line 1: .* between other columns"),
+        ("", "{big},{hex}", "line 1: either"),
+        ("", "{signed},{hex}", "line 1: either"),
+        ("98,-1\n99,\n", "{n},{signed}", "line 2: '99' stands alone"),
+        ("NULL\n", "{signed}", "line 1: 'NULL'"),
+        (",name,hash\n", "{n},p{n}.jpg,{hex}", "line 2: .* --column"),
+    ],
+)
+def test_other_columns_never_pass_for_hashes(everypair, head, form, cause):
+    assert re.search(cause, everypair.refuses("matrix", hash_lines(form, head)))
+
+
+def test_packed_bytes_in_text_are_not_cut_short(everypair):
+    np.savetxt("a.txt", PACKED, fmt="%d")
+    assert "more of the vector" in everypair.refuses("matrix", "a.txt", "--format", "uint64")
+
+
+def test_a_first_hash_of_zero_draws_a_warning(everypair):
+    outcome = everypair("matrix", hash_lines("{signed}", "0\n"))
+    assert len(outcome.rows) == 7
+    assert "pandas" in outcome.err
+
+
+def test_queries_without_the_columns_of_the_input(everypair):
+    pd.DataFrame({"name": NAMES, "hash": HEX}).to_csv("a.csv", index=False)
+    for queries in [
+        write("plain.txt", HEX[1]),
+        write("unnamed.csv", f"size,hash,note\n1,{HEX[1]},x"),
+        save_hdf5("rows.h5", {"q": PACKED[1:2]}),
+        save_npy("bytes.npy", PACKED[1]),
+        save_npy("words.npy", PACKED[1].view("<u8")),
+        save_npy("bits.npy", BITS[1]),
+    ]:
+        outcome = everypair("matrix", "a.csv", "--column", "hash", "--id", "name", "--queries", queries)
+        assert distances(outcome) == hamming(BITS[1:2])
+    assert "--format" in everypair.refuses("matrix", "rows.h5", "--queries", write("zero.txt", "0" * 32))
 
 
 def test_damaged_files_are_refused_by_name(everypair):

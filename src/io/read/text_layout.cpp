@@ -260,6 +260,18 @@ TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines,
   return layout;
 }
 
+bool has_cell(const std::vector<Line>& sample, const std::string& name) {
+  Cells cells;
+  for (const Line& line : sample) {
+    const std::size_t start = std::min(line.text.find_first_not_of("# \t"), line.text.size());
+    for (const char separator : kSeparators) {
+      cells.split(std::string_view(line.text).substr(start), separator, kMaxInputColumns);
+      if (std::ranges::any_of(cells, [&](std::string_view cell) { return equal_in_any_case(cell, name); })) return true;
+    }
+  }
+  return false;
+}
+
 TextLayout find_layout_by_name(const std::vector<Line>& sample, const LineReader& lines, const std::string& name) {
   const auto is_it = [&](const std::string& cell) { return equal_in_any_case(cell, name); };
   const auto first = std::find_if(sample.begin(), sample.end(), [](const Line& l) { return !is_comment(l.text); });
@@ -275,6 +287,13 @@ TextLayout find_layout_by_name(const std::vector<Line>& sample, const LineReader
       if (std::none_of(row.cells.begin(), row.cells.end(), is_it)) continue;
       if (row.size() == 1 && separator != ',') continue;
       Cells cells;
+      // R's write.table leaves the column of row names out of the header.
+      if (line->text.starts_with('"') && line + 1 != sample.end() && line[1].text.starts_with('"') &&
+          cells.split(line[1].text, separator, kMaxInputColumns) == Cells::Fault::none && separator != ',' &&
+          cells.filled() == row.filled + 1 && !row.cells.front().empty()) {
+        row.cells.insert(row.cells.begin(), "");
+        ++row.filled;
+      }
       const std::int64_t rows = std::count_if(line + 1, sample.end(), [&](const Line& below) {
         cells.split(below.text, separator, kMaxInputColumns + 1);
         return cells.filled() <= row.filled && row.filled <= cells.size();

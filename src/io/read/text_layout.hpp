@@ -24,6 +24,9 @@ struct TextLayout {
 // Refuses what can be read in two ways.
 TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines, const Warn& warn);
 
+// Whether any line, cut at any separator, has a cell of this name.
+bool has_cell(const std::vector<Line>& sample, const std::string& name);
+
 // For a table that need hold no numbers: its header is the first line with a cell of this name.
 TextLayout find_layout_by_name(const std::vector<Line>& sample, const LineReader& lines, const std::string& name);
 

@@ -158,6 +158,7 @@ VectorFile read_vector_array(ArrayFile& array, const BitOptions& options, const 
     file.integer_bytes = element.size;
   }
   file.set.ids = vectors.read_ids();
+  file.is_flat = vectors.items() == 1;
   return file;
 }
 

@@ -17,6 +17,7 @@ struct VectorFile {
   BitSet set;
   std::int64_t first_line = 0;     // of the first vector; 0 in an array
   std::int64_t integer_bytes = 0;  // of a packed array
+  bool is_flat = false;            // an array of one value a row
 };
 
 // `sample` comes from `lines`. Digits that may be hex or decimal are read as `if_unsure`.

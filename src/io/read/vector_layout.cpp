@@ -14,6 +14,9 @@ namespace {
 
 using LabelSide = Cut::Label;
 
+// A list of a line's words takes several times its memory.
+constexpr std::size_t kLongestWordedLine = std::size_t{1} << 22;
+
 // How the sample fares under one cut and format.
 struct Trial {
   Cut cut;
@@ -97,9 +100,17 @@ Trial best_for_bits(const std::vector<Line>& sample) {
 
 // A hash comes before its label, unless the first word is plainly an id.
 Trial best_for_hashes(const std::vector<Line>& sample, BitFormat format) {
-  Trial first = try_cut(sample, format, {LabelSide::after});
-  Trial last = try_cut(sample, format, {LabelSide::before});
-  if (last.length() <= first.length() || 2 * last.count() < first.count()) return first;
+  // sqlite3 parts its columns by bars.
+  const std::string& line = sample.back().text;
+  const bool has_bars = std::ranges::count(line, '|') == 1 && std::ranges::none_of(line, is_separator);
+  const char separator = has_bars ? '|' : Cut::kOneWord;
+  Trial first = try_cut(sample, format, {LabelSide::after, separator});
+  Trial last = try_cut(sample, format, {LabelSide::before, separator});
+  if (2 * last.count() < first.count()) return first;
+  const bool is_key =
+      first.count_characters(is_letter) == 0 && (first.length() < kHashDigits || last.count_characters(is_letter) > 0);
+  if (is_key && last.length() >= kHashDigits) return last;
+  if (last.length() <= first.length()) return first;
   const bool outweighs = first.length() < 8 && last.length() >= (last.count_characters(is_letter) > 0 ? 8 : 16);
   return outweighs || first.length() == 1 || 2 * first.count() <= last.count() ? last : first;
 }
@@ -127,8 +138,8 @@ bool numbers_the_columns(std::string_view line) {
 
 // Whether a line above the first good vector is a header or title, and not a damaged vector.
 bool is_heading(std::string_view line, BitFormat format, const Trial& trial) {
-  constexpr std::size_t kLongestHeading = std::size_t{1} << 22;
-  if (line.size() > kLongestHeading) return false;
+  if (line.size() > kLongestWordedLine || is_missing(line)) return false;
+  if (line == "0") return format != BitFormat::uint64 && trial.width >= 16;  // pandas's name for a lone column
   const std::vector<std::string_view> words = words_of(line);
   const std::vector<std::string_view> model = words_of(trial.vectors.front());
   const std::size_t length = model.front().size();
@@ -157,14 +168,38 @@ void check_label_is_no_vector(const std::vector<Line>& sample, BitFormat format,
     const bool follows_comma = words.size() == 1 && line.text.find(',') != std::string::npos;
     if (words.empty() || (follows_comma && format == BitFormat::hex)) return;
     const std::string_view word = trial.cut.label == LabelSide::after ? words.front() : words.back();
-    const bool is_as_long = format == BitFormat::uint64 ? word.size() >= 15 : word.size() == vector.size();
-    if (!is_as_long || !parser.parse(format, word)) return;
+    const bool is_as_long = format == BitFormat::uint64 ? word.size() >= kHashDigits : word.size() == vector.size();
+    const bool is_list = vector.size() < kHashDigits && words.size() > 1 && format != BitFormat::bits &&
+                         std::ranges::all_of(words, [&](std::string_view one) { return parser.parse(format, one); });
+    if (!(is_as_long || is_list) || !parser.parse(format, word)) return;
     if (neighbour.empty()) neighbour = word;
   }
   lines.refuse_at(trial.lines.front(),
                   "{} may be a label or more of the vector; write each vector as one word, or add a "
                   "header and --column",
                   shown(neighbour));
+}
+
+// Vectors are looked for at the ends of a line, where a size or a flag could pass for one.
+void check_no_vector_is_inside(const std::vector<Line>& sample, const LineReader& lines) {
+  VectorParser parser;
+  const auto is_long_vector = [&](std::string_view word) {
+    return word.size() >= kHashDigits && (parser.parse(BitFormat::hex, word) || parser.parse(BitFormat::uint64, word));
+  };
+  Line first;
+  std::size_t count = 0;
+  for (const Line& line : sample) {
+    if (line.text.size() > kLongestWordedLine) continue;
+    const std::vector<std::string_view> words = words_of(line.text);
+    if (words.size() < 3 || is_long_vector(words.front()) || is_long_vector(words.back())) continue;
+    const auto inner = std::find_if(words.begin(), words.end(), is_long_vector);
+    if (inner != words.end() && count++ == 0) first = {std::string(*inner), line.number};
+  }
+  if (count == 0 || 2 * count < sample.size()) return;
+  lines.refuse_at(first.number,
+                  "{} looks like the vector, but stands between other columns; name it with --column, "
+                  "under a header",
+                  shown(first.text));
 }
 
 class FormatChooser {
@@ -191,6 +226,10 @@ class FormatChooser {
       return bits.count() > 0 || count("01") >= count("23456789abcdef") ? BitFormat::bits : BitFormat::hex;
     }
     if (bits.count() > 0 && bits_win(bits, hashes)) return BitFormat::bits;
+    if (hex.cut.label == LabelSide::before && hex.count_characters(is_letter) > 0 && hex.length() >= kHashDigits &&
+        decimal.cut.label == LabelSide::after && decimal.length() >= kHashDigits && decimal.count() >= hex.count()) {
+      refuse_either(decimal, hex);
+    }
 
     const std::int64_t ones = hashes.count_characters([](char c) { return c == '1'; });
     const std::int64_t others = hashes.count_characters([](char c) { return c != '0' && c != '1' && c != '"'; });
@@ -210,8 +249,12 @@ class FormatChooser {
     if (std::any_of(bits.vectors.begin(), bits.vectors.end(), is_also_a_hash)) return bits.count() >= hashes.count();
     if (bits.length() >= hashes.length()) return 2 * bits.count() >= hashes.count() || hashes.length() == 1;
     if (bits.count() < hashes.count() || (hashes.length() >= 8 && bits.width <= 2)) return false;
-    lines_.refuse_at(bits.lines.front(), "either {} or {} may be the vector, and the other its label; add --format",
-                     shown(bits.vectors.front()), shown(hashes.vectors.front()));
+    refuse_either(bits, hashes);
+  }
+
+  [[noreturn]] void refuse_either(const Trial& one, const Trial& other) const {
+    lines_.refuse_at(one.lines.front(), "either {} or {} may be the vector, and the other its label; add --format",
+                     shown(one.vectors.front()), shown(other.vectors.front()));
   }
 
   BitFormat choose_for_digits(const Trial& hashes) const {
@@ -287,7 +330,9 @@ VectorLayout find_vector_layout(std::vector<Line> sample, const VectorHints& hin
   if (!hints.only_vectors && sample.size() > 1) {
     const std::string_view first = sample.front().text;
     const char start = first[first.starts_with("\"\"") ? 2 : 0];
-    const bool holds_bits = VectorParser().parse(BitFormat::bits, first.substr(1)) && first.substr(1) != "0,1";
+    const bool heads_series = first.substr(1) == "0" && sample[1].text.size() > 3;
+    const bool holds_bits =
+        VectorParser().parse(BitFormat::bits, first.substr(1)) && first.substr(1) != "0,1" && !heads_series;
     const bool lacks_first_name =
         start != kBlanks && is_separator(start) && !holds_bits && !is_separator(sample[1].text.front());
     if (lacks_first_name) index_separator = start;
@@ -304,6 +349,7 @@ VectorLayout find_vector_layout(std::vector<Line> sample, const VectorHints& hin
     return layout;
   }
 
+  if (!hints.only_vectors) check_no_vector_is_inside(sample, lines);
   const FormatChooser chooser(sample, hints, lines);
   layout.format = hints.format ? *hints.format : chooser.choose();
   const Trial trial = chooser.trial(layout.format);

@@ -10,6 +10,9 @@
 
 namespace everypair::detail {
 
+// Nearly every 64-bit hash has this many digits, and few other numbers do.
+inline constexpr std::size_t kHashDigits = 15;
+
 // Where a line parts into vector and label.
 struct Cut {
   enum class Label : std::uint8_t { none, before, after };

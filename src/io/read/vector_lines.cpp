@@ -52,7 +52,8 @@ class VectorLines {
     if (!parser_.parse(file_.format, text)) {
       const bool may_be_hex = !options_.format && file_.format != BitFormat::fps && file_.format != BitFormat::hex &&
                               VectorParser().parse(BitFormat::hex, text);
-      lines_.refuse_line("{}{}", parser_.fault(), may_be_hex ? "; if the file is hex, add --format hex" : "");
+      const char* other_cure = skipped_header_ && bits.rows == 0 ? "; --column names the column of the vectors" : "";
+      lines_.refuse_line("{}{}", parser_.fault(), may_be_hex ? "; if the file is hex, add --format hex" : other_cure);
     }
     if (bits.rows++ == 0) {
       bits.width = parser_.width();
@@ -83,6 +84,18 @@ class VectorLines {
     return cells_.split(label, '\n', 1) == Cells::Fault::none ? cells_[0] : label;
   }
 
+  // Any number is a decimal hash, so no width gives away one that is something else.
+  void check_lone_number(std::string_view number, const VectorLayout& layout) {
+    const bool has_labels = layout.cut.label == Cut::Label::before || !file_.set.ids.empty();
+    if (has_labels && !number.empty() && number.size() < kHashDigits) {
+      lines_.refuse_line("{} stands alone among labelled hashes, so a hash or a label is missing", shown(number));
+    }
+    if (lines_.number() == 1 && number == "0") {
+      warn_(fmt::format("{}, line 1: 0 is taken as a hash, though pandas heads a column with no name that way",
+                        file_.name));
+    }
+  }
+
   void read_lines(const std::vector<Line>& sample) {
     const VectorLayout layout = find_vector_layout(sample, {options_.format, if_unsure_}, lines_);
     file_.format = layout.format;
@@ -90,6 +103,7 @@ class VectorLines {
       if (line.number >= layout.first_line || is_comment(line.text) || is_empty_row(line.text)) continue;
       warn_(fmt::format("{}, line {}: {} is left out as a header or title; --column and --id name the columns to read",
                         file_.name, line.number, shown(line.text)));
+      skipped_header_ = true;
     }
     lines_.skip_to(layout.first_line);
     std::string_view line;
@@ -102,6 +116,7 @@ class VectorLines {
         lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
                            shown(label));
       }
+      if (layout.format == BitFormat::uint64 && label.empty()) check_lone_number(vector, layout);
       add_vector(vector);
       if (layout.has_row_names) {
         row_names_.push_back(unquote(label));
@@ -192,6 +207,7 @@ class VectorLines {
   GrowingArray words_;
   RowNames row_names_;
   Cells cells_;
+  bool skipped_header_ = false;
 };
 
 }  // namespace

@@ -53,7 +53,7 @@ int spelled_bit(std::string_view text) {
 
 std::string_view hex_digits(std::string_view text) {
   if (text.starts_with("hash=")) text.remove_prefix(5);
-  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+  if (text.starts_with("0x") || text.starts_with("0X") || text.starts_with("\\x")) text.remove_prefix(2);
   return text;
 }
 

@@ -28,7 +28,7 @@ inline std::uint64_t mirror_each_byte(std::uint64_t word) {
   return (word >> 4 & 0x0f0f0f0f0f0f0f0f) | (word & 0x0f0f0f0f0f0f0f0f) << 4;
 }
 
-// What follows `hash=` and `0x`.
+// What follows `hash=`, and `0x` or PostgreSQL's `\x`.
 std::string_view hex_digits(std::string_view text);
 
 class VectorParser {
