@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "everypair/formula/functor_writer.hpp"
 #include "everypair/formula/program.hpp"
@@ -166,6 +168,24 @@ std::string receiver_arguments(FunctorWriter& writer, const Graph& graph, NodeId
   return factors[0] + ", " + factors[1];
 }
 
+// Each factor of an exp is in range, but regrouping joins it with others, as in 1e-30 * exp(a_i) or exp(a_i) *
+// exp(b_i). Such a term must be 0 or a normal number too.
+void require_normal_terms(FormulaProgram& program, bool single) {
+  const auto bounds_exponent = [](const Requirement& required) { return std::isfinite(required.most); };
+  if (std::ranges::none_of(program.required, bounds_exponent)) return;
+  Graph& graph = program.graph;
+  const auto is_exp = [&](NodeId id) { return graph[id].op == Op::exp; };
+  const double least = single ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const double most = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  for (const NodeIds* terms : {&program.parameters, &program.terms_i, &program.terms_j}) {
+    for (const NodeId term : *terms) {
+      if (is_exp(term) || std::ranges::none_of(graph.reachable({term}), is_exp)) continue;
+      const NodeId size = graph.make(Op::abs, term);
+      program.required.push_back({graph.make(Op::select, term, size, graph.constant(1)), least, most});
+    }
+  }
+}
+
 std::string_view loops_name(Loops loops) {
   return loops == Loops::sum ? "sum" : loops == Loops::others ? "others" : "all";
 }
@@ -216,6 +236,7 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
       "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, Out out)";
   program.source = {writer.finish(constants, signature), "everypair/kernels/sum/make_kernel.hpp", "SumKernel",
                     fmt::format("make_sum_kernel<Functor, Loops::{}>()", loops_name(request.loops))};
+  require_normal_terms(program, request.arithmetic.single);
   return program;
 }
 
