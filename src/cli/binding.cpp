@@ -111,6 +111,10 @@ BoundRows bind_rows(Run& run, const std::string& option, const std::vector<std::
   if (use == RowUse::top) require_single_output(formula, option);
   if (arguments.has("--grad")) require_single_output(formula, "--grad");
 
+  if (formula.uses_pi && std::ranges::count(columns, "pi") > 0) {
+    run.warn("the formula's pi is 3.14159..., not the column pi; write PI for the column");
+  }
+
   RowBinder binder(formula, columns, arguments);
   BoundRows bound{.outputs = formula.output_names};
   RowRequest request{.meanings = binder.meanings(), .arithmetic = arithmetic_of(arguments)};

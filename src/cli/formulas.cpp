@@ -37,12 +37,42 @@ bool is_pair_formula(const PairNames& names) {
   return std::ranges::any_of(names.meanings, [](Meaning meaning) { return meaning.op != Op::parameter; });
 }
 
-std::string describe_pair_formula(const Arguments& arguments, const Formula& formula, PairNames names) {
-  PairRequest request{.meanings = names.meanings,
-                      .dimensions = names.dimensions,
-                      .forces = arguments.has("--forces"),
-                      .arithmetic = arithmetic_of(arguments)};
-  for (const std::string& name : arguments.list("--grad")) request.gradient.push_back(input_named(names, name));
+// Refuses a name that is not among `names`. `all` gives those that `is_column`.
+std::vector<int> gradient_places(const Arguments& arguments, const std::vector<std::string>& names,
+                                 const std::function<bool(int)>& is_column) {
+  std::vector<int> places;
+  const std::vector<std::string> listed = arguments.list("--grad");
+  if (listed == std::vector<std::string>{"all"}) {
+    for (int place = 0; place < std::ssize(names); ++place) {
+      if (is_column(place)) places.push_back(place);
+    }
+    return places;
+  }
+  for (const std::string& name : listed) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) refuse("--grad: the formula reads no column {}{}", name, suggestion(name, names));
+    places.push_back(static_cast<int>(found - names.begin()));
+  }
+  return places;
+}
+
+void refuse_other_settings(const Arguments& arguments, const std::vector<std::string>& known) {
+  Settings settings(arguments);
+  for (const std::string& name : known) {
+    if (settings.has(name)) settings.take(name);
+  }
+  settings.refuse_unused(known);
+}
+
+std::string describe_pair_formula(const Arguments& arguments, const Formula& formula, const PairNames& names) {
+  std::vector<std::string> known = names.parameters;
+  known.insert(known.end(), names.inputs.begin(), names.inputs.end());
+  refuse_other_settings(arguments, known);
+  const PairRequest request{.meanings = names.meanings,
+                            .dimensions = names.dimensions,
+                            .forces = arguments.has("--forces"),
+                            .gradient = gradient_places(arguments, names.inputs, [](int /*place*/) { return true; }),
+                            .arithmetic = arithmetic_of(arguments)};
   std::vector<std::string> parameters(first_named_parameter(names.dimensions));
   parameters.insert(parameters.end(), names.parameters.begin(), names.parameters.end());
   return describe_program(pair_program(formula, request), names.inputs, parameters);
@@ -57,17 +87,10 @@ std::string describe_row_formula(const Arguments& arguments, const Formula& form
     request.meanings.push_back({settings.has(name.text) ? Op::parameter : Op::input, static_cast<int>(names.size())});
     names.push_back(name.text);
   }
-  for (const std::string& name : arguments.list("--grad")) {
-    const auto place = std::ranges::find(names, name) - names.begin();
-    if (place < std::ssize(names)) {
-      request.gradient.push_back(request.meanings[place]);
-    } else if (name == "all") {
-      std::ranges::copy_if(request.meanings, std::back_inserter(request.gradient),
-                           [](Meaning m) { return m.op == Op::input; });
-    } else {
-      refuse("--grad: the formula does not use {}{}", name, suggestion(name, names));
-    }
-  }
+  refuse_other_settings(arguments, names);
+  const auto is_column = [&](int place) { return request.meanings[place].op == Op::input; };
+  for (const int place : gradient_places(arguments, names, is_column))
+    request.gradient.push_back(request.meanings[place]);
   return describe_program(row_program(formula, request), names, names);
 }
 
@@ -100,7 +123,7 @@ Command formulas_command() {
        "A built-in, a formula or @FILE to show as C++. It is of a pair if it uses q_i, r, dx or the like."},
       {"--position", "a,b,...", "The axes of the position (default x,y,z)."},
       {"--forces", "", "With the forces."},
-      {"--grad", "a,b", "With the gradient by these columns."}};
+      {"--grad", "a,b|all", "With the gradient by these columns."}};
   for (Option& option : formula_options()) options.push_back(std::move(option));
   return {.name = "formulas",
           .summary = "List the built-in pair functions and the language, or show what a formula compiles to.",

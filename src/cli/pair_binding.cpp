@@ -55,12 +55,8 @@ class PairBinder {
       }
     }
     if (geometry) bind_position(binding);
-    for (const int input : binding.gradient) {
-      const std::string& name = names.inputs[input];
-      if (table_i_.file->find(name) >= 0 || settings_.has(name) || default_of(name)) continue;
-      refuse("--grad: {} has no column {} ({}){}", table_i_.path, name, column_list(table_i_.file->names()),
-             suggestion(name, table_i_.file->names()));
-    }
+    if (geometry && takes_all_columns()) refuse_further_axes(binding);
+    for (const int input : binding.gradient) require_variable(names, names.inputs[input]);
     refuse_unused_settings(names);
     if (!summary_.empty()) run_.note(fmt::format("{}", fmt::join(summary_, "; ")));
     return binding;
@@ -77,17 +73,46 @@ class PairBinder {
     return places(a) == places(b) && places(a) != std::pair(-1, -1);
   }
 
+  bool takes_all_columns() const { return arguments_.list("--position") == std::vector<std::string>{"all"}; }
+
+  // All but the labels and the groups.
+  std::vector<int> possible_axes(const PairTable& table) const {
+    const std::vector<std::string>& names = table.file->names();
+    const int groups = arguments_.has("--skip-same") ? table.file->find(arguments_.required("--skip-same")) : -1;
+    std::vector<int> columns;
+    for (int column = 0; column < std::ssize(names); ++column) {
+      if (column != table.id_column && column != groups && !names[column].empty()) columns.push_back(column);
+    }
+    return columns;
+  }
+
+  // Queries of more dimensions than the input would otherwise lose the last ones unnoticed.
+  void refuse_further_axes(const PairBinding& binding) const {
+    for (const int column : possible_axes(table_i_)) {
+      if (std::ranges::count(binding.sources_i, column, &InputSource::column) > 0) continue;
+      refuse("--position all: {} has the column {}, but {} does not; name the axes with --position a,b,...",
+             table_i_.path, table_i_.file->names()[column], table_j_.path);
+    }
+  }
+
+  // A gradient is by what each row i has of its own: a column, or a value that stands in for one.
+  void require_variable(const PairNames& names, const std::string& name) const {
+    if (stand_ins_i_.contains(name)) return;
+    if (std::ranges::count(names.parameters, name) > 0) {
+      refuse("--grad: {0} is a parameter, and a sum's gradients are by columns; sum the derivative by {0} as a formula",
+             name);
+    }
+    if (table_i_.file->find(name) >= 0) return;
+    refuse("--grad: {} has no column {} ({}){}", table_i_.path, name, column_list(table_i_.file->names()),
+           suggestion(name, table_i_.file->names()));
+  }
+
   std::vector<std::string> chosen_position() const {
     std::vector<std::string> position = arguments_.list("--position");
     if (position.empty()) return default_position(table_j_);
-    if (position == std::vector<std::string>{"all"}) {
+    if (takes_all_columns()) {
       position.clear();
-      const std::vector<std::string>& columns = table_j_.file->names();
-      const int groups = arguments_.has("--skip-same") ? table_j_.file->find(arguments_.required("--skip-same")) : -1;
-      for (int column = 0; column < std::ssize(columns); ++column) {
-        if (column != table_j_.id_column && column != groups && !columns[column].empty())
-          position.push_back(columns[column]);
-      }
+      for (const int column : possible_axes(table_j_)) position.push_back(table_j_.file->names()[column]);
     }
     if (position.size() > kMostDimensions) {
       refuse("--position: a position may have {} columns at most, not {}", kMostDimensions, position.size());
@@ -165,6 +190,7 @@ class PairBinder {
     const std::optional<double> value = is_set ? settings_.take(name) : default_of(name);
     if (!value || (!is_set && !holds_only_positions(table))) refuse_missing(table, name, use);
     summarise(fmt::format("{} = {} for every row{}", shown, *value, is_set ? "" : " (default)"));
+    if (&table == &table_i_) stand_ins_i_.insert(name);
     return {.value = *value};
   }
 
@@ -241,6 +267,7 @@ class PairBinder {
   PairTable table_j_;
   Settings settings_;
   std::vector<std::string> position_;
+  std::set<std::string> stand_ins_i_;
   std::vector<std::string> summary_;
 };
 

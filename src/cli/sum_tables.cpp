@@ -110,7 +110,13 @@ void SumTables::read_lists(SumProblem& problem) {
   problem.options.skip = pairs("--skip");
   problem.options.skip_lower_index = numbers("--skip-lower-index", {rows * (rows - 1) / 2});
   problem.options.drop = numbers("--drop", {rows});
-  if (arguments.has("--only")) problem.options.only = pairs("--only");
+  if (!arguments.has("--only")) return;
+  problem.options.only = pairs("--only");
+  for (const RowPair pair : *problem.options.only) {
+    if (problem.queries || pair.i != pair.j) continue;
+    refuse("{}: row {} is paired with itself; take that line out, and pass --self for such terms",
+           arguments.required("--only"), pair.i + (arguments.has("--one-based") ? 1 : 0));
+  }
 }
 
 LeafValues SumTables::read(const PairBinding& binding, SumProblem& problem, Presentation& presentation) {

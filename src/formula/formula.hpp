@@ -33,6 +33,7 @@ struct Formula {
   NodeIds outputs;
   std::vector<std::string> output_names;
   std::vector<std::string> defined;
+  bool uses_pi = false;
 };
 
 Formula parse_formula(FormulaText typed);

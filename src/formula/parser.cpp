@@ -200,7 +200,10 @@ class FormulaParser {
     if (tokens_[place_ + 1].text == "(") return parse_call();
 
     const FormulaToken& name = tokens_[place_++];
-    if (name.text == "pi") return graph_.constant(std::numbers::pi);
+    if (name.text == "pi") {
+      formula_.uses_pi = true;
+      return graph_.constant(std::numbers::pi);
+    }
     if (const auto found = defined_.find(name.text); found != defined_.end()) return found->second;
     const auto [entry, added] = free_.try_emplace(name.text, static_cast<int>(free_.size()));
     if (added) formula_.names.push_back({std::string(name.text), name.offset});

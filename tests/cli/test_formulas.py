@@ -88,6 +88,12 @@ def test_names_and_headers_stay_text(everypair):
     assert not list(Path().glob("owned*"))
 
 
+def test_a_column_named_pi_draws_a_warning(everypair):
+    outcome = everypair("eval", write("t.csv", "pi\n2\n"), "--formula", "pi*PI")
+    assert outcome.column("value") == [2 * math.pi]
+    assert "not the column pi" in outcome.err
+
+
 def test_the_list_has_every_builtin_and_function(everypair):
     listed = everypair("formulas").out
     manual = (ROOT / "docs" / "formulas.md").read_text()
@@ -105,3 +111,9 @@ def test_shows_what_a_formula_compiles_to(everypair):
     assert functor.count("rsqrt") == 1
     assert "math::cos(in[0])" in everypair("formulas", "sin(t)", "--grad", "t").out
     assert "needs FORMULA" in everypair.refuses("formulas", "--forces")
+    assert (
+        everypair("formulas", "gaussian", "--grad", "all").out
+        == everypair("formulas", "gaussian", "--grad", "x,y,z,w").out
+    )
+    assert "no column h" in everypair.refuses("formulas", "gaussian", "--grad", "h")
+    assert "did you mean h?" in everypair.refuses("formulas", "gaussian", "--set", "H=1")

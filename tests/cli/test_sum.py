@@ -279,6 +279,25 @@ def test_exp_is_factored_only_in_range_and_compile_covers_both(everypair):
         assert_allclose(outcome.column("value"), [1 / math.e, math.e], 1e-15)
 
 
+def test_a_factored_exp_stays_in_range_beside_other_factors(everypair):
+    for pair, scale, power in (
+        ("1e-30*exp(a_i - a_j)", 1e-30, 1),
+        ("1e-30*exp(a_j - a_i)", 1e-30, -1),
+        ("exp(a_i - a_j)*exp(b_i - b_j)*exp(c_i - c_j)", 1, 3),
+    ):
+        for start in (0, 37):
+            path = table("t.csv", {name: [start + 1, start] for name in "abc"})
+            outcome = everypair("sum", path, "--pair", pair, "--precision", "single")
+            assert_allclose(outcome.column("value"), scale * np.exp([power, -power]), 1e-6)
+
+
+def test_gradients_are_by_what_row_i_has(everypair):
+    assert everypair("sum", numbers(0, 2), "--pair", "coulomb", "--grad", "q").column("d_q") == [0.5, 0.5]
+    job = ("sum", write("t.csv", "x,w\n0,1\n1,3\n"), "--pair", "gaussian")
+    assert "h is a parameter" in everypair.refuses(*job, "--grad", "h")
+    assert "t.txt has no column w" in everypair.refuses(*job, "--grad", "w", "--queries", "t.txt")
+
+
 def test_leaving_pairs_out(everypair):
     atoms = write("t.csv", "Name,X,group\na,1,one\nb,2,one\nc,4,two\nd,8,three\n")
 
@@ -341,6 +360,9 @@ def test_same_bytes_on_any_threads_and_ranks(everypair):
         (("coulomb", "--position", "x,t"), "no column t", None),
         (("coulomb", "--position", "x,X"), "twice", None),
         (("coulomb", "--grad", "m"), "no column m", None),
+        (("coulomb", "--set", "k=2", "--grad", "k"), "k is a parameter", None),
+        (("coulomb", "--only", "same.txt", "--one-based"), "same.txt: row 2 is paired with itself", None),
+        (("r", "--position", "all", "--queries", "wide.csv"), "wide.csv has the column y", None),
         (("coulomb", "--box", 4, "--cutoff", 2.5), "half the box", None),
         (("coulomb", "--box", "4,4"), "one length", None),
         (("coulomb", "--box", 0), "above 0", None),
@@ -357,7 +379,9 @@ def test_same_bytes_on_any_threads_and_ranks(everypair):
 def test_bad_input_leaves_the_output_alone(everypair, arguments, message, ranks):
     write("t.csv", "x,q,w\n0,1,1\n1,1,nan\n")
     write("plane.csv", "x,y,q\n0,1,1\n")
+    write("wide.csv", "x,q,w,y\n0,1,1,1\n")
     write("far.txt", "0 2\n")
+    write("same.txt", "2 2\n")
     write("out.tsv", "earlier")
     assert message in everypair.refuses("sum", "t.csv", "-o", "out.tsv", "--pair", *arguments, ranks=ranks)
     assert content("out.tsv") == b"earlier"
