@@ -15,10 +15,19 @@ function(everypair_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-# A static library of plumbing: no Kokkos, so no nvcc, and less optimisation, for a quick build.
+# Headers take most of the compiler's time, so it gets a dozen files at once unless the preset says otherwise.
+function(everypair_group_sources target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  endif()
+endfunction()
+
+# A static library of plumbing: no Kokkos, so no nvcc, less optimisation and several files a unit, for a
+# quick build.
 function(everypair_plain_layer name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${EVERYPAIR_INCLUDE_DIR}>)
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
   target_link_libraries(${name} PRIVATE fmt::fmt)
+  everypair_group_sources(${name})
 endfunction()

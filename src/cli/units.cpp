@@ -1,4 +1,4 @@
-// Counts, sizes and times as text.
+// Times as text.
 #include "everypair/cli/units.hpp"
 
 #include <array>
@@ -8,14 +8,6 @@
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
-
-std::string counted(std::int64_t count, const std::string& thing) {
-  return fmt::format("{} {}{}", show_count(count), thing, count == 1 ? "" : "s");
-}
-
-std::string show_count(std::uint64_t count) {
-  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", show_count(count / 1000), count % 1000);
-}
 
 std::string show_seconds(double seconds) {
   if (seconds < 0.1) return fmt::format("{:.3g} ms", seconds * 1e3);

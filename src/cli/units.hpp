@@ -1,15 +1,12 @@
-// Counts, sizes and times, for people to read and to type.
+// Times, for people to read and to type.
 #pragma once
-#include <cstdint>
 #include <string>
 
-#include "everypair/core/show_bytes.hpp"
+#include "everypair/core/amounts.hpp"
 
 namespace everypair::detail {
 
-std::string counted(std::int64_t count, const std::string& thing);  // 1 rank, 2 ranks
-std::string show_count(std::uint64_t count);                        // 4,999,950,000
-std::string show_seconds(double seconds);                           // 12.3 s, 4 min 05 s, 2 h 10 min
+std::string show_seconds(double seconds);  // 12.3 s, 4 min 05 s, 2 h 10 min
 
 // 90s, 30m, 12h, 2d or [D-]H:MM:SS, in seconds. `what` names the option in a message.
 double parse_duration(const std::string& text, const std::string& what);

@@ -50,7 +50,7 @@ class RowRunner {
 
  private:
   // Counters and survivors lie together, so that one copy usually fetches both.
-  static constexpr std::int64_t kCounterEntries = sizeof(Counters) / sizeof(Candidate) + 1;
+  static constexpr std::int64_t kCounterEntries = (sizeof(Counters) + sizeof(Candidate)) / sizeof(Candidate);
 
   std::int64_t tiles() const { return work_.rows == 0 ? 0 : (work_.rows - 1) / kTileRows + 1; }
   std::int64_t staged_rows() const;

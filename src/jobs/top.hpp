@@ -20,7 +20,7 @@ namespace detail {
 
 template <class T>
 Buffer<T> copy_to_device(const ExecutionSpace& space, const std::string& label, const Array& array) {
-  const Buffer<T> buffer = allocate<T>(label, array.size());
+  Buffer<T> buffer = allocate<T>(label, array.size());
   Kokkos::deep_copy(space, buffer, HostAlias<const T>(array.as<T>().data(), array.size()));
   space.fence();
   return buffer;

@@ -62,10 +62,6 @@ std::string shown(std::span<const std::string> names) {
   return names.size() > kMostNames ? result + ", ..." : result;
 }
 
-std::string counted(std::int64_t count, std::string_view thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 int find_column(std::span<const std::string> names, std::string_view name, const std::string& file) {
   for (const bool exactly : {true, false}) {
     const auto matches = [&](const std::string& one) { return exactly ? one == name : equal_in_any_case(one, name); };

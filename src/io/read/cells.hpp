@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "everypair/core/amounts.hpp"
+
 namespace everypair::detail {
 
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -27,9 +29,6 @@ bool is_comment(std::string_view line);
 // In quotes, shortened, and with control characters spelled out: fit for a message.
 std::string shown(std::string_view text);
 std::string shown(std::span<const std::string> names);
-
-// "1 cell", "2 cells".
-std::string counted(std::int64_t count, std::string_view thing);
 
 // The exact match, else the match in any letter case, else -1. Refuses, in the name of `file`, where two match.
 int find_column(std::span<const std::string> names, std::string_view name, const std::string& file);

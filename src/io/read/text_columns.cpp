@@ -65,7 +65,7 @@ void MixedColumn::push_back(std::string_view cell, std::optional<double> number)
 }
 
 Array MixedColumn::finish(Labels& words) {
-  const Array values = values_.finish(Type::i64);
+  Array values = values_.finish(Type::i64);
   const std::span<std::int64_t> slots = values.as<std::int64_t>();
   if (words_.empty() && type_ == Type::f64) return reinterpret(values, type_);
   if (words_.empty()) {

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <random>
 
+#include "everypair/core/amounts.hpp"
 #include "everypair/core/fail.hpp"
-#include "everypair/core/show_bytes.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -15,8 +15,8 @@ namespace {
 using RecordRuns = std::vector<std::vector<Array>>;
 
 BitRows borrow_rows(const BitVectors::Words& words, std::int64_t width) {
-  const BitRows rows{static_cast<std::int64_t>(words.extent(0)), width,
-                     Array::borrow(words.data(), static_cast<std::int64_t>(words.size()))};
+  BitRows rows{static_cast<std::int64_t>(words.extent(0)), width,
+               Array::borrow(words.data(), static_cast<std::int64_t>(words.size()))};
   if (static_cast<std::int64_t>(words.extent(1)) != rows.words_per_row() || !words.span_is_contiguous()) {
     refuse("a width of {} needs contiguous rows of {} words, not {}", width, rows.words_per_row(), words.extent(1));
   }

@@ -45,7 +45,7 @@ inline bool is_refusal(const std::string& outcome, const std::string& part) {
 
 inline std::string npy_bytes(const std::string& dictionary, const std::string& data) {
   const std::string padded = dictionary + std::string(63 - (dictionary.size() + 10) % 64, ' ') + '\n';
-  return std::string("\x93NUMPY\x01", 8) + static_cast<char>(padded.size() % 256) +
+  return std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(padded.size() % 256) +
          static_cast<char>(padded.size() / 256) + padded + data;
 }
 

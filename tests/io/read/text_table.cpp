@@ -82,8 +82,7 @@ TEST_CASE("tables as people save them give the clean result") {
            "1,5 2,25\n-3,0 40,0\n",
            "x|y\n1.5|2.25\n-3|40\n",
            "   1.5   2.25  # first\n  -3    40\n",
-           "x,y\n+1.5,+2.25\n\xe2\x88\x92"
-           "3,+4e+1\n",
+           "x,y\n+1.5,+2.25\n\u22123,+4e+1\n",
            "x y\n1.5D+00 0.225d1\n-3.0D0 40.\n",
            "x,y,\n1.5,2.25,\n-3,40,\n",
            "x,y\n1.5,2.25,\n-3,40,\n",

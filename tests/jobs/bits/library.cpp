@@ -14,7 +14,7 @@ using everypair::Context;
 template <class T>
 Kokkos::View<T**, Kokkos::LayoutRight, everypair::MemorySpace> upload(const T* values, std::int64_t rows,
                                                                       std::int64_t columns) {
-  const Kokkos::View<T**, Kokkos::LayoutRight, everypair::MemorySpace> view("rows", rows, columns);
+  Kokkos::View<T**, Kokkos::LayoutRight, everypair::MemorySpace> view("rows", rows, columns);
   Kokkos::deep_copy(everypair::detail::Buffer<T>(view.data(), view.size()),
                     everypair::detail::HostAlias<const T>(values, view.size()));
   return view;

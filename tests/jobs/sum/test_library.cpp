@@ -74,7 +74,7 @@ struct WideDistance {
 
 template <class Real = double>
 Kokkos::View<Real* [1], Kokkos::HostSpace> line(const std::vector<double>& places) {
-  const Kokkos::View<Real* [1], Kokkos::HostSpace> table("table", places.size());
+  Kokkos::View<Real* [1], Kokkos::HostSpace> table("table", places.size());
   for (std::size_t row = 0; row < places.size(); ++row) table(row, 0) = static_cast<Real>(places[row]);
   return table;
 }
