@@ -35,8 +35,7 @@ def main() -> int:
     arguments = parse_arguments()
     harness.limit_threads(arguments.threads)
     for module in MODULES:
-        if (Path(__file__).parent / f"{module}.py").exists():
-            importlib.import_module(module)
+        importlib.import_module(module)
     arguments.work.mkdir(parents=True, exist_ok=True)
     bench = harness.Bench(arguments.binary.resolve(), arguments.work.resolve(), arguments.threads)
     backend = "gpu" if bench.gpu else "cpu"

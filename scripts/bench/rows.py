@@ -84,7 +84,7 @@ def top_in_any_order(bench: Bench) -> Iterator[Row]:
         ours, best = time_top(bench, scores)
         check(np.array_equal(best["i"], rows), name)
         job = f"top -k 100 of 2^{power} {name} scores, over the time of random ones"
-        yield Row(job, ours.seconds / random.seconds, unit="x", command=ours.command, at_most=3)
+        yield Row(job, ours.seconds / random.seconds, unit="×", command=ours.command, at_most=3)
 
 
 @case("both")
