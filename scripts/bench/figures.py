@@ -104,7 +104,9 @@ def publish(results: Path) -> None:
     for name, rows in kept["cases"].items():
         groups.setdefault(name.split(".")[0], []).extend(Row(**row) for row in rows)
     text = f"## {backend.upper()}: {hardware}\n\n![Speed against the peers](benchmarks-{backend}.png)\n"
-    text += "".join(f"\n### {TITLES[name]}\n\n{markdown(rows)}" for name, rows in groups.items() if rows and name in TITLES)
+    text += "".join(
+        f"\n### {TITLES[name]}\n\n{markdown(rows)}" for name, rows in groups.items() if rows and name in TITLES
+    )
     page = ROOT / "docs/benchmarks.md"
     marks = rf"(<!-- {backend} -->\n).*(<!-- /{backend} -->)"
     page.write_text(re.sub(marks, lambda found: found[1] + text + found[2], page.read_text(), flags=re.DOTALL))

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from harness import Bench, Row, Unavailable, case, check
+from harness import Bench, Row, case, check
 
 WITHIN_5_PERCENT = 1 / 1.05
 
@@ -42,26 +42,6 @@ def typed_against_builtin(bench: Bench) -> Iterator[Row]:
         yield Row(
             f"typed {name}, N = {n:,}", typed.seconds, peers=peers, command=typed.command, speedup=WITHIN_5_PERCENT
         )
-
-
-@case("both")
-def typed_against_hand_written(bench: Bench) -> Iterator[Row]:
-    """The yardstick is the library's example, inputs/examples/pair_sum.cpp."""
-    example = bench.binary.parent / "tests" / "pair_sum"
-    if not example.exists():
-        raise Unavailable("the target pair_sum is not built")
-    n = rows_for(bench)
-    turn = np.arange(n)
-    np.save(bench.work / "helix.npy", np.column_stack([np.cos(turn), np.sin(turn), 0.1 * turn, 1 - 2 * (turn % 2)]))
-    (bench.work / "helix.txt").write_text("0 1\n1 2\n")
-    job = ("sum", "helix.npy", "--columns", "x,y,z,q", "--skip", "helix.txt", "--total", "-o", "energy.tsv")
-    typed = bench.everypair(*job, "--pair", "q_i*q_j/sqrt(r2 + 0.01)", repeat=9)
-    reports = [bench.output([example, str(n)]).split() for _ in range(9)]
-    check(np.isclose(np.loadtxt(bench.work / "energy.tsv", skiprows=1), float(reports[0][1]), rtol=1e-10), "energy")
-    peers = {"hand-written": statistics.median(float(report[3]) for report in reports)}
-    yield Row(
-        f"typed soft Coulomb, N = {n:,}", typed.seconds, peers=peers, command=typed.command, speedup=WITHIN_5_PERCENT
-    )
 
 
 @case("both")

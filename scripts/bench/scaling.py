@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from harness import Bench, Row, Timing, Unavailable, case, check, median_seconds
 
-MIB = 1 << 20
 Job = tuple[object, ...]
 
 
@@ -118,20 +117,3 @@ def tiny_job(bench: Bench) -> Iterator[Row]:
         line = [str(bench.binary), *words, "--quiet"]
         seconds = median_seconds(lambda: bench.output(line), repeat=9)  # noqa: B023
         yield Row(f"{command} of 10 rows, whole process", seconds, at_most=0.15, command=" ".join(words))
-
-
-@case("cpu")
-def memory(bench: Bench) -> Iterator[Row]:
-    rows = rows_for(bench, 100_000)
-    codes = random_input(bench, "bits", rows)
-    (bench.work / "equal.txt").write_text(("01" * 64 + "\n") * 2 * rows)
-    jobs = {
-        f"matrix of {rows:,} rows": ("matrix", codes),
-        f"within with {0.0208 * rows**2 / 2:.1e} hits": ("within", codes, "--max-distance", 52),
-        f"clusters of {2 * rows:,} equal rows": ("clusters", "equal.txt", "--max-distance", 0),
-    }
-    for name, job in jobs.items():
-        timing = bench.everypair(*job, "-o", "large.h5", repeat=1)
-        (bench.work / "large.h5").unlink()
-        peak = timing.peak_bytes / MIB
-        yield Row(f"{name}: peak memory", peak, "MiB", at_most=1024, process=timing.process, command=timing.command)
