@@ -11,6 +11,8 @@ if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)
   list(FILTER sources EXCLUDE REGEX /kernels/bits/cpu/)
 endif()
 add_library(everypair STATIC ${sources})
+# GCC 12 takes the value of an empty std::optional there for one that is used.
+set_source_files_properties(jobs/top_job.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_library(everypair::everypair ALIAS everypair)
 target_compile_features(everypair PUBLIC cxx_std_20)
 target_compile_options(everypair PUBLIC ${EVERYPAIR_KERNEL_FLAGS})

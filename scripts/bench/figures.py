@@ -51,7 +51,7 @@ def target(row: Row) -> str:
     elif row.at_least is not None:
         text = f"≥ {figure(row.at_least, row.unit)}"
     else:
-        text = "" if row.speedup is None else f"{row.speedup:g}×"
+        text = "" if row.speedup is None else f"{row.speedup:.2g}×"
     return text + {True: ": met", False: ": **missed**", None: ""}[row.met()]
 
 

@@ -1,4 +1,4 @@
-"""Threads, ranks, parts, checkpoints, start-up and peak memory. EVERYPAIR_BENCH_SCALE multiplies the rows."""
+"""Threads, ranks, parts, checkpoints and start-up. EVERYPAIR_BENCH_SCALE multiplies the rows."""
 
 import filecmp
 import os

@@ -140,7 +140,6 @@ def keops_seconds(bench: Bench, job: Job, table: Floats) -> float:
     apart = keops.LazyTensor(places[None, :, :]) - keops.LazyTensor(places[:, None, :])
     weight, square = keops.LazyTensor(weights[None, :, :]), apart.sqnorm2()
     gaussian = job.function == "gaussian"
-    # KeOps would round a Python number to single precision.
     softened = square + keops.LazyTensor(data.new_tensor([SOFTENING**2]))
     terms = weight * (-square).exp() if gaussian else weight * softened.rsqrt() ** 3 * apart
     reduce: Callable[[], Any] = terms.sum(dim=1, call=False)
@@ -148,7 +147,8 @@ def keops_seconds(bench: Bench, job: Job, table: Floats) -> float:
     seconds = median_seconds(lambda: (reduce(), torch.cuda.synchronize()))
     theirs = (reduce() - weights if gaussian else reduce() * weights).cpu().numpy()
     ours = results()[:, -theirs.shape[1] :]
-    bound = 1e-4 if job.precision == "single" else 1e-12
+    # On a GPU, KeOps 2.3 takes the cube with powf even in double precision.
+    bound = 1e-4 if job.precision == "single" else 1e-12 if gaussian else 1e-6
     error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
     check(error <= bound, f"{job} against KeOps, by {error:.1e}")
     return seconds

@@ -27,5 +27,8 @@ add_custom_command(OUTPUT builtins.stamp
 # Compiled as plugins are, without sanitizers: the kernels' own tests have those, in far fewer instantiations.
 add_library(everypair_builtins STATIC builtins.stamp ${generated})
 target_link_libraries(everypair_builtins PRIVATE everypair)
-target_compile_options(everypair_builtins PRIVATE -O2 -w -g0 $<$<BOOL:${EVERYPAIR_SANITIZE}>:-fno-sanitize=all>)
+target_compile_options(everypair_builtins PRIVATE -O2 -w -g0)
+if(EVERYPAIR_SANITIZE)
+  target_compile_options(everypair_builtins PRIVATE -fno-sanitize=all)
+endif()
 set_target_properties(everypair_builtins PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
