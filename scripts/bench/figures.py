@@ -16,6 +16,8 @@ TITLES = {
     "reading": "Reading",
     "scaling": "Scaling and memory",
 }
+# Yardsticks that are everypair itself.
+OUR_OWN = {"no skips", "built-in", "hand-written functor"}
 
 
 def rounded(value: float) -> str:
@@ -82,7 +84,8 @@ def draw(rows: list[Row], hardware: str, path: Path) -> None:
     """A bar for each job with a target and a peer: how many times faster we are than the quickest peer."""
     import matplotlib.pyplot as plt
 
-    shown = [row for row in rows if row.unit == "s" and row.peers and row.met() is not None][::-1]
+    timed = [row for row in rows if row.unit == "s" and row.met() is not None]
+    shown = [row for row in reversed(timed) if row.peers.keys() - OUR_OWN]
     best = [min(row.peers, key=row.peers.__getitem__) for row in shown]
     ratios = [row.peers[name] / row.ours for row, name in zip(shown, best, strict=True)]
     chart, axes = plt.subplots(figsize=(9, 1 + 0.27 * len(shown)), layout="constrained")
@@ -91,8 +94,8 @@ def draw(rows: list[Row], hardware: str, path: Path) -> None:
     labels = [f"{rounded(ratio)}× {name.replace('`', '')}" for ratio, name in zip(ratios, best, strict=True)]
     axes.bar_label(bars, labels, padding=3, fontsize=8)
     axes.set_xscale("log")
-    axes.set_xlim(min(1, min(ratios) / 3), 8 * max(ratios))
-    axes.set_title(f"Times faster than the quickest peer: {hardware}", fontsize=10)
+    axes.set_xlim(1 if min(ratios) >= 1 else min(ratios) / 3, 8 * max(ratios))
+    axes.set_title(f"Times faster than the quickest peer that ran: {hardware}", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     chart.savefig(path, dpi=110)
 

@@ -225,7 +225,7 @@ def hand_written(bench: Bench) -> Iterator[Row]:
     if not example.exists():
         raise Unavailable("the example pair_sum is not built")
     n = 1_000_000 if bench.gpu else 40_000
-    runs = [bench.output([example, str(n)]).split() for _ in range(3)]
+    runs = [bench.output([example, str(n)]).splitlines()[-1].split() for _ in range(3)]
     seconds = statistics.median(float(words[3]) for words in runs)
 
     row = np.arange(n)
