@@ -1,5 +1,6 @@
 // What becomes of the distances where every pair counts. Each thread has a visitor of its own.
 #pragma once
+#include <utility>
 #include <vector>
 
 #include "everypair/kernels/bits/cpu/scan.hpp"
@@ -18,11 +19,7 @@ class HistogramVisitor {
   HistogramVisitor& operator=(const HistogramVisitor&) = delete;
 
   ~HistogramVisitor() {
-    for (std::int64_t one = 0; one < bins_.bins && !doubles_.empty(); ++one) {
-      for (std::int64_t other = 0; other < bins_.bins; ++other) {
-        singles_[one] += doubles_[one * bins_.bins + other] + doubles_[other * bins_.bins + one];
-      }
-    }
+    empty_doubles();
     for (std::int64_t bin = 0; bin < bins_.bins; ++bin) {
       if (singles_[bin] != 0) Kokkos::atomic_add(bins_.counts + bin, singles_[bin]);
     }
@@ -48,6 +45,16 @@ class HistogramVisitor {
  private:
   static constexpr std::int64_t kMostForDoubles = 257;
 
+  void empty_doubles() {
+    for (std::size_t place = 0; place < doubles_.size(); ++place) {
+      const std::uint32_t both = std::exchange(doubles_[place], 0);
+      if (both == 0) continue;
+      singles_[place / bins_.bins] += both;
+      singles_[place % bins_.bins] += both;
+    }
+    runs_ = 0;
+  }
+
   template <class Bin>
   void count(const PerColumn<Bin>& bins, int from, int to) {
     if (doubles_.empty() || to - from < kBlock) {
@@ -59,14 +66,16 @@ class HistogramVisitor {
     using Place = std::conditional_t<sizeof(Bin) == 1, std::uint16_t, std::uint32_t>;
     std::array<Place, kHalf> places;
     for (int k = 0; k < kHalf; ++k) places[k] = bins[k] * static_cast<Place>(bins_.bins) + bins[kHalf + k];
-    std::uint64_t* const doubles = doubles_.data();
+    std::uint32_t* const doubles = doubles_.data();
 #pragma GCC unroll 16
     for (const Place place : places) ++doubles[place];
+    if (++runs_ == UINT32_MAX / kHalf) empty_doubles();
   }
 
   HistogramBins bins_;
   std::vector<std::uint64_t> singles_;
-  std::vector<std::uint64_t> doubles_;
+  std::vector<std::uint32_t> doubles_;
+  std::uint32_t runs_ = 0;  // in `doubles_`
 };
 
 template <class Distance>
