@@ -86,7 +86,8 @@ void File::wrote(std::int64_t bytes) {
   unsent_ += bytes;
   if (unsent_ < kWriteBackBytes) return;
   unsent_ = 0;
-  ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+  // Also drops what has reached the disk, so that a huge result uses the same few pages over and over.
+  ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 void File::sync() const {
