@@ -33,8 +33,15 @@ def typed_against_builtin(bench: Bench) -> Iterator[Row]:
     points = bench.generate("points", f"points{n}.h5", "-n", n)
     for name, formula in TYPED.items():
         job = ["sum", points, *SETTINGS.get(name, []), *([] if name == "gaussian" else ["--forces"])]
-        built_in = bench.everypair(*job, "--pair", name, "-o", "built_in.npy", repeat=9)
-        typed = bench.everypair(*job, "--pair", formula, "-o", "typed.npy", repeat=9)
+        # They take turns, since a shared machine drifts by more than the difference.
+        turns = [
+            (
+                bench.everypair(*job, "--pair", name, "-o", "built_in.npy", repeat=9 if bench.gpu else 2),
+                bench.everypair(*job, "--pair", formula, "-o", "typed.npy", repeat=9 if bench.gpu else 2),
+            )
+            for _ in range(1 if bench.gpu else 15)
+        ]
+        built_in, typed = sorted(turns, key=lambda turn: turn[1].seconds / turn[0].seconds)[len(turns) // 2]
         ours, theirs = (np.load(bench.work / file) for file in ("typed.npy", "built_in.npy"))
         field = "fx" if ours.dtype.names else slice(None)
         check(np.allclose(ours[field], theirs[field], rtol=1e-9), f"typed {name}")

@@ -15,7 +15,7 @@ def rows_for(bench: Bench, on_cpu: int, on_gpu: int | None = None) -> int:
 
 
 def random_input(bench: Bench, kind: str, rows: int) -> str:
-    return bench.generate(kind, f"{kind}-{rows}.npy", "-n", rows)
+    return bench.generate(kind, f"random-{kind}-{rows}.npy", "-n", rows)
 
 
 def sum_job(bench: Bench, rows: int) -> tuple[str, Job]:
