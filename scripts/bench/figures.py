@@ -89,12 +89,13 @@ def draw(rows: list[Row], hardware: str, path: Path) -> None:
     best = [min(row.peers, key=row.peers.__getitem__) for row in shown]
     ratios = [row.peers[name] / row.ours for row, name in zip(shown, best, strict=True)]
     chart, axes = plt.subplots(figsize=(9, 1 + 0.27 * len(shown)), layout="constrained")
-    bars = axes.barh(range(len(shown)), [ratio - 1 for ratio in ratios], left=1, color="#2f6fb3")
+    axes.barh(range(len(shown)), [ratio - 1 for ratio in ratios], left=1, color="#2f6fb3")
     axes.set_yticks(range(len(shown)), [row.job.replace("`", "") for row in shown], fontsize=8)
     labels = [f"{rounded(ratio)}× {name.replace('`', '')}" for ratio, name in zip(ratios, best, strict=True)]
-    axes.bar_label(bars, labels, padding=3, fontsize=8)
+    for place, (ratio, label) in enumerate(zip(ratios, labels, strict=True)):
+        axes.text(1.04 * max(ratio, 1), place, label, va="center", fontsize=8)
     axes.set_xscale("log")
-    axes.set_xlim(1 if min(ratios) >= 1 else min(ratios) / 3, 8 * max(ratios))
+    axes.set_xlim(min(1, 0.9 * min(ratios)), 8 * max(ratios))
     axes.set_title(f"Times faster than the quickest peer that ran: {hardware}", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     chart.savefig(path, dpi=110)
