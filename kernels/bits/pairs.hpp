@@ -6,6 +6,10 @@
 
 namespace everypair::detail {
 
+EVERYPAIR_FUNCTION std::int64_t pieces_of(std::int64_t whole, std::int64_t piece) {
+  return (whole + piece - 1) / piece;
+}
+
 EVERYPAIR_FUNCTION std::uint32_t ones_in(std::uint64_t word) {
 #ifdef __CUDA_ARCH__
   return __popcll(word);

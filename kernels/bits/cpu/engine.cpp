@@ -17,8 +17,6 @@ constexpr std::int64_t kWideWords = 128;             // wider rows get smaller t
 constexpr std::int64_t kListBytes = 128 << 20;       // past this, lists are made again for each piece
 constexpr std::int64_t kCachedPlaneBytes = 1 << 19;  // a block that the second-level cache holds
 
-std::int64_t pieces_of(std::int64_t count, std::int64_t size) { return (count + size - 1) / size; }
-
 // Distance is the narrowest type whose lanes hold all that the filter needs.
 template <class Distance>
 class CpuEngine final : public PortableBitEngine {

@@ -5,10 +5,6 @@
 
 namespace everypair::detail::tensor {
 
-EVERYPAIR_FUNCTION std::int64_t pieces_of(std::int64_t whole, std::int64_t piece) {
-  return (whole + piece - 1) / piece;
-}
-
 enum class Pairing : std::uint8_t { all, others, upper };
 
 struct Area {
