@@ -5,7 +5,7 @@
 
 namespace everypair::detail::tensor {
 
-enum class Pairing : std::uint8_t { all, others, upper };
+enum class Pairing : std::uint8_t { all, upper };
 
 struct Area {
   RowNumber first_row;
@@ -26,7 +26,7 @@ struct Area {
 
   // Without branches, which would take a lone warp longer than the tests.
   EVERYPAIR_FUNCTION bool has_column(RowNumber i, RowNumber j) const {
-    return (j < end_column) & ((j > i) | (pairing == Pairing::all) | ((j < i) & (pairing == Pairing::others)));
+    return (j < end_column) & ((j > i) | (pairing == Pairing::all));
   }
 
   // Whether a warp's rows and a block of columns lie wholly inside.

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "everypair/kernels/bits/cuda/hit_order.hpp"
 #include "everypair/kernels/bits/cuda/neighbours.hpp"
+#include "everypair/kernels/bits/cuda/sorter.hpp"
 #include "everypair/kernels/bits/cuda/stripes.hpp"
 #include "everypair/kernels/bits/cuda/visitors.hpp"
 
@@ -14,9 +14,8 @@ namespace {
 
 // Steps of one pair that take an H100 some 50 ms. Most jobs are then one launch, with one tail.
 constexpr std::int64_t kStepsOfBatch = std::int64_t{1} << 40;
-// A team takes whole rows when it searches for neighbours, so a batch needs this many stripes to fill the card.
-constexpr std::int64_t kStripesOfSearch = 1056;
-constexpr std::int64_t kFirstSortBytes = 1 << 22;
+// A search for neighbours meets each pair once only if one batch holds them all.
+constexpr std::int64_t kStepsOfSearch = 4 * kStepsOfBatch;
 constexpr std::int64_t kBinSamples = 1024;
 
 struct SumSampleBins {
@@ -31,8 +30,7 @@ struct SumSampleBins {
 };
 
 Pairing pairing_of(const EngineSetup& setup) {
-  if (!setup.pairs.one_set) return Pairing::all;
-  return setup.work == BitWork::neighbours ? Pairing::others : Pairing::upper;
+  return setup.pairs.one_set && setup.work != BitWork::neighbours ? Pairing::upper : Pairing::all;
 }
 
 Area area_of(const Patch& patch) {
@@ -47,7 +45,8 @@ class CudaBitEngine : public BitEngine {
       : setup_(setup),
         scanner_(setup.space, setup.pairs),
         stripes_(setup.pairs.queries.rows, setup.pairs.input.rows, pairing_of(setup)) {
-    if (setup.work == BitWork::neighbours) search_.emplace(scanner_, setup.size);
+    if (setup.work != BitWork::neighbours) return;
+    search_.emplace(scanner_, setup.size, batch_stripes() * Stripes::kHeight);
   }
 
   std::int64_t bytes() const override { return scanner_.bytes() + (search_ ? search_->bytes() : 0); }
@@ -55,14 +54,13 @@ class CudaBitEngine : public BitEngine {
   void load() override {
     scanner_.allocate();
     if (search_) search_->allocate();
-    if (setup_.work == BitWork::hits) sort_scratch_ = device_array<char>("sort_scratch", kFirstSortBytes);
+    if (setup_.work == BitWork::hits) sorter_.emplace(setup_.space);
   }
 
   EnginePlan plan() override {
     scanner_.pack();
     if (setup_.work == BitWork::histogram) first_bin_ = centre_bin_window();
-    const std::int64_t rows = pieces_of(kStepsOfBatch / scanner_.steps(), setup_.pairs.input.rows);
-    const std::int64_t stripes = std::max(pieces_of(rows, Stripes::kHeight), search_ ? kStripesOfSearch : 1);
+    const std::int64_t stripes = batch_stripes();
     return {.kernel = scanner_.kind() == CoreKind::few ? "cuda mma, few queries" : std::string("cuda ") + kProductName,
             .tiles = stripes_.tiles(),
             .first_batch = stripes * stripes_.across(),
@@ -99,26 +97,26 @@ class CudaBitEngine : public BitEngine {
 
   void hits(const Patch& patch, const HitBuffer& buffer) override {
     const AppendHits append{setup_.pairs, last_pair_at(setup_.pairs.max_score), buffer};
-    scanner_.scan<Gather<AppendHits>>("everypair::bits::hits", append, area_of(patch));
+    scanner_.scan<Gather<AppendHits>>("everypair::bits::hits", append, area_of(patch), scanner_.operands());
   }
 
-  const Hit* sort_hits(const Patch& /*patch*/, Hit* hits, Hit* /*spare*/, std::int64_t count) override {
-    if (count < 2) return hits;
-    std::size_t bytes = 0;
-    order_hits(setup_.space, hits, count, nullptr, bytes);
-    if (bytes > sort_scratch_.size()) sort_scratch_ = device_array<char>("sort_scratch", bytes + bytes / 2);
-    order_hits(setup_.space, hits, count, sort_scratch_.data(), bytes);
-    return hits;
+  const Hit* sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
+    return sorter_->sort_hits(patch, hits, spare, count);
   }
 
   void distances(const Patch& patch, const DenseDistances& out) override {
-    scanner_.scan<StoreDistances>("everypair::bits::distances", {patch, out}, area_of(patch));
+    scanner_.scan<StoreDistances>("everypair::bits::distances", {patch, out}, area_of(patch), scanner_.operands());
   }
 
  private:
   template <class Visitor>
   void scan(const char* label, const typename Visitor::Work& work, Tiles batch) const {
-    for (const Area& area : stripes_.areas(batch)) scanner_.scan<Visitor>(label, work, area);
+    for (const Area& area : stripes_.areas(batch)) scanner_.scan<Visitor>(label, work, area, scanner_.operands());
+  }
+
+  std::int64_t batch_stripes() const {
+    const std::int64_t steps = setup_.work == BitWork::neighbours ? kStepsOfSearch : kStepsOfBatch;
+    return pieces_of(pieces_of(steps / scanner_.steps(), setup_.pairs.input.rows), Stripes::kHeight);
   }
 
   std::uint32_t centre_bin_window() const {
@@ -133,7 +131,7 @@ class CudaBitEngine : public BitEngine {
   Scanner scanner_;
   Stripes stripes_;
   std::optional<NeighbourSearch> search_;
-  DeviceArray<char> sort_scratch_;
+  std::optional<Sorter> sorter_;
   std::uint32_t first_bin_ = 0;
 };
 

@@ -20,16 +20,18 @@ struct FewCore {
   BitSide queries;
   BitSide input;
   Measure measure;
+  const RowNumber* chosen;  // as in Operands
 
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
     const Sieve<Visitor> sieve{visitor, measure, area, shared.lines[warp()]};
     const bool sequences = measure.factor == 1;
     const RowNumber top = area.first_row / kRows * kRows;
-    const RowNumber query = min(top + quad(), area.end_row - 1);
+    const RowNumber place = min(top + quad(), area.end_row - 1);
+    const RowNumber query = chosen != nullptr ? chosen[place] : place;
     RowState* rows = shared.rows[warp()];
     const int base = sequences ? 0 : weight_of(query);
-    if (place_in_quad() == 0) rows[quad()] = sieve.open(top + quad(), base);
+    if (place_in_quad() == 0) rows[quad()] = sieve.open(top + quad(), area.first_column, base);
     __syncwarp();
 
     for (RowNumber left = area.first_column + warp() * kBlockColumns; left < area.end_column;

@@ -6,7 +6,7 @@
 
 namespace everypair::detail::tensor {
 
-// `Taker` has limit(i, column), and take(hit, live), which a whole warp calls and which says whether it wants more.
+// `Taker` has limit(i, column), and take(hit, live), which a whole warp calls.
 template <class Taker>
 class Gather {
  public:
@@ -18,31 +18,32 @@ class Gather {
   };
 
   template <int kWarps>
-  EVERYPAIR_DEVICE Gather(const Taker& taker, Shared<kWarps>& shared) : taker_(taker), hits_(shared.hits[warp()]) {}
+  EVERYPAIR_DEVICE Gather(const Taker& taker, Shared<kWarps>& shared, const Area& /*area*/)
+      : taker_(taker), hits_(shared.hits[warp()]) {}
 
   EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const { return taker_.limit(i, column); }
 
-  EVERYPAIR_DEVICE Limit offer(RowNumber i, RowNumber j, Overlap overlap, bool live) {
+  EVERYPAIR_DEVICE void offer(RowNumber i, RowNumber j, Overlap overlap, bool live) {
     const unsigned lanes = __ballot_sync(kAllLanes, live);
-    if (count_ + __popc(lanes) > kLanes) finish();
+    if (count_ + __popc(lanes) > kLanes) flush();
     if (live) hits_[count_ + lanes_before(lanes)] = {i, j, overlap};
     count_ += __popc(lanes);
-    return wants_more_ ? kSameLimit : kNothingPasses;
   }
 
-  EVERYPAIR_DEVICE void finish() {
+  EVERYPAIR_DEVICE void flush() {
     if (count_ == 0) return;
     __syncwarp();
-    wants_more_ = taker_.take(hits_[min(lane(), count_ - 1)], lane() < count_);
+    taker_.take(hits_[min(lane(), count_ - 1)], lane() < count_);
     count_ = 0;
     __syncwarp();
   }
+
+  EVERYPAIR_DEVICE void finish() { flush(); }
 
  private:
   const Taker& taker_;
   Hit* hits_;
   int count_ = 0;
-  bool wants_more_ = true;
 };
 
 EVERYPAIR_DEVICE bool passes_limit(const BitPairs& pairs, const Hit& hit) {
@@ -50,10 +51,10 @@ EVERYPAIR_DEVICE bool passes_limit(const BitPairs& pairs, const Hit& hit) {
 }
 
 // Adds the live lanes to their rows' counters, a row at a time, and gives each what its counter was before it.
-EVERYPAIR_DEVICE std::uint32_t count_by_row(std::uint32_t* counters, RowNumber row, bool live) {
+EVERYPAIR_DEVICE std::uint32_t count_by_row(std::uint32_t* counter, RowNumber row, bool live) {
   const unsigned same = __match_any_sync(kAllLanes, live ? row : ~RowNumber{0});
   std::uint32_t first = 0;
-  if (live && lanes_before(same) == 0) first = atomicAdd(counters + row, __popc(same));
+  if (live && lanes_before(same) == 0) first = atomicAdd(counter, __popc(same));
   return __shfl_sync(kAllLanes, first, __ffs(static_cast<int>(same)) - 1) + lanes_before(same);
 }
 

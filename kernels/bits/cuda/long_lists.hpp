@@ -1,77 +1,17 @@
-// Any number of neighbours, and any number of teams to a row. Pairs that beat their row's bound go to its pool, and
-// between launches a team for each row selects the best of list and pool. A pool that overflows holds a random sample
-// instead, which lowers the bound by a factor whatever the order of the columns, and the row meets them again.
+// Lists of more than 32 neighbours, a team to a row. Bound by shared memory.
 #pragma once
-#include "everypair/kernels/bits/cuda/gather.hpp"
-#include "everypair/kernels/bits/cuda/short_lists.hpp"
+#include "everypair/kernels/bits/cuda/pools.hpp"
 
 namespace everypair::detail::tensor {
 
-// The arrays start at `first_row`.
-struct Pools {
-  RowNumber first_row;
-  std::uint32_t capacity;
-  std::int64_t pitch;  // the capacity, and room for the row's list
-  NeighbourKey* keys;
-  std::uint32_t* counts;  // of all that were offered
-  NeighbourKey* bounds;   // keys must be below these
-  std::uint32_t* rounds;  // the last launch that each row has to take part in
-  std::uint32_t round;    // this launch
-  bool repeat;            // whether it is only for rows that overflowed in the one before
-
-  EVERYPAIR_DEVICE NeighbourKey* of(RowNumber row) const { return keys + row * pitch; }
-};
-
-struct OpenPool {
-  Pools pools;
-  NeighbourLists lists;
-
-  __device__ void operator()(std::int64_t row) const {
-    pools.counts[row] = 0;
-    pools.rounds[row] = 0;
-    pools.bounds[row] = lists.keys[(pools.first_row + row) * lists.k];
-  }
-};
-
-struct FillPools {
-  BitPairs pairs;
-  Pools pools;
-
-  EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const {
-    const RowNumber row = i - pools.first_row;
-    if (pools.repeat && pools.rounds[row] != pools.round) return kNothingPasses;
-    return limit_below(pools.bounds[row], column, pairs.scale, pairs.max_score);
-  }
-
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
-    const RowNumber row = hit.i - pools.first_row;
-    const Score score = pairs.scale.score(hit.overlap);
-    const NeighbourKey key = pairs.scale.key(score, hit.j);
-    live = live && score <= pairs.max_score && key < pools.bounds[row] && pairs.has_sites(hit.i, hit.j);
-    std::uint32_t place = count_by_row(pools.counts, row, live);
-    if (place >= pools.capacity) place = __umulhi(scramble(hit.j + pools.round * kGolden), place + 1);
-    if (live && place < pools.capacity) pools.of(row)[place] = key;
-    return true;
-  }
-
-  static constexpr std::uint32_t kGolden = 0x9E3779B9U;
-
-  EVERYPAIR_DEVICE static std::uint32_t scramble(std::uint32_t bits) {
-    bits = (bits ^ bits >> 16) * kGolden;
-    return (bits ^ bits >> 15) * kGolden;
-  }
-};
-
 // A radix selection, a byte at a time from the top. It leaves a list in no order.
-struct DrainPool {
+struct DrainToLongList {
   static constexpr int kWarps = 8;
   static constexpr unsigned kThreads = kWarps * kLanes;
   static constexpr unsigned kDigits = 256;
 
-  Pools pools;
-  NeighbourLists lists;
-  NeighbourKey used_bits;    // the bits that a key can have
-  std::uint32_t* overflows;  // set to the number of the next launch if a row needs it
+  Drain drain;
+  NeighbourKey used_bits;  // the bits that a key can have
 
   struct Shared {
     std::uint32_t digits[kDigits];
@@ -84,14 +24,12 @@ struct DrainPool {
   template <class Team>
   __device__ void operator()(const Team& team) const {
     __shared__ Shared shared;
-    const RowNumber row = team.league_rank();
-    const std::uint32_t offered = pools.counts[row];
-    if (offered == 0) return;
-    const auto k = static_cast<std::uint32_t>(lists.k);
-    NeighbourKey* list = lists.keys + (pools.first_row + row) * lists.k;
-    NeighbourKey* pool = pools.of(row);
+    const RowNumber row = drain.pools.row_of(team.league_rank());
+    const auto k = static_cast<std::uint32_t>(drain.lists.k);
+    NeighbourKey* list = drain.list_of(row);
+    NeighbourKey* pool = drain.pools.keys_of(team.league_rank());
     if (thread() == 0) {
-      shared.size = min(offered, pools.capacity);
+      shared.size = drain.pools.size_of(row);
       shared.kept = 0;
     }
     __syncthreads();
@@ -100,20 +38,13 @@ struct DrainPool {
     }
     __syncthreads();
     const std::uint32_t size = shared.size;
-    const NeighbourKey bound = size >= k ? select(pool, size, k, shared) + 1 : kNoNeighbour;
-    if (offered <= pools.capacity) {
-      for (std::uint32_t n = thread(); n < size; n += kThreads) {
-        if (pool[n] < bound) list[atomicAdd(&shared.kept, 1)] = pool[n];
-      }
-      for (std::uint32_t n = size + thread(); n < k; n += kThreads) list[n] = kNoNeighbour;
-    } else if (thread() == 0) {
-      pools.rounds[row] = pools.round + 1;
-      *overflows = pools.round + 1;
+    const NeighbourKey last = size >= k ? select(pool, size, k, shared) : kNoNeighbour;
+    if (__syncthreads_or(thread() == 0 && drain.settles(row, last)) == 0) return;
+    for (std::uint32_t n = thread(); n < size; n += kThreads) {
+      const NeighbourKey key = pool[n];
+      if (key <= last) list[atomicAdd(&shared.kept, 1)] = key;
     }
-    if (thread() == 0) {
-      pools.counts[row] = 0;
-      pools.bounds[row] = min(bound, pools.bounds[row]);
-    }
+    for (std::uint32_t n = size + thread(); n < k; n += kThreads) list[n] = kNoNeighbour;
     __syncthreads();
   }
 

@@ -1,5 +1,6 @@
 // Hamming distances on up to 256 bits, where every step or two end in a test. Bound by the tensor cores' time plus that
-// of the test, one three-way maximum for two products: the two hardly overlap.
+// of the test, one three-way maximum for two products: the two hardly overlap. A lane that passes only sets a bit, so
+// hits are dealt with after a stage, by all warps at once.
 #pragma once
 #include "everypair/kernels/bits/cuda/feed.hpp"
 #include "everypair/kernels/bits/cuda/sieve.hpp"
@@ -25,120 +26,133 @@ struct NarrowCore {
   const NarrowSlab* queries;
   const NarrowSlab* input;
 
+  static constexpr int kStageBlocks = kStageSlabs / kSteps;
+  static constexpr int kDepth = kSteps * kStepBits / 2;
+
+  // A lane's suspects are a bit for each layer, block of the stage and row of its two.
+  static constexpr int kLayerSuspects = 2 * kStageSlabs;
+  // So many in a warp's stage are a reason to ask for the limits again.
+  static constexpr unsigned kDenseSuspects = 64;
+  // Warps that flush together hold each other up once.
+  static constexpr RowNumber kFlushColumns = 4096;
+
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
-    const Sieve<Visitor> sieve{visitor, measure(), area, shared.lines[warp()]};
-    if (open_rows(sieve, shared)) sift_blocks(sieve, shared);
-  }
+    const Sieve<Visitor> sieve{visitor, {.depth = kDepth, .factor = 1, .fraction_bits = 0}, area, shared.lines[warp()]};
+    if (__syncthreads_or(open_rows(sieve, shared, area.first_column)) == 0) return;
 
-  EVERYPAIR_DEVICE static Measure measure() {
-    return {.depth = kSteps * kStepBits / 2, .factor = 1, .fraction_bits = 0};
-  }
-
-  // Says whether any pair can pass.
-  template <class Visitor>
-  EVERYPAIR_DEVICE static bool open_rows(const Sieve<Visitor>& sieve, Shared& shared) {
-    bool open = false;
-    for (unsigned row = thread(); row < kNarrowRows; row += kWarps * kLanes) {
-      shared.rows[row] = sieve.open(sieve.area.top() + row, 0);
-      open |= !shared.rows[row].gate.shut();
-    }
-    return __syncthreads_or(open) != 0;
-  }
-
-  template <class Visitor>
-  EVERYPAIR_DEVICE void sift_blocks(const Sieve<Visitor>& sieve, Shared& shared) const {
-    each_block(shared, sieve.area, [&](const Products& products, RowNumber row, RowNumber left) {
-      sieve.sift(products, NoTerms{}, shared.rows + row, sieve.area.top() + row, left);
-    });
-  }
-
-  // `use` gets a warp's products, its first row counted from the area's top, and the block's first column.
-  template <class Use>
-  EVERYPAIR_DEVICE void each_block(Shared& shared, const Area& area, const Use& use) const {
-    constexpr int kStageBlocks = kStageSlabs / kSteps;
     Feed<NarrowSlab, kWarps> feed(shared.stages, input + area.first_column / kBlockColumns * kSteps);
     RowNumber left = area.first_column;
     for (int blocks = static_cast<int>(area.blocks()); blocks > 0; blocks -= kStageBlocks) {
       const NarrowSlab* stage = feed.next(blocks > kStageBlocks);
-      const int in_stage = min(blocks, kStageBlocks);
-      for (RowNumber layer = 0; area.top() + layer < area.end_row; layer += kLayerRows) {
-        const RowNumber row = layer + warp() * kWarpRows;
-        const RowNumber top = area.top() + row;
-        const NarrowSlab* own = queries + min(top, area.end_row - 1) / kBlockColumns * kSteps;
-        Fragment fragments[kSteps];
-        for (int step = 0; step < kSteps; ++step) fragments[step] = load_fragment(own[step], top);
-#pragma unroll 1
-        for (int block = 0; block < in_stage; ++block) {
-          Products products;
-          multiply(products, fragments, stage + block * kSteps, false);
-          use(products, row, left + block * kBlockColumns);
-        }
+      const unsigned suspects = take_stage(sieve, shared, stage, min(blocks, kStageBlocks), left);
+      const RowNumber next = left + kStageBlocks * kBlockColumns;
+      if constexpr (Gathers<Visitor>) {
+        const unsigned count = __reduce_add_sync(kAllLanes, __popc(suspects));
+        if (count > 0) examine(sieve, shared, stage, suspects, left);
+        if (count >= kDenseSuspects && blocks > kStageBlocks) open_rows(sieve, shared, next);
+        if ((next - area.first_column) % kFlushColumns == 0) visitor.flush();
       }
-      left += kStageBlocks * kBlockColumns;
+      left = next;
     }
   }
-};
 
-// For the search for neighbours, in which most hits would come while the limits are still loose. A first pass over some
-// of the columns, with no hits, keeps a row's best product in each of 32 groups; the k-th best of those is a limit.
-template <int kSteps>
-struct SeededNarrowCore {
-  using Core = NarrowCore<kSteps>;
-
-  static constexpr int kWarps = Core::kWarps;
-  static constexpr int kGroups = 32;
-  static constexpr RowNumber kSampleShare = 24;
-
-  struct Shared {
-    typename Core::Shared core;
-    std::uint8_t bests[kNarrowRows][kGroups];
-  };
-
-  Core core;
-  int k;
+  // The warp's own rows. Says whether a pair can pass in those of this lane.
+  template <class Visitor>
+  EVERYPAIR_DEVICE static bool open_rows(const Sieve<Visitor>& sieve, Shared& shared, RowNumber column) {
+    bool open = false;
+    __syncwarp();
+    for (int layer = lane() / kWarpRows * kLayerRows; layer < kNarrowRows; layer += 2 * kLayerRows) {
+      const int row = layer + warp() * kWarpRows + lane() % kWarpRows;
+      shared.rows[row] = sieve.open(sieve.area.top() + row, column, 0);
+      open |= !shared.rows[row].gate.shut();
+    }
+    __syncwarp();
+    return open;
+  }
 
   template <class Visitor>
-  EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
-    const Sieve<Visitor> sieve{visitor, Core::measure(), area, shared.core.lines[warp()]};
-    if (!Core::open_rows(sieve, shared.core)) return;
-    constexpr RowNumber kRound = kGroups / 4 * kBlockColumns;
-    Area sample = area;
-    sample.end_column = area.first_column + area.columns() / kSampleShare / kRound * kRound;
-    if (!sample.empty()) seed(shared, sample);
-    core.sift_blocks(sieve, shared.core);
-  }
-
-  EVERYPAIR_DEVICE void seed(Shared& shared, const Area& sample) const {
-    for (unsigned row = thread(); row < kNarrowRows; row += kWarps * kLanes) {
-      for (std::uint8_t& best : shared.bests[row]) best = 0;
-    }
-    core.each_block(shared.core, sample, [&](const Products& products, RowNumber row, RowNumber left) {
-      const int2 best = best_values(products, NoTerms{}, Gate{}, Gate{});
-      std::uint8_t* upper = &shared.bests[row + quad()][left / kBlockColumns * 4 % kGroups + place_in_quad()];
-      std::uint8_t* lower = upper + 8 * kGroups;
-      *upper = max(*upper, min(best.x, UINT8_MAX));
-      *lower = max(*lower, min(best.y, UINT8_MAX));
-    });
-    __syncthreads();
-    // One group's best may be the row itself.
-    const int groups = k + (sample.pairing == Pairing::others ? 1 : 0);
-    for (unsigned row = thread(); row < kNarrowRows; row += kWarps * kLanes) {
-      int& least = shared.core.rows[row].gate.least;
-      least = max(least, reached_by(groups, shared.bests[row]));
-    }
-  }
-
-  // The highest value that so many groups reach.
-  EVERYPAIR_DEVICE static int reached_by(int groups, const std::uint8_t (&bests)[kGroups]) {
-    int value = 0;
+  EVERYPAIR_DEVICE unsigned take_stage(const Sieve<Visitor>& sieve, Shared& shared, const NarrowSlab* stage, int blocks,
+                                       RowNumber left) const {
+    const Area& area = sieve.area;
+    unsigned suspects = 0;
+    for (RowNumber layer = 0; area.top() + layer < area.end_row; layer += kLayerRows) {
+      const RowNumber row = layer + warp() * kWarpRows;
+      const RowNumber top = area.top() + row;
+      const NarrowSlab* own = queries + min(top, area.end_row - 1) / kBlockColumns * kSteps;
+      Fragment fragments[kSteps];
+      for (int step = 0; step < kSteps; ++step) fragments[step] = load_fragment(own[step], top);
+      const int least[2] = {shared.rows[row + quad()].gate.least, shared.rows[row + quad() + 8].gate.least};
+      unsigned bit = 1U << layer / kLayerRows * kLayerSuspects;
 #pragma unroll 1
-    for (int bit = 128; bit > 0; bit /= 2) {
-      int count = 0;
-      for (const int best : bests) count += best >= (value | bit) ? 1 : 0;
-      if (count >= groups) value |= bit;
+      for (int block = 0; block < blocks; ++block, bit <<= 2) {
+        Products products;
+        multiply(products, fragments, stage + block * kSteps, false);
+        if constexpr (Gathers<Visitor>) {
+          const int2 best = best_values(products, NoTerms{}, Gate{}, Gate{});
+          if (best.x >= least[0]) suspects |= bit;
+          if (best.y >= least[1]) suspects |= 2 * bit;
+        } else {
+          sieve.sift(products, NoTerms{}, shared.rows + row, top, left + block * kBlockColumns);
+        }
+      }
     }
-    return value;
+    return suspects;
+  }
+
+  // A suspect is the 32 columns that one lane had for one row. The warp counts their bits anew, a column to a lane.
+  template <class Visitor>
+  EVERYPAIR_DEVICE void examine(const Sieve<Visitor>& sieve, const Shared& shared, const NarrowSlab* stage,
+                                unsigned suspects, RowNumber left) const {
+    constexpr int kAtOnce = 2;
+    const RowNumber top = sieve.area.top();
+    const NarrowSlab* own = queries + top / kBlockColumns * kSteps;
+    for (unsigned lanes = 0; (lanes = __ballot_sync(kAllLanes, suspects != 0)) != 0; suspects &= suspects - 1) {
+      const unsigned bit = __ffs(static_cast<int>(suspects)) - 1;
+      const unsigned own_row = bit / kLayerSuspects * kLayerRows + warp() * kWarpRows + bit % 2 * 8 + quad();
+      const unsigned own_column = bit % kLayerSuspects / 2 * kBlockColumns + 2 * place_in_quad();
+      const unsigned own_place = own_column * kNarrowRows + own_row;
+      do {
+        RowNumber i[kAtOnce];
+        RowNumber j[kAtOnce];
+        int distance[kAtOnce];
+        bool live[kAtOnce];
+        int from = 0;
+#pragma unroll
+        for (int n = 0; n < kAtOnce; ++n) {
+          const bool real = lanes != 0;
+          if (real) from = 31 - __clz(static_cast<int>(lanes));
+          lanes &= ~(1U << from);
+          const unsigned place = __shfl_sync(kAllLanes, own_place, from);
+          const unsigned row = place % kNarrowRows;
+          const unsigned column = place / kNarrowRows + lane() / 2 * 8 + lane() % 2;
+          i[n] = top + row;
+          j[n] = left + column;
+          distance[n] = distance_of(own, top % kBlockColumns + row, stage, column);
+          live[n] = real & (kDepth - distance[n] >= shared.rows[row].gate.least) & sieve.area.has_column(i[n], j[n]);
+        }
+#pragma unroll
+        for (int n = 0; n < kAtOnce; ++n) {
+          sieve.visitor.offer(i[n], j[n], {static_cast<std::uint32_t>(distance[n]), 0}, live[n]);
+        }
+      } while (lanes != 0);
+    }
+  }
+
+  EVERYPAIR_DEVICE static int distance_of(const NarrowSlab* rows, unsigned row, const NarrowSlab* columns,
+                                          unsigned column) {
+    constexpr unsigned kOtherPieces = kSteps * sizeof(NarrowSlab) / sizeof(uint4) - kBlockColumns;
+    const auto bits_of = [](const NarrowSlab* slabs, unsigned n) {
+      return reinterpret_cast<const uint4*>(slabs) + (n + n / kBlockColumns * kOtherPieces);
+    };
+    int distance = 0;
+#pragma unroll
+    for (int half = 0; half < kSteps; ++half) {
+      const uint4 a = __ldg(bits_of(rows, row) + half * kBlockColumns);
+      const uint4 b = bits_of(columns, column)[half * kBlockColumns];
+      distance += __popc(a.x ^ b.x) + __popc(a.y ^ b.y) + __popc(a.z ^ b.z) + __popc(a.w ^ b.w);
+    }
+    return distance;
   }
 };
 

@@ -1,32 +1,51 @@
 // The search for each row's nearest neighbours in an area.
 #pragma once
-#include "everypair/kernels/bits/cuda/scanner.hpp"
-#include "everypair/kernels/bits/targets.hpp"
+#include <optional>
+
+#include "everypair/kernels/bits/cuda/forecast.hpp"
+#include "everypair/kernels/bits/cuda/sorter.hpp"
+#include "everypair/kernels/bits/cuda/triangle.hpp"
 
 namespace everypair::detail::tensor {
 
 class NeighbourSearch {
  public:
-  NeighbourSearch(const Scanner& scanner, std::int64_t k);
+  NeighbourSearch(const Scanner& scanner, std::int64_t k, std::int64_t batch_rows);
 
   std::int64_t bytes() const;
   void allocate();
-  void search(const Area& area, const NeighbourLists& lists) const;
+  void search(const Area& area, const NeighbourLists& lists);
 
  private:
-  void search_whole_rows(const Area& area, const NeighbourLists& lists) const;
-  void search_with_pools(const Area& area, const NeighbourLists& lists) const;
+  bool is_triangle(const Area& area) const;
+  std::int64_t pitch_for(std::int64_t capacity) const;
+  std::int64_t sample_rows() const;
+  Pools pools_for(const Area& area, const Attempt& attempt) const;
+
+  void guess(const Area& area, const Forecast& forecast, const NeighbourLists& lists) const;
+  void scan_triangle(const Area& area, const Pools& pools);
+  void drain(const Pools& pools, std::int64_t slots, const NeighbourLists& lists) const;
+  void settle_the_rest(const Area& area, const Attempt& attempt, const NeighbourLists& lists);
 
   const Scanner& scanner_;
   std::int64_t k_;
-  std::int64_t growth_;    // of the columns that a row has met, from one launch to the next
-  std::int64_t capacity_;  // of a pool
-  std::int64_t pools_;
+  bool triangle_;             // whether there is room to meet each pair once
+  std::int64_t rows_;         // that are searched at a time
+  std::int64_t chosen_rows_;  // that can be packed apart
+  std::int64_t pooled_keys_;
+
+  DeviceArray<std::uint32_t> notes_;
+  DeviceArray<Quest> quests_;
+  DeviceArray<NeighbourKey> fallbacks_;
   DeviceArray<NeighbourKey> keys_;
-  DeviceArray<NeighbourKey> bounds_;
-  DeviceArray<std::uint32_t> counts_;
-  DeviceArray<std::uint32_t> rounds_;
-  Kokkos::View<std::uint32_t, Kokkos::CudaHostPinnedSpace> overflows_;
+  DeviceArray<RowNumber> chosen_;
+  DeviceArray<RowNumber> unsettled_;
+  DeviceArray<std::uint32_t> count_;  // 0 between passes
+  Kokkos::View<std::uint32_t*, Kokkos::CudaHostPinnedSpace> host_count_;
+  DeviceArray<uint4> sample_slabs_;
+  DeviceArray<uint4> chosen_slabs_;
+  DeviceArray<Ticket> tickets_;
+  std::optional<Sorter> sorter_;
 };
 
 }  // namespace everypair::detail::tensor

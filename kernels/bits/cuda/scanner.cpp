@@ -7,7 +7,11 @@ namespace {
 // Up to here, reading the input once for every eight queries costs less than packing it.
 constexpr std::int64_t kFewQueries = 32;
 
-// A share is at least so many slabs, to outweigh its start, and at most so many blocks, to keep a launch's tail short.
+// Of four warps, on the largest cards.
+constexpr std::int64_t kTeamsAtOnce = 528;
+
+// A share is at least so many slabs, to outweigh its start, unless that leaves the card idle, and at most so many
+// blocks, to keep a launch's tail short.
 constexpr std::int64_t kLeastShareSlabs = 8;
 constexpr std::int64_t kMostShareBlocks = 256;
 
@@ -27,50 +31,55 @@ int steps_for(const BitPairs& pairs, CoreKind kind) {
 Scanner::Scanner(const Kokkos::Cuda& space, const BitPairs& pairs)
     : space_(space), pairs_(pairs), kind_(kind_for(pairs)), steps_(steps_for(pairs, kind_)) {}
 
-std::int64_t Scanner::bytes_of(const BitSide& side) const {
+std::int64_t Scanner::bytes_of(std::int64_t rows) const {
   if (kind_ == CoreKind::few) return 0;
   const std::int64_t slab = kind_ == CoreKind::narrow ? sizeof(NarrowSlab) : sizeof(WideSlab);
-  return (pieces_of(side.rows, kBlockColumns) * steps_ + kStageSlabs) * slab;
+  return (pieces_of(rows, kBlockColumns) * steps_ + kStageSlabs) * slab;
 }
 
-std::int64_t Scanner::bytes() const { return bytes_of(pairs_.input) + (pairs_.one_set ? 0 : bytes_of(pairs_.queries)); }
+DeviceArray<uint4> Scanner::slabs_for(const std::string& label, std::int64_t rows) const {
+  return device_array<uint4>(label, bytes_of(rows) / sizeof(uint4));
+}
+
+std::int64_t Scanner::bytes() const {
+  return bytes_of(pairs_.input.rows) + (pairs_.one_set ? 0 : bytes_of(pairs_.queries.rows));
+}
 
 void Scanner::allocate() {
-  input_ = device_array<uint4>("input_slabs", bytes_of(pairs_.input) / sizeof(uint4));
-  queries_ = pairs_.one_set ? input_ : device_array<uint4>("query_slabs", bytes_of(pairs_.queries) / sizeof(uint4));
+  input_ = slabs_for("input_slabs", pairs_.input.rows);
+  queries_ = pairs_.one_set ? input_ : slabs_for("query_slabs", pairs_.queries.rows);
 }
 
 void Scanner::pack() {
-  if (kind_ == CoreKind::few) return;
-  pack(pairs_.input, input_);
-  if (!pairs_.one_set) pack(pairs_.queries, queries_);
+  pack(pairs_.input, EveryRow{}, pairs_.input.rows, input_);
+  if (!pairs_.one_set) pack(pairs_.queries, EveryRow{}, pairs_.queries.rows, queries_);
 }
 
-void Scanner::pack(const BitSide& side, const DeviceArray<uint4>& slabs) const {
-  const EachRow rows(space_, 0, pieces_of(side.rows, kBlockColumns) * kBlockColumns);
-  if (kind_ == CoreKind::narrow) {
-    Kokkos::parallel_for("everypair::bits::pack", rows, PackNarrow{side, slabs_in<NarrowSlab>(slabs), steps_});
-  } else {
-    Kokkos::parallel_for("everypair::bits::pack", rows,
-                         PackWide{side, slabs_in<WideSlab>(slabs), steps_, pairs_.metric == Metric::snp});
-  }
+std::int64_t Scanner::team_rows() const {
+  if (kind_ == CoreKind::few) return FewCore::kRows;
+  return kind_ == CoreKind::narrow ? kNarrowRows : WideCore::kRows;
 }
 
-Shares whole_rows(const Area& area, std::int64_t height) {
-  return {area, static_cast<RowNumber>(height), area.columns(),
-          static_cast<RowNumber>(pieces_of(area.end_row - area.top(), height))};
+Shares Scanner::cut(const Area& area, std::int64_t blocks) const {
+  const auto down = [&](std::int64_t height) { return pieces_of(area.end_row - area.top(), height); };
+  const std::int64_t across = pieces_of(area.blocks(), blocks);
+  std::int64_t height = team_rows();
+  while (kind_ == CoreKind::narrow && height > kLayerRows && down(height) * across < kTeamsAtOnce) height /= 2;
+  return {area, static_cast<RowNumber>(height), static_cast<RowNumber>(blocks * kBlockColumns),
+          static_cast<RowNumber>(down(height))};
 }
 
-Shares Scanner::cut(const Area& area, std::int64_t height) const {
-  Shares shares = whole_rows(area, height);
-  if (area.empty()) return shares;
+Shares Scanner::cut(const Area& area) const {
+  const Area trimmed = area.trimmed();
+  if (trimmed.empty()) return {trimmed};
+  const std::int64_t down = pieces_of(trimmed.end_row - trimmed.top(), team_rows());
+  const auto blocks_for = [&](std::int64_t teams) { return pieces_of(trimmed.blocks(), pieces_of(teams, down)); };
+  const std::int64_t least = kind_ == CoreKind::few
+                                 ? FewCore::kWarps
+                                 : std::clamp<std::int64_t>(kLeastShareSlabs / steps_, 1, blocks_for(kTeamsAtOnce));
   // Half of a triangle's shares are empty.
   const std::int64_t teams = kTeamsAtOnce * (area.pairing == Pairing::upper ? 32 : 12);
-  const std::int64_t least = std::max<std::int64_t>(kLeastShareSlabs / steps_, kind_ == CoreKind::few ? 4 : 1);
-  const std::int64_t blocks =
-      std::clamp(pieces_of(area.blocks(), pieces_of(teams, shares.down)), least, kMostShareBlocks);
-  shares.span = blocks * kBlockColumns;
-  return shares;
+  return cut(trimmed, std::clamp(blocks_for(teams), least, kMostShareBlocks));
 }
 
 Measure Scanner::measure() const {
@@ -79,10 +88,13 @@ Measure Scanner::measure() const {
           .fraction_bits = pairs_.scale.fraction_bits()};
 }
 
-FewCore Scanner::few_core() const { return {pairs_.queries, pairs_.input, measure()}; }
+FewCore Scanner::few_core(const Operands& operands) const {
+  return {pairs_.queries, pairs_.input, measure(), operands.chosen};
+}
 
-WideCore Scanner::wide_core() const {
-  return {slabs_in<WideSlab>(queries_), slabs_in<WideSlab>(input_), measure(), steps_, steps_of(pairs_.input.known)};
+WideCore Scanner::wide_core(const Operands& operands) const {
+  return {reinterpret_cast<const WideSlab*>(operands.queries), reinterpret_cast<const WideSlab*>(operands.input),
+          measure(), steps_, steps_of(pairs_.input.known)};
 }
 
 }  // namespace everypair::detail::tensor

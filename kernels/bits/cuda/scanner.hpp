@@ -1,39 +1,13 @@
 // Takes a visitor over an area: picks the core that suits the job, owns the packed rows, and cuts areas among teams.
 #pragma once
-#include <Kokkos_Core.hpp>
 #include <algorithm>
-#include <string>
 
 #include "everypair/kernels/bits/cuda/few_core.hpp"
+#include "everypair/kernels/bits/cuda/launch.hpp"
 #include "everypair/kernels/bits/cuda/narrow_core.hpp"
 #include "everypair/kernels/bits/cuda/wide_core.hpp"
 
 namespace everypair::detail::tensor {
-
-template <class T>
-using DeviceArray = Kokkos::View<T*, Kokkos::Cuda::memory_space>;
-
-template <class T>
-DeviceArray<T> device_array(const std::string& label, std::int64_t size) {
-  return DeviceArray<T>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::" + label), size);
-}
-
-template <class Slab>
-Slab* slabs_in(const DeviceArray<uint4>& array) {
-  return reinterpret_cast<Slab*>(array.data());
-}
-
-using EachRow = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>>;
-
-// The bounds leave a thread 128 registers, so 16 warps share a multiprocessor whatever the size of a team. The hint
-// passes the functor as an argument, with no wait for constant memory.
-template <class Functor>
-void launch_teams(const char* label, const Kokkos::Cuda& space, std::int64_t teams, int warps, const Functor& functor) {
-  const Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<16 * kLanes, 1>> policy(space, static_cast<int>(teams),
-                                                                                      warps, kLanes);
-  Kokkos::parallel_for(
-      label, Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight), functor);
-}
 
 template <class Core, class Visitor>
 struct VisitShare {
@@ -47,20 +21,21 @@ struct VisitShare {
     __shared__ typename Visitor::template Shared<Core::kWarps> for_visitor;
     const Area area = shares.of(team.league_rank());
     if (area.empty()) return;
-    Visitor visitor(work, for_visitor);
+    Visitor visitor(work, for_visitor, area);
     core.run(visitor, for_core, area);
     visitor.finish();
     __syncthreads();
   }
 };
 
-// Of four warps, on the largest cards.
-inline constexpr std::int64_t kTeamsAtOnce = 528;
-
-// Each team gets all columns.
-Shares whole_rows(const Area& area, std::int64_t height);
-
 enum class CoreKind : std::uint8_t { few, narrow, wide };
+
+// The packed rows that an area's numbers refer to.
+struct Operands {
+  const uint4* queries;
+  const uint4* input;
+  const RowNumber* chosen = nullptr;  // the queries' own numbers, if they differ; few queries are read through these
+};
 
 class Scanner {
  public:
@@ -71,27 +46,56 @@ class Scanner {
   const BitPairs& pairs() const { return pairs_; }
   CoreKind kind() const { return kind_; }
   int steps() const { return steps_; }
+  Operands operands() const { return {queries_.data(), input_.data()}; }
 
   std::int64_t bytes() const;
   void allocate();
   void pack();
 
+  // For so many packed rows.
+  std::int64_t bytes_of(std::int64_t rows) const;
+  DeviceArray<uint4> slabs_for(const std::string& label, std::int64_t rows) const;
+
+  template <class Choice>
+  void pack(const BitSide& side, const Choice& choice, std::int64_t rows, const DeviceArray<uint4>& slabs) const {
+    constexpr const char* kLabel = "everypair::bits::pack";
+    const EachRow places(space_, 0, pieces_of(rows, kBlockColumns) * kBlockColumns);
+    if (kind_ == CoreKind::narrow) {
+      auto* narrow = reinterpret_cast<NarrowSlab*>(slabs.data());
+      Kokkos::parallel_for(kLabel, places, PackNarrow<Choice>{side, choice, narrow, steps_});
+    } else if (kind_ == CoreKind::wide) {
+      auto* wide = reinterpret_cast<WideSlab*>(slabs.data());
+      Kokkos::parallel_for(kLabel, places, PackWide<Choice>{side, choice, wide, steps_, pairs_.metric == Metric::snp});
+    }
+  }
+
   template <class Visitor>
-  void scan(const char* label, const typename Visitor::Work& work, const Area& area) const {
-    if (kind_ != CoreKind::narrow) return scan_weighted<Visitor>(label, work, area);
-    const Shares shares = cut(area.trimmed(), kNarrowRows);
-    if (steps_ == 1) return launch<Visitor>(label, narrow_core<1>(), work, shares);
-    launch<Visitor>(label, narrow_core<2>(), work, shares);
+  void scan(const char* label, const typename Visitor::Work& work, const Area& area, const Operands& operands) const {
+    if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(operands), work, cut(area));
+    scan_packed<Visitor>(label, work, cut(area), operands);
+  }
+
+  template <class Visitor>
+  void scan_packed(const char* label, const typename Visitor::Work& work, const Shares& shares,
+                   const Operands& operands) const {
+    if (kind_ == CoreKind::wide) return launch<Visitor>(label, wide_core(operands), work, shares);
+    const auto* queries = reinterpret_cast<const NarrowSlab*>(operands.queries);
+    const auto* input = reinterpret_cast<const NarrowSlab*>(operands.input);
+    if (steps_ == 1) return launch<Visitor>(label, NarrowCore<1>{queries, input}, work, shares);
+    launch<Visitor>(label, NarrowCore<2>{queries, input}, work, shares);
   }
 
   // All that Tanimoto needs.
   template <class Visitor>
   void scan_weighted(const char* label, const typename Visitor::Work& work, const Area& area) const {
-    if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(), work, cut(area.trimmed(), FewCore::kRows));
-    launch<Visitor>(label, wide_core(), work, cut(area.trimmed(), WideCore::kRows));
+    if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(operands()), work, cut(area));
+    launch<Visitor>(label, wide_core(operands()), work, cut(area));
   }
 
-  // For launches that choose their own core and shares.
+  // Shares of so many blocks, as high as still fills the card.
+  Shares cut(const Area& area, std::int64_t blocks) const;
+
+ private:
   template <class Visitor, class Core>
   void launch(const char* label, const Core& core, const typename Visitor::Work& work, const Shares& shares) const {
     if (shares.whole.empty()) return;
@@ -99,18 +103,11 @@ class Scanner {
     launch_teams(label, space_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
   }
 
-  template <int kSteps>
-  NarrowCore<kSteps> narrow_core() const {
-    return {slabs_in<NarrowSlab>(queries_), slabs_in<NarrowSlab>(input_)};
-  }
-  WideCore wide_core() const;
-
- private:
-  Shares cut(const Area& area, std::int64_t height) const;
-  std::int64_t bytes_of(const BitSide& side) const;
-  void pack(const BitSide& side, const DeviceArray<uint4>& slabs) const;
+  Shares cut(const Area& area) const;
+  std::int64_t team_rows() const;
   Measure measure() const;
-  FewCore few_core() const;
+  FewCore few_core(const Operands& operands) const;
+  WideCore wide_core(const Operands& operands) const;
 
   Kokkos::Cuda space_;
   const BitPairs& pairs_;

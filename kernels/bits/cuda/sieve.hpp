@@ -9,21 +9,24 @@ namespace everypair::detail::tensor {
 // A visitor is what a thread does for one kind of work. It has
 //   Work                        what the host hands to the kernel
 //   Shared<warps>               its team's memory
-//   limit(i, column)            row i's limit from that column on
-//   offer(i, j, overlap, live)  called by a whole warp for one row; returns its limit from here on, or kSameLimit
+//   limit(i, column)            row i's limit from that column on; asked at the start, and again where hits are dense
+//   offer(i, j, overlap, live)  called by a whole warp for one row
 //   finish()                    called by the whole team
-// With expect(i) it hears of a row just before its offers. With take(overlap) it gets most pairs through that,
-// unfiltered and straight from the registers, and again through retake(overlap) if it then says that it missed() some.
-inline constexpr Limit kSameLimit = -2;
-
+// With take(overlap) it gets most pairs through that, unfiltered and straight from the registers, and again through
+// retake(overlap) if it then says that it missed() some.
 template <class Visitor>
 concept TakesEveryPair = requires(Visitor visitor) {
   visitor.take(Overlap{});
 };
 
+// In place of offers, it gets a warp's products as they are.
 template <class Visitor>
-concept LoadsAhead = requires(Visitor visitor) {
-  visitor.expect(RowNumber{});
+concept TakesProducts = Visitor::kTakesProducts;
+
+// It expects few pairs to pass, and a warp may flush() those that it holds at any time.
+template <class Visitor>
+concept Gathers = requires(Visitor visitor) {
+  visitor.flush();
 };
 
 struct alignas(16) RowState {
@@ -90,14 +93,24 @@ struct Sieve {
   Area area;
   Line& line;
 
-  EVERYPAIR_DEVICE RowState open(RowNumber i, int base) const {
-    return {measure.gate(area.has_row(i) ? visitor.limit(i, area.first_column) : kNothingPasses, base), base};
+  EVERYPAIR_DEVICE RowState open(RowNumber i, RowNumber column, int base) const {
+    return {measure.gate(area.has_row(i) ? visitor.limit(i, column) : kNothingPasses, base), base};
   }
 
   // `rows` are the states of the warp's rows, which start at `top`; the block's columns start at `left`.
   template <class ColumnTerms>
   EVERYPAIR_DEVICE void sift(const Products& products, ColumnTerms terms, RowState* rows, RowNumber top,
                              RowNumber left) const {
+    if constexpr (TakesProducts<Visitor>) {
+      visitor.take(products, terms, measure, rows, top, left);
+    } else {
+      offer_block(products, terms, rows, top, left);
+    }
+  }
+
+  template <class ColumnTerms>
+  EVERYPAIR_DEVICE void offer_block(const Products& products, ColumnTerms terms, RowState* rows, RowNumber top,
+                                    RowNumber left) const {
     if constexpr (TakesEveryPair<Visitor>) {
       if (area.has_block(top, left)) {
         each_pair(products, terms, rows, [&](Overlap overlap) { visitor.take(overlap); });
@@ -116,7 +129,6 @@ struct Sieve {
       const int bit = 31 - __clz(static_cast<int>(pending));
       pending ^= 1U << bit;
       const int row = bit >> 2 | (bit & 1) << 3;
-      if constexpr (LoadsAhead<Visitor>) visitor.expect(top + row);
       if (bit == 4 * quad()) line.fill<0>(products);
       if (bit == 4 * quad() + 1) line.fill<1>(products);
       offer_line(terms, rows[row], top + row, left);
@@ -134,17 +146,16 @@ struct Sieve {
       const int column = slice * kLanes + lane();
       if (terms.value(row.gate, line.values[column], terms.at(column)) >= row.gate.least) passed |= 1U << slice;
     }
-    Limit limit = kSameLimit;
-    for (unsigned slices = __reduce_or_sync(kAllLanes, passed); slices != 0; slices &= slices - 1) {
+    const unsigned wanted = __reduce_or_sync(kAllLanes, passed);
+    for (unsigned slices = wanted; slices != 0; slices &= slices - 1) {
       const int slice = __ffs(static_cast<int>(slices)) - 1;
       const int column = slice * kLanes + lane();
       const bool live = ((passed >> slice & 1) != 0) & area.has_column(i, left + column);
-      limit = visitor.offer(i, left + column, measure.overlap(line.values[column], row.base, terms.at(column)), live);
+      visitor.offer(i, left + column, measure.overlap(line.values[column], row.base, terms.at(column)), live);
     }
     __syncwarp();
-    if (limit == kSameLimit) return;
-    const Gate gate = measure.gate(limit, row.base);
-    if (lane() == 0) state.gate = {gate.slope, max(gate.least, row.gate.least)};
+    if (!Gathers<Visitor> || __popc(wanted) < kBlockColumns / kLanes) return;
+    if (lane() == 0) state = open(i, left + kBlockColumns, row.base);
     __syncwarp();
   }
 

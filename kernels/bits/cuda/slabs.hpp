@@ -44,30 +44,48 @@ EVERYPAIR_DEVICE std::uint64_t word_or_zero(const BitSide& side, const WordRows&
   return row < side.rows && word < plane.words ? plane[row][word] : 0;
 }
 
+// A `Choice` says which row is packed at each place. A number past the last row stands for zeros.
+struct EveryRow {
+  EVERYPAIR_DEVICE std::int64_t operator()(std::int64_t place) const { return place; }
+};
+
+struct ListedRows {
+  const RowNumber* rows;
+  std::int64_t count;
+
+  EVERYPAIR_DEVICE std::int64_t operator()(std::int64_t place) const { return place < count ? rows[place] : INT64_MAX; }
+};
+
+template <class Choice>
 struct PackNarrow {
   BitSide side;
+  Choice choice;
   NarrowSlab* slabs;
   int steps;
 
-  __device__ void operator()(std::int64_t row) const {
-    NarrowSlab* block = slabs + row / kBlockColumns * steps;
+  __device__ void operator()(std::int64_t place) const {
+    const std::int64_t row = choice(place);
+    NarrowSlab* block = slabs + place / kBlockColumns * steps;
     for (int half = 0; half < steps; ++half) {
       const std::uint64_t low = word_or_zero(side, side.bits, row, 2 * half);
       const std::uint64_t high = word_or_zero(side, side.bits, row, 2 * half + 1);
-      store_half(block[0], row, half, low, high);
-      store_half(block[steps - 1], row, (half + steps) % 2, ~low, ~high);
+      store_half(block[0], place, half, low, high);
+      store_half(block[steps - 1], place, (half + steps) % 2, ~low, ~high);
     }
   }
 };
 
 // The steps of `known` come first.
+template <class Choice>
 struct PackWide {
   BitSide side;
+  Choice choice;
   WideSlab* slabs;
   int steps;
   bool weighs_known;
 
-  __device__ void operator()(std::int64_t row) const {
+  __device__ void operator()(std::int64_t place) const {
+    const std::int64_t row = choice(place);
     const int known_steps = steps_of(side.known);
     int term = steps * kStepBits;
     for (int step = 0; step < steps; ++step) {
@@ -78,10 +96,10 @@ struct PackWide {
         words[n] = word_or_zero(side, known ? side.known : side.bits, row, first + n);
         if (known == weighs_known) term -= __popcll(words[n]);
       }
-      WideSlab& slab = slabs[row / kBlockColumns * steps + step];
-      store_half(slab, row, 0, words[0], words[1]);
-      store_half(slab, row, 1, words[2], words[3]);
-      slab.terms[row % kBlockColumns] = term;
+      WideSlab& slab = slabs[place / kBlockColumns * steps + step];
+      store_half(slab, place, 0, words[0], words[1]);
+      store_half(slab, place, 1, words[2], words[3]);
+      slab.terms[place % kBlockColumns] = term;
     }
   }
 };

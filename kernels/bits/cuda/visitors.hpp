@@ -14,7 +14,7 @@ struct AppendHits {
     return static_cast<Limit>(bound.score) - (PairKey{bound.score, i, column} < bound ? 0 : 1);
   }
 
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
     live = live && PairKey{pairs.scale.score(hit.overlap), hit.i, hit.j} < bound && pairs.has_sites(hit.i, hit.j);
     const unsigned lanes = __ballot_sync(kAllLanes, live);
     unsigned long long first = 0;
@@ -23,7 +23,6 @@ struct AppendHits {
     first = __shfl_sync(kAllLanes, first, 0);
     const std::uint64_t place = first + lanes_before(lanes);
     if (live && place < buffer.capacity) buffer.hits[place] = hit;
-    return first <= buffer.capacity;
   }
 };
 
@@ -33,12 +32,11 @@ struct CountHits {
 
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
     live = live && passes_limit(pairs, hit);
     const unsigned same = __match_any_sync(kAllLanes, live ? hit.i : ~RowNumber{0});
     if (live && lanes_before(same) == 0) atomicAdd(counts + hit.i, __popc(same));
     if (live && pairs.one_set) atomicAdd(counts + hit.j, 1);
-    return true;
   }
 };
 
@@ -49,10 +47,9 @@ struct UniteHits {
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
   // Rows that ever had the same parent are united, so a stale reading from the first-level cache will do.
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
     live = live && __ldca(forest.parents + hit.i) != __ldca(forest.parents + hit.j);
     if (live && passes_limit(pairs, hit)) forest.unite(hit.i, hit.j);
-    return true;
   }
 };
 
@@ -67,17 +64,16 @@ class StoreDistances {
   struct Shared {};
 
   template <int kWarps>
-  EVERYPAIR_DEVICE StoreDistances(const Work& work, Shared<kWarps>& /*shared*/) : work_(work) {}
+  EVERYPAIR_DEVICE StoreDistances(const Work& work, Shared<kWarps>& /*shared*/, const Area& /*area*/) : work_(work) {}
 
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
 
-  EVERYPAIR_DEVICE Limit offer(RowNumber i, RowNumber j, Overlap overlap, bool live) const {
+  EVERYPAIR_DEVICE void offer(RowNumber i, RowNumber j, Overlap overlap, bool live) const {
     const std::int64_t place = work_.patch.pairs_before(i) - work_.patch.first_column_of(i) + j;
     const DenseDistances& out = work_.out;
     if (live && out.bytes == 1) static_cast<std::uint8_t*>(out.values)[place] = overlap.distance;
     if (live && out.bytes == 2) static_cast<std::uint16_t*>(out.values)[place] = overlap.distance;
     if (live && out.bytes == 4) static_cast<std::uint32_t*>(out.values)[place] = overlap.distance;
-    return kSameLimit;
   }
 
   EVERYPAIR_DEVICE void finish() const {}
@@ -126,7 +122,7 @@ class CountInBins {
   };
 
   template <int kWarps>
-  EVERYPAIR_DEVICE CountInBins(const BinWindow& window, Shared<kWarps>& shared)
+  EVERYPAIR_DEVICE CountInBins(const BinWindow& window, Shared<kWarps>& shared, const Area& /*area*/)
       : window_(window), counts_(shared.counts), threads_(kWarps * kLanes) {
     for (unsigned bin = thread(); bin < BinWindow::kBins; bin += threads_) counts_[bin] = 0;
     __syncthreads();
@@ -158,10 +154,9 @@ class CountInBins {
     if (bin - window_.first >= BinWindow::kBins) add_to_result(bin, 1);
   }
 
-  EVERYPAIR_DEVICE Limit offer(RowNumber /*i*/, RowNumber /*j*/, Overlap overlap, bool live) {
+  EVERYPAIR_DEVICE void offer(RowNumber /*i*/, RowNumber /*j*/, Overlap overlap, bool live) {
     if (live) take(overlap);
     if (missed()) retake(overlap);
-    return kSameLimit;
   }
 
   EVERYPAIR_DEVICE void finish() const {

@@ -30,7 +30,7 @@ struct WideCore {
     bool open = false;
     if (lane() < kWarpRows) {
       const int weight = measure.depth - own[steps - 1].terms[top % kBlockColumns + lane()];
-      rows[lane()] = sieve.open(top + lane(), measure.factor == 2 ? weight : 0);
+      rows[lane()] = sieve.open(top + lane(), area.first_column, measure.factor == 2 ? weight : 0);
       open = !rows[lane()].gate.shut();
     }
     if (__syncthreads_or(open) == 0) return;

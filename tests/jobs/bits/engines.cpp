@@ -1,6 +1,9 @@
 // Every job on every engine against plain loops, at sizes round the edges of words, lanes and tiles.
+#include <random>
+
 #include "driver.hpp"
 #include "everypair/jobs/context.hpp"
+#include "everypair/jobs/views.hpp"
 #include "support/catch.hpp"
 
 namespace bit_tests {
@@ -89,6 +92,23 @@ void for_each_limit(const Check& check) {
   }
 }
 
+// Runs of random rows, near copies, exact copies and empty rows, some of them long.
+BitSet patchwork(std::int64_t rows, std::int64_t words) {
+  std::mt19937_64 random(rows + words);
+  std::vector<std::uint64_t> bits;
+  while (std::ssize(bits) < rows * words) {
+    const std::uint64_t kind = bits.empty() ? 0 : random() % 4;
+    for (std::uint64_t left = (1 + random() % (random() % 16 == 0 ? 2000 : 100)) * words; left > 0; --left) {
+      const std::uint64_t flip = kind == 1 ? std::uint64_t{1} << random() % 64 : 0;
+      bits.push_back(kind == 0 ? random() : kind == 3 ? 0 : bits[bits.size() - words] ^ flip);
+    }
+  }
+  bits.resize(rows * words);
+  BitSet set;
+  set.bits = {rows, 64 * words, Array(std::move(bits))};
+  return set;
+}
+
 }  // namespace
 
 TEST_CASE("knn lists the nearest, ties to the lower row") {
@@ -102,6 +122,25 @@ TEST_CASE("knn lists the nearest, ties to the lower row") {
       INFO(sample.name() << "; k " << k << (limit.most ? " with a limit" : ""));
       check_engines(sample.comparison(limit), sample.knn(k, limit),
                     [k = k](const auto& context, const auto& rows) { return make_knn_job(context, rows, k); });
+    }
+  }
+}
+
+// A GPU's search changes its ways at sizes that plain loops cannot reach, so there the portable engine, which the case
+// above checks, is the reference.
+TEST_CASE("knn is the same on both engines where bounds are hard to guess") {
+  const std::int64_t rows = kOnHost ? 700 : 40000;
+  for (const auto& [metric, words] :
+       {std::pair{kHamming, 1}, {kHamming, 4}, {kHamming, 9}, {kTanimoto, 2}, {kTanimoto, 16}}) {
+    Comparison comparison;
+    comparison.metric = metric;
+    comparison.input = patchwork(rows, words);
+    for (const int k : {1, 10, 40}) {
+      INFO("words " << words << "; k " << k);
+      const auto make = [k](const auto& context, const auto& pairs) { return make_knn_job(context, pairs, k); };
+      Comparison portable = comparison;
+      portable.portable = true;
+      check_engines(comparison, run_whole([&] { return make(everypair::Context{}, portable); }), make);
     }
   }
 }

@@ -1,0 +1,76 @@
+// How large a sample a search for neighbours takes, which of its notes it trusts, and how many hits to expect.
+#pragma once
+#include <algorithm>
+#include <cmath>
+
+#include "everypair/kernels/bits/cuda/scanner.hpp"
+#include "everypair/kernels/bits/cuda/survey.hpp"
+
+namespace everypair::detail::tensor {
+
+struct Attempt {
+  int rank;               // of the note that becomes the bound
+  std::int64_t capacity;  // of a pool
+};
+
+struct Forecast {
+  // No sample is larger than this share of the columns.
+  static constexpr std::int64_t kLeastStride = 8;
+
+  ColumnSample sample;
+  std::int64_t share_blocks;  // of a team, if the sample is packed; else 0
+  Attempt hopeful;            // fails for a few rows in a hundred
+  Attempt safe;               // hardly ever
+};
+
+// So many of the sample are expected among a row's k nearest; `deviations` and `extra` are the margin above that.
+inline Attempt attempt_for(const ColumnSample& sample, std::int64_t k, double deviations, double extra) {
+  const double stride = static_cast<double>(sample.columns) / static_cast<double>(sample.size);
+  const double expected = static_cast<double>(k) / stride;
+  const double wanted = expected + deviations * std::sqrt(expected) + extra;
+  // Two of them may share a group.
+  const double groups = std::ceil(-kGroups * std::expm1(-wanted / kGroups));
+  const double rank = std::min({groups, static_cast<double>(k), kGroups - 2.0});
+  const double passing = -kGroups * std::log1p(-rank / kGroups);
+  const std::int64_t most = std::llround(stride * (passing + (deviations + 0.5) * std::sqrt(passing)));
+  return {static_cast<int>(rank), std::min(std::max(most, 2 * k), sample.columns)};
+}
+
+inline Forecast forecast_for(const Scanner& scanner, const Area& area, std::int64_t k) {
+  constexpr std::int64_t kMostStretches = 1 << Note::kStretchBits;
+  constexpr std::int64_t kMostShareBlocks = 64;
+  // More of the sample among the k nearest would fill all groups.
+  constexpr std::int64_t kMostExpected = 12;
+  // Packing a sample costs about as much as comparing so many words one by one, and a second pass as so many hits.
+  constexpr std::int64_t kWordsOfPacking = 1 << 21;
+  constexpr std::int64_t kNeighboursOfPass = 1 << 16;
+
+  const BitPairs& pairs = scanner.pairs();
+  const std::int64_t columns = area.columns();
+  Forecast forecast{.sample = {area.first_column, columns, 0, 1}, .hopeful = {1, columns}, .safe = {1, columns}};
+  if (columns <= std::max(4 * k, Forecast::kLeastStride * kGroups)) return forecast;
+
+  // The sample's cost falls with the stride and that of the hits rises, so the best stride goes as a square root.
+  const bool shows_in_products = pairs.min_sites <= 0;
+  const auto balanced = std::llround(std::sqrt(static_cast<double>(columns)) / (shows_in_products ? 60 : 2));
+  const std::int64_t stride = std::max<std::int64_t>({Forecast::kLeastStride, balanced, k / kMostExpected});
+  ColumnSample& sample = forecast.sample;
+  sample.size = pieces_of(columns / stride, kGroups) * kGroups;
+  sample.stretches = std::min(sample.size, kMostStretches);
+
+  const std::int64_t words = sample.size * std::max<std::int64_t>(pairs.input.bits.words + pairs.input.known.words, 1);
+  if (scanner.kind() != CoreKind::few && shows_in_products && words > kWordsOfPacking / area.rows() &&
+      columns >= std::max<std::int64_t>(2, k / (2 * kMostExpected)) * ColumnSample::kPackedStretch) {
+    const std::int64_t blocks =
+        std::clamp<std::int64_t>(columns / stride / ColumnSample::kPackedStretch, 1, kMostStretches);
+    const std::int64_t shares = pieces_of(blocks, kMostShareBlocks);
+    forecast.share_blocks = blocks / shares;
+    sample.stretches = shares * forecast.share_blocks;
+    sample.size = sample.stretches * ColumnSample::kPackedStretch;
+  }
+  forecast.safe = attempt_for(sample, k, 7, 4);
+  forecast.hopeful = area.rows() * k <= kNeighboursOfPass ? forecast.safe : attempt_for(sample, k, 2, 0.5);
+  return forecast;
+}
+
+}  // namespace everypair::detail::tensor

@@ -1,0 +1,51 @@
+// Arrays on the card, and launches of teams of warps.
+#pragma once
+#include <Kokkos_Core.hpp>
+#include <string>
+
+#include "everypair/kernels/bits/cuda/warp.hpp"
+
+namespace everypair::detail::tensor {
+
+template <class T>
+using DeviceArray = Kokkos::View<T*, Kokkos::Cuda::memory_space>;
+
+template <class T>
+DeviceArray<T> device_array(const std::string& label, std::int64_t size) {
+  return DeviceArray<T>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::" + label), size);
+}
+
+using EachRow = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>>;
+
+// The bounds leave a thread 128 registers, so 16 warps share a multiprocessor whatever the size of a team. The hint
+// passes the functor as an argument, with no wait for constant memory.
+template <class Functor>
+void launch_teams(const char* label, const Kokkos::Cuda& space, std::int64_t teams, int warps, const Functor& functor) {
+  const Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<16 * kLanes, 1>> policy(space, static_cast<int>(teams),
+                                                                                      warps, kLanes);
+  Kokkos::parallel_for(
+      label, Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight), functor);
+}
+
+template <class Functor>
+struct OneToEachWarp {
+  static constexpr int kWarps = 4;
+
+  Functor functor;
+  std::int64_t count;
+
+  template <class Team>
+  __device__ void operator()(const Team& team) const {
+    const std::int64_t n = std::int64_t{team.league_rank()} * kWarps + warp();
+    if (n < count) functor(static_cast<std::uint32_t>(n));
+  }
+};
+
+// A whole warp calls `functor` for each number below `count`.
+template <class Functor>
+void launch_warps(const char* label, const Kokkos::Cuda& space, std::int64_t count, const Functor& functor) {
+  constexpr int kWarps = OneToEachWarp<Functor>::kWarps;
+  launch_teams(label, space, (count + kWarps - 1) / kWarps, kWarps, OneToEachWarp<Functor>{functor, count});
+}
+
+}  // namespace everypair::detail::tensor

@@ -1,0 +1,28 @@
+// The sorts of the CUDA engine. Bound by memory.
+#pragma once
+#include "everypair/kernels/bits/cuda/launch.hpp"
+#include "everypair/kernels/bits/pairs.hpp"
+#include "everypair/kernels/bits/targets.hpp"
+
+namespace everypair::detail::tensor {
+
+class Sorter {
+ public:
+  explicit Sorter(const Kokkos::Cuda& space);
+
+  // As BitEngine::sort_hits.
+  const Hit* sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count);
+
+  // By the bits from `first_bit` up to `end_bit`. Returns whichever of the two arrays holds the outcome.
+  const std::uint64_t* sort_falling(std::uint64_t* words, std::uint64_t* spare, std::int64_t count, int first_bit,
+                                    int end_bit);
+
+ private:
+  template <class Sort>
+  void with_scratch(const Sort& sort);
+
+  Kokkos::Cuda space_;
+  DeviceArray<char> scratch_;
+};
+
+}  // namespace everypair::detail::tensor
