@@ -23,6 +23,12 @@ inline constexpr int kCountShards = 256;
 struct Counters {
   std::uint64_t survivors;
   std::uint64_t not_finite[kCountShards];
+
+  std::int64_t all_not_finite() const {
+    std::uint64_t all = 0;
+    for (const std::uint64_t shard : not_finite) all += shard;
+    return static_cast<std::int64_t>(all);
+  }
 };
 
 struct EvalPass {
@@ -36,7 +42,7 @@ struct EvalPass {
 };
 
 // The cost is the score, negated where higher is better. -0 and 0 tie.
-struct Candidate {
+struct alignas(16) Candidate {
   double cost;
   std::int64_t row;
 
@@ -44,6 +50,8 @@ struct Candidate {
     return cost < other.cost || (cost == other.cost && row < other.row);
   }
 };
+
+inline constexpr Candidate kBeforeEveryCandidate{-__builtin_huge_val(), -1};
 
 // One strip out of every `sparseness`, a power of two. Which one is scrambled, so that no period of the data escapes.
 struct StripSample {
@@ -55,21 +63,26 @@ struct StripSample {
 
   // In rows after `first`. The last strip may begin past the end.
   EVERYPAIR_FUNCTION std::int64_t offset(std::int64_t strip) const {
-    std::uint32_t mixed = static_cast<std::uint32_t>(strip) * 0x9E3779B1U;
+    std::uint32_t mixed = static_cast<std::uint32_t>(strip + 1) * 0x9E3779B1U;
     mixed = (mixed ^ (mixed >> 15U)) * 0x85EBCA6BU;
     return (strip * sparseness + ((mixed >> 8U) & (sparseness - 1))) * kStripRows;
   }
 };
 
-struct FilterPass {
-  const void* space = nullptr;
-  RowInputs inputs;
-  StripSample sample;
-  double sign = 1;  // cost = sign * score
-  Candidate bar{};  // what is worse than this is dropped; its cost is a number of the kernel's type
+// What a filter lets through, and where to. All lies in device memory.
+struct Sieve {
+  const Candidate* bar = nullptr;  // what is worse than this is dropped; its cost is a number of the kernel's type
   Candidate* survivors = nullptr;
   std::int64_t capacity = 0;     // further survivors are counted, but not stored
   Counters* counters = nullptr;  // gain the survivors, and the scores that are NaN
+};
+
+struct FilterPass : Sieve {
+  const void* space = nullptr;
+  RowInputs inputs;
+  StripSample sample;
+  double sign = 1;    // cost = sign * score
+  Candidate taken{};  // what is no worse than this is dropped too, for an earlier pass has found it
 };
 
 }  // namespace everypair::detail

@@ -91,7 +91,10 @@ struct FilterRows {
   static constexpr int kThreads = kStripRows / kThreadRows;  // that share a strip
 
   FilterRows(const Scorer& score, const FilterPass& filter)
-      : scorer(score), pass(filter), sign(static_cast<Real>(filter.sign)), bar(static_cast<Real>(filter.bar.cost)) {}
+      : scorer(score),
+        pass(filter),
+        sign(static_cast<Real>(filter.sign)),
+        taken(static_cast<Real>(filter.taken.cost)) {}
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t thread) const {
     const auto number = static_cast<std::uint64_t>(thread);
@@ -99,7 +102,7 @@ struct FilterRows {
     if (offset >= pass.sample.rows) return;
     const std::int64_t first = pass.sample.first + offset;
     const int last = within_strip(pass.sample.rows - 1 - offset);
-    const int last_tie = within_strip(pass.bar.row - first);
+    const auto bar = static_cast<Real>(pass.bar->cost);
 
     Real costs[kThreadRows];
     for (int n = 0; n < kThreadRows; ++n) {
@@ -109,12 +112,14 @@ struct FilterRows {
     for (int n = 0; n < kThreadRows; ++n) notable |= !(costs[n] > bar);
     if (!notable) return;
 
+    const int last_tie = within_strip(pass.bar->row - first);
+    const int last_taken = within_strip(pass.taken.row - first);
     unsigned passed = 0;
     std::uint64_t survivors = 0;
     int nans = 0;
     for (int n = 0; n < kThreadRows; ++n) {
       if (n * kThreads > last) continue;
-      const bool passes = costs[n] < bar || (costs[n] == bar && n * kThreads <= last_tie);
+      const bool passes = reaches(costs[n], n, bar, last_tie) && !reaches(costs[n], n, taken, last_taken);
       passed |= passes ? 1U << n : 0;
       survivors += passes ? 1 : 0;
       nans += costs[n] <= bar || costs[n] > bar ? 0 : 1;
@@ -127,6 +132,10 @@ struct FilterRows {
     }
   }
 
+  static KOKKOS_FORCEINLINE_FUNCTION bool reaches(Real cost, int n, Real limit, int last_tie) {
+    return cost < limit || (cost == limit && n * kThreads <= last_tie);
+  }
+
   static KOKKOS_FORCEINLINE_FUNCTION int within_strip(std::int64_t distance) {
     return distance < 0 ? -1 : static_cast<int>(distance < kStripRows ? distance : kStripRows);
   }
@@ -134,7 +143,7 @@ struct FilterRows {
   Scorer scorer;
   FilterPass pass;
   Real sign;
-  Real bar;
+  Real taken;
 };
 
 inline auto thread_range(const void* space, std::int64_t count) {

@@ -94,12 +94,12 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
   if (offset >= pass.sample.rows) return 0;
   const std::int64_t first = pass.sample.first + offset;
   const auto count = static_cast<int>(std::min<std::int64_t>(pass.sample.rows - offset, kStripRows));
-  caller.call(first, count, pass.sign * pass.bar.cost);
+  caller.call(first, count, pass.sign * pass.bar->cost);
 
   const Real* const scores = caller.output(0);
   const auto sign = static_cast<Real>(pass.sign);
-  const auto bar = static_cast<Real>(pass.bar.cost);
-  if (first > pass.bar.row ? all_fail<true>(scores, sign, bar) : all_fail<false>(scores, sign, bar)) return 0;
+  const auto bar = static_cast<Real>(pass.bar->cost);
+  if (first > pass.bar->row ? all_fail<true>(scores, sign, bar) : all_fail<false>(scores, sign, bar)) return 0;
 
   Candidate survivors[kStripRows];
   std::int64_t found = 0;
@@ -108,11 +108,11 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
     const unsigned present = (1U << std::min(count - n, Lane::kCount)) - 1;
     const Lane cost = Lane::load(scores + n) * sign;
     nans += std::popcount(~(cost <= bar || cost > bar).to_bits() & present);
-    const LaneMask<Real> close = first + n > pass.bar.row ? cost < bar : cost <= bar;
+    const LaneMask<Real> close = first + n > pass.bar->row ? cost < bar : cost <= bar;
     for (unsigned lanes = close.to_bits() & present; lanes != 0; lanes &= lanes - 1) {
       const int place = n + std::countr_zero(lanes);
       survivors[found] = {sign * scores[place], first + place};
-      if (!(pass.bar < survivors[found])) ++found;
+      if (!(*pass.bar < survivors[found]) && pass.taken < survivors[found]) ++found;
     }
   }
   if (found == 0) return nans;

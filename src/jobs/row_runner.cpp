@@ -1,8 +1,6 @@
 // Holds or streams the inputs of a row kernel, launches it and reads its counts.
 #include "everypair/jobs/row_runner.hpp"
 
-#include <numeric>
-
 #include "everypair/kernels/rows/best_kernel.hpp"
 #include "everypair/kernels/rows/strip_loops.hpp"
 
@@ -10,9 +8,6 @@ namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kWindowBytes = 16 << 20;
-
-// So many survivors come back with their count, at about the cost of the count alone.
-constexpr std::int64_t kEagerSurvivors = 5 << 10;
 
 template <class Number>
 struct CopyInput {
@@ -26,19 +21,13 @@ struct CopyInput {
   }
 };
 
-std::int64_t not_finite_in(const Counters& counters) {
-  return static_cast<std::int64_t>(
-      std::accumulate(counters.not_finite, counters.not_finite + kCountShards, std::uint64_t{0}));
-}
-
 }  // namespace
 
 RowKernel copying_top_kernel(Type real) {
   return real == Type::f32 ? best_top_kernel<CopyInput<float>, 16>() : best_top_kernel<CopyInput<double>, 8>();
 }
 
-RowRunner::RowRunner(const Context& context, RowWork work, std::int64_t capacity)
-    : space_(context.space), work_(std::move(work)), capacity_(capacity) {
+RowRunner::RowRunner(const Context& context, RowWork work) : space_(context.space), work_(std::move(work)) {
   if (work_.kernel.inputs == 0 || !work_.columns.empty() || !work_.axes.empty()) return;
   std::int64_t row_bytes = 0;
   for (const Type type : work_.source->types()) row_bytes += static_cast<std::int64_t>(size_of(type));
@@ -53,15 +42,13 @@ std::int64_t RowRunner::staged_rows() const {
 }
 
 Needs RowRunner::needs() const {
-  const auto board = static_cast<std::int64_t>((kCounterEntries + capacity_) * sizeof(Candidate));
   const auto staged = static_cast<std::int64_t>(staged_rows() * work_.kernel.inputs * size_of(work_.real()));
-  const std::int64_t host = board + (window_ > 0 ? kWindowBytes : 0);
-  return kOnHost ? Needs{.host = host + staged} : Needs{.host = host, .device = board + staged};
+  const std::int64_t host = window_ > 0 ? kWindowBytes : 0;
+  return kOnHost ? Needs{.host = host + staged} : Needs{.host = host, .device = staged};
 }
 
 void RowRunner::load() {
-  board_ = allocate<Candidate>("survivors", kCounterEntries + capacity_);
-  host_board_ = Kokkos::create_mirror_view(Kokkos::HostSpace(), board_);
+  counters_ = allocate<std::uint8_t>("counters", sizeof(Counters));
   if (staged_rows() == 0) return;
   for (int k = 0; k < work_.kernel.inputs; ++k) {
     staged_.push_back(allocate<std::uint8_t>("input", staged_rows() * size_of(work_.real())));
@@ -108,46 +95,26 @@ RowInputs RowRunner::inputs() const {
   return {work_.columns.data(), first_, work_.stride, work_.axes.empty() ? nullptr : work_.axes.data()};
 }
 
-Counters* RowRunner::zeroed_counters() {
-  Kokkos::deep_copy(space_, Buffer<std::uint8_t>(reinterpret_cast<std::uint8_t*>(board_.data()), sizeof(Counters)), 0);
-  return reinterpret_cast<Counters*>(board_.data());
-}
-
-void RowRunner::download(std::int64_t first, std::int64_t end) {
-  if (!kOnHost) {
-    const std::size_t size = (end - first) * sizeof(Candidate);
-    Kokkos::deep_copy(space_,
-                      HostAlias<std::uint8_t>(reinterpret_cast<std::uint8_t*>(host_board_.data() + first), size),
-                      Buffer<const std::uint8_t>(reinterpret_cast<const std::uint8_t*>(board_.data() + first), size));
-  }
-  space_.fence();
-}
-
 std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* outputs, std::int64_t pitch) {
-  const EvalPass pass{&space_, inputs(), first, count, outputs, pitch, zeroed_counters()};
+  Kokkos::deep_copy(space_, counters_, 0);
+  const EvalPass pass{&space_, inputs(), first, count, outputs, pitch, reinterpret_cast<Counters*>(counters_.data())};
   if (work_.kernel.evaluate != nullptr) {
     work_.kernel.evaluate(work_.functor, pass);
   } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
     evaluate_strips(work_.kernel, work_.functor, pass);
   }
-  download(0, kCounterEntries);
-  return not_finite_in(counters());
+  Counters counters;
+  copy_elements<Kokkos::HostSpace, MemorySpace>(space_, &counters, pass.counters, 1);
+  return counters.all_not_finite();
 }
 
-RowRunner::Filtered RowRunner::filter(const StripSample& sample, double sign, const Candidate& bar) {
-  const FilterPass pass{&space_,   inputs(),         sample, sign, bar, board_.data() + kCounterEntries,
-                        capacity_, zeroed_counters()};
+void RowRunner::filter(const StripSample& sample, double sign, const Candidate& taken, const Sieve& sieve) {
+  const FilterPass pass{sieve, &space_, inputs(), sample, sign, taken};
   if (work_.kernel.filter != nullptr) {
     work_.kernel.filter(work_.functor, pass);
   } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
     filter_strips(work_.kernel, work_.functor, pass);
   }
-  const std::int64_t eager = std::min(kEagerSurvivors, capacity_);
-  download(0, kCounterEntries + eager);
-  const auto found = static_cast<std::int64_t>(counters().survivors);
-  if (found > capacity_) return {found};
-  if (found > eager) download(kCounterEntries + eager, kCounterEntries + found);
-  return {found, not_finite_in(counters()), {host_board_.data() + kCounterEntries, static_cast<std::size_t>(found)}};
 }
 
 }  // namespace everypair::detail

@@ -1,7 +1,5 @@
 // Brings rows to the device, and runs a row kernel on them.
 #pragma once
-#include <span>
-
 #include "everypair/jobs/row_work.hpp"
 #include "everypair/jobs/views.hpp"
 #include "everypair/kernels/rows/passes.hpp"
@@ -13,18 +11,10 @@ class RowRunner {
  public:
   static constexpr std::int64_t kTileRows = 8 * kStripRows;
 
-  struct Filtered {
-    std::int64_t found = 0;
-    std::int64_t nans = 0;
-    std::span<const Candidate> survivors;  // in host memory, until the next call; empty where they did not all fit
-  };
-
-  // A filter has room for `capacity` survivors.
-  RowRunner(const Context& context, RowWork work, std::int64_t capacity = 0);
+  RowRunner(const Context& context, RowWork work);
 
   const RowWork& work() const { return work_; }
   const ExecutionSpace& space() const { return space_; }
-  std::int64_t capacity() const { return capacity_; }
 
   Needs needs() const;
   void load();
@@ -46,31 +36,24 @@ class RowRunner {
   // Returns how many outputs are NaN or infinite.
   std::int64_t evaluate(std::int64_t first, std::int64_t count, void* outputs, std::int64_t pitch);
 
-  Filtered filter(const StripSample& sample, double sign, const Candidate& bar);
+  // May return before the device is done.
+  void filter(const StripSample& sample, double sign, const Candidate& taken, const Sieve& sieve);
 
  private:
-  // Counters and survivors lie together, so that one copy usually fetches both.
-  static constexpr std::int64_t kCounterEntries = (sizeof(Counters) + sizeof(Candidate)) / sizeof(Candidate);
-
   std::int64_t tiles() const { return work_.rows == 0 ? 0 : (work_.rows - 1) / kTileRows + 1; }
   std::int64_t staged_rows() const;
   void stage(std::int64_t first, std::int64_t count, std::int64_t place);
   void stream(std::int64_t first, std::int64_t count);
   RowInputs inputs() const;
-  Counters* zeroed_counters();
-  void download(std::int64_t first, std::int64_t end);
-  const Counters& counters() const { return *reinterpret_cast<const Counters*>(host_board_.data()); }
 
   ExecutionSpace space_;
   RowWork work_;
-  std::int64_t capacity_;
   bool streams_ = false;
   std::int64_t window_ = 0;  // rows that are read at a time; 0 where no input is read
   std::int64_t first_ = 0;   // the row with which `work_.columns` begin
   std::vector<Array> read_;
   std::vector<Buffer<std::uint8_t>> staged_;
-  Buffer<Candidate> board_;
-  Kokkos::View<Candidate*, Kokkos::HostSpace> host_board_;
+  Buffer<std::uint8_t> counters_;
 };
 
 }  // namespace everypair::detail

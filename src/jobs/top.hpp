@@ -18,21 +18,9 @@ struct TopResult {
 
 namespace detail {
 
-template <class T>
-Buffer<T> copy_to_device(const ExecutionSpace& space, const std::string& label, const Array& array) {
-  Buffer<T> buffer = allocate<T>(label, array.size());
-  Kokkos::deep_copy(space, buffer, HostAlias<const T>(array.as<T>().data(), array.size()));
-  space.fence();
-  return buffer;
-}
-
+// Collective: the whole job. Defined for float and double.
 template <class Real>
-TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options) {
-  static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
-  const TopList list = find_top(context, work, options);
-  return {copy_to_device<std::int64_t>(context.space, "top_rows", list.rows),
-          copy_to_device<Real>(context.space, "top_scores", list.scores), list.nans};
-}
+TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options);
 
 }  // namespace detail
 
@@ -40,6 +28,7 @@ TopResult<Real> top_as_views(const Context& context, const RowWork& work, const 
 template <class Scores>
 auto top(const Context& context, const Scores& scores, const TopOptions& options) {
   using Real = typename Scores::non_const_value_type;
+  static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
   static_assert(Scores::traits::rank == 1, "the scores are a View of rank 1");
   static_assert(Kokkos::SpaceAccessibility<ExecutionSpace, typename Scores::memory_space>::accessible);
   const detail::RowWork work{.kernel = detail::copying_top_kernel(detail::type_of<Real>()),
@@ -59,6 +48,7 @@ auto top(const Context& context, const Scores& scores, const TopOptions& options
 template <class Scorer>
 auto top(const Context& context, std::int64_t candidates, const Scorer& scorer, const TopOptions& options) {
   using Real = decltype(scorer(candidates, 0.0F));
+  static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
   const detail::RowWork work{
       .kernel = detail::best_scorer_kernel<Real, Scorer>(), .functor = &scorer, .rows = candidates};
   return detail::top_as_views<Real>(context, work, options);

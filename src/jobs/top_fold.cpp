@@ -44,24 +44,24 @@ std::string saved_column_name(std::size_t field) { return fmt::format("column_{}
 
 }  // namespace
 
-TopFold::TopFold(const RowWork& work, const TopOptions& options)
+TopFold::TopFold(const ExecutionSpace& space, const RowWork& work, const TopOptions& options)
     : work_(&work),
       shape_{.fields = {{"i", Type::i64, Role::query_row}, {"score", work.real()}}},
       k_(checked_top_k(options.k)),
       sign_(options.smallest ? 1 : -1),
       threshold_{limit_cost(options.threshold, sign_, work.real(), kWorstCost), kAfterEveryRow},
       keep_{limit_cost(options.keep_better_than, sign_, work.real(), -kWorstCost), kBeforeEveryRow},
-      best_(k_) {
+      best_(space, k_, threshold_, keep_) {
   work.add_shown_fields(shape_);
 }
 
-TopFold::TopFold(const State& recipe)
+TopFold::TopFold(const ExecutionSpace& space, const State& recipe)
     : shape_(Shape::restore(unnest(recipe, "shape"))),
       k_(checked_top_k(scalar<std::int64_t>(recipe, "k"))),
       sign_(scalar<double>(recipe, "sign")),
       threshold_{scalar<double>(recipe, "threshold"), kAfterEveryRow},
       keep_{scalar<double>(recipe, "keep_better_than"), kBeforeEveryRow},
-      best_(k_) {
+      best_(space, k_, threshold_, keep_) {
   if (shape_.fields.size() < kFirstShown) refuse("the saved shape of the result lacks the scores");
 }
 
@@ -72,13 +72,6 @@ State TopFold::recipe() const {
                {"keep_better_than", Array::scalar(keep_.cost)}};
   nest(recipe, "shape", shape_.save());
   return recipe;
-}
-
-// In no order.
-std::vector<Candidate> TopFold::kept() {
-  if (std::ssize(sure_) >= k_) return sure_;
-  const auto best = best_.entries();
-  return {best.begin(), best.end()};
 }
 
 std::vector<Array> TopFold::columns_of(const std::vector<Candidate>& candidates) const {
@@ -136,9 +129,7 @@ void TopFold::recall_shown(std::vector<Array>& columns) const {
 }
 
 State TopFold::save() {
-  std::vector<Candidate> candidates = kept();
-  std::sort(candidates.begin(), candidates.end());
-  const std::vector<Array> columns = columns_of(candidates);
+  const std::vector<Array> columns = columns_of(best_.download());
   State saved{{"nans", Array::scalar(nans_)}};
   for (std::size_t k = 0; k < columns.size(); ++k) saved[saved_column_name(k)] = columns[k];
   return saved;
@@ -153,36 +144,32 @@ void TopFold::absorb(const State& saved) {
   }
   const auto rows = columns[0].as<std::int64_t>();
   const bool single = columns[1].type() == Type::f32;
+  std::vector<Candidate> candidates;
   for (std::int64_t n = 0; n < count; ++n) {
     const Candidate candidate{sign_ * (single ? columns[1].as<float>()[n] : columns[1].as<double>()[n]), rows[n]};
     if (std::isnan(candidate.cost) || candidate.row < 0 || (work_ != nullptr && candidate.row >= work_->rows)) {
       refuse("the saved candidates are damaged");
     }
-    offer(candidate);
+    if (!(best_.bar() < candidate)) candidates.push_back(candidate);
   }
+  best_.add(candidates);
   nans_ += scalar<std::int64_t>(saved, "nans");
   if (work_ != nullptr || columns.size() == kFirstShown) return;
   absorbed_.push_back(std::move(columns));
-  absorbed_.assign(1, columns_of(kept()));
+  absorbed_.assign(1, columns_of(best_.download()));
 }
 
 void TopFold::clear() {
-  sure_ = std::vector<Candidate>();
   best_.clear();
   nans_ = 0;
   absorbed_.clear();
 }
 
-void TopFold::finish() {
-  finished_ = kept();
-  sure_ = std::vector<Candidate>();
-  best_.clear();
-  std::sort(finished_.begin(), finished_.end());
-}
+void TopFold::finish() { best_.sorted(); }
 
 Result TopFold::result() {
-  Result result{.shape = shape_, .columns = columns_of(finished_)};
-  result.shape.records = std::ssize(finished_);
+  Result result{.shape = shape_, .columns = columns_of(best_.download())};
+  result.shape.records = result.columns[0].size();
   if (nans_ > 0) result.warnings.push_back(fmt::format("dropped {} NaN score{}", nans_, nans_ == 1 ? "" : "s"));
   return result;
 }

@@ -1,8 +1,7 @@
-// The best candidates so far, and what a new one must beat.
+// The result of `top`: the best candidates so far, and the other columns of their rows.
 #pragma once
-#include "everypair/core/best_k.hpp"
+#include "everypair/jobs/shortlist.hpp"
 #include "everypair/jobs/top_job.hpp"
-#include "everypair/kernels/rows/passes.hpp"
 
 namespace everypair::detail {
 
@@ -10,23 +9,13 @@ namespace everypair::detail {
 // has no source, and keeps those that it absorbs.
 class TopFold final : public Fold {
  public:
-  TopFold(const RowWork& work, const TopOptions& options);
-  explicit TopFold(const State& recipe);
+  TopFold(const ExecutionSpace& space, const RowWork& work, const TopOptions& options);
+  TopFold(const ExecutionSpace& space, const State& recipe);
 
   std::int64_t k() const { return k_; }
   double sign() const { return sign_; }
   std::int64_t nans() const { return nans_; }
-
-  // Nothing worse than this can be in the result.
-  Candidate bar() { return bar_from(best_.last().value_or(threshold_)); }
-
-  // The same, given the K-th best of any candidates.
-  Candidate bar_from(const Candidate& kth) const { return std::min(threshold_, std::max(kth, keep_)); }
-
-  void offer(const Candidate& candidate) {
-    best_.offer(candidate);
-    if (candidate < keep_) sure_.push_back(candidate);
-  }
+  Shortlist& best() { return best_; }
 
   void add_nans(std::int64_t count) { nans_ += count; }
 
@@ -38,7 +27,6 @@ class TopFold final : public Fold {
   Result result() override;
 
  private:
-  std::vector<Candidate> kept();
   std::vector<Array> columns_of(const std::vector<Candidate>& candidates) const;
   void read_shown(std::vector<Array>& columns) const;
   void recall_shown(std::vector<Array>& columns) const;
@@ -50,11 +38,9 @@ class TopFold final : public Fold {
   Candidate threshold_;
   Candidate keep_;  // all that is better than this is kept
 
-  std::vector<Candidate> sure_;  // better than `keep_`: the result, where they are K or more
-  BestK<Candidate> best_;
+  Shortlist best_;
   std::int64_t nans_ = 0;
   std::vector<std::vector<Array>> absorbed_;  // without a source: sets of columns in which the kept rows are found
-  std::vector<Candidate> finished_;
 };
 
 }  // namespace everypair::detail

@@ -1,11 +1,12 @@
-// The best K of many. Kernels only score candidates and drop those that fail a bar; the few survivors are selected on
-// the host. To make the bar tight whatever the order of the scores, each run of rows is first sampled, ever more
-// densely, each sample under the bar of the last. The K-th best of a sample can never drop a winner, but it is
-// lax, so an estimate of the final bar is tried first, and the result shows whether it let enough through.
+// The best K of many. Kernels only score candidates and drop those that fail a bar, and the few survivors are selected
+// in bulk. To make the bar tight whatever the order of the scores, each run of rows is first sampled, ever more
+// densely, each sample under the bar of the last. The K-th best of a sample can never drop a winner, but it is lax, so
+// an estimate of the final bar is tried first, and the result shows whether it let enough through.
 #include "everypair/jobs/top_job.hpp"
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/row_runner.hpp"
+#include "everypair/jobs/top.hpp"
 #include "everypair/jobs/top_fold.hpp"
 
 namespace everypair::detail {
@@ -13,6 +14,9 @@ namespace {
 
 // Each sample is this much denser than the last, so the K-th best of one leaves about this many times K of the next.
 constexpr std::int64_t kSampleRatio = 64;
+constexpr std::int64_t kLeastSample = kStripRows / 2;
+constexpr std::int64_t kLongestSearch = std::int64_t{1} << 34;
+static_assert(kLongestSearch >> 6 * (Shortlist::kMostSamples + 1) < kLeastSample && kSampleRatio == 1 << 6);
 
 // The place in the next sparser sample that is very likely to leave `k`. The spare places allow for chance and, where
 // `k` is large, for whole strips of like scores.
@@ -29,21 +33,27 @@ std::int64_t survivor_capacity(std::int64_t rows, std::int64_t k) {
 class TopJob final : public Job {
  public:
   TopJob(const Context& context, const RowWork& work, const TopOptions& options)
-      : runner_(context, work, survivor_capacity(work.rows, options.k)), fold_(runner_.work(), options) {
+      : runner_(context, work),
+        fold_(context.space, runner_.work(), options),
+        capacity_(survivor_capacity(work.rows, options.k)) {
     if (work.rows < 0) refuse("the number of candidates must not be negative");
   }
 
   Needs needs() const override {
-    // A fold holds up to twice K, in a vector that may have doubled, and the result is a sorted copy.
+    // The shortlist is two arrays that grow by half, and the result is made from a copy.
     const RowWork& work = runner_.work();
     const std::int64_t kept = std::min({fold_.k(), work.rows, std::int64_t{1} << 44});
     Needs needs = runner_.needs();
     needs.output = kept * static_cast<std::int64_t>((2 + work.shown.size()) * sizeof(double));
-    needs.host += needs.output + 5 * kept * static_cast<std::int64_t>(sizeof(Candidate));
+    needs.host += needs.output + kept * static_cast<std::int64_t>(sizeof(Candidate));
+    (kOnHost ? needs.host : needs.device) += 3 * (kept + capacity_) * static_cast<std::int64_t>(sizeof(Candidate));
     return needs;
   }
 
-  void load() override { runner_.load(); }
+  void load() override {
+    runner_.load();
+    fold_.best().allocate(capacity_);
+  }
 
   // A batch is long beside K, since each may replace all that was kept.
   Plan plan() override {
@@ -58,8 +68,8 @@ class TopJob final : public Job {
   }
 
   void run(Tiles batch, Sink* /*sink*/) override {
-    constexpr std::int64_t kLongest = std::int64_t{1} << 34;
-    runner_.for_each_window(batch, kLongest, [&](std::int64_t first, std::int64_t count) { search(first, count); });
+    runner_.for_each_window(batch, kLongestSearch,
+                            [&](std::int64_t first, std::int64_t count) { search(first, count); });
   }
 
   TopFold& fold() override { return fold_; }
@@ -67,60 +77,69 @@ class TopJob final : public Job {
  private:
   void search(std::int64_t first, std::int64_t count) {
     const StripSample all{first, count, 1};
-    const Candidate guess = fold_.bar_from(bar_for(all, fold_.k(), true));
-    scan(all, guess, [&](const RowRunner::Filtered& filtered) {
-      for (const Candidate& survivor : filtered.survivors) fold_.offer(survivor);
-      fold_.add_nans(filtered.nans);
-      return fold_.bar();
-    });
-    if (!(guess < fold_.bar())) return;
-
-    scan(all, fold_.bar_from(bar_for(all, fold_.k(), false)), [&](const RowRunner::Filtered& filtered) {
-      for (const Candidate& survivor : filtered.survivors) {
-        if (guess < survivor) fold_.offer(survivor);
-      }
-      return fold_.bar();
-    });
+    const Scanned guessed = scan(all, true, kBeforeEveryCandidate);
+    fold_.add_nans(guessed.nans);
+    if (guessed.bar < fold_.best().bar()) scan(all, false, guessed.bar);
   }
 
-  // A bar that leaves about `k` or more of `rows`, and is no laxer than the fold's. Unless `guessing`, `k` candidates
-  // are known to reach it.
-  Candidate bar_for(const StripSample& rows, std::int64_t k, bool guessing) {
-    const StripSample sample{rows.first, rows.rows, rows.sparseness * kSampleRatio};
+  // Tightens the filters' bar so that it leaves about `k` or more of `rows`. Unless `guessing`, `k` candidates are
+  // known to reach it.
+  void sample(const StripSample& rows, std::int64_t k, bool guessing) {
+    const StripSample few{rows.first, rows.rows, rows.sparseness * kSampleRatio};
     const std::int64_t place = guessing ? likely_place(k) : k;
-    if (sample.rows / sample.sparseness < std::max<std::int64_t>(place, kStripRows / 2)) return fold_.bar();
-    const Candidate bar = bar_for(sample, place, guessing);
-    BestK<Candidate> best(place);
-    scan(sample, bar, [&](const RowRunner::Filtered& filtered) {
-      best.offer(filtered.survivors);
-      return best.last().value_or(bar);
-    });
-    return best.last().value_or(bar);
+    if (few.rows / few.sparseness < std::max(place, kLeastSample)) return;
+    sample(few, place, guessing);
+    runner_.filter(few, fold_.sign(), kBeforeEveryCandidate, fold_.best().sieve());
+    fold_.best().tighten(place);
   }
 
-  // Hands every survivor of the sample to `take` once, and tightens `bar` by what that returns. Where they are more
-  // than there is room for, the sample is filtered again in shorter pieces.
-  template <class Take>
-  void scan(StripSample rest, Candidate bar, const Take& take) {
-    const std::int64_t strip_span = rest.sparseness * kStripRows;
-    const std::int64_t fewest = runner_.capacity() / kStripRows;
-    std::int64_t strips = rest.strips();
-    while (rest.rows > 0) {
-      const StripSample piece{rest.first, std::min(rest.rows, strips * strip_span), rest.sparseness};
-      const RowRunner::Filtered filtered = runner_.filter(piece, fold_.sign(), bar);
-      if (filtered.found > runner_.capacity()) {
-        strips = std::max(piece.strips() / (2 * filtered.found / runner_.capacity()), fewest);
+  struct Scanned {
+    Candidate bar;  // from the samples
+    std::int64_t nans = 0;
+  };
+
+  // Adds to the shortlist the candidates that are worse than `taken` and reach the samples' bar. Where they are more
+  // than there is room for, the rows are filtered again in shorter pieces.
+  Scanned scan(StripSample rest, bool guessing, const Candidate& taken) {
+    Shortlist& best = fold_.best();
+    best.begin(best.bar());
+    sample(rest, fold_.k(), guessing);
+    std::optional<Candidate> sampled;
+    std::int64_t nans = 0;
+    for (std::int64_t strips = rest.strips(); rest.rows > 0;) {
+      if (sampled) best.begin(std::min(*sampled, best.bar()));
+      const StripSample piece{rest.first, std::min(rest.rows, strips * kStripRows)};
+      runner_.filter(piece, fold_.sign(), taken, best.sieve());
+      const Shortlist::Taken filtered = best.take();
+      if (!sampled) sampled = filtered.bar;
+      if (filtered.found > capacity_) {
+        strips = std::max(piece.strips() / (2 * filtered.found / capacity_), capacity_ / kStripRows);
         continue;
       }
-      bar = std::min(bar, take(filtered));
+      nans += filtered.nans;
       rest.first += piece.rows;
       rest.rows -= piece.rows;
-      if (filtered.found < runner_.capacity() / 4) strips = 2 * piece.strips();
+      if (filtered.found < capacity_ / 4) strips = 2 * piece.strips();
     }
+    return {sampled.value_or(best.bar()), nans};
   }
 
   RowRunner runner_;
   TopFold fold_;
+  std::int64_t capacity_;  // survivors of one filter
+};
+
+template <class Real>
+struct UnpackCandidates {
+  const Candidate* candidates;
+  double sign;
+  std::int64_t* rows;
+  Real* scores;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
+    rows[n] = candidates[n].row;
+    scores[n] = static_cast<Real>(sign * candidates[n].cost);
+  }
 };
 
 }  // namespace
@@ -129,15 +148,27 @@ std::unique_ptr<Job> make_top_job(const Context& context, const RowWork& work, c
   return std::make_unique<TopJob>(context, work, options);
 }
 
-std::unique_ptr<Fold> restore_top_fold(const Context& /*context*/, const State& recipe) {
-  return std::make_unique<TopFold>(recipe);
+std::unique_ptr<Fold> restore_top_fold(const Context& context, const State& recipe) {
+  return std::make_unique<TopFold>(context.space, recipe);
 }
 
-TopList find_top(const Context& context, const RowWork& work, const TopOptions& options) {
+template <class Real>
+TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options) {
   TopJob job(context, work, options);
   complete(context, job);
-  const Result result = job.fold().result();
-  return {result.columns[0], result.columns[1], job.fold().nans()};
+  const std::span<const Candidate> best = job.fold().best().sorted();
+  const std::int64_t count = std::ssize(best);
+  TopResult<Real> result{allocate<std::int64_t>("top_rows", count), allocate<Real>("top_scores", count),
+                         job.fold().nans()};
+  Kokkos::parallel_for(
+      "everypair::top::unpack",
+      Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(context.space, 0, count),
+      UnpackCandidates<Real>{best.data(), job.fold().sign(), result.rows.data(), result.scores.data()});
+  context.space.fence();
+  return result;
 }
+
+template TopResult<float> top_as_views(const Context&, const RowWork&, const TopOptions&);
+template TopResult<double> top_as_views(const Context&, const RowWork&, const TopOptions&);
 
 }  // namespace everypair::detail

@@ -23,14 +23,5 @@ std::unique_ptr<Job> make_top_job(const Context& context, const RowWork& work, c
 
 std::unique_ptr<Fold> restore_top_fold(const Context& context, const State& recipe);
 
-struct TopList {
-  Array rows;
-  Array scores;
-  std::int64_t nans = 0;
-};
-
-// Collective: the whole job, for a library call.
-TopList find_top(const Context& context, const RowWork& work, const TopOptions& options);
-
 }  // namespace detail
 }  // namespace everypair

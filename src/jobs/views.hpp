@@ -23,6 +23,15 @@ Buffer<T> allocate(const std::string& label, std::int64_t size) {
   return Buffer<T>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::" + label), size);
 }
 
+// Between any two memory spaces, and as bytes, so that Kokkos compiles one copy for all types. Waits for it.
+template <class ToSpace, class FromSpace, class T>
+void copy_elements(const ExecutionSpace& space, T* to, const T* from, std::int64_t count) {
+  const std::size_t bytes = count * sizeof(T);
+  Kokkos::deep_copy(space, Kokkos::View<std::uint8_t*, ToSpace>(reinterpret_cast<std::uint8_t*>(to), bytes),
+                    Kokkos::View<const std::uint8_t*, FromSpace>(reinterpret_cast<const std::uint8_t*>(from), bytes));
+  space.fence();
+}
+
 // On a CPU this is the array's own memory, so the array must outlive it.
 template <class T>
 Buffer<const T> to_device(const ExecutionSpace& space, const std::string& label, const Array& array) {
@@ -31,8 +40,7 @@ Buffer<const T> to_device(const ExecutionSpace& space, const std::string& label,
     return Buffer<const T>(values.data(), values.size());
   } else {
     const Buffer<T> buffer = allocate<T>(label, array.size());
-    Kokkos::deep_copy(space, buffer, HostAlias<const T>(values.data(), values.size()));
-    space.fence();
+    copy_elements<MemorySpace, Kokkos::HostSpace>(space, buffer.data(), values.data(), array.size());
     return buffer;
   }
 }

@@ -20,7 +20,9 @@ inline Context all_ranks() { return {.communicator = test_communicator()}; }
 
 template <class T>
 Buffer<T> as_view(const std::vector<T>& values) {
-  return copy_to_device<T>({}, "test", Array(values));
+  Buffer<T> view = allocate<T>("test", std::ssize(values));
+  copy_elements<MemorySpace, Kokkos::HostSpace>({}, view.data(), values.data(), std::ssize(values));
+  return view;
 }
 
 template <class T>
