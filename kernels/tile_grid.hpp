@@ -22,13 +22,16 @@ EVERYPAIR_FUNCTION std::int64_t triangular_root(std::int64_t count) {
   return n;
 }
 
-// Rows of tiles are grouped into about 32 bands, and a band is numbered column by column; in a triangle its diagonal
-// corner comes last, row by row. A thousandth of the tiles then touches about a twentieth of the rows.
+// Rows of tiles are grouped into bands, and a band is numbered column by column; in a triangle its diagonal corner
+// comes last, row by row. With about 32 bands, a thousandth of the tiles touches about a twentieth of the rows.
 class TileGrid {
  public:
   TileGrid() = default;
-  static TileGrid triangle(std::int64_t rows) { return {rows, rows, true}; }
-  static TileGrid rectangle(std::int64_t rows, std::int64_t columns) { return {rows, columns, false}; }
+  static TileGrid triangle(std::int64_t rows) { return triangle(rows, usual_band(rows)); }
+  static TileGrid triangle(std::int64_t rows, std::int64_t band) { return {rows, rows, band, true}; }
+  static TileGrid rectangle(std::int64_t rows, std::int64_t columns) {
+    return {rows, columns, usual_band(rows), false};
+  }
 
   EVERYPAIR_FUNCTION std::int64_t rows() const { return rows_; }
   EVERYPAIR_FUNCTION std::int64_t columns() const { return columns_; }
@@ -36,7 +39,7 @@ class TileGrid {
   EVERYPAIR_FUNCTION std::int64_t count() const { return before(rows_); }
 
   EVERYPAIR_FUNCTION TilePlace place(std::int64_t tile) const {
-    const std::int64_t top = (triangle_ ? triangular_root(tile) : tile / columns_) / band_ * band_;
+    const std::int64_t top = band_top(tile);
     const std::int64_t height = band_height(top);
     const std::int64_t offset = tile - before(top);
     if (!triangle_ || offset < top * height) return {top + offset % height, offset / height};
@@ -52,16 +55,30 @@ class TileGrid {
     return before(top) + top * height + triangular(place.row - top) + place.column - top;
   }
 
+  // How often the tiles before `tile` go on to other rows or columns: by a band's height where one starts, and by one
+  // at each column outside the corner.
+  std::int64_t lines_entered_before(std::int64_t tile) const {
+    if (tile == 0) return 0;
+    const std::int64_t top = band_top(tile - 1);
+    const std::int64_t height = band_height(top);
+    const std::int64_t bands = top / band_;
+    const std::int64_t earlier_columns = triangle_ ? band_ * triangular(bands - 1) : bands * columns_;
+    const std::int64_t columns = (tile - 1 - before(top)) / height + 1;
+    return top + height + earlier_columns + (triangle_ && columns > top ? top : columns);
+  }
+
  private:
   static constexpr std::int64_t kBands = 32;
   static constexpr std::int64_t kLeastBand = 64;
 
-  TileGrid(std::int64_t rows, std::int64_t columns, bool triangle)
-      : rows_(rows),
-        columns_(columns),
-        band_(rows / kBands > kLeastBand ? rows / kBands : kLeastBand),
-        triangle_(triangle) {}
+  static std::int64_t usual_band(std::int64_t rows) { return rows / kBands > kLeastBand ? rows / kBands : kLeastBand; }
 
+  TileGrid(std::int64_t rows, std::int64_t columns, std::int64_t band, bool triangle)
+      : rows_(rows), columns_(columns), band_(band), triangle_(triangle) {}
+
+  EVERYPAIR_FUNCTION std::int64_t band_top(std::int64_t tile) const {
+    return (triangle_ ? triangular_root(tile) : tile / columns_) / band_ * band_;
+  }
   EVERYPAIR_FUNCTION std::int64_t before(std::int64_t row) const {
     return triangle_ ? triangular(row) : row * columns_;
   }

@@ -11,7 +11,11 @@ struct AbsorbNeighbours {
   const NeighbourKey* keys;
 
   KOKKOS_FUNCTION void operator()(std::int64_t n) const {
-    for (std::int64_t place = 0; place < lists.k; ++place) lists.offer_alone(rows[n], keys[n * lists.k + place]);
+    // Best first, so that few keys enter only to leave again.
+    for (std::int64_t place = lists.k - 1; place >= 0; --place) {
+      const NeighbourKey key = keys[n * lists.k + place];
+      if (key < lists.worst(rows[n])) lists.offer_alone(rows[n], key);
+    }
   }
 };
 

@@ -28,9 +28,25 @@ EVERYPAIR_FUNCTION void replace_worst(Pointer heap, std::int64_t size, Neighbour
   heap[hole] = key;
 }
 
-// Each row's best k keys so far. Between calls a row is a max-heap, as a list in falling order is too, so its first key
-// is the one to beat. Places that are still free hold kNoNeighbour.
+// Keeps the best `size` of a falling list and `key`. Neither branches nor addresses depend on the keys, so a processor
+// overlaps one call with the next.
+template <class Pointer>
+EVERYPAIR_FUNCTION void insert_falling(Pointer list, std::int64_t size, NeighbourKey key) {
+  NeighbourKey held = list[0];
+  for (std::int64_t place = 0; place + 1 < size; ++place) {
+    const NeighbourKey next = list[place + 1];
+    const NeighbourKey lower = held < key ? held : key;
+    list[place] = next > lower ? next : lower;
+    held = next;
+  }
+  list[size - 1] = held < key ? held : key;
+}
+
+// Each row's best k keys so far. Between calls a row's first key is the one to beat: up to kMostFalling keys stand in
+// falling order, and more form a max-heap, as a falling list is too. Places that are still free hold kNoNeighbour.
 struct NeighbourLists {
+  static constexpr std::int64_t kMostFalling = 32;
+
   NeighbourKey* keys;  // rows x k
   std::int64_t k;      // at least 1
   int* locks;          // one a row, 0 between calls
@@ -38,20 +54,28 @@ struct NeighbourLists {
   EVERYPAIR_FUNCTION NeighbourKey worst(std::int64_t row) const { return fresh_load(keys + row * k); }
 
   // Where no other thread writes to the row.
-  EVERYPAIR_FUNCTION void offer_alone(std::int64_t row, NeighbourKey key) const {
-    if (key < keys[row * k]) replace_worst(keys + row * k, k, key);
-  }
+  EVERYPAIR_FUNCTION void offer_alone(std::int64_t row, NeighbourKey key) const { insert(keys + row * k, key); }
 
   // From any thread. The lock is taken and freed in one pass of the loop, so lanes in lockstep cannot deadlock.
   EVERYPAIR_FUNCTION void offer(std::int64_t row, NeighbourKey key) const {
     for (bool done = false; !done && key < worst(row);) {
       if (fresh_load(locks + row) == 0 && Kokkos::atomic_compare_exchange(locks + row, 0, 1) == 0) {
         Kokkos::memory_fence();
-        if (key < worst(row)) replace_worst(static_cast<volatile NeighbourKey*>(keys + row * k), k, key);
+        insert(static_cast<volatile NeighbourKey*>(keys + row * k), key);
         Kokkos::memory_fence();
         Kokkos::atomic_exchange(locks + row, 0);
         done = true;
       }
+    }
+  }
+
+ private:
+  template <class Pointer>
+  EVERYPAIR_FUNCTION void insert(Pointer list, NeighbourKey key) const {
+    if (k <= kMostFalling) {
+      insert_falling(list, k, key);
+    } else if (key < list[0]) {
+      replace_worst(list, k, key);
     }
   }
 };

@@ -12,7 +12,8 @@ using namespace everypair::detail;
 
 TEST_CASE("tile numbers and places correspond one to one") {
   const TileGrid grid = GENERATE(TileGrid::triangle(1), TileGrid::triangle(64), TileGrid::triangle(65),
-                                 TileGrid::triangle(200), TileGrid::rectangle(1, 9), TileGrid::rectangle(131, 3));
+                                 TileGrid::triangle(200), TileGrid::triangle(49, 4), TileGrid::triangle(7, 1),
+                                 TileGrid::rectangle(1, 9), TileGrid::rectangle(131, 3));
   std::int64_t places = 0;
   bool agree = true;
   for (std::int64_t row = 0; row < grid.rows(); ++row) {
@@ -42,6 +43,21 @@ TEST_CASE("a thousandth of the tiles touches less than a tenth of the rows") {
     touched.insert({place.row, place.column});
   }
   REQUIRE(touched.size() < 1000);
+}
+
+TEST_CASE("the lines entered are the rows and columns that each band has touched") {
+  const TileGrid grid =
+      GENERATE(TileGrid::triangle(1), TileGrid::triangle(7, 1), TileGrid::triangle(49, 4), TileGrid::triangle(50, 4));
+  const std::int64_t band = grid.rows() > 7 ? 4 : 1;
+  std::set<std::pair<std::int64_t, std::int64_t>> touched;
+  for (std::int64_t tile = 0; tile < grid.count(); ++tile) {
+    REQUIRE(grid.lines_entered_before(tile) == std::ssize(touched));
+    const TilePlace place = grid.place(tile);
+    const std::int64_t top = place.row / band * band;
+    for (std::int64_t row = top; row < std::min(top + band, grid.rows()); ++row) touched.insert({top, row});
+    touched.insert({top, place.column});
+  }
+  REQUIRE(grid.lines_entered_before(grid.count()) == std::ssize(touched));
 }
 
 TEST_CASE("a tile set agrees with a list of flags") {

@@ -6,13 +6,15 @@
 #include "everypair/kernels/bits/cpu/dense_visitors.hpp"
 #include "everypair/kernels/bits/cpu/filtering_visitors.hpp"
 #include "everypair/kernels/bits/cpu/long_lists.hpp"
+#include "everypair/kernels/bits/cpu/short_lists.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {
 
 constexpr std::int64_t kSide = 2048;                 // of a tile
-constexpr std::int64_t kStrip = 512;                 // rows of a piece
+constexpr std::int64_t kStrip = kLockedRows;         // rows of a piece
+constexpr std::int64_t kBands = 16;                  // of a triangle; a 64th of its tiles is then near a square
 constexpr std::int64_t kWideWords = 128;             // wider rows get smaller tiles and pieces
 constexpr std::int64_t kListBytes = 128 << 20;       // past this, lists are made again for each piece
 constexpr std::int64_t kCachedPlaneBytes = 1 << 19;  // a block that the second-level cache holds
@@ -24,6 +26,7 @@ class CpuEngine final : public PortableBitEngine {
   explicit CpuEngine(const EngineSetup& setup)
       : PortableBitEngine(setup),
         pairs_(setup.pairs),
+        threads_(setup.space.concurrency()),
         long_lists_(setup.work == BitWork::neighbours && long_lists_pay(pairs_, setup.size)),
         words_(std::max<std::int64_t>(pairs_.input.bits.words + pairs_.input.known.words, 1)),
         tile_rows_(words_ > kWideWords ? kSide / 4 : kSide),
@@ -36,19 +39,23 @@ class CpuEngine final : public PortableBitEngine {
       tile_columns_ = pairs_.input.rows;
     }
     const std::int64_t columns = pieces_of(pairs_.input.rows, tile_columns_);
-    grid_ = triangle() ? TileGrid::triangle(columns)
+    grid_ = triangle() ? TileGrid::triangle(columns, pieces_of(columns, kBands))
                        : TileGrid::rectangle(pieces_of(pairs_.queries.rows, tile_rows_), columns);
   }
 
   std::int64_t bytes() const override {
-    if (!slices_pay(0)) return 0;
+    const std::int64_t of_bounds = bounded_rows() * static_cast<std::int64_t>(sizeof(NeighbourKey));
+    if (!slices_pay(0)) return of_bounds;
     const std::int64_t of_column = 8 * words_ + 2 * static_cast<std::int64_t>(sizeof(Distance));
-    return (pairs_.input.rows + kBlock) * of_column +
+    return of_bounds + (pairs_.input.rows + kBlock) * of_column +
            std::min(list_bytes(32.0 * static_cast<double>(words_)), kListBytes);
   }
 
+  void load() override { bounds_.assign(bounded_rows(), kNoNeighbour); }
+
   EnginePlan plan() override {
     const double length = prepared_.slices.emplace(pairs_).mean_length();
+    if (setup().work == BitWork::neighbours && triangle()) line_cost_ = tiles_to_fill_lists(length);
     if (slices_pay(length)) {
       slice(*prepared_.slices, list_bytes(length) <= kListBytes);
     } else {
@@ -56,14 +63,19 @@ class CpuEngine final : public PortableBitEngine {
     }
     return {.kernel = prepared_.slices ? std::string("bit slices, ") + kVectors : "popcount",
             .tiles = grid_.count(),
-            .first_batch = setup().space.concurrency(),
-            .tiling = "cpu, " + std::to_string(tile_rows_) + " by " + std::to_string(tile_columns_),
+            .first_batch = threads_,
+            .tiling = "cpu, " + std::to_string(tile_rows_) + " by " + std::to_string(tile_columns_) +
+                      (triangle() ? ", in " + std::to_string(kBands) + " bands" : ""),
             .stripe_rows = kStrip};
+  }
+
+  double work_before(std::int64_t tile) const override {
+    return static_cast<double>(tile) + line_cost_ * static_cast<double>(grid_.lines_entered_before(tile));
   }
 
   void neighbours(Tiles batch, const NeighbourLists& lists) override {
     if (long_lists_) return scan<LongListVisitor<Distance>>("everypair::long_lists", batch, pairs_, lists);
-    scan<NeighbourVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists);
+    scan<ShortListVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists, bounds_.data());
   }
   void counts(Tiles batch, std::uint32_t* counts) override {
     scan<CountVisitor<Distance>>("everypair::counts", batch, pairs_, counts);
@@ -88,6 +100,9 @@ class CpuEngine final : public PortableBitEngine {
 
  private:
   bool triangle() const { return pairs_.one_set && !long_lists_; }
+  std::int64_t bounded_rows() const {
+    return setup().work == BitWork::neighbours && !long_lists_ ? pairs_.queries.rows : 0;
+  }
 
   // In cycles a column, roughly.
   bool slices_pay(double list_length) const {
@@ -100,6 +115,17 @@ class CpuEngine final : public PortableBitEngine {
     return block_bytes <= UINT32_MAX && sliced < queries * (0.8 * words + 0.5);
   }
 
+  // A part or a rank fills from empty the list of each row that it meets, with about k ln(N / k) insertions. This is
+  // their cost for the rows of a tile, in tiles. Every build must find the same, for parts are cut by it.
+  double tiles_to_fill_lists(double list_length) const {
+    if (pairs_.max_score < pairs_.scale.score({static_cast<std::uint32_t>(pairs_.width), 0})) return 0;
+    const std::int64_t k = setup().size;
+    const auto doublings = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(pairs_.input.rows / k)));
+    constexpr double kPlanesForInsertion = 2700;
+    return kPlanesForInsertion * static_cast<double>(k * doublings) /
+           ((list_length + 20) * static_cast<double>(tile_columns_));
+  }
+
   std::int64_t list_bytes(double length) const {
     constexpr double kRowBytes = sizeof(RowList) + 2 * kGroup * sizeof(std::uint32_t);
     return pairs_.queries.rows * static_cast<std::int64_t>(length * sizeof(std::uint32_t) + kRowBytes);
@@ -110,7 +136,7 @@ class CpuEngine final : public PortableBitEngine {
   void on_threads(const char* label, std::int64_t items, const Work& work) const {
     std::atomic<std::int64_t> taken = 0;
     const auto next = [&] { return taken.fetch_add(1, std::memory_order_relaxed); };
-    const std::int64_t threads = std::min<std::int64_t>(setup().space.concurrency(), items);
+    const std::int64_t threads = std::min(threads_, items);
     Kokkos::parallel_for(label, Kokkos::RangePolicy<>(setup().space, 0, threads), [&](std::int64_t) { work(next); });
     setup().space.fence();
   }
@@ -144,11 +170,16 @@ class CpuEngine final : public PortableBitEngine {
   }
   std::int64_t piece_count(Tiles batch) const { return batch.count() * strips_in_tile(); }
 
-  // The grid's triangle is the lower one; mirrored, every pair has i < j.
+  // The grid's triangle is the lower one; mirrored, every pair has i < j. Pieces that run at the same time differ in
+  // tile and in strip, so that threads seldom write to the same rows.
   Patch piece(Tiles batch, std::int64_t number) const {
-    TilePlace place = grid_.place(batch.first + number / strips_in_tile());
+    const std::int64_t first = number / (threads_ * strips_in_tile()) * threads_;  // of a group of tiles
+    const std::int64_t tiles = std::min(threads_, batch.count() - first);
+    const std::int64_t in_group = number - first * strips_in_tile();
+    const std::int64_t strip = (in_group / tiles + in_group % tiles) % strips_in_tile();
+    TilePlace place = grid_.place(batch.first + first + in_group % tiles);
     if (triangle()) std::swap(place.row, place.column);
-    const std::int64_t row = place.row * tile_rows_ + number % strips_in_tile() * prepared_.strip_rows;
+    const std::int64_t row = place.row * tile_rows_ + strip * prepared_.strip_rows;
     const std::int64_t column = place.column * tile_columns_;
     return {row, std::min(row + prepared_.strip_rows, pairs_.queries.rows), column,
             std::min(column + tile_columns_, pairs_.input.rows), triangle()};
@@ -186,12 +217,15 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   const BitPairs& pairs_;
+  std::int64_t threads_;
   bool long_lists_;
   std::int64_t words_;
   std::int64_t tile_rows_;
   std::int64_t tile_columns_;
   TileGrid grid_;
+  double line_cost_ = 0;  // of going on to another row or column of tiles, in tiles
   Prepared<Distance> prepared_;
+  std::vector<NeighbourKey> bounds_;    // see OfferQueue
   const HitBuffer* stop_at_ = nullptr;  // of the call under way, for work that has one
 };
 

@@ -18,6 +18,12 @@ struct Columns {
     return all != 0;
   }
 
+  int count() const {
+    int ones = 0;
+    for (const std::uint64_t word : words) ones += std::popcount(word);
+    return ones;
+  }
+
   void keep(int from, int to) {
     const auto below = [](int end) {
       return end >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << std::max(end, 0)) - 1;
@@ -46,7 +52,7 @@ class Filter {
 
   // For the scores below `end`.
   Distance gate(Score end) const {
-    if (pairs_.metric != Metric::tanimoto || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
+    if (sizeof(Distance) == 1 || !tanimoto_ || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
     const double q = std::min(static_cast<double>(end) * score_unit_, 1.0);
     return static_cast<Distance>(std::min<double>(q / (2 - q) * (kMost + 1.0) + 2, kMost));
   }
@@ -92,6 +98,7 @@ class Filter {
   static constexpr Distance kMost = std::numeric_limits<Distance>::max();
 
   const BitPairs& pairs_;
+  bool tanimoto_ = pairs_.metric == Metric::tanimoto;  // never in lanes of a byte
   double score_unit_ = 1 / static_cast<double>(Score{1} << pairs_.scale.fraction_bits());
   Distance limit_ = gate(pairs_.max_score + 1);
 };

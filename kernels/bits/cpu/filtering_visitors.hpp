@@ -1,6 +1,5 @@
 // What becomes of the pairs that pass a threshold. Each thread has a visitor of its own. In one set, row < column.
 #pragma once
-#include <atomic>
 #include <vector>
 
 #include "everypair/kernels/bits/cpu/filter.hpp"
@@ -10,75 +9,6 @@ namespace everypair::detail::cpu_bits {
 
 // Above this many hits in 64 columns, a vector loop over all of them is quicker than a loop over the hits.
 inline constexpr std::uint32_t kDenseHits = 12;
-
-// In one set each pair feeds both rows' lists, so columns have gates too.
-template <class Distance>
-class NeighbourVisitor {
- public:
-  NeighbourVisitor(const BitPairs& pairs, const NeighbourLists& lists) : pairs_(pairs), lists_(lists), filter_(pairs) {}
-
-  void begin(const Patch& piece) {
-    piece_ = piece;
-    row_gates_.resize(piece.end_row - piece.first_row);
-    for (std::int64_t i = piece.first_row; i < piece.end_row; ++i) {
-      row_gates_[i - piece.first_row] = gate_of(i, piece.first_column);
-    }
-    gated_block_ = -1;
-  }
-
-  EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
-    if (pairs_.one_set && run.first != gated_block_) gate_columns(run);
-    const Distance gate = row_gates_[run.row - piece_.first_row];
-    const Columns columns = filter_.passing(run, [&](int k) { return std::max(gate, column_gates_[k]); });
-    if (columns.any()) offer_all(run, columns);
-  }
-
-  void end() {}
-
- private:
-  // Rows from `next` on are still to come. They lose a tie with an earlier one, which keeps equal rows out.
-  Distance gate_of(std::int64_t row, std::int64_t next) const {
-    const NeighbourKey worst = lists_.worst(row);
-    const Score end = pairs_.scale.score_of(worst) + (pairs_.scale.row_of(worst) > next ? 1 : 0);
-    return filter_.gate(std::min(end, pairs_.max_score + 1));
-  }
-
-  void gate_columns(const Run<Distance>& run) {
-    for (int k = 0; k < run.to; ++k) column_gates_[k] = gate_of(run.first + k, piece_.first_row);
-    gated_block_ = run.first;
-  }
-
-  __attribute__((noinline)) void offer_all(const Run<Distance>& run, const Columns& columns) {
-    columns.each([&](int k) {
-      const std::int64_t j = run.first + k;
-      const Score score = pairs_.scale.score(run.overlap(k));
-      if (score > pairs_.max_score || !pairs_.has_sites(run.row, j)) return;
-      if (offer(run.row, pairs_.scale.key(score, j))) row_gates_[run.row - piece_.first_row] = gate_of(run.row, j);
-      if (pairs_.one_set && offer(j, pairs_.scale.key(score, run.row))) column_gates_[k] = gate_of(j, piece_.first_row);
-    });
-  }
-
-  // As NeighbourLists::offer, without its full fences.
-  bool offer(std::int64_t row, NeighbourKey key) const {
-    if (key >= lists_.worst(row)) return false;
-    const std::atomic_ref<int> lock(lists_.locks[row]);
-    while (lock.exchange(1, std::memory_order_acquire) != 0) {
-      while (lock.load(std::memory_order_relaxed) != 0) {
-      }
-    }
-    lists_.offer_alone(row, key);
-    lock.store(0, std::memory_order_release);
-    return true;
-  }
-
-  PerColumn<Distance> column_gates_{};
-  const BitPairs& pairs_;
-  NeighbourLists lists_;
-  Filter<Distance> filter_;
-  Patch piece_;
-  std::vector<Distance> row_gates_;
-  std::int64_t gated_block_ = -1;
-};
 
 template <class Distance>
 class CountVisitor {

@@ -1,0 +1,180 @@
+// Neighbours where K is small. In one set each pair feeds both rows' lists, so columns have gates too.
+//
+// Bound by the distances, as long as an insertion is cheap. One at a time, each would wait for a lock and for cache
+// lines that another core wrote last. So offers are queued, and a queue goes in under one lock with its lines fetched
+// together.
+#pragma once
+#include <atomic>
+#include <numeric>
+#include <span>
+
+#include "everypair/kernels/bits/cpu/filter.hpp"
+#include "everypair/kernels/bits/targets.hpp"
+
+namespace everypair::detail::cpu_bits {
+
+// Rows that share a lock. The rows of a piece lie within one such run, and so do the columns of a block.
+inline constexpr int kLockedRows = 512;
+static_assert(kLockedRows % kBlock == 0);
+
+// A thread's view of the lists of some rows that share a lock, and the offers that it has yet to make to them.
+// `bounds` has for each row the lowest key to beat that any thread has seen. It is denser than the lists, and still
+// holds after they were emptied into another rank's.
+template <class Distance>
+class OfferQueue {
+ public:
+  OfferQueue(const BitPairs& pairs, const NeighbourLists& lists, NeighbourKey* bounds)
+      : lists_(lists), bounds_(bounds), gater_{pairs.scale, pairs.max_score, Filter<Distance>(pairs)} {}
+
+  // The queue must be empty. Only rows from `next` on will be offered.
+  void watch(std::int64_t first, std::int64_t count, std::int64_t next) {
+    first_ = first;
+    for (std::int64_t place = 0; place < count; ++place) worst_[place] = fresh_load(bounds_ + first + place);
+    const Gater gater = gater_;
+    for (std::int64_t place = 0; place < count; ++place) gates_[place] = gater(worst_[place], next);
+  }
+
+  Distance gate(std::int64_t place) const { return gates_[place]; }
+  bool full() const { return size_ >= kFull; }
+
+  EVERYPAIR_FUNCTION void add(std::int64_t place, NeighbourKey key) {
+    offers_[size_] = {key, place};
+    const bool enters = key < worst_[place];
+    size_ += enters ? 1 : 0;
+    // A list that gains nothing must stay with the core that has it.
+    const std::array<const NeighbourKey*, 2> either{worst_.data(), lists_.keys + (first_ + place) * lists_.k};
+    __builtin_prefetch(either[enters], 1);
+    __builtin_prefetch(either[enters] + std::min<std::int64_t>(lists_.k - 1, 15), 1);
+  }
+
+  // `next` is as for `watch`.
+  __attribute__((noinline)) void flush(std::int64_t next) {
+    if (size_ == 0) return;
+    const std::span<const Offer> offers(offers_.data(), size_);
+    const NeighbourLists lists = lists_;
+    const std::atomic_ref<int> lock(lists_.locks[first_ / kLockedRows * kLockedRows]);
+    while (lock.exchange(1, std::memory_order_acquire) != 0) {
+      while (lock.load(std::memory_order_relaxed) != 0) {
+      }
+    }
+    const Gater gater = gater_;
+    for (const Offer& offer : offers) {
+      const std::int64_t row = first_ + offer.place;
+      lists.offer_alone(row, offer.key);
+      const NeighbourKey worst = std::min(lists.worst(row), bounds_[row]);
+      std::atomic_ref(bounds_[row]).store(worst, std::memory_order_relaxed);
+      worst_[offer.place] = worst;
+      gates_[offer.place] = gater(worst, next);
+    }
+    lock.store(0, std::memory_order_release);
+    size_ = 0;
+  }
+
+ private:
+  static constexpr int kFull = 32;  // with room for a run more
+
+  struct Offer {
+    NeighbourKey key;
+    std::int64_t place;
+  };
+
+  // The rows from `next` on lose a tie with an earlier one, which keeps equal rows out.
+  struct Gater {
+    ScoreScale scale;
+    Score most;
+    Filter<Distance> filter;
+
+    EVERYPAIR_FUNCTION Distance operator()(NeighbourKey worst, std::int64_t next) const {
+      return filter.gate(std::min(scale.score_of(worst) + (scale.row_of(worst) > next ? 1 : 0), most + 1));
+    }
+  };
+
+  alignas(64) std::array<Distance, kLockedRows> gates_{};
+  std::array<NeighbourKey, kLockedRows> worst_{};
+  std::array<Offer, kFull + kBlock> offers_{};
+  std::int64_t size_ = 0;
+  std::int64_t first_ = 0;
+  NeighbourLists lists_;
+  NeighbourKey* bounds_;
+  Gater gater_;
+};
+
+template <class Distance>
+class ShortListVisitor {
+ public:
+  ShortListVisitor(const BitPairs& pairs, const NeighbourLists& lists, NeighbourKey* bounds)
+      : rows_(pairs, lists, bounds), columns_(pairs, lists, bounds), pairs_(pairs), filter_(pairs), k_(lists.k) {}
+
+  void begin(const Patch& piece) {
+    first_row_ = piece.first_row;
+    rows_.watch(first_row_, piece.end_row - first_row_, piece.first_column);
+    block_ = -1;
+  }
+
+  EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
+    if (run.first != block_) enter_block(run);
+    const Columns columns = passing(run);
+    if (columns.any()) offer_all(run, columns);
+  }
+
+  // A row meets the blocks in their order; a column meets the rows of a piece in any.
+  void end() {
+    rows_.flush(block_ + kBlock);
+    columns_.flush(first_row_);
+  }
+
+ private:
+  static constexpr int kCrowd = 48;  // columns that pass at once
+
+  __attribute__((noinline)) void enter_block(const Run<Distance>& run) {
+    end();
+    if (pairs_.one_set) columns_.watch(run.first, run.to, first_row_);
+    block_ = run.first;
+  }
+
+  EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run) const {
+    const Distance gate = rows_.gate(run.row - first_row_);
+    return filter_.passing(run, [&](int k) { return std::max(gate, columns_.gate(k)); });
+  }
+
+  EVERYPAIR_FUNCTION void offer(const Run<Distance>& run, int k) {
+    const std::int64_t j = run.first + k;
+    const Score score = pairs_.scale.score(run.overlap(k));
+    if (score > pairs_.max_score || !pairs_.has_sites(run.row, j)) return;
+    rows_.add(run.row - first_row_, pairs_.scale.key(score, j));
+    columns_.add(k, pairs_.scale.key(score, run.row));
+  }
+
+  __attribute__((noinline)) void offer_all(const Run<Distance>& run, Columns columns) {
+    if (columns.count() >= kCrowd) columns = offer_nearest(run);
+    columns.each([&](int k) { offer(run, k); });
+    if (rows_.full()) rows_.flush(block_ + kBlock);
+    if (columns_.full()) columns_.flush(first_row_);
+  }
+
+  // An empty list lets a whole run in. Its nearest columns go first, and shut out most others; returns the rest.
+  __attribute__((noinline)) Columns offer_nearest(const Run<Distance>& run) {
+    const auto below = [&](Distance gate) { return filter_.passing(run, [gate](int) { return gate; }); };
+    Distance wide = rows_.gate(run.row - first_row_);
+    for (Distance narrow = 0; wide - narrow > 1;) {
+      const Distance middle = std::midpoint(narrow, wide);
+      (below(middle).count() >= k_ ? wide : narrow) = middle;
+    }
+    const Columns nearest = below(wide);
+    nearest.each([&](int k) { offer(run, k); });
+    rows_.flush(block_);
+    Columns rest = passing(run);
+    for (int word = 0; word < Columns::kWords; ++word) rest.words[word] &= ~nearest.words[word];
+    return rest;
+  }
+
+  OfferQueue<Distance> rows_;
+  OfferQueue<Distance> columns_;  // watches nothing, and so takes nothing, where there are queries
+  const BitPairs& pairs_;
+  Filter<Distance> filter_;
+  std::int64_t k_;
+  std::int64_t first_row_ = 0;
+  std::int64_t block_ = -1;
+};
+
+}  // namespace everypair::detail::cpu_bits
