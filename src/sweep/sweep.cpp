@@ -16,7 +16,9 @@ namespace {
 
 // A rank that has no rate yet works this share of a round.
 constexpr double kFirstRound = 0.1;
-// A batch takes about this share of a round, which bounds how long other ranks wait at its end.
+// The last rounds are no shorter than this share of one.
+constexpr double kLastRound = 0.02;
+// A batch takes about this share of a round.
 constexpr double kBatchShare = 0.03;
 // Hands are this much larger than a round needs, so that a rank that speeds up does not run out.
 constexpr double kSpare = 1.5;
@@ -100,11 +102,12 @@ class Sweep {
     if (rates_.empty()) {
       seconds *= kFirstRound;
       rates_.assign(ranks_.size(), work_of(job_, pending) / seconds);
-    } else {
+    } else if (ranks_.size() > 1) {
+      // Rates may be off, so the last rounds each take half of what is left, and no rank runs out long before another.
       const double to_finish = work_of(job_, pending) / std::accumulate(rates_.begin(), rates_.end(), 0.0);
-      seconds = std::clamp(to_finish, seconds * kBatchShare, seconds);
+      seconds = std::clamp(to_finish / 2, seconds * kLastRound, seconds);
     }
-    const std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, kSpare * seconds);
+    const std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, kSpare * options_.round_seconds);
 
     RoundReport mine;
     ranks_.agree([&] { mine = play(hands[ranks_.rank()], seconds); });
@@ -133,8 +136,10 @@ class Sweep {
     double work = 0;
     for (Tiles run : hand) {
       while (run.count() > 0 && (report.tiles == 0 || clock.seconds() < seconds)) {
+        // The other ranks wait for a batch that ends past the deadline.
+        const std::int64_t size = ranks_.size() > 1 ? std::min(batch_, tiles_in(seconds - clock.seconds())) : batch_;
         // A small remainder joins the last batch, for on its own it would not fill the hardware.
-        const Tiles batch{run.first, run.count() - batch_ < batch_ / 2 ? run.end : run.first + batch_};
+        const Tiles batch{run.first, run.count() - size < size / 2 ? run.end : run.first + size};
         run_batch(batch);
         run.first = batch.end;
         report.tiles += batch.count();
@@ -150,11 +155,14 @@ class Sweep {
     const Stopwatch clock;
     if (options_.sink != nullptr) options_.sink->begin(batch);
     job_.run(batch, options_.sink);
-    const double fit = kBatchShare * options_.round_seconds / std::max(clock.seconds(), 1e-9);
-    const double wanted = std::min(static_cast<double>(batch.count()) * fit, 4 * static_cast<double>(batch_));
-    // Whole multiples of the first batch keep every thread or multiprocessor equally busy.
-    batch_ = std::max<std::int64_t>(std::llround(std::min(wanted, 1e18) / static_cast<double>(least_batch_)), 1) *
-             least_batch_;
+    tiles_a_second_ = static_cast<double>(batch.count()) / std::max(clock.seconds(), 1e-9);
+    batch_ = std::min(tiles_in(kBatchShare * options_.round_seconds), 4 * batch_);
+  }
+
+  // Whole multiples of the first batch keep every thread or multiprocessor equally busy.
+  std::int64_t tiles_in(double seconds) const {
+    const double tiles = std::min(tiles_a_second_ * seconds, 1e18);
+    return std::max<std::int64_t>(std::llround(tiles / static_cast<double>(least_batch_)), 1) * least_batch_;
   }
 
   Job& job_;
@@ -164,6 +172,7 @@ class Sweep {
   std::vector<double> rates_;
   std::int64_t least_batch_;
   std::int64_t batch_;
+  double tiles_a_second_ = 0;  // in the last batch
 };
 
 }  // namespace
