@@ -16,8 +16,9 @@ struct ByteRange {
   std::int64_t bytes = 0;
 };
 
-// Hears of bytes that now lie in the file at this offset.
-using Wrote = std::function<void(std::int64_t offset, std::span<const std::byte> bytes)>;
+// Calls `put`, which lays these bytes in the file at this offset, and takes note of them.
+using Witness =
+    std::function<void(std::int64_t offset, std::span<const std::byte> bytes, const std::function<void()>& put)>;
 
 // `file` is this rank's own descriptor of the file at `path`.
 class Container {
@@ -30,7 +31,7 @@ class Container {
   // On the root. Writes all that surrounds the records into an empty file, and returns where they will lie.
   virtual std::vector<ByteRange> frame(const std::string& path, const File& file) = 0;
 
-  virtual void write(const Block& block, const File& file, const Wrote& wrote) = 0;
+  virtual void write(const Block& block, const File& file, const Witness& witness) = 0;
 
   // Collective.
   virtual void open(const std::string& /*path*/, Ranks& /*ranks*/) {}

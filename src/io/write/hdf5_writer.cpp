@@ -111,7 +111,7 @@ void Hdf5Container::open(const std::string& path, Ranks& ranks) {
   }
 }
 
-void Hdf5Container::write(const Block& block, const File& /*file*/, const Wrote& wrote) {
+void Hdf5Container::write(const Block& block, const File& /*file*/, const Witness& witness) {
   for (std::size_t k = 0; k < datasets_.size(); ++k) {
     const Array& column = block.columns[k];
     if (const Labels* words = datasets_[k].words) {
@@ -119,9 +119,10 @@ void Hdf5Container::write(const Block& block, const File& /*file*/, const Wrote&
       write_strings(open_datasets_[k], types_[k], block.first, column.size(),
                     [&](std::int64_t record) { return (*words)[codes[record]]; });
     } else {
-      hdf5::write_elements(open_datasets_[k], types_[k], block.first, column.size(), column.bytes().data());
-      wrote(static_cast<std::int64_t>(H5Dget_offset(open_datasets_[k]) + block.first * size_of(column.type())),
-            column.bytes());
+      const auto offset = H5Dget_offset(open_datasets_[k]) + block.first * size_of(column.type());
+      witness(static_cast<std::int64_t>(offset), column.bytes(), [&] {
+        hdf5::write_elements(open_datasets_[k], types_[k], block.first, column.size(), column.bytes().data());
+      });
     }
   }
 }

@@ -24,7 +24,7 @@ class Hdf5Container : public Container {
   double bytes() const override;
   std::vector<ByteRange> frame(const std::string& path, const File& file) override;
   void open(const std::string& path, Ranks& ranks) override;
-  void write(const Block& block, const File& file, const Wrote& wrote) override;
+  void write(const Block& block, const File& file, const Witness& witness) override;
   void flush() override;
   void close() override;
   void finish(const std::string& path, const Provenance& provenance) override;

@@ -74,10 +74,9 @@ class NpyContainer final : public Container {
     return {{place_of(0), place_of(records_) - place_of(0)}};
   }
 
-  void write(const Block& block, const File& file, const Wrote& wrote) override {
+  void write(const Block& block, const File& file, const Witness& witness) override {
     const auto put = [&](std::int64_t record, std::span<const std::byte> bytes) {
-      file.write_at(place_of(record), bytes);
-      wrote(place_of(record), bytes);
+      witness(place_of(record), bytes, [&] { file.write_at(place_of(record), bytes); });
     };
     if (plain_) return put(block.first, block.columns.front().bytes());
     for_each_piece(block, static_cast<std::int64_t>((1 << 19) / record_bytes_), [&](const Block& piece) {

@@ -43,11 +43,14 @@ class PlacedOutput final : public Output {
   }
 
   void write(const Block& block) override {
-    const auto wrote = [&](std::int64_t offset, std::span<const std::byte> bytes) {
-      if (!options_.checkpoint.empty()) written_.add(offset, bytes);
-      file_.wrote(std::ssize(bytes));
+    const Witness witness = [&](std::int64_t offset, std::span<const std::byte> bytes, const auto& put) {
+      const auto put_and_send = [&] {
+        put();
+        file_.wrote(std::ssize(bytes));
+      };
+      options_.checkpoint.empty() ? put_and_send() : written_.add(offset, bytes, put_and_send);
     };
-    hdf5::writing(options_.path, [&] { container_->write(block, file_, wrote); });
+    hdf5::writing(options_.path, [&] { container_->write(block, file_, witness); });
   }
 
   State sync() override {

@@ -2,6 +2,7 @@
 #include "everypair/io/write/written_ranges.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "everypair/core/clock.hpp"
 
@@ -28,8 +29,13 @@ bool share_is_intact(std::span<const std::uint64_t> numbers, const File& file, c
 
 }  // namespace
 
-void WrittenRanges::add(std::int64_t offset, std::span<const std::byte> bytes) {
-  numbers_.insert(numbers_.end(), {static_cast<std::uint64_t>(offset), bytes.size(), checksum(bytes)});
+// The checksum takes less time than the write, and the rank's other cores have nothing to do meanwhile.
+void WrittenRanges::add(std::int64_t offset, std::span<const std::byte> bytes, const std::function<void()>& put) {
+  constexpr std::size_t kWorthAThread = 1 << 20;
+  const auto when = bytes.size() < kWorthAThread ? std::launch::deferred : std::launch::async;
+  std::future<std::uint64_t> sum = std::async(when, [bytes] { return checksum(bytes); });
+  put();
+  numbers_.insert(numbers_.end(), {static_cast<std::uint64_t>(offset), bytes.size(), sum.get()});
 }
 
 State WrittenRanges::save() {

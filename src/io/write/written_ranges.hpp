@@ -11,7 +11,8 @@ class WrittenRanges {
  public:
   explicit WrittenRanges(Ranks& ranks) : ranks_(ranks) {}
 
-  void add(std::int64_t offset, std::span<const std::byte> bytes);
+  // Calls `put`, which writes the bytes.
+  void add(std::int64_t offset, std::span<const std::byte> bytes, const std::function<void()>& put);
 
   // Collective. On the root, returns all that any rank or earlier run has added.
   State save();
