@@ -47,9 +47,16 @@ SlurmdSpoolDir=/run/spool
 TmpFS=/run
 SlurmctldLogFile=$folder/slurmctld.log
 SlurmdLogFile=$folder/slurmd.log
-NodeName=node CPUs=4
+GresTypes=gpu
+NodeName=node CPUs=4 Gres=gpu:2
 PartitionName=all Nodes=node Default=YES
 END
+
+# Slurm hands out any device file as a GPU.
+mknod /run/gpu0 c 1 3
+mknod /run/gpu1 c 1 3
+echo 'Name=gpu File=/run/gpu[0-1] Flags=nvidia_gpu_env' >"$folder/gres.conf"
+
 slurmctld
 slurmd
 for _ in {1..60}; do
