@@ -2,8 +2,11 @@
 
 import filecmp
 import os
+import random
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 from harness import Bench, Row, Timing, Unavailable, case, check, median_seconds
 
@@ -36,41 +39,63 @@ def check_same(bench: Bench, one: str, other: str) -> None:
     check(filecmp.cmp(bench.work / one, bench.work / other, shallow=False), f"{one} and {other}")
 
 
-def run_parts(bench: Bench, job: Job, count: int, repeat: int) -> tuple[list[Timing], float]:
-    """The time of each part and of their merge, whose result must be that in whole.npy."""
+def run_part(bench: Bench, job: Job, index: int, count: int, repeat: int = 1) -> Timing:
+    return bench.everypair(*job, "--part", f"{index}/{count}", "-o", f"part-{index}.h5", repeat=repeat)
+
+
+def merge_parts(bench: Bench, count: int) -> float:
+    """The time of the merge, whose result must be that in whole.npy."""
     names = [f"part-{index}.h5" for index in range(count)]
-    timings = [
-        bench.everypair(*job, "--part", f"{index}/{count}", "-o", name, repeat=repeat)
-        for index, name in enumerate(names)
-    ]
     merge = [str(bench.binary), "merge", *names, "-o", "merged.npy", "--quiet"]
     seconds = median_seconds(lambda: bench.output(merge), repeat=1, warm_up=False)
     check_same(bench, "whole.npy", "merged.npy")
     for name in names:
         (bench.work / name).unlink()
-    return timings, seconds
+    return seconds
+
+
+def best_in_turns(runs: Sequence[Callable[[], Timing]], turns: int) -> list[Timing]:
+    """The quickest of each run. A machine's slow spells last for several runs, so each turn has a new order."""
+    timings: list[list[Timing]] = [[] for _ in runs]
+    order = random.Random(1)
+    for _ in range(turns):
+        for index in order.sample(range(len(runs)), len(runs)):
+            timings[index].append(runs[index]())
+    return [min(of_run, key=lambda timing: timing.seconds) for of_run in timings]
 
 
 @case("cpu")
 def two_cores(bench: Bench) -> Iterator[Row]:
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("there is only one core")
-    for name, job in (sum_job(bench, rows_for(bench, 50_000)), knn_job(bench, rows_for(bench, 100_000))):
-        one = bench.everypair(*job, "-o", "whole.npy", threads=1)
-        for what, threads, ranks in (("2 threads", 2, None), ("2 ranks", 1, 2)):
-            two = bench.everypair(*job, "-o", "two.npy", threads=threads, ranks=ranks)
-            check_same(bench, "whole.npy", "two.npy")
-            yield Row(f"{name}: {what} against 1", one.seconds / two.seconds, "×", at_least=1.8, command=two.command)
+    for name, job in (
+        sum_job(bench, rows_for(bench, 50_000)),
+        knn_job(bench, rows_for(bench, 100_000)),
+        knn_job(bench, rows_for(bench, 200_000)),
+    ):
+        one, threads, ranks = best_in_turns(
+            [
+                partial(bench.everypair, *job, "-o", "whole.npy", repeat=1, threads=1),
+                partial(bench.everypair, *job, "-o", "threads.npy", repeat=1, threads=2),
+                partial(bench.everypair, *job, "-o", "ranks.npy", repeat=1, threads=1, ranks=2),
+            ],
+            turns=5,
+        )
+        for what, two in (("threads", threads), ("ranks", ranks)):
+            check_same(bench, "whole.npy", f"{what}.npy")
+            yield Row(f"{name}: 2 {what} against 1", one.seconds / two.seconds, "×", at_least=1.8, command=two.command)
 
 
 @case("both")
 def balance_of_parts(bench: Bench) -> Iterator[Row]:
     for name, job in (
-        sum_job(bench, rows_for(bench, 120_000, 2_000_000)),
-        knn_job(bench, rows_for(bench, 200_000, 4_000_000)),
+        sum_job(bench, rows_for(bench, 100_000, 1_000_000)),
+        knn_job(bench, rows_for(bench, 300_000, 4_000_000)),
     ):
         bench.everypair(*job, "-o", "whole.npy", repeat=1)
-        timings, _ = run_parts(bench, job, 64, repeat=4)
+        turns, repeat = (1, 4) if bench.gpu else (8, 1)
+        timings = best_in_turns([partial(run_part, bench, job, index, 64, repeat) for index in range(64)], turns)
+        merge_parts(bench, 64)
         slowest = max(timings, key=lambda timing: timing.seconds)
         ratio = slowest.seconds / statistics.mean(timing.seconds for timing in timings)
         yield Row(f"{name}: slowest of 64 parts against their mean", ratio, "×", at_most=1.05, command=slowest.command)
@@ -83,7 +108,8 @@ def shares(bench: Bench) -> Iterator[Row]:
     whole = bench.everypair(*job, "-o", "whole.npy", repeat=1)
     yield Row(f"{name}: whole", whole.seconds, process=whole.process, command=whole.command)
     for count in (4, 32, 1024):
-        timings, merge = run_parts(bench, job, count, repeat=1)
+        timings = [run_part(bench, job, index, count) for index in range(count)]
+        merge = merge_parts(bench, count)
         yield Row(
             f"{name}: mean of {count:,} parts",
             statistics.mean(timing.seconds for timing in timings),
@@ -108,6 +134,23 @@ def checkpoints(bench: Bench) -> Iterator[Row]:
             raise Unavailable("the job ended before its first checkpoint")
         share = 100 * saving.phases["merge"] / saves / 300
         yield Row(f"{name}: a checkpoint against the default interval", share, "%", at_most=1, command=saving.command)
+
+
+@case("cpu")
+def resumable_stream(bench: Bench) -> Iterator[Row]:
+    """With a checkpoint, all that is written gets a checksum. The job ends before the first save."""
+    rows = rows_for(bench, 50_000)
+    job = ("matrix", random_input(bench, "bits", rows), "-o", "matrix.h5")
+
+    def run(*options: object) -> Timing:
+        (bench.work / "matrix.h5").unlink(missing_ok=True)
+        timing = bench.everypair(*job, *options, repeat=1)
+        return replace(timing, seconds=timing.phases["total"])
+
+    plain, saving = best_in_turns([run, partial(run, "--checkpoint", "saved")], turns=9)
+    (bench.work / "matrix.h5").unlink()
+    share = 100 * (saving.seconds / plain.seconds - 1)
+    yield Row(f"matrix, {rows:,} rows: time added by a checkpoint", share, "%", at_most=1, command=saving.command)
 
 
 @case("cpu")
