@@ -1,12 +1,13 @@
 // Chooses between slices and popcount, cuts tiles and patches into pieces, and deals those to the threads.
 #include "everypair/kernels/bits/cpu/engine.hpp"
 
-#include <atomic>
+#include <bit>
 
 #include "everypair/kernels/bits/cpu/dense_visitors.hpp"
 #include "everypair/kernels/bits/cpu/filtering_visitors.hpp"
 #include "everypair/kernels/bits/cpu/long_lists.hpp"
 #include "everypair/kernels/bits/cpu/short_lists.hpp"
+#include "everypair/kernels/bits/cpu/threads.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail::cpu_bits {
@@ -131,16 +132,6 @@ class CpuEngine final : public PortableBitEngine {
     return pairs_.queries.rows * static_cast<std::int64_t>(length * sizeof(std::uint32_t) + kRowBytes);
   }
 
-  // Calls `work(next)` on each thread; `next()` counts through the items, each for one thread, and then past them.
-  template <class Work>
-  void on_threads(const char* label, std::int64_t items, const Work& work) const {
-    std::atomic<std::int64_t> taken = 0;
-    const auto next = [&] { return taken.fetch_add(1, std::memory_order_relaxed); };
-    const std::int64_t threads = std::min(threads_, items);
-    Kokkos::parallel_for(label, Kokkos::RangePolicy<>(setup().space, 0, threads), [&](std::int64_t) { work(next); });
-    setup().space.fence();
-  }
-
   void slice(Slices& slices, bool keep_lists) {
     slices.allocate();
     const std::int64_t blocks = slices.blocks();
@@ -148,7 +139,7 @@ class CpuEngine final : public PortableBitEngine {
     prepared_.weights.resize(pairs_.metric == Metric::tanimoto ? blocks : 0);
     prepared_.strips.resize(keep_lists ? pieces_of(pairs_.queries.rows, prepared_.strip_rows) : 0);
     const std::int64_t items = blocks + std::ssize(prepared_.strips);
-    on_threads("everypair::slice", items, [&](const auto& next) {
+    on_threads(setup().space, "everypair::slice", items, [&](const auto& next) {
       std::int64_t item = next();
       for (PerColumn<std::uint32_t> terms{}; item < blocks; item = next()) {
         slices.slice(item, terms);
@@ -204,14 +195,17 @@ class CpuEngine final : public PortableBitEngine {
   template <class Visitor, class Area, class... Arguments>
   void scan(const char* label, const Area& area, const Arguments&... arguments) const {
     const std::int64_t pieces = piece_count(area);
-    on_threads(label, pieces, [&](const auto& next) {
+    on_threads(setup().space, label, pieces, [&](const auto& next) {
       Scanner<Distance> scanner(pairs_, prepared_);
       Visitor visitor(arguments...);
       for (std::int64_t number = next(); number < pieces; number = next()) {
         if (stop_at_ != nullptr && stop_at_->overflowed()) break;
         const Patch one = piece(area, number);
-        if (one.first_row < one.end_row && one.first_column_of(one.first_row) < one.end_column)
-          scanner.scan(one, visitor);
+        if (one.first_row >= one.end_row || one.first_column_of(one.first_row) >= one.end_column) continue;
+        scanner.scan(one, visitor);
+        if constexpr (requires { visitor.guessed_wrong(); }) {
+          if (visitor.guessed_wrong()) scanner.scan(one, visitor);
+        }
       }
     });
   }

@@ -1,6 +1,7 @@
 // Neighbours where K is large. A heap then costs more than the distances do, since each insertion is a chain of cache
 // misses and mispredicted branches. So one piece takes a few rows against all columns, meeting each pair twice: what
-// passes a row's gate is piled up, and a full pile is cut back to K by a radix sort. Bound by those sorts.
+// passes a row's gate is piled up, and a full pile is sorted and cut back. Bound by those sorts, which stay short
+// because the gate is guessed from the share of the columns seen. A piece that guessed too low is done again.
 #pragma once
 #include <cmath>
 #include <numeric>
@@ -30,10 +31,13 @@ class LongListVisitor {
 
   void begin(const Patch& piece) {
     first_row_ = piece.first_row;
+    guessed_wrong_ = false;
     piles_.resize(piece.end_row - piece.first_row);
     for (Pile& pile : piles_) {
       pile.keys.resize(full_ + kBlock);
       pile.size = 0;
+      pile.full = guesses_ ? std::min(kFirstPile, full_) : full_;
+      pile.guess = kNoGuess;
       pile.gate = filter_.gate(pairs_.max_score + 1);
     }
     spare_.resize(full_ + kBlock);
@@ -47,20 +51,37 @@ class LongListVisitor {
 
   // No other piece has these rows, so their lists are still empty.
   void end() {
-    NeighbourKey* list_end = lists_.keys + first_row_ * lists_.k;
     for (Pile& pile : piles_) {
       cut(pile);
+      guessed_wrong_ |= pile.guess != kNoGuess && (pile.size < lists_.k || score_at(pile, pile.size - 1) > pile.guess);
+    }
+    // Columns that are not in a random order would mislead the next piece too.
+    guesses_ = guesses_ && !guessed_wrong_;
+    if (guessed_wrong_) return;
+    NeighbourKey* list_end = lists_.keys + first_row_ * lists_.k;
+    for (const Pile& pile : piles_) {
       list_end += lists_.k;
       std::reverse_copy(pile.keys.data(), pile.keys.data() + pile.size, list_end - pile.size);
     }
   }
 
+  // Then the last piece must come again, and is done without guesses.
+  bool guessed_wrong() const { return guessed_wrong_; }
+
  private:
+  static constexpr std::int64_t kFirstPile = 128;
+  static constexpr std::int64_t kPileGrowth = 6;
+  static constexpr Score kNoGuess = ~Score{0};
+
   struct Pile {
     std::vector<NeighbourKey> keys;  // equal scores stand in the order of their rows
     std::int64_t size = 0;
+    std::int64_t full = 0;
+    Score guess = kNoGuess;  // higher scores may be missing
     Distance gate = 0;
   };
+
+  Score score_at(const Pile& pile, std::int64_t place) const { return pairs_.scale.score_of(pile.keys[place]); }
 
   __attribute__((noinline)) void pile_up(const Run<Distance>& run, Columns columns, Pile& pile) {
     if (const std::int64_t own = run.row - run.first; pairs_.one_set && 0 <= own && own < kBlock) {
@@ -72,10 +93,23 @@ class LongListVisitor {
     NeighbourKey* next = pile.keys.data() + pile.size;
     columns.each([&](int k) { *next++ = scale.key(scale.score(run.overlap(k)), first + k); });
     pile.size = next - pile.keys.data();
-    if (pile.size < full_) return;
+    if (pile.size < pile.full) return;
     cut(pile);
     // The columns to come lose a tie.
-    pile.gate = filter_.gate(scale.score_of(pile.keys[pile.size - 1]));
+    if (pile.size == lists_.k) pile.gate = std::min(pile.gate, filter_.gate(score_at(pile, pile.size - 1)));
+    if (guesses_) guess(pile, run.first + run.to);
+    pile.full = std::min(kPileGrowth * pile.size, full_);
+  }
+
+  // Of the K nearest, the columns seen hold their share, and hardly ever four standard deviations more.
+  void guess(Pile& pile, std::int64_t seen) {
+    const double share = static_cast<double>(lists_.k * seen) / static_cast<double>(pairs_.input.rows);
+    auto end = static_cast<std::int64_t>(share + 4 * std::sqrt(share)) + 5;
+    if (end >= pile.size) return;
+    pile.guess = std::min(pile.guess, score_at(pile, end));
+    while (end < pile.size && score_at(pile, end) <= pile.guess) ++end;
+    pile.size = end;
+    pile.gate = std::min(pile.gate, filter_.gate(pile.guess + 1));
   }
 
   // Sorts stably by the digits of the scores in which any two differ, and keeps the first K.
@@ -101,6 +135,8 @@ class LongListVisitor {
   Filter<Distance> filter_;
   std::int64_t full_;
   std::int64_t first_row_ = 0;
+  bool guesses_ = true;
+  bool guessed_wrong_ = false;
   std::vector<Pile> piles_;
   std::vector<NeighbourKey> spare_;
 };

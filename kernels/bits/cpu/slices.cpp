@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "everypair/kernels/bits/cpu/popcounts.hpp"
+
 namespace everypair::detail::cpu_bits {
 namespace {
 
@@ -128,6 +130,9 @@ void Slices::slice(std::int64_t block, PerColumn<std::uint32_t>& terms) {
   const std::int64_t count = std::min<std::int64_t>(kBlock, pairs_.input.rows - first);
   Plane* next = slice_words(pairs_.input.bits, usual_bits_, first, count, planes_ + block * block_size_);
   *slice_words(pairs_.input.known, usual_known_, first, count, next) = Plane{};
+  if (pairs_.metric != Metric::snp) {
+    return differences_from(usual_bits_.data(), pairs_.input.bits, first, static_cast<int>(count), terms);
+  }
   for (std::int64_t k = 0; k < count; ++k) terms[k] = term(pairs_.input, first + k);
 }
 

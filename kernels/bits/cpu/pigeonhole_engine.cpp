@@ -1,0 +1,172 @@
+// Chooses the pigeonholes' shape, and whether they pay. A tile is a strip of rows against all columns.
+#include "everypair/kernels/bits/cpu/pigeonhole_engine.hpp"
+
+#include <bit>
+#include <optional>
+#include <utility>
+
+#include "everypair/kernels/bits/cpu/pigeonholes.hpp"
+#include "everypair/kernels/bits/cpu/threads.hpp"
+#include "everypair/kernels/bits/portable.hpp"
+
+namespace everypair::detail::cpu_bits {
+namespace {
+
+constexpr std::int64_t kProbingRows = 128;  // of a tile or a piece
+
+// In nanoseconds a query, roughly. Every build must find the same, for the choice decides the tiles.
+class HoleCosts {
+ public:
+  explicit HoleCosts(const BitPairs& pairs)
+      : columns_(static_cast<double>(pairs.input.rows)),
+        queries_(static_cast<double>(pairs.queries.rows)),
+        words_(static_cast<double>(pairs.input.bits.words)),
+        met_(pairs.one_set ? 0.5 : 1) {}
+
+  double of_every_pair() const { return met_ * columns_ * 0.12 * words_; }
+
+  double of_probes(HoleShape shape) const { return 12 * static_cast<double>(shape.tables * shape.probes()); }
+  double of_candidates(double candidates) const { return met_ * candidates * (6 + words_); }
+  double of_filling(HoleShape shape) const { return 10 * static_cast<double>(shape.tables) * columns_ / queries_; }
+
+  double random_candidates(HoleShape shape) const {
+    return columns_ * static_cast<double>(shape.tables * shape.probes()) / static_cast<double>(1 << shape.bits);
+  }
+
+ private:
+  double columns_;
+  double queries_;
+  double words_;
+  double met_;
+};
+
+// The cheapest for random rows, if it halves the time, and takes no more memory than a few copies of the input.
+std::optional<HoleShape> best_shape(const BitPairs& pairs) {
+  constexpr int kMostBits = 28;
+  constexpr std::int64_t kFreeBytes = 128 << 20;
+  const HoleCosts costs(pairs);
+  const std::int64_t rows = pairs.input.rows;
+  std::optional<HoleShape> best;
+  double least = costs.of_every_pair() / 2;
+  for (int radius = 0; radius <= 2; ++radius) {
+    const auto tables = static_cast<std::int64_t>(pairs.max_score) / (radius + 1) + 1;
+    const auto bits = std::min<std::int64_t>(
+        {pairs.width / tables, static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(rows))), kMostBits});
+    const HoleShape shape{tables, static_cast<int>(bits), radius};
+    const double cost =
+        costs.of_filling(shape) + costs.of_probes(shape) + costs.of_candidates(costs.random_candidates(shape));
+    if (cost >= least || shape.bytes(rows) > kFreeBytes + 6 * rows * 8 * pairs.input.bits.words) continue;
+    least = cost;
+    best = shape;
+  }
+  return best;
+}
+
+class PigeonholeEngine final : public PortableBitEngine {
+ public:
+  PigeonholeEngine(const EngineSetup& setup, HoleShape shape, std::unique_ptr<BitEngine> otherwise)
+      : PortableBitEngine(setup), pairs_(setup.pairs), shape_(shape), otherwise_(std::move(otherwise)) {}
+
+  std::int64_t bytes() const override { return std::max(shape_.bytes(pairs_.input.rows), otherwise_->bytes()); }
+  void load() override { otherwise_->load(); }
+
+  EnginePlan plan() override {
+    holes_.emplace(pairs_, shape_);
+    on_threads(setup().space, "everypair::fill_pigeonholes", shape_.tables, [&](const auto& next) {
+      for (std::int64_t table = next(); table < shape_.tables; table = next()) holes_->fill(table);
+    });
+    const HoleCosts costs(pairs_);
+    probe_cost_ = costs.of_probes(shape_);
+    candidate_cost_ = costs.of_candidates(holes_->mean_candidates());
+    if (probe_cost_ + candidate_cost_ > costs.of_every_pair() / 2) {
+      holes_.reset();
+      return otherwise_->plan();
+    }
+    const std::int64_t at_once = 8 * std::int64_t{setup().space.concurrency()};
+    return {.kernel = "pigeonholes, radius " + std::to_string(shape_.radius),
+            .tiles = pieces_of(pairs_.queries.rows, kProbingRows),
+            .first_batch = at_once,
+            .tiling = "pigeonholes, " + std::to_string(kProbingRows) + " rows",
+            .stripe_rows = at_once * kProbingRows};
+  }
+
+  // In one set, a row's candidates are the rows after it.
+  double work_before(std::int64_t tile) const override {
+    if (!holes_) return otherwise_->work_before(tile);
+    const double share = static_cast<double>(tile) / static_cast<double>(pieces_of(pairs_.queries.rows, kProbingRows));
+    return share * (probe_cost_ + candidate_cost_ * (pairs_.one_set ? 2 - share : 1));
+  }
+
+  void counts(Tiles batch, std::uint32_t* counts) override {
+    if (!holes_) return otherwise_->counts(batch, counts);
+    scan("everypair::pigeonhole_counts", patch_of(batch), [&](const Patch& piece) {
+      holes_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) {
+        Kokkos::atomic_add(counts + i, 1U);
+        if (pairs_.one_set) Kokkos::atomic_add(counts + j, 1U);
+      });
+    });
+  }
+
+  void components(Tiles batch, const Forest& forest) override {
+    if (!holes_) return otherwise_->components(batch, forest);
+    scan("everypair::pigeonhole_components", patch_of(batch), [&](const Patch& piece) {
+      holes_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) { forest.unite(i, j); });
+    });
+  }
+
+  void hits(const Patch& patch, const HitBuffer& buffer) override {
+    if (!holes_) return otherwise_->hits(patch, buffer);
+    scan("everypair::pigeonhole_hits", patch, [&](const Patch& piece) {
+      if (buffer.overflowed()) return;
+      std::array<Hit, 256> found;
+      std::size_t size = 0;
+      holes_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t distance) {
+        found[size++] = {i, j, {distance, 0}};
+        if (size == found.size()) buffer.append(found.data(), std::exchange(size, 0));
+      });
+      buffer.append(found.data(), size);
+    });
+  }
+
+ private:
+  Patch patch_of(Tiles batch) const {
+    return {batch.first * kProbingRows, std::min(batch.end * kProbingRows, pairs_.queries.rows), 0, pairs_.input.rows,
+            pairs_.one_set};
+  }
+
+  template <class ScanPiece>
+  void scan(const char* label, const Patch& patch, const ScanPiece& scan_piece) const {
+    const std::int64_t pieces = pieces_of(patch.end_row - patch.first_row, kProbingRows);
+    on_threads(setup().space, label, pieces, [&](const auto& next) {
+      for (std::int64_t number = next(); number < pieces; number = next()) {
+        Patch piece = patch;
+        piece.first_row += number * kProbingRows;
+        piece.end_row = std::min(piece.first_row + kProbingRows, patch.end_row);
+        scan_piece(piece);
+      }
+    });
+  }
+
+  const BitPairs& pairs_;
+  HoleShape shape_;
+  std::unique_ptr<BitEngine> otherwise_;
+  std::optional<Pigeonholes> holes_;  // empty where the rows crowd into few holes
+  double probe_cost_ = 0;
+  double candidate_cost_ = 0;
+};
+
+}  // namespace
+}  // namespace everypair::detail::cpu_bits
+
+namespace everypair::detail {
+
+std::unique_ptr<BitEngine> with_pigeonholes(const EngineSetup& setup, std::unique_ptr<BitEngine> otherwise) {
+  const bool suits =
+      setup.pairs.metric == Metric::hamming &&
+      (setup.work == BitWork::hits || setup.work == BitWork::counts || setup.work == BitWork::components);
+  const auto shape = suits ? cpu_bits::best_shape(setup.pairs) : std::nullopt;
+  if (!shape) return otherwise;
+  return std::make_unique<cpu_bits::PigeonholeEngine>(setup, *shape, std::move(otherwise));
+}
+
+}  // namespace everypair::detail
