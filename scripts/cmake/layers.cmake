@@ -22,12 +22,12 @@ function(everypair_group_sources target)
   endif()
 endfunction()
 
-# A static library of plumbing: no Kokkos, so no nvcc, less optimisation and several files a unit, for a
-# quick build.
+# A static library of plumbing: no Kokkos, so no nvcc, less optimisation (none under sanitizers) and several files a
+# unit, for a quick build.
 function(everypair_plain_layer name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${EVERYPAIR_INCLUDE_DIR}>)
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${EVERYPAIR_SANITIZE}>:-O0>)
   target_link_libraries(${name} PRIVATE fmt::fmt)
   everypair_group_sources(${name})
 endfunction()
