@@ -11,6 +11,7 @@ from harness import ROOT, Row
 TITLES = {
     "sums": "Pair sums",
     "bits": "Bit vectors",
+    "hashes": "Near copies among hashes",
     "rows": "`top` and `eval`",
     "formulas": "Typed formulas",
     "reading": "Reading",
