@@ -1,6 +1,9 @@
 // Allocation and views of run-time typed arrays.
 #include "everypair/core/array.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <new>
 
 #include "everypair/core/error.hpp"
@@ -11,11 +14,20 @@ std::size_t size_of(Type type) {
   return with_type(type, [](auto zero) { return sizeof zero; });
 }
 
+void advise_huge_pages(const void* start, std::size_t bytes) {
+  constexpr std::size_t kLeastBytes = std::size_t{3} << 20;
+  if (bytes < kLeastBytes) return;
+  // With the first page, or the block's mapping would be cut in two, which realloc can only copy.
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(start) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<char*>(static_cast<const char*>(start)) - before, before + bytes, MADV_HUGEPAGE);
+}
+
 Array::Array(Type type, std::int64_t size) : type_(type), size_(size) {
   static constexpr std::align_val_t kAlignment{64};
   if (size < 0 || static_cast<std::size_t>(size) > PTRDIFF_MAX / size_of(type)) throw std::bad_alloc();
   data_ = std::shared_ptr<void>(::operator new(static_cast<std::size_t>(size) * size_of(type), kAlignment),
                                 [](void* data) { ::operator delete(data, kAlignment); });
+  advise_huge_pages(data_.get(), bytes().size());
 }
 
 std::span<std::byte> Array::bytes() const {

@@ -40,6 +40,9 @@ decltype(auto) with_type(Type type, Action&& action) {
 
 std::size_t size_of(Type type);
 
+// Asks for huge pages behind a large block that is yet to be touched: small ones fault more slowly than text is parsed.
+void advise_huge_pages(const void* start, std::size_t bytes);
+
 // Copies share their elements, as Views do.
 class Array {
  public:

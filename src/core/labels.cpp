@@ -1,4 +1,4 @@
-// Labels to and from their saved form.
+// How labels grow, and their saved form.
 #include "everypair/core/labels.hpp"
 
 #include <algorithm>
@@ -6,6 +6,24 @@
 #include "everypair/core/error.hpp"
 
 namespace everypair::detail {
+namespace {
+
+template <class List>
+void reserve_in_huge_pages(List& list, std::size_t more) {
+  if (list.capacity() - list.size() >= more) return;
+  List grown;
+  grown.reserve(2 * list.size() + more);
+  advise_huge_pages(grown.data(), grown.capacity() * sizeof list[0]);
+  grown.insert(grown.end(), list.begin(), list.end());
+  list = std::move(grown);
+}
+
+}  // namespace
+
+void Labels::make_room(std::size_t bytes) {
+  reserve_in_huge_pages(text_, bytes);
+  reserve_in_huge_pages(ends_, 1);
+}
 
 Labels::Labels(const State& saved) : text_(text(saved, "text")) {
   const auto ends = entry(saved, "ends").as<std::int64_t>();

@@ -15,6 +15,7 @@ class Labels {
   explicit Labels(const State& saved);
 
   void push_back(std::string_view label) {
+    if (ends_.size() == ends_.capacity() || text_.capacity() - text_.size() < label.size()) make_room(label.size());
     text_.append(label);
     ends_.push_back(static_cast<std::int64_t>(text_.size()));
   }
@@ -31,6 +32,8 @@ class Labels {
   State save() const;
 
  private:
+  void make_room(std::size_t bytes);
+
   std::string text_;
   std::vector<std::int64_t> ends_;
 };

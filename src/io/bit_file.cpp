@@ -18,6 +18,7 @@ void narrow(VectorFile& file, std::int64_t width, std::string_view reason) {
   if (width > bits.width || (width < bits.width && file.format == BitFormat::bits)) {
     refuse("{}: the width is {}, but {} {}", file.name, counted(bits.width, "bit"), reason, width);
   }
+  if (width == bits.width && width % 64 == 0) return;
   const std::int64_t old_step = bits.words_per_row();
   bits.width = width;
   const std::int64_t step = bits.words_per_row();

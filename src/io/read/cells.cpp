@@ -7,17 +7,15 @@
 #include <cstring>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/io/read/character_words.hpp"
 
 namespace everypair::detail {
 
 namespace {
 
-// Eight characters at a time, so that a cell's length costs no mispredicted branch.
 const char* find_blank(const char* at, const char* end) {
-  constexpr std::uint64_t kEachByte = 0x0101010101010101;
   for (; end - at >= 8; at += 8) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, at, sizeof word);
+    const std::uint64_t word = eight_characters(at);
     const std::uint64_t up_to_space = (word - kEachByte * (' ' + 1)) & ~word & kEachByte * 0x80;
     if (up_to_space == 0) continue;
     at += std::countr_zero(up_to_space) / 8;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstdlib>
 #include <utility>
@@ -41,12 +42,16 @@ void GrowingArray::Release::operator()(std::FILE* file) const { std::fclose(file
 void GrowingArray::make_room(std::size_t bytes) {
   if (used_ >= spill_bytes_) spill();
   if (capacity_ - used_ >= bytes) return;
-  const std::size_t capacity = std::max(used_ + bytes, std::min(2 * capacity_ + 64, spill_bytes_));
+  // With the allocator's header a block is then a power of two, which the system maps on the boundary of a huge page.
+  constexpr std::size_t kHeader = 64;
+  const std::size_t doubled = std::bit_ceil(used_ + bytes + kHeader) - kHeader;
+  const std::size_t capacity = std::max(used_ + bytes, std::min(doubled, spill_bytes_));
   std::byte* const old = memory_.release();
   auto* const grown = static_cast<std::byte*>(std::realloc(old, capacity));
   memory_.reset(grown == nullptr ? old : grown);
   if (grown == nullptr) throw std::bad_alloc();
   capacity_ = capacity;
+  advise_huge_pages(grown, capacity);
 }
 
 void GrowingArray::spill() {

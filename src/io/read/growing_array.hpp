@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "everypair/core/array.hpp"
 
@@ -21,8 +22,7 @@ class GrowingArray {
   // Room for more bytes, valid until the next call.
   std::byte* extend(std::size_t bytes) {
     if (capacity_ - used_ < bytes) make_room(bytes);
-    used_ += bytes;
-    return memory_.get() + used_ - bytes;
+    return memory_.get() + std::exchange(used_, used_ + bytes);
   }
 
   template <class T>

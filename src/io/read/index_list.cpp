@@ -33,9 +33,9 @@ class IndexList {
       for (int column = 0; column < width(); ++column) {
         const std::string_view text = rows[cells[column]];
         std::int64_t index = 0;
-        double number = 0;
-        const bool is_whole =
-            parse_exactly(text, index) || (rows.number(cells[column], number) && to_whole(number, 0x1p53, index));
+        double number = rows.cells()[cells[column]].settled_number();
+        const bool is_whole = to_whole(number, 0x1p53 - 1, index) || parse_exactly(text, index) ||
+                              (rows.number(cells[column], number) && to_whole(number, 0x1p53, index));
         if (!is_whole || !add(index, column)) lines.refuse_line("{}", complaint(text, is_whole, index, column));
       }
     }
@@ -90,9 +90,9 @@ class IndexList {
   }
 
   static bool to_whole(double number, double exact_to, std::int64_t& index) {
-    if (std::abs(number) > exact_to || number != std::floor(number)) return false;
+    if (!(std::abs(number) <= exact_to)) return false;
     index = static_cast<std::int64_t>(number);
-    return true;
+    return static_cast<double>(index) == number;
   }
 
   bool add(std::int64_t index, int column) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
 
 namespace everypair::detail {
@@ -18,24 +17,28 @@ constexpr std::size_t kSampleComments = 1000;
 
 }  // namespace
 
-LineReader::LineReader(ByteStream stream) : stream_(std::move(stream)), buffer_(Type::u8, kTextBlockBytes) {
+LineReader::LineReader(ByteStream stream) : stream_(std::move(stream)), buffer_(Type::u8, kTextBlockBytes + kPadding) {
   if (stream_.starts_with("\xff\xfe") || stream_.starts_with("\xfe\xff")) {
     refuse("{}: the text is UTF-16; save it as UTF-8", name());
   }
   fill();
   if (unread_.starts_with("\xef\xbb\xbf")) unread_.remove_prefix(3);
   if (unread_.find('\n') == unread_.npos && unread_.find('\r') < unread_.size() - 1) line_end_ = '\r';
+  pad();
 }
+
+void LineReader::pad() { std::memset(const_cast<char*>(unread_.data()) + unread_.size(), line_end_, kPadding); }
 
 bool LineReader::fill() {
   const std::int64_t kept = std::ssize(unread_);
   const Array old = buffer_;
   // Untouched pages cost nothing, so a long line moves once, to a buffer that holds any.
-  if (kept == old.size()) buffer_ = Array(Type::u8, kMaxLineBytes + 2 * kTextBlockBytes);
+  if (kept + kPadding == old.size()) buffer_ = Array(Type::u8, kMaxLineBytes + 2 * kTextBlockBytes);
   char* start = reinterpret_cast<char*>(buffer_.bytes().data());
   if (kept > 0 && start != unread_.data()) std::memmove(start, unread_.data(), kept);
-  const std::size_t added = stream_.read(start + kept, std::min(kTextBlockBytes, buffer_.size() - kept));
+  const std::size_t added = stream_.read(start + kept, std::min(kTextBlockBytes, buffer_.size() - kPadding - kept));
   unread_ = {start, kept + added};
+  pad();
 
   const std::size_t zero = unread_.find('\0', kept);
   if (zero != unread_.npos) {
@@ -63,12 +66,13 @@ bool LineReader::next_unseen(std::string_view& line) {
   return true;
 }
 
-bool LineReader::next(std::string_view& line) {
+bool LineReader::next_of_any_kind(std::string_view& line) {
   if (sampled_.empty()) return next_unseen(line);
-  replayed_ = std::move(sampled_.front());
+  number_ = sampled_.front().number;
+  replayed_ = std::move(sampled_.front().text);
   sampled_.pop_front();
-  line = replayed_.text;
-  number_ = replayed_.number;
+  replayed_.append(kPadding, line_end_);
+  line = {replayed_.data(), replayed_.size() - kPadding};
   return true;
 }
 

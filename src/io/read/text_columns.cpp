@@ -23,6 +23,8 @@ bool is_whole_number(std::string_view text) {
 // Such as 007, or a 64-bit key.
 bool is_changed_as_number(std::string_view cell, double number, Type type) {
   const double exact_below = type == Type::f32 ? 0x1p24 : 0x1p53;
+  // Nearly every fraction ends here; its first characters would be a branch that cannot be predicted.
+  if (std::abs(number) < exact_below && static_cast<double>(static_cast<std::int64_t>(number)) != number) return false;
   return (std::abs(number) > exact_below - 1 || (cell.size() > 1 && cell.front() == '0')) && is_whole_number(cell);
 }
 
@@ -30,12 +32,16 @@ bool is_changed_as_number(std::string_view cell, double number, Type type) {
 
 std::optional<std::int64_t> GroupCodes::code(std::string_view cell) {
   if (cell.empty()) return std::nullopt;
+  if (cell == last_cell_) return last_code_;
   std::string key(cell);
-  if (const std::optional<double> number = parse_number(cell)) {
+  const bool is_as_formatted = cell.size() <= 15 && cell.front() > '0' && is_whole_number(cell);
+  if (const std::optional<double> number = is_as_formatted ? std::nullopt : parse_number(cell)) {
     if (std::isnan(*number)) return std::nullopt;
     if (std::abs(*number) < 0x1p53 || !is_whole_number(cell)) key = fmt::format("{}", *number + 0.0);
   }
-  return codes_.try_emplace(std::move(key), std::ssize(codes_)).first->second;
+  last_cell_ = cell;
+  last_code_ = codes_.try_emplace(std::move(key), std::ssize(codes_)).first->second;
+  return last_code_;
 }
 
 void RowNames::push_back(std::string_view name) {
@@ -58,10 +64,14 @@ std::int64_t MixedColumn::word(std::string_view text) {
 }
 
 void MixedColumn::push_back(std::string_view cell, std::optional<double> number) {
-  if (!number && is_missing(cell)) number = std::nan("");
-  if (!words_.empty() || !number || is_changed_as_number(cell, *number, type_)) return values_.push_back(word(cell));
+  if (number || is_missing(cell)) return push_number(cell, number.value_or(std::nan("")));
+  values_.push_back(word(cell));
+}
+
+void MixedColumn::push_number(std::string_view cell, double number) {
+  if (!words_.empty() || is_changed_as_number(cell, number, type_)) return values_.push_back(word(cell));
   if (numbers_++ < kRememberedCells) first_cells_.push_back(cell);
-  values_.push_back(*number);
+  values_.push_back(number);
 }
 
 Array MixedColumn::finish(Labels& words) {

@@ -19,6 +19,8 @@ class GroupCodes {
 
  private:
   std::unordered_map<std::string, std::int64_t> codes_;
+  std::string last_cell_;  // the rows of a group mostly stand together
+  std::int64_t last_code_ = 0;
 };
 
 // Names that only count the rows, from 0 or from 1, are no labels.
@@ -40,6 +42,7 @@ class MixedColumn {
 
   // `number` is what the cell reads as, if anything.
   void push_back(std::string_view cell, std::optional<double> number);
+  void push_number(std::string_view cell, double number);
 
   Array finish(Labels& words);
 

@@ -10,6 +10,9 @@ namespace everypair::detail {
 
 namespace {
 
+// So many stay in the first-level cache.
+constexpr int kBatchCells = 512;
+
 bool names_a_total(std::string_view cell) {
   static constexpr std::array<std::string_view, 6> kWords{"total", "totals", "grand total", "sum", "mean", "average"};
   if (cell.ends_with(':')) cell.remove_suffix(1);
@@ -20,29 +23,27 @@ bool names_a_total(std::string_view cell) {
 }  // namespace
 
 TextRows::TextRows(LineReader& lines, TextLayout layout, Warn warn)
-    : lines_(lines), layout_(std::move(layout)), warn_(std::move(warn)), plain_(layout_.width) {
+    : lines_(lines),
+      layout_(std::move(layout)),
+      warn_(std::move(warn)),
+      syntax_{layout_.width, layout_.separator, lines.line_end()},
+      batch_(layout_.width + kBatchCells) {
   lines_.skip_to(layout_.first_line);
   comma_is_decimal_ = layout_.separator == ';' || layout_.decimal_comma_line != 0;
   // Beside decimal commas in any column, a point may group thousands.
   if (layout_.separator == ';') first_comma_.number = layout_.decimal_comma_line;
 }
 
-// Most rows are nothing but short numbers, which one pass both cuts and parses.
+// With as many of the lines that follow as are plain too.
 bool TextRows::split_plain(std::string_view line) {
-  const char separator = layout_.separator;
-  const char mark = mark_;
-  if (mark == separator) return false;
-  const char* at = line.data();
-  const char* const end = at + line.size();
-  for (PlainCell& cell : plain_) {
-    if (&cell != plain_.data() && (at == end || *at++ != separator)) return false;
-    while (at != end && *at == ' ') ++at;
-    const char* const start = at;
-    double value = 0;
-    if (!take_short_decimal(at, end, mark, value)) return false;
-    cell = {{start, static_cast<std::size_t>(at - start)}, value};
-  }
-  return at == end;
+  if (empty_line_ != 0 || layout_.width == 0) return false;
+  const std::span<ParsedCell> batch = batch_;
+  std::string_view with_end(line.data(), line.size() + (line.data()[line.size()] == syntax_.line_end ? 1 : 2));
+  if (take_plain_rows(with_end, syntax_, batch.first(layout_.width)) == 0) return false;
+  std::string_view rest = lines_.following();
+  rows_ahead_ = take_plain_rows(rest, syntax_, batch.subspan(layout_.width));
+  lines_.drop(lines_.following().size() - rest.size());
+  return true;
 }
 
 void TextRows::split(std::string_view line) {
@@ -70,43 +71,49 @@ void TextRows::check_comment(std::string_view line) {
                      shown(cells_[0]));
 }
 
-bool TextRows::next() {
+// False where the line holds no row.
+bool TextRows::split_any(std::string_view line) {
+  if ((line.front() == '#' || is_blank(line.front())) && is_comment(line)) {
+    check_comment(line);
+    return false;
+  }
+  split(line);
+  const int filled = cells_.filled();
+  if (filled == 0 && (cells_.size() != 1 || layout_.width != 1)) {
+    if (empty_line_ == 0 && row_ != nullptr) empty_line_ = lines_.number();
+    return false;
+  }
+  if (filled > layout_.width || cells_.size() < layout_.width) {
+    lines_.refuse_line("{}, but line {} has {}", counted(cells_.size(), "cell"), layout_.width_line, layout_.width);
+  }
+  if (empty_line_ != 0 && !std::exchange(warned_of_empty_, true)) {
+    warn_(fmt::format("{}, line {}: a row of empty cells is left out and gets no number", lines_.name(), empty_line_));
+  }
+  empty_line_ = 0;
+  for (int cell = 0; cell < layout_.width; ++cell)
+    batch_[cell] = {cells_[cell].data(), cells_[cell].data() + cells_[cell].size()};
+  return true;
+}
+
+bool TextRows::next_batch() {
   std::string_view line;
   while (lines_.next(line)) {
-    is_plain_ = empty_line_ == 0 && split_plain(line);
-    if (is_plain_) {
-      total_line_ = 0;
-      ++rows_;
-      return true;
-    }
-    if ((line.front() == '#' || is_blank(line.front())) && is_comment(line)) {
-      check_comment(line);
-      continue;
-    }
-    split(line);
-    const int filled = cells_.filled();
-    if (filled == 0 && (cells_.size() != 1 || layout_.width != 1)) {
-      if (empty_line_ == 0 && rows_ > 0) empty_line_ = lines_.number();
-      continue;
-    }
-    if (filled > layout_.width || cells_.size() < layout_.width) {
-      lines_.refuse_line("{}, but line {} has {}", counted(cells_.size(), "cell"), layout_.width_line, layout_.width);
-    }
-    if (empty_line_ != 0 && !std::exchange(warned_of_empty_, true)) {
-      warn_(
-          fmt::format("{}, line {}: a row of empty cells is left out and gets no number", lines_.name(), empty_line_));
-    }
-    empty_line_ = 0;
-    total_line_ = layout_.starts_with_text && names_a_total(cells_[0]) ? lines_.number() : 0;
-    ++rows_;
+    if (!split_plain(line) && !split_any(line)) continue;
+    row_ = batch_.data();
+    const bool is_total = layout_.starts_with_text && names_a_total(row_[rows_ahead_ * layout_.width].text());
+    total_line_ = is_total ? lines_.number() + rows_ahead_ : 0;
     return true;
   }
+  finish();
+  return false;
+}
+
+void TextRows::finish() const {
   if (total_line_ != 0) {
     warn_(fmt::format("{}, line {}: the last row looks like a total, but is read as any other", lines_.name(),
                       total_line_));
   }
   check_decimal_marks();
-  return false;
 }
 
 bool TextRows::number(int cell, double& value) {
@@ -121,13 +128,13 @@ bool TextRows::number(int cell, double& value) {
       }
       if (first_comma_.text.empty()) first_comma_ = {std::string(text), lines_.number()};
       comma_is_decimal_ = comma_is_decimal_ || !may_group_thousands(text);
-      if (comma_is_decimal_) mark_ = ',';
+      if (comma_is_decimal_) syntax_.known_mark = ',';
       return true;
     }
   }
   if (first_point_.number == 0 && std::find(text.begin(), text.end(), '.') != text.end()) {
     first_point_ = {std::string(text), lines_.number()};
-    mark_ = '.';
+    syntax_.known_mark = '.';
   }
   return true;
 }

@@ -7,6 +7,7 @@
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/line_reader.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/plain_rows.hpp"
 #include "everypair/io/read/text_layout.hpp"
 
 namespace everypair::detail {
@@ -18,50 +19,55 @@ class TextRows {
   const TextLayout& layout() const { return layout_; }
 
   // At the end it also refuses numbers whose decimal mark is in doubt.
-  bool next();
+  bool next() {
+    if (rows_ahead_ == 0) return next_batch();
+    skip(1);
+    return true;
+  }
 
-  std::string_view operator[](int cell) const { return is_plain_ ? plain_[cell].text : cells_[cell]; }
+  std::string_view operator[](int cell) const { return row_[cell].text(); }
 
   // False where the cell holds no number.
   bool number(int cell, double& value);
 
-  // Quicker, but false for all but the commonest numbers.
-  bool short_number(int cell, double& value) const {
-    if (is_plain_) {
-      value = plain_[cell].value;
-      return true;
-    }
-    const char* at = cells_[cell].data();
-    const char* const end = at + cells_[cell].size();
-    return cells_[cell].size() <= 17 && take_short_decimal(at, end, mark_, value) && at == end;
+  // Whether numbers have shown that a comma is their decimal mark.
+  bool has_decimal_commas() const { return syntax_.known_mark == ','; }
+
+  // Rows are parsed in batches. These are the cells of this row, and then those of the `rows_ahead` that follow it.
+  const ParsedCell* cells() const { return row_; }
+  int rows_ahead() const { return rows_ahead_; }
+
+  // From 1 to `rows_ahead`.
+  void skip(int rows) {
+    row_ += rows * layout_.width;
+    rows_ahead_ -= rows;
+    lines_.count_lines(rows);
   }
 
  private:
-  struct PlainCell {
-    std::string_view text;
-    double value = 0;
-  };
-
+  bool next_batch();
   bool split_plain(std::string_view line);
+  bool split_any(std::string_view line);
   void split(std::string_view line);
   void check_comment(std::string_view line);
+  void finish() const;
   void check_decimal_marks() const;
 
   LineReader& lines_;
   TextLayout layout_;
   Warn warn_;
   Cells cells_;
-  std::vector<PlainCell> plain_;
-  bool is_plain_ = false;  // the row is in `plain_`, and not in `cells_`
+  RowSyntax syntax_;
+  std::vector<ParsedCell> batch_;
+  const ParsedCell* row_ = nullptr;
+  int rows_ahead_ = 0;
   std::string joined_;
-  std::int64_t rows_ = 0;
   std::int64_t empty_line_ = 0;  // the first since the last row
   bool warned_of_empty_ = false;
   std::int64_t total_line_ = 0;  // of the last row, where it is called a total
   Line first_point_;
   Line first_comma_;
   bool comma_is_decimal_ = false;
-  char mark_ = '\n';  // a decimal mark that tells nothing new; at first none
 };
 
 }  // namespace everypair::detail

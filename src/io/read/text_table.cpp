@@ -1,5 +1,7 @@
 // Reads the columns of a table in text, in one pass.
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/table_reader.hpp"
@@ -33,19 +35,31 @@ class TextTable : public TableReader {
     std::vector<Column> columns;
     columns.reserve(read.requests.size());
     for (const ColumnRequest& request : read.requests) {
-      columns.push_back({request, GrowingArray(read.spill_bytes), MixedColumn(request.type, read.spill_bytes)});
+      columns.push_back({request, request.column + first_cell_, GrowingArray(read.spill_bytes),
+                         MixedColumn(request.type, read.spill_bytes)});
     }
     Table table;
     RowNames row_names;
-    for (; has_row_; has_row_ = rows_.next(), ++table.rows) {
+    const int width = rows_.layout().width;
+    for (; has_row_; has_row_ = rows_.next()) {
+      // A column at a time where no cell can be refused or tell anything new; else a cell at a time, in their order.
+      const int plain = count_plain_rows(columns);
       for (Column& column : columns) {
-        if (!add_plain_number(column)) add_cell(column, read.groups);
+        if (plain > 0) {
+          add_plain_cells(column, plain);
+        } else {
+          add_cell(column, read.groups);
+        }
       }
-      if (id_column >= 0) {
-        table.ids.push_back(rows_[id_column + first_cell_]);
-      } else if (first_cell_ > 0) {
-        row_names.push_back(rows_[0]);
+      const int rows = std::max(plain, 1);
+      for (int row = 0; row < rows && id_column >= 0; ++row) {
+        table.ids.push_back(rows_.cells()[row * width + id_column + first_cell_].text());
       }
+      for (int row = 0; row < rows && id_column < 0 && first_cell_ > 0; ++row) {
+        row_names.push_back(rows_.cells()[row * width].text());
+      }
+      table.rows += rows;
+      if (rows > 1) rows_.skip(rows - 1);
     }
     if (id_column < 0) table.ids = row_names.finish();
     for (Column& column : columns) {
@@ -62,45 +76,71 @@ class TextTable : public TableReader {
 
   struct Column {
     ColumnRequest request;
+    int cell;
     GrowingArray values;
     MixedColumn mixed;
   };
 
-  // The usual case, apart so that it is inlined. A short decimal is finite in either precision.
-  bool add_plain_number(Column& column) {
-    const ColumnRequest& request = column.request;
-    double number = 0;
-    if (request.as == As::group || request.as == As::anything ||
-        !rows_.short_number(request.column + first_cell_, number))
-      return false;
-    if (request.type == Type::f64) {
-      column.values.push_back(number);
-    } else {
-      column.values.push_back(static_cast<float>(number));
+  // From this row on. It looks twice as far as it last got, so that a table of few plain rows is not searched in vain.
+  int count_plain_rows(const std::vector<Column>& columns) {
+    const int width = rows_.layout().width;
+    int rows = std::min(rows_.rows_ahead() + 1, reach_);
+    const int tried = rows;
+    for (const Column& column : columns) {
+      const As as = column.request.as;
+      const double most = column.request.type == Type::f32 ? std::numeric_limits<float>::max() : INFINITY;
+      const auto cut_at = [&](auto is_odd) {
+        const ParsedCell* const cells = rows_.cells() + column.cell;
+        int row = 0;
+        while (row < rows && !is_odd(cells[row * width])) ++row;
+        rows = row;
+      };
+      if (as == As::group) cut_at([](const ParsedCell&) { return true; });
+      if (as == As::number || as == As::number_or_nan) {
+        cut_at([&](const ParsedCell& cell) { return cell.has_new_mark || !(std::abs(cell.number) <= most); });
+      }
     }
-    return true;
+    reach_ = rows == tried ? std::max(reach_, 2 * rows) : 2 * rows + 1;
+    return rows;
+  }
+
+  void add_plain_cells(Column& column, int rows) {
+    const int width = rows_.layout().width;
+    const ParsedCell* const cells = rows_.cells() + column.cell;
+    const auto add_as = [&](auto zero) {
+      auto* const values = reinterpret_cast<decltype(zero)*>(column.values.extend(rows * sizeof zero));
+      for (int row = 0; row < rows; ++row) values[row] = static_cast<decltype(zero)>(cells[row * width].number);
+    };
+    if (column.request.as == As::anything) {
+      for (int row = 0; row < rows; ++row) add_anything(column.mixed, cells[row * width]);
+    } else if (column.request.type == Type::f64) {
+      add_as(0.0);
+    } else {
+      add_as(0.0F);
+    }
+  }
+
+  void add_anything(MixedColumn& column, const ParsedCell& cell) const {
+    const std::string_view text = cell.text();
+    double number = cell.number;
+    if (!std::isnan(number) || parse_exactly(text, number)) return column.push_number(text, number);
+    // A column that is only passed on must not put the decimal mark in doubt.
+    const bool is_doubtful =
+        rows_.layout().decimal_comma_line == 0 && !rows_.has_decimal_commas() && text.find(',') != text.npos;
+    column.push_back(text, is_doubtful ? std::nullopt : parse_number(text));
   }
 
   void add_cell(Column& column, GroupCodes& groups) {
     const ColumnRequest& request = column.request;
-    const int cell = request.column + first_cell_;
-    if (request.as == As::anything) {
-      double plain = 0;
-      if (rows_.short_number(cell, plain) || parse_exactly(rows_[cell], plain)) {
-        return column.mixed.push_back(rows_[cell], plain);
-      }
-      // A column that is only passed on must not put the decimal mark in doubt.
-      const bool is_doubtful =
-          rows_[cell].find(',') != std::string_view::npos && rows_.layout().decimal_comma_line == 0;
-      return column.mixed.push_back(rows_[cell], is_doubtful ? std::nullopt : parse_number(rows_[cell]));
-    }
+    const int cell = column.cell;
+    if (request.as == As::anything) return add_anything(column.mixed, rows_.cells()[cell]);
     if (request.as == As::group) {
       const std::optional<std::int64_t> code = groups.code(rows_[cell]);
       if (!code) refuse_cell(request, "which names no group");
       return column.values.push_back(*code);
     }
-    double number = 0;
-    const bool is_number = rows_.number(cell, number);
+    double number = rows_.cells()[cell].settled_number();
+    const bool is_number = !std::isnan(number) || rows_.number(cell, number);
     if (!is_number || std::isnan(number)) {
       if (!is_number && !is_missing(rows_[cell])) refuse_cell(request, why_no_number(rows_[cell]));
       if (request.as == As::number) refuse_cell(request, "which is not a number (NaN)");
@@ -131,6 +171,7 @@ class TextTable : public TableReader {
   TextRows rows_;
   int first_cell_ = 0;
   bool has_row_ = false;
+  int reach_ = 1;
 };
 
 }  // namespace

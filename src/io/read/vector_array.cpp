@@ -4,12 +4,23 @@
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/character_words.hpp"
 #include "everypair/io/read/growing_array.hpp"
 #include "everypair/io/read/vector_file.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
 namespace everypair::detail {
 namespace {
+
+void mirror_words(const void* from, std::span<std::uint64_t> to) {
+  const auto* const bytes = static_cast<const std::byte*>(from);
+  std::size_t word = 0;
+  for (; word + 2 <= to.size(); word += 2) {
+    const TwoWords mirrored = mirror_each_byte(std::bit_cast<TwoWords>(sixteen_characters(bytes + 8 * word)));
+    std::memcpy(&to[word], &mirrored, sizeof mirrored);
+  }
+  if (word < to.size()) to[word] = mirror_each_byte(eight_characters(bytes + 8 * word));
+}
 
 class VectorArray {
  public:
@@ -38,9 +49,11 @@ class VectorArray {
     std::string found;
     for_each_row([&](const Values& values, std::int64_t row, std::int64_t number) {
       if (element_.size == 1 && values.item_step == 1 && least == 0 && most == 1) {
-        std::byte seen{};
-        for (const std::byte value : std::span(values.at(row, 0), items_)) seen |= value;
-        if (seen <= std::byte{1}) return true;
+        std::uint64_t seen = 0;
+        std::int64_t item = 0;
+        for (; item + 8 <= items_; item += 8) seen |= eight_characters(values.at(row, item));
+        for (; item < items_; ++item) seen |= std::to_integer<std::uint64_t>(*values.at(row, item));
+        if ((seen & ~kEachByte) == 0) return true;
       }
       for (std::int64_t item = 0; item < items_ && found.empty(); ++item) {
         const double value = values.number(row, item);
@@ -52,28 +65,32 @@ class VectorArray {
     return found;
   }
 
+  // Every value must be 0 or 1.
   BitRows read_bits() {
-    return read_rows(items_, [&](const Values& values, std::int64_t row, std::uint64_t* words) {
-      for (std::int64_t item = 0; item < items_; ++item) {
-        const bool is_set = element_.size == 1 ? *values.at(row, item) != std::byte{} : values.number(row, item) != 0;
-        words[item / 64] |= static_cast<std::uint64_t>(is_set) << (item % 64);
+    return read_blocks(items_, [&](const Values& values, std::span<std::uint64_t> block, std::int64_t step) {
+      std::ranges::fill(block, 0);
+      const std::int64_t octets = element_.size == 1 && values.item_step == 1 ? items_ / 8 : 0;
+      for (std::int64_t row = 0; row * step < std::ssize(block); ++row) {
+        std::uint64_t* const words = &block[row * step];
+        const std::byte* const first = values.at(row, 0);
+        for (std::int64_t octet = 0; octet < octets; ++octet) {
+          reinterpret_cast<std::uint8_t*>(words)[octet] = pack_eight_bits(eight_characters(first + 8 * octet));
+        }
+        for (std::int64_t item = 8 * octets; item < items_; ++item) {
+          const bool is_set = element_.size == 1 ? *values.at(row, item) != std::byte{} : values.number(row, item) != 0;
+          words[item / 64] |= static_cast<std::uint64_t>(is_set) << (item % 64);
+        }
       }
     });
   }
 
   BitRows read_packed() {
-    const std::int64_t size = element_.size;
-    return read_rows(8 * size * items_, [&](const Values& values, std::int64_t row, std::uint64_t* words) {
-      auto* const bytes = reinterpret_cast<std::byte*>(words);
-      if (values.item_step == size && !element_.swapped) {
-        std::memcpy(bytes, values.at(row, 0), size * items_);
-      } else {
-        for (std::int64_t item = 0; item < items_; ++item) {
-          const std::uint64_t value = values.integer(row, item);
-          std::memcpy(bytes + item * size, &value, size);
-        }
-      }
-      std::transform(words, words + (size * items_ + 7) / 8, words, [](auto word) { return mirror_each_byte(word); });
+    const std::int64_t width = 8 * element_.size * items_;
+    return read_blocks(width, [&](const Values& values, std::span<std::uint64_t> block, std::int64_t step) {
+      if (lies_as_words(values)) return mirror_words(values.data, block);
+      std::ranges::fill(block, 0);
+      for (std::int64_t row = 0; row * step < std::ssize(block); ++row) copy_row(values, row, &block[row * step]);
+      mirror_words(block.data(), block);
     });
   }
 
@@ -93,6 +110,25 @@ class VectorArray {
   }
 
  private:
+  bool lies_as_words(const Values& values) const {
+    const std::int64_t bytes = element_.size * items_;
+    return bytes % 8 == 0 && values.row_step == bytes && lies_in_order(values);
+  }
+
+  bool lies_in_order(const Values& values) const { return values.item_step == element_.size && !element_.swapped; }
+
+  void copy_row(const Values& values, std::int64_t row, void* to) const {
+    const std::int64_t size = element_.size;
+    if (lies_in_order(values)) {
+      std::memcpy(to, values.at(row, 0), size * items_);
+      return;
+    }
+    for (std::int64_t item = 0; item < items_; ++item) {
+      const std::uint64_t value = values.integer(row, item);
+      std::memcpy(static_cast<std::byte*>(to) + item * size, &value, size);
+    }
+  }
+
   // Until `action` returns false.
   template <class Action>
   void for_each_row(Action action) {
@@ -107,7 +143,7 @@ class VectorArray {
   }
 
   template <class Fill>
-  BitRows read_rows(std::int64_t width, Fill fill) {
+  BitRows read_blocks(std::int64_t width, Fill fill) {
     if (width > kMaxInputWidth) {
       refuse("{}: a width of {} bits is past the limit of {}", array_.name, width, kMaxInputWidth);
     }
@@ -115,12 +151,12 @@ class VectorArray {
     const std::int64_t step = bits.words_per_row();
     check_memory(8.0 * static_cast<double>(step) * static_cast<double>(bits.rows), array_.name);
     bits.words = Array(Type::u64, step * bits.rows);
-    std::uint64_t* const words = bits.words.as<std::uint64_t>().data();
-    for_each_row([&](const Values& values, std::int64_t row, std::int64_t number) {
-      std::fill_n(words + number * step, step, 0);
-      fill(values, row, words + number * step);
-      return true;
-    });
+    const std::int64_t block = array_.block_rows();
+    for (std::int64_t first = 0; first < bits.rows; first += block) {
+      const std::int64_t count = std::min(block, bits.rows - first);
+      fill(array_.values(field_, first, count), bits.words.as<std::uint64_t>().subspan(first * step, count * step),
+           step);
+    }
     return bits;
   }
 

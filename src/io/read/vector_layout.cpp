@@ -3,9 +3,11 @@
 #include "everypair/io/read/vector_layout.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/character_words.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
@@ -294,15 +296,29 @@ std::size_t find_gap(std::string_view line, bool from_back, Test is_gap) {
   return from_back ? line.size() - 1 - steps : steps;
 }
 
+// The same for any of the separators. Hashes are long words, so it goes sixteen characters at a time.
+std::size_t find_word_gap(std::string_view line, bool from_back) {
+  const auto is_gap = [](char c) { return is_separator(c); };
+  if (line.size() < 16 || (from_back ? line.back() : line.front()) == '"') return find_gap(line, from_back, is_gap);
+  const std::size_t last = line.size() - 16;
+  for (std::size_t step = 0;; step = std::min(step + 16, last)) {
+    const std::size_t at = from_back ? last - step : step;
+    const SixteenBytes text = sixteen_characters(&line[at]);
+    const auto gaps = std::bit_cast<TwoWords>((text == ' ') | (text == '\t') | (text == ',') | (text == ';'));
+    if ((gaps[0] | gaps[1]) != 0) return from_back ? at + 15 - zeros_at_back(gaps) : at + zeros_in_front(gaps);
+    if (step == last) return line.npos;
+  }
+}
+
 }  // namespace
 
-Cut::Parts Cut::operator()(std::string_view line) const {
+[[gnu::flatten]] Cut::Parts Cut::operator()(std::string_view line) const {
   line = trim(line);
   const bool ends_in_free_text = label == Label::after && separator == kOneWord;
   while (!ends_in_free_text && !line.empty() && is_separator(line.back())) line.remove_suffix(1);
   if (label == Label::none || line.empty()) return {line, {}};
   const bool from_back = (label == Label::after) == (separator != kOneWord);
-  const std::size_t gap = separator == kOneWord ? find_gap(line, from_back, [](char c) { return is_separator(c); })
+  const std::size_t gap = separator == kOneWord ? find_word_gap(line, from_back)
                                                 : find_gap(line, from_back, [&](char c) { return c == separator; });
   if (gap == line.npos) return {separator == kOneWord ? line : std::string_view(), {}};
   std::string_view front = trim(line.substr(0, gap));

@@ -49,21 +49,28 @@ class VectorLines {
  private:
   void add_vector(std::string_view text) {
     BitRows& bits = file_.set.bits;
-    if (!parser_.parse(file_.format, text)) {
-      const bool may_be_hex = !options_.format && file_.format != BitFormat::fps && file_.format != BitFormat::hex &&
-                              VectorParser().parse(BitFormat::hex, text);
-      const char* other_cure = skipped_header_ && bits.rows == 0 ? "; --column names the column of the vectors" : "";
-      lines_.refuse_line("{}{}", parser_.fault(), may_be_hex ? "; if the file is hex, add --format hex" : other_cure);
-    }
-    if (bits.rows++ == 0) {
-      bits.width = parser_.width();
-      file_.first_line = lines_.number();
-    }
-    if (parser_.width() != bits.width) {
+    if (!parser_.parse(file_.format, text)) refuse_vector(text);
+    if (parser_.width() != bits.width) set_width();
+    ++bits.rows;
+    for (const std::uint64_t word : parser_.words()) words_.push_back(word);
+  }
+
+  [[noreturn]] void refuse_vector(std::string_view text) const {
+    const bool may_be_hex = !options_.format && file_.format != BitFormat::fps && file_.format != BitFormat::hex &&
+                            VectorParser().parse(BitFormat::hex, text);
+    const bool is_first = skipped_header_ && file_.set.bits.rows == 0;
+    const char* other_cure = is_first ? "; --column names the column of the vectors" : "";
+    lines_.refuse_line("{}{}", parser_.fault(), may_be_hex ? "; if the file is hex, add --format hex" : other_cure);
+  }
+
+  void set_width() {
+    BitRows& bits = file_.set.bits;
+    if (bits.rows > 0) {
       lines_.refuse_line("a width of {}, but line {} has {}", width_in_words(parser_.width()), file_.first_line,
                          width_in_words(bits.width));
     }
-    words_.append(std::as_bytes(parser_.words()));
+    bits.width = parser_.width();
+    file_.first_line = lines_.number();
   }
 
   std::string width_in_words(std::int64_t width) const {
@@ -108,9 +115,11 @@ class VectorLines {
     lines_.skip_to(layout.first_line);
     std::string_view line;
     while (lines_.next(line)) {
-      if (!is_digit(line.front()) && is_empty_row(line)) continue;
+      // Whether a hash starts with a digit, a letter or a minus is a branch that cannot be predicted.
+      const bool may_be_no_row = is_separator(line.front()) || line.front() <= '#';
+      if (may_be_no_row && is_empty_row(line)) continue;
       const auto [vector, label] = layout.cut(line);
-      if (!is_digit(line.front()) && is_comment(line)) {
+      if (may_be_no_row && is_comment(line)) {
         const bool may_be_id = layout.cut.label == Cut::Label::before && label.size() > 1 && !is_blank(label[1]);
         if (!may_be_id || !parser_.parse(layout.format, vector)) continue;
         lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
@@ -120,7 +129,7 @@ class VectorLines {
       add_vector(vector);
       if (layout.has_row_names) {
         row_names_.push_back(unquote(label));
-      } else {
+      } else if (!label.empty() || !file_.set.ids.empty()) {
         add_label(unquote(label));
       }
     }
@@ -132,7 +141,7 @@ class VectorLines {
     std::string_view line;
     while (lines_.next(line)) {
       line = trim(line);
-      if (line.starts_with(kFpsWidth)) {
+      if (line.starts_with('#') && line.starts_with(kFpsWidth)) {
         const std::int64_t earlier = width;
         if (!parse_exactly(trim(line.substr(kFpsWidth.size())), width) || width < 1 || width > kMaxInputWidth) {
           lines_.refuse_line("{} must give a width from 1 to {} bits", shown(line), kMaxInputWidth);
@@ -171,9 +180,17 @@ class VectorLines {
     std::string joined;
     const auto vector_of = [&](const auto& row) -> std::string_view {
       if (columns.size() == 1) return row[columns.front()];
-      joined.clear();
-      for (const int column : columns) joined.append(row[column].empty() ? "\"\"" : row[column]).push_back(',');
-      return joined;
+      std::size_t size = 0;
+      for (const int column : columns) {
+        const std::string_view cell = row[column].empty() ? "\"\"" : row[column];
+        if (joined.size() <= size + cell.size()) joined.resize(2 * (size + cell.size()));
+        char* const to = &joined[size];
+        *to = cell.front();
+        if (cell.size() > 1) cell.copy(to, cell.size());
+        to[cell.size()] = ',';
+        size += cell.size() + 1;
+      }
+      return {joined.data(), size};
     };
     std::vector<Line> vectors;
     for (const Line& line : join_quoted_lines(sample, layout.separator)) {

@@ -1,4 +1,4 @@
-// Parses 0 and 1 eight characters at a time, and hex by table.
+// Parses 0 and 1 and decimals eight characters at a time, and hex sixteen.
 #include "everypair/io/read/vector_text.hpp"
 
 #include <fmt/core.h>
@@ -7,30 +7,40 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <limits>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/decimal.hpp"
 #include "everypair/io/read/number_text.hpp"
 
 namespace everypair::detail {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "characters are read a word at a time");
+// A pattern takes several times the memory of its line.
+constexpr std::size_t kLongestPattern = std::size_t{1} << 20;
 
-constexpr std::uint8_t kNoHexDigit = 16;
-constexpr std::array<std::uint8_t, 256> kHexValues = [] {
-  std::array<std::uint8_t, 256> values{};
-  values.fill(kNoHexDigit);
-  for (std::uint8_t value = 0; value < 16; ++value) {
-    values["0123456789abcdef"[value]] = values["0123456789ABCDEF"[value]] = value;
-  }
-  return values;
-}();
+// The first two digits become the lowest byte. Marks in `strays` what is no digit.
+std::uint64_t sixteen_hex_digits(const char* text, TwoWords& strays) {
+  using Pairs [[gnu::vector_size(16)]] = std::uint16_t;
+  using EightBytes [[gnu::vector_size(8)]] = std::uint8_t;
+  const SixteenBytes characters = sixteen_characters(text);
+  const auto letters = std::bit_cast<SixteenBytes>((characters | 0x20) - 'a' < 6);
+  strays |= std::bit_cast<TwoWords>(~letters & std::bit_cast<SixteenBytes>(characters - '0' > 9));
+  const auto pairs = std::bit_cast<Pairs>((characters & 15) + (letters & 9));
+  return std::bit_cast<std::uint64_t>(__builtin_convertvector(pairs << 4 | pairs >> 8, EightBytes));
+}
 
-std::uint64_t eight_characters(const char* text) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, text, sizeof word);
-  return word;
+// Whether `text` is 17 to 24 digits, as nearly every decimal hash is, and fits into `value`.
+bool parse_long_number(std::string_view text, std::uint64_t& value) {
+  if (text.size() < 17 || text.size() > 24) return false;
+  const unsigned first = text.size() - 16;
+  const DigitRun high(text.data());
+  const DigitRun middle(&text[first]);
+  const DigitRun low(&text[first + 8]);
+  return high.count() + middle.count() + low.count() == 24 &&
+         !__builtin_mul_overflow(high.number(first), kPowersOfTen[16], &value) &&
+         !__builtin_add_overflow(value, middle.number(8) * kPowersOfTen[8] + low.number(8), &value);
 }
 
 bool is_bit(char c) { return c == '0' || c == '1'; }
@@ -52,42 +62,57 @@ int spelled_bit(std::string_view text) {
 }  // namespace
 
 std::string_view hex_digits(std::string_view text) {
+  if (text.size() < 2 || (text[0] != 'h' && (text[1] | 0x20) != 'x')) return text;
   if (text.starts_with("hash=")) text.remove_prefix(5);
   if (text.starts_with("0x") || text.starts_with("0X") || text.starts_with("\\x")) text.remove_prefix(2);
   return text;
 }
 
-bool VectorParser::parse(BitFormat format, std::string_view text) {
+// Apart, so that the parsers stay small.
+template <class... Texts>
+[[gnu::noinline, gnu::cold]] bool VectorParser::reject(const char* fault, Texts... texts) {
+  fault_ = fmt::format(fmt::runtime(fault), shown(texts)...);
+  return false;
+}
+
+[[gnu::flatten]] bool VectorParser::parse(BitFormat format, std::string_view text) {
   width_ = 0;
   text = trim(text);
   if (text.starts_with('"') && text.find('"', 1) == text.size() - 1) text = strip_pair(text, '"', '"');
   bool parsed = false;
-  switch (format) {
-    case BitFormat::bits: parsed = parse_bits(strip_pair(text, '[', ']')); break;
-    case BitFormat::uint64: parsed = parse_uint64(text); break;
-    case BitFormat::fps: parsed = parse_hex(text, true); break;
-    default: parsed = parse_hex(hex_digits(text), false);
+  if (format == BitFormat::bits) {
+    parsed = parse_bits(strip_pair(text, '[', ']'));
+  } else if (format == BitFormat::uint64) {
+    parsed = parse_uint64(text);
+  } else {
+    parsed = parse_hex(format == BitFormat::fps ? text : hex_digits(text), format == BitFormat::fps);
   }
   return parsed && (width_ > 0 || reject("the vector is missing"));
 }
 
-bool VectorParser::reject(std::string fault) {
-  fault_ = std::move(fault);
-  return false;
-}
-
 // Clears only the last word, which alone a parser may leave partly written.
 bool VectorParser::make_room(std::int64_t bits) {
-  if (bits > kMaxInputWidth)
-    return reject(fmt::format("the vector is wider than the limit of {} bits", kMaxInputWidth));
+  const std::size_t words = bits / 64 + 1;
+  if ((bits > kMaxInputWidth || words != words_.size()) && !resize(bits)) return false;
+  words_.back() = 0;
+  return true;
+}
+
+[[gnu::noinline]] bool VectorParser::resize(std::int64_t bits) {
+  if (bits > kMaxInputWidth) {
+    return reject(fmt::format("the vector is wider than the limit of {} bits", kMaxInputWidth).c_str());
+  }
   words_.resize(bits / 64 + 1);
-  words_[bits / 64] = 0;
   return true;
 }
 
 bool VectorParser::parse_bits(std::string_view text) {
   if (text.starts_with("0b")) text.remove_prefix(2);
   if (!make_room(std::ssize(text))) return false;
+  if (pattern_.fits(text)) {
+    width_ = pattern_.gather(text, words_);
+    return true;
+  }
   if (text.size() > 1 && !is_bit(text[1])) return parse_separated_bits(text);
   auto* const bytes = reinterpret_cast<std::uint8_t*>(words_.data());
   std::uint64_t others = 0;
@@ -95,7 +120,7 @@ bool VectorParser::parse_bits(std::string_view text) {
   for (; at + 8 <= text.size(); at += 8) {
     const std::uint64_t bits = eight_characters(&text[at]) ^ 0x3030303030303030;
     others |= bits & 0xfefefefefefefefe;
-    bytes[at / 8] = static_cast<std::uint8_t>(bits * 0x0102040810204080 >> 56);
+    bytes[at / 8] = pack_eight_bits(bits);
   }
   width_ = static_cast<std::int64_t>(at);
   if (others == 0 && add_group(text.substr(at))) return true;
@@ -111,34 +136,58 @@ bool VectorParser::add_group(std::string_view group) {
   return true;
 }
 
+// Takes all but the last few of single bits, or of True and False, with one character between them, which it returns.
+char VectorParser::take_leading_bits(std::string_view& text) {
+  if (text.size() <= 8) return 0;
+  const bool are_words = is_letter(text[0]);
+  const char separator = text[!are_words ? 1 : to_lower(text[0]) == 't' ? 4 : 5];
+  if (!is_separator(separator)) return 0;
+  const auto gap = static_cast<std::uint64_t>(static_cast<unsigned char>(separator));
+  const std::uint64_t zeros = 0x0001000100010001U * ('0' + (gap << 8));
+  while (!are_words && text.size() > 8 && !is_separator(text[8])) {
+    const std::uint64_t bits = eight_characters(text.data()) ^ zeros;
+    if ((bits & 0xfffefffefffefffe) != 0) break;
+    words_[width_ / 64] |= (bits * 0x1000200040008000 >> 60) << (width_ % 64);
+    width_ += 4;
+    text.remove_prefix(8);
+  }
+  const std::uint64_t one = eight_characters("true\0\0\0") | gap << 32;
+  const std::uint64_t zero = eight_characters("false\0\0") | gap << 40;
+  while (are_words && text.size() > 8) {
+    const std::uint64_t word = eight_characters(text.data());
+    const auto bit = static_cast<std::uint64_t>(((word | 0x20202020) & 0xffffffffff) == one);
+    const auto is_zero = static_cast<std::uint64_t>(((word | 0x2020202020) & 0xffffffffffff) == zero);
+    if (bit + is_zero == 0 || is_separator(text[6 - bit])) break;
+    words_[width_ / 64] |= bit << (width_ % 64);
+    ++width_;
+    text.remove_prefix(6 - bit);
+  }
+  return separator;
+}
+
 // Groups must be equally long and separated alike, or a label or a decimal comma could pass for bits.
-bool VectorParser::parse_separated_bits(std::string_view text) {
+[[gnu::noinline]] bool VectorParser::parse_separated_bits(std::string_view text) {
   width_ = 0;
   std::fill(words_.begin(), words_.end(), 0);
-  char separator = 0;
-  std::int64_t group_width = 0;
-  if (text.size() > 1 && is_separator(text[1])) {
-    const std::uint64_t zeros = 0x0001000100010001U * (0x30 + (static_cast<std::uint64_t>(text[1]) << 8));
-    while (text.size() > 8 && !is_separator(text[8])) {
-      const std::uint64_t bits = eight_characters(text.data()) ^ zeros;
-      if ((bits & 0xfffefffefffefffe) != 0) break;
-      words_[width_ / 64] |= (bits * 0x1000200040008000 >> 60) << (width_ % 64);
-      width_ += 4;
-      separator = text[1];
-      group_width = 1;
-      text.remove_prefix(8);
-    }
-  }
+  places_.clear();
+  const std::string_view whole = text;
+  char separator = take_leading_bits(text);
+  std::int64_t group_width = width_ > 0 ? 1 : 0;
+  const bool may_be_pattern = width_ == 0 && whole.size() <= kLongestPattern;
   while (!text.empty()) {
     const std::size_t end = std::find_if(text.begin(), text.end(), is_separator) - text.begin();
     std::string_view group = strip_pair(text.substr(0, end), '"', '"');
     if (group.empty()) return reject("a bit is missing between two separators");
     const int spelled = group.size() > 2 ? spelled_bit(group) : -1;
+    if (may_be_pattern && (spelled < 0 || (is_bit(group[0]) && group.find_first_not_of(".0eE+-", 1) == group.npos))) {
+      for (std::size_t at = 0; at < (spelled < 0 ? group.size() : 1); ++at)
+        places_.push_back(&group[at] - whole.data());
+    }
     if (spelled >= 0) group = spelled == 1 ? "1" : "0";
     if (!add_group(group)) {
       const std::string_view stray = group.substr(group.find_first_not_of("01"), 1);
-      if (group.size() == 1) return reject(fmt::format("{} is neither 0 nor 1", shown(stray)));
-      return reject(fmt::format("{} in {} is neither 0 nor 1", shown(stray), shown(group)));
+      if (group.size() == 1) return reject("{} is neither 0 nor 1", stray);
+      return reject("{} in {} is neither 0 nor 1", stray, group);
     }
 
     text.remove_prefix(end);
@@ -157,28 +206,29 @@ bool VectorParser::parse_separated_bits(std::string_view text) {
           "--column");
     }
   }
+  if (std::ssize(places_) == width_) pattern_.learn(whole, places_);
   return true;
 }
 
 bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {
   if (!make_room(4 * std::ssize(digits))) return false;
-  const auto value = [&](std::size_t at) { return kHexValues[static_cast<unsigned char>(digits[at])]; };
-  unsigned seen = 0;
-  for (std::size_t first = 0; first < digits.size(); first += 16) {
-    const std::size_t count = std::min<std::size_t>(16, digits.size() - first);
-    std::uint64_t word = 0;
-#pragma GCC unroll 16
-    for (std::size_t at = 0; at < count; ++at) {
-      const unsigned digit = value(first + at);
-      seen |= digit;
-      word = word << 4 | digit;
-    }
-    word = __builtin_bswap64(word << (64 - 4 * count));
-    words_[first / 16] = low_bit_first ? word : mirror_each_byte(word);
+  TwoWords strays{};
+  std::uint64_t* words = words_.data();
+  const auto add_word = [&](const char* text) {
+    const std::uint64_t word = sixteen_hex_digits(text, strays);
+    *words++ = low_bit_first ? word : mirror_each_byte(word);
+  };
+  std::string_view rest = digits;
+  for (; rest.size() >= 16; rest.remove_prefix(16)) add_word(rest.data());
+  if (!rest.empty()) {
+    std::array<char, 16> padded;
+    padded.fill('0');
+    std::memcpy(padded.data(), rest.data(), rest.size());
+    add_word(padded.data());
   }
-  if ((seen & kNoHexDigit) != 0) {
+  if ((strays[0] | strays[1]) != 0) {
     const std::string_view stray = digits.substr(digits.find_first_not_of("0123456789abcdefABCDEF"), 1);
-    return reject(fmt::format("{} in {} is not a hex digit", shown(stray), shown(digits)));
+    return reject("{} in {} is not a hex digit", stray, digits);
   }
   if (low_bit_first && digits.size() % 2 != 0) return reject("a fingerprint needs an even number of hex digits");
 
@@ -187,13 +237,17 @@ bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {
 }
 
 bool VectorParser::parse_uint64(std::string_view text) {
-  std::uint64_t value = 0;
-  std::int64_t negative = 0;
-  if (!parse_exactly(text.substr(text.starts_with('+') ? 1 : 0), value)) {
-    if (!parse_exactly(text, negative)) return reject(fmt::format("{} is not a whole number of 64 bits", shown(text)));
-    value = static_cast<std::uint64_t>(negative);
+  const char sign = text.empty() ? '0' : text.front();
+  const auto minus = static_cast<std::uint64_t>(sign == '-');
+  std::string_view digits = text;
+  digits.remove_prefix(minus | static_cast<std::uint64_t>(sign == '+'));
+  std::uint64_t size = 0;
+  const std::uint64_t most = ~std::uint64_t{0} - minus * std::numeric_limits<std::int64_t>::max();
+  if (!(parse_long_number(digits, size) || parse_exactly(digits, size)) || size > most) {
+    return reject("{} is not a whole number of 64 bits", text);
   }
-  words_.assign(1, mirror_each_byte(__builtin_bswap64(value)));
+  make_room(63);
+  words_.front() = mirror_each_byte(__builtin_bswap64((size ^ -minus) + minus));
   width_ = 64;
   return true;
 }

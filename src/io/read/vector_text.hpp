@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "everypair/io/bit_file.hpp"
+#include "everypair/io/read/bit_pattern.hpp"
 
 namespace everypair::detail {
 
@@ -21,8 +22,12 @@ inline bool is_separator(char c) {
   return kTable[static_cast<unsigned char>(c)];
 }
 
+// Of eight bytes that are each 0 or 1, the first becomes the lowest bit.
+inline std::uint8_t pack_eight_bits(std::uint64_t bytes) { return bytes * 0x0102040810204080 >> 56; }
+
 // Turns the most significant bit of each byte into its least.
-inline std::uint64_t mirror_each_byte(std::uint64_t word) {
+template <class Word>
+Word mirror_each_byte(Word word) {
   word = (word >> 1 & 0x5555555555555555) | (word & 0x5555555555555555) << 1;
   word = (word >> 2 & 0x3333333333333333) | (word & 0x3333333333333333) << 2;
   return (word >> 4 & 0x0f0f0f0f0f0f0f0f) | (word & 0x0f0f0f0f0f0f0f0f) << 4;
@@ -43,15 +48,20 @@ class VectorParser {
  private:
   bool parse_bits(std::string_view text);
   bool parse_separated_bits(std::string_view text);
+  char take_leading_bits(std::string_view& text);
   bool parse_hex(std::string_view digits, bool low_bit_first);
   bool parse_uint64(std::string_view text);
   bool add_group(std::string_view group);
   bool make_room(std::int64_t bits);
-  bool reject(std::string fault);
+  bool resize(std::int64_t bits);
+  template <class... Texts>
+  bool reject(const char* fault, Texts... texts);
 
   std::vector<std::uint64_t> words_;
   std::int64_t width_ = 0;
   std::string fault_;
+  BitPattern pattern_;
+  std::vector<std::uint32_t> places_;  // of the bits so far, for the next pattern
 };
 
 }  // namespace everypair::detail

@@ -1,6 +1,8 @@
 // Tables and index lists in text: the forms that give the clean result, and those that must be refused.
 #include <fmt/core.h>
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -214,6 +216,66 @@ TEST_CASE("any double reads back exactly, across the reader's blocks") {
   const Table table = TableFile(SavedFile(text), {}, alone).read({{0}});
   const auto read = table.columns[0].as<double>();
   CHECK(std::equal(read.begin(), read.end(), values.begin(), values.end()));
+}
+
+TEST_CASE("decimals of any length and exponent are rounded as strtod rounds them") {
+  std::mt19937_64 random(2);
+  std::vector<std::string> cells{
+      "9007199254740993",       "9007199254740995",    "9007199254740993.001", "-0.0", "0e999", "1e23", "4.9e-324",
+      "1.7976931348623157e308", "0.99999999999999999", "18446744073709551617"};
+  while (cells.size() < 30000) {
+    std::string cell(1 + random() % 21, '0');
+    for (std::size_t at = random() % 3; at < cell.size(); ++at) cell[at] = static_cast<char>('0' + random() % 10);
+    if (cell.size() > 1 && random() % 4 != 0) cell.insert(1 + random() % (cell.size() - 1), ".");
+    if (random() % 2 == 0) cell += fmt::format("e{:+}", static_cast<int>(random() % 600) - 320);
+    cells.push_back(std::array{"", "-", "+"}[random() % 3] + cell);
+    // Half way between two doubles, or next to that.
+    cells.push_back(fmt::format("{}.0", ((random() >> 11 | std::uint64_t{1} << 52) << 4 | 8) + random() % 3 - 1));
+  }
+  std::string text = "x\n1.5\n";
+  for (const std::string& cell : cells) text += cell + '\n';
+  Ranks alone;
+  const Table table = TableFile(SavedFile(text), {}, alone).read({{0}});
+  REQUIRE(table.rows == std::ssize(cells) + 1);
+  const auto read = table.columns[0].as<double>().subspan(1);
+  const auto is_same = [](const std::string& cell, double value) {
+    return std::bit_cast<std::uint64_t>(std::strtod(cell.c_str(), nullptr)) == std::bit_cast<std::uint64_t>(value);
+  };
+  const auto wrong = std::mismatch(cells.begin(), cells.end(), read.begin(), is_same).first;
+  CHECK((wrong == cells.end() ? "none" : *wrong) == "none");
+}
+
+TEST_CASE("rows that are read in batches keep their values, ids and line numbers") {
+  constexpr int kRows = 700;
+  for (const char* form :
+       {"{},{}.5,{}\n", "\"{}\",\"{},5\",\"{}\",\r\n", " {} ; {},5 ;{}\r", "  {}\t {}5D-1 \t{} \n"}) {
+    CAPTURE(form);
+    const auto row = [&](const auto& id, const auto& x, const auto& y) {
+      return fmt::format(fmt::runtime(form), id, x, y);
+    };
+    const std::string end = row(0, 0, 0).back() == '\r' ? "\r" : "\n";
+    const char separator = form[0] != ' ' ? ',' : form[1] == ' ' ? ' ' : ';';
+    std::string text = fmt::format("id{0}x{0}y{1}", separator, end);
+    std::string xs;
+    std::string ys;
+    std::string ids;
+    for (int n = 0; n < kRows; ++n) {
+      if (n == 300) text += "# note" + end + end;
+      text += n % 97 == 96 ? row(fmt::format("r{}", n), n, "NA") : row(fmt::format("r{}", n), n, -n);
+      xs += fmt::format("{}.5 ", n);
+      ys += n % 97 == 96 ? "nan " : fmt::format("{} ", -n);
+      ids += fmt::format("<r{}>", n);
+    }
+    const std::string expected = fmt::format("{}/{}/{}", xs, ys, ids);
+    const auto outcome = [&](const std::string& more, Type type) {
+      return table_as_text(text + more, {"x", "y"}, {{}, "id"}, As::number_or_nan, type);
+    };
+    CHECK(outcome("", Type::f64) == expected);
+    CHECK(outcome("", Type::f32) == expected);
+    CHECK(outcome(row("Total", 1, 2), Type::f64).ends_with("<Total>!"));
+    CHECK(is_refusal(outcome(row("a", 1, "1e39") + row("b", "x", 2), Type::f32), "line 704: column 'y'"));
+    CHECK(is_refusal(outcome(row("a", 1, "2e") + row("b", 1, 2), Type::f64), "line 704: column 'y'"));
+  }
 }
 
 TEST_CASE("a fault is found among rows of plain numbers") {

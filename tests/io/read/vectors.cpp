@@ -163,6 +163,43 @@ TEST_CASE("input and queries share one order of bits") {
   CHECK(equal.substr(0, 64) == equal.substr(67, 64));
 }
 
+TEST_CASE("a line that is spelled as the one before it is still checked") {
+  const BitOptions bits{.format = BitFormat::bits};
+  CHECK(vectors_as_text("0.0 1.0 0.0e5\n1.0 0.0 0.0e0\n", bits) == "010 100 ");
+  for (const char* line : {"0.0 1.0 1.0e5", "0.0 2.0 0.0e5", "0.1 1.0 0.0e5"}) {
+    CHECK(is_refusal(vectors_as_text(fmt::format("0.0 1.0 0.0e5\n0.0 1.0 0.0e5\n{}\n", line), bits), "line 3"));
+  }
+}
+
+TEST_CASE("random hashes read back in hex of every length, and as decimals") {
+  std::mt19937_64 random(3);
+  for (int digits = 2; digits <= 50; ++digits) {
+    std::string bits;
+    std::string hex;
+    for (int digit = 0; digit < digits; ++digit) {
+      const std::uint64_t value = random() % 16;
+      bits += fmt::format("{:04b}", value);
+      hex += random() % 2 == 0 ? fmt::format("{:x}", value) : fmt::format("{:X}", value);
+    }
+    const BitOptions options{.format = BitFormat::hex};
+    CHECK(vectors_as_text(hex + ",my label", options) == bits + "<my label> ");
+    CHECK(vectors_as_text("my label\t" + hex, options) == bits + "<my label> ");
+    std::string damaged = hex;
+    damaged[random() % digits] = "/:@G`g\xb0"[digits % 7];
+    CHECK(is_refusal(vectors_as_text(fmt::format("{0}\n{0}\n{1}", hex, damaged), options), "not a hex digit"));
+  }
+  const BitOptions decimal{.format = BitFormat::uint64};
+  for (int shift = 0; shift < 64; ++shift) {
+    const std::uint64_t value = random() >> shift;
+    CHECK(vectors_as_text(fmt::format("{}\n{}", value, static_cast<std::int64_t>(~value)), decimal) ==
+          fmt::format("{:064b} {:064b} ", value, ~value));
+  }
+  CHECK(vectors_as_text("-9223372036854775808", decimal) == '1' + std::string(63, '0') + ' ');
+  for (const char* text : {"-9223372036854775809", "28446744073709551615", "+-5", "1234567890123456x8"}) {
+    CHECK(is_refusal(vectors_as_text(text, decimal), "whole number"));
+  }
+}
+
 TEST_CASE("random vectors read back at every width") {
   std::mt19937 random(2);
   for (int width = 1; width <= 140; ++width) {
@@ -170,16 +207,22 @@ TEST_CASE("random vectors read back at every width") {
     std::string together;
     std::string separated;
     std::string bytes;
+    std::string floats;
+    std::string truths;
     for (int row = 0; row < 3; ++row) {
       for (int bit = 0; bit < width; ++bit) {
         const char c = random() % 2 == 0 ? '0' : '1';
         together += c;
         separated += {c, bit + 1 < width ? " ,\t"[width % 3] : '\n'};
+        floats += fmt::format("{}.0{}", c, bit + 1 < width ? ", " : "\n");
+        truths += fmt::format("{}{}", c == '1' ? "True" : "False", separated.back());
         bytes += static_cast<char>(c - '0');
       }
       expected += together.substr(together.size() - width) + ' ';
       together += '\n';
     }
+    if (width > 1) CHECK(vectors_as_text(floats) == expected);
+    if (width > 1) CHECK(vectors_as_text(truths) == expected);
     const auto header = fmt::format("{{'descr': '|b1', 'fortran_order': False, 'shape': (3, {})}}", width);
     for (const std::string& text : {together, separated, npy_bytes(header, bytes)})
       CHECK(vectors_as_text(text) == expected);
