@@ -26,6 +26,9 @@ BitOptions reading_options(const Arguments& arguments) {
   options.query = arguments.text("--query");
   options.all_sites = arguments.has("--all-sites");
   options.count_sites = arguments.has("--min-sites");
+  // These record the checksum of the rows.
+  options.any_bit_order =
+      !arguments.has("--checkpoint") && !arguments.has("--part") && result_format(arguments) != OutputFormat::hdf5;
   return options;
 }
 

@@ -160,7 +160,11 @@ void RowInput::open_table(RowWork& work, const std::vector<int>& inputs, const s
   }
   // A rank or a part reads its own share alone.
   if (run_.ranks().size() > 1 || run_.arguments().has("--part")) return;
-  work.hold = run_.runtime().gpu().name.empty() ? kHeldOnHost : kHeldOnDevice;
+  if (!run_.runtime().gpu().name.empty()) {
+    work.hold = kHeldOnDevice;
+  } else if (rows_->rows() * static_cast<std::int64_t>(work.kernel.inputs * size_of(work.real())) <= kHeldOnHost) {
+    for (const Array& column : rows_->hold(work.kernel.inputs)) work.columns.push_back(column.bytes().data());
+  }
 }
 
 }  // namespace everypair::detail

@@ -38,7 +38,7 @@ class RowInput {
   Run& run_;
   std::vector<std::string> names_;
   std::unique_ptr<TableFile> table_;
-  std::unique_ptr<RowSource> rows_;
+  std::unique_ptr<TableSource> rows_;
   std::vector<Range> ranges_;
   std::unique_ptr<Grid> grid_;
 };

@@ -122,7 +122,8 @@ class BitReader {
         return std::ranges::any_of(opened.array->fields,
                                    [&](const ArrayField& field) { return equal_in_any_case(field.name, name); });
       };
-      return read_vector_array(*opened.array, input ? options_for_queries(options_, has_field) : options_, warn);
+      const BitOptions options = input ? options_for_queries(options_, has_field) : options_;
+      return read_vector_array(std::move(opened.array), options, warn);
     }
     LineReader lines(std::move(opened.text).value());
     if (options_.format == BitFormat::packed)
@@ -161,6 +162,12 @@ class BitReader {
   }
 
   void finish_vectors(VectorFile& input, std::optional<VectorFile>& queries) {
+    // A long job should not depend on its file staying as it is, and does not notice the copy.
+    constexpr std::int64_t kFewQueries = 1000;
+    const bool is_short = options_.query || (queries && queries->set.bits.rows <= kFewQueries);
+    const bool keeps_width = options_.width.value_or(input.set.bits.width) == input.set.bits.width;
+    if (!options_.any_bit_order || !is_short || !keeps_width) copy_out(input);
+    if (queries) copy_out(*queries);
     if (queries) join_flat_query(*queries, options_.width.value_or(input.set.bits.width));
     if (options_.width) narrow(input, *options_.width, "--bits says");
     if (options_.width && queries) narrow(*queries, *options_.width, "--bits says");
@@ -181,6 +188,9 @@ class BitReader {
       if (width == 64) {
         match_decimal_to_packed(input, *queries);
         match_decimal_to_packed(*queries, input);
+      }
+      if (input.is_in_place) {
+        for (std::uint64_t& word : queries->set.bits.words.as<std::uint64_t>()) word = mirror_each_byte(word);
       }
       result_.queries = std::move(queries->set);
     }

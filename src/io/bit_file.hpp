@@ -20,6 +20,10 @@ struct BitOptions {
   std::optional<std::string> query;    // --query
   bool all_sites = false;              // --all-sites
   bool count_sites = false;            // fill BitSet::known_elsewhere
+
+  // Lets a packed input be searched in its file by a few queries, which then take its order of bits. That changes no
+  // result, but it does change the checksum of the rows.
+  bool any_bit_order = false;
 };
 
 // Input and queries have one width and one order of bits.

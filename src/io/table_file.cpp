@@ -11,7 +11,7 @@ namespace everypair::detail {
 namespace {
 
 // Columns that are held, in memory or in mapped temporary files, beside columns that are read in place.
-class TableRows : public RowSource {
+class TableRows : public TableSource {
  public:
   TableRows(Table held, std::vector<ColumnRequest> in_place, std::vector<bool> is_in_place,
             std::shared_ptr<TableReader> table)
@@ -39,6 +39,19 @@ class TableRows : public RowSource {
     for (const bool is_in_place : is_in_place_)
       columns.push_back(is_in_place ? *next++ : (held++)->slice(first, count));
     return columns;
+  }
+
+  std::vector<Array> hold(int columns) override {
+    const auto end = in_place_.begin() + std::count(is_in_place_.begin(), is_in_place_.begin() + columns, true);
+    std::vector<Array> fresh;
+    if (end != in_place_.begin()) fresh = table_->stream({in_place_.begin(), end}, 0, rows());
+    in_place_.erase(in_place_.begin(), end);
+    auto next = fresh.begin();
+    for (int column = 0; column < columns; ++column) {
+      if (is_in_place_[column]) held_.columns.insert(held_.columns.begin() + column, *next++);
+      is_in_place_[column] = false;
+    }
+    return {held_.columns.begin(), held_.columns.begin() + columns};
   }
 
   std::uint64_t fingerprint() override {
@@ -144,7 +157,7 @@ Table TableFile::read(const std::vector<ColumnRequest>& requests, const TableFil
   return table;
 }
 
-std::unique_ptr<RowSource> TableFile::stream(const std::vector<ColumnRequest>& requests, Labels& ids) {
+std::unique_ptr<TableSource> TableFile::stream(const std::vector<ColumnRequest>& requests, Labels& ids) {
   Reader& reader = *reader_;
   const State plan = reader.ranks.from_root([&] {
     std::vector<std::uint8_t> flags;

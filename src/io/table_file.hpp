@@ -36,6 +36,12 @@ struct ColumnRequest {
   Type type = Type::f64;  // f32 or f64
 };
 
+class TableSource : public RowSource {
+ public:
+  // Every row of the first columns, which `read` then shares. What lies in a file as it is needed is not copied.
+  virtual std::vector<Array> hold(int columns) = 0;
+};
+
 // The root reads and the other ranks get copies, so `-` and pipes work under a launcher. Opening, `read` and `stream`
 // are collective and throw the same Error on every rank. Only one of the last two may be called, once.
 class TableFile {
@@ -56,7 +62,7 @@ class TableFile {
   Table read(const std::vector<ColumnRequest>& requests, const TableFile* groups_as = nullptr);
 
   // For tables that may be larger than memory. Fills `ids`.
-  std::unique_ptr<RowSource> stream(const std::vector<ColumnRequest>& requests, Labels& ids);
+  std::unique_ptr<TableSource> stream(const std::vector<ColumnRequest>& requests, Labels& ids);
 
   // After reading: the cells of a column that was asked for as `anything` and held text; else empty.
   const Labels& words(int column) const;

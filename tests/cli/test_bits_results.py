@@ -186,3 +186,19 @@ def test_plot_writes_a_png(everypair, tmp_path, command):
     everypair(command, ROOT / "inputs" / "fingerprints.fps", "-o", "result.h5")
     subprocess.run([sys.executable, ROOT / "scripts" / "plot", "result.h5"], check=True)
     assert (tmp_path / "result.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_packed_file_searched_in_place_gives_the_same_result_and_checksum(everypair):
+    rows = make_rows("random", 300, 128)
+    write("v.txt", "".join(bytes(row).hex() + "\n" for row in np.packbits(rows, axis=1)))
+    search = ["--queries", save("q.npy", rows[:3]), "-k", 5]
+    nearest = np.argsort(cdist(rows[:3], rows, "hamming"), kind="stable")[:, :5]
+    everypair("knn", save("v.npy", rows), *search, "-o", "j.npy")
+    assert np.array_equal(np.load("j.npy")["j"].reshape(3, 5), nearest)
+
+    def checksum(name):
+        everypair("knn", name, *search, "-o", "out.h5")
+        with h5py.File("out.h5") as file:
+            return file["provenance"].attrs["checksum of input"]
+
+    assert checksum("v.npy") == checksum("v.txt")

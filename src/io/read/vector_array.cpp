@@ -1,6 +1,7 @@
 // Reads bit vectors from .npy or HDF5: a bit a value, or packed into integers.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
@@ -94,6 +95,18 @@ class VectorArray {
     });
   }
 
+  std::optional<BitRows> borrow_packed(const std::shared_ptr<void>& owner) {
+    BitRows bits{array_.rows, 8 * element_.size * items_};
+    if (!array_.is_mapped() || bits.width > kMaxInputWidth) return std::nullopt;
+    const Values values = array_.values(field_, 0, bits.rows);
+    if (!lies_as_words(values) || reinterpret_cast<std::uintptr_t>(values.data) % alignof(std::max_align_t) != 0) {
+      return std::nullopt;
+    }
+    bits.words =
+        Array::borrow(reinterpret_cast<const std::uint64_t*>(values.data), bits.rows * bits.words_per_row(), owner);
+    return bits;
+  }
+
   Labels read_ids() {
     Labels ids;
     if (id_ < 0) return ids;
@@ -169,7 +182,16 @@ class VectorArray {
 
 }  // namespace
 
-VectorFile read_vector_array(ArrayFile& array, const BitOptions& options, const Warn& warn) {
+void copy_out(VectorFile& file) {
+  if (!std::exchange(file.is_in_place, false)) return;
+  Array& words = file.set.bits.words;
+  check_memory(static_cast<double>(words.bytes().size()), file.name);
+  const Array stored = std::exchange(words, Array(Type::u64, words.size()));
+  mirror_words(stored.bytes().data(), words.as<std::uint64_t>());
+}
+
+VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options, const Warn& warn) {
+  ArrayFile& array = *source;
   if (options.format && options.format != BitFormat::bits && options.format != BitFormat::packed) {
     refuse("{}: an array is read as `bits` or `packed`; the other formats are text", array.name);
   }
@@ -190,7 +212,9 @@ VectorFile read_vector_array(ArrayFile& array, const BitOptions& options, const 
       warn(fmt::format("{}: the values are small, yet each is read as {} packed bits, since not all are 0 or 1 ({})",
                        array.name, 8 * element.size, stray.empty() ? "--bits says so" : stray));
     }
-    file.set.bits = vectors.read_packed();
+    const std::optional<BitRows> in_place = vectors.borrow_packed(source);
+    file.set.bits = in_place ? *in_place : vectors.read_packed();
+    file.is_in_place = in_place.has_value();
     file.integer_bytes = element.size;
   }
   file.set.ids = vectors.read_ids();

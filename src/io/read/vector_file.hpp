@@ -1,6 +1,7 @@
 // The bit vectors of one file, whatever its format.
 #pragma once
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,12 +19,16 @@ struct VectorFile {
   std::int64_t first_line = 0;     // of the first vector; 0 in an array
   std::int64_t integer_bytes = 0;  // of a packed array
   bool is_flat = false;            // an array of one value a row
+  bool is_in_place = false;        // the words are the file's: read-only, and each byte has its first bit highest
 };
+
+// Gives a file that is in place words of its own, in the usual order.
+void copy_out(VectorFile& file);
 
 // `sample` comes from `lines`. Digits that may be hex or decimal are read as `if_unsure`.
 VectorFile read_vector_text(LineReader& lines, const std::vector<Line>& sample, const BitOptions& options,
                             std::optional<BitFormat> if_unsure, const Warn& warn);
 
-VectorFile read_vector_array(ArrayFile& array, const BitOptions& options, const Warn& warn);
+VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options, const Warn& warn);
 
 }  // namespace everypair::detail

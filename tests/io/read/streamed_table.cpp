@@ -53,6 +53,11 @@ TEST_CASE("every rank reads any rows, from memory, a temporary file or the array
       CHECK(columns[1].as<double>()[0] == first);
       CHECK(ids[17] == "17");
       fingerprints.push_back(source->fingerprint());
+
+      const std::vector<Array> held = source->hold(1);
+      CHECK(held.at(0).as<double>().back() == (kStreamedRows - 1) / 2.0);
+      CHECK(source->read(7, 1)[0].bytes().data() == held[0].slice(7, 1).bytes().data());
+      CHECK(source->fingerprint() == fingerprints.back());
     }
   }
   CHECK(std::count(fingerprints.begin(), fingerprints.end(), fingerprints.front()) == 6);

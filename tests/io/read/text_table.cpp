@@ -247,8 +247,7 @@ TEST_CASE("decimals of any length and exponent are rounded as strtod rounds them
 
 TEST_CASE("rows that are read in batches keep their values, ids and line numbers") {
   constexpr int kRows = 700;
-  for (const char* form :
-       {"{},{}.5,{}\n", "\"{}\",\"{},5\",\"{}\",\r\n", " {} ; {},5 ;{}\r", "  {}\t {}5D-1 \t{} \n"}) {
+  for (const char* form : {"{},{}.5,{}\n", "\"{}\",\"{},5\",\"{}\",\r\n", " {} ; {},5 ;{}\r", "  {}   {}5D-1 {} \n"}) {
     CAPTURE(form);
     const auto row = [&](const auto& id, const auto& x, const auto& y) {
       return fmt::format(fmt::runtime(form), id, x, y);

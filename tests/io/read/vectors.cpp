@@ -1,6 +1,7 @@
 // Bit vectors in every format and form.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <random>
 
 #include "everypair/io/bit_file.hpp"
@@ -161,6 +162,32 @@ TEST_CASE("input and queries share one order of bits") {
 
   const std::string equal = vectors_as_text(packed("<u8", "(1,)", "abcdefgh"), {.query = "7523094288207667809"});
   CHECK(equal.substr(0, 64) == equal.substr(67, 64));
+}
+
+TEST_CASE("packed rows stay in their file for a few queries, which take their order of bits") {
+  const std::string rows =
+      npy_bytes("{'descr': '|u1', 'fortran_order': False, 'shape': (3, 8)}", "abcdefghijklmnopqrstuvwx");
+  const auto spelled = [](std::string_view bytes, bool is_mirrored) {
+    std::string text;
+    for (const char byte : bytes) {
+      std::string bits = fmt::format("{:08b}", static_cast<int>(byte));
+      if (is_mirrored) std::ranges::reverse(bits);
+      text += bits;
+    }
+    return text + ' ';
+  };
+  const auto all = [&](bool is_mirrored) {
+    return spelled("abcdefgh", is_mirrored) + spelled("ijklmnop", is_mirrored) + spelled("qrstuvwx", is_mirrored);
+  };
+  const SavedFile queries(rows);
+  for (const bool any : {false, true}) {
+    CHECK(vectors_as_text(rows, {.any_bit_order = any}) == all(false));
+    CHECK(vectors_as_text(rows, {.queries = queries, .any_bit_order = any}) == all(any) + "/ " + all(any));
+    CHECK(vectors_as_text(rows, {.width = 64, .query = "0x6162636465666768", .any_bit_order = any}) ==
+          all(any) + "/ " + spelled("abcdefgh", any));
+    const std::string narrow = spelled("abcdefgh", false).substr(0, 63);
+    CHECK(vectors_as_text(rows, {.width = 63, .query = narrow, .any_bit_order = any}).starts_with(narrow + ' '));
+  }
 }
 
 TEST_CASE("a line that is spelled as the one before it is still checked") {
