@@ -55,6 +55,43 @@ class Bins {
     merge(pieces);
   }
 
+  // The same bytes as adding each. The terms share their bins, so they are cut by exact floating-point steps, which
+  // take a GPU a fraction of the time of 64-bit shifts.
+  template <int kCount>
+  EVERYPAIR_FUNCTION void add_all(const double (&terms)[kCount]) {
+    static_assert(kCount <= 1 << (53 - kWidth), "a double must hold the sum of the pieces");
+    unsigned exponent = 0;
+    for (const double term : terms) {
+      const auto own = static_cast<unsigned>(bits_of(term) >> 32) << 1;
+      exponent = own > exponent ? own : exponent;
+    }
+    exponent >>= 21;
+    const int top = static_cast<int>(exponent + kPlaceOfOne - 1023) / kWidth;
+    // Infinity and NaN are no digits, and the lowest bin's unit has no reciprocal.
+    if (exponent == kInfinityBits >> 52 || top < 2) {
+      double copies[kCount];  // for a loop that is not unrolled keeps its array out of the registers
+      memcpy(copies, terms, sizeof copies);
+      for (const double term : copies) add(term);
+      return;
+    }
+    const double per_unit = double_of(static_cast<std::uint64_t>(1023 + kPlaceOfOne - top * kWidth) << 52);
+    double sums[3] = {};
+    for (const double term : terms) {
+      double rest = term * per_unit;
+      for (double& sum : sums) {
+        const double piece = std::trunc(rest);
+        sum += piece;
+        rest = (rest - piece) / kStep;
+      }
+    }
+    Bins pieces;
+    pieces.top_ = top;
+    pieces.high_ = static_cast<std::int64_t>(sums[0]);
+    pieces.middle_ = static_cast<std::int64_t>(sums[1]);
+    pieces.low_ = static_cast<std::int64_t>(sums[2]);
+    merge(pieces);
+  }
+
   EVERYPAIR_FUNCTION void merge(Bins other) {
     if (other.top_ != top_) {
       const std::int64_t higher = other.top_ > top_ ? other.top_ : top_;

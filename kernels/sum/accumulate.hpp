@@ -1,5 +1,8 @@
 // Folds partial results into each row's accumulators, and turns those into values. No step needs an atomic.
+// Cutting each partial result into bins bounds it, and on a GPU, for doubles, so does reading them.
 #pragma once
+#include <type_traits>
+
 #include "everypair/kernels/merge/peaks.hpp"
 #include "everypair/kernels/sum/loops.hpp"
 #include "everypair/kernels/sum/work.hpp"
@@ -66,31 +69,43 @@ struct GatherPartials {
   }
 
   EVERYPAIR_FUNCTION void gather(Cell* run, int rows, std::uint32_t target, int which, std::int64_t offset) const {
+    if (layout.single) return gather_from(static_cast<const float*>(partials) + offset, run, rows, target, which);
+    gather_from(static_cast<const double*>(partials) + offset, run, rows, target, which);
+  }
+
+  template <class Real>
+  EVERYPAIR_FUNCTION void gather_from(const Real* from, Cell* run, int rows, std::uint32_t target, int which) const {
     const bool rows_side = which >= layout.channels;
-    const std::int64_t place = (rows_side ? which - layout.channels : which) * channel_stride + offset;
+    from += (rows_side ? which - layout.channels : which) * channel_stride;
     const double sign = which < layout.outputs ? column_sign : 1;
+    const std::uint32_t unwanted = rows_side ? Source::kColumn : 0;
     const std::uint32_t end = starts[target + 1];
     for (std::uint32_t next = starts[target]; next < end; next += kAhead) {
       for (int row = 0; row < rows; ++row) {
+        std::uint32_t named[kAhead];
+        Real read[kAhead];
+        EVERYPAIR_UNROLLED
+        for (int k = 0; k < kAhead; ++k) {
+          named[k] = sources[next + k < end ? next + k : next];
+          read[k] = from[(named[k] & Source::kPlace) + row];
+        }
         double values[kAhead];
         EVERYPAIR_UNROLLED
         for (int k = 0; k < kAhead; ++k) {
-          const std::uint32_t source = sources[next + k < end ? next + k : next];
-          const bool column = (source & Source::kColumn) != 0;
-          const double weight = (source & Source::kHalf) != 0 ? 0.5 : (column ? sign : 1);
-          const double value = weight * partial(place + (source & Source::kPlace) + row);
-          values[k] = column && rows_side ? 0 : value;
+          const bool column = (named[k] & Source::kColumn) != 0;
+          const double weight = (named[k] & Source::kHalf) != 0 ? 0.5 : (column ? sign : 1);
+          values[k] = weight * ((named[k] & unwanted) != 0 || next + k >= end ? 0 : read[k]);
         }
-        EVERYPAIR_UNROLLED
-        for (int k = 0; k < kAhead; ++k) {
-          if (next + k < end) run[row].add(values[k]);
+        if constexpr (kAhead > 1 && std::is_same_v<Cell, Bins>) {
+          run[row].add_all(values);
+        } else {
+          EVERYPAIR_UNROLLED
+          for (int k = 0; k < kAhead; ++k) {
+            if (next + k < end) run[row].add(values[k]);
+          }
         }
       }
     }
-  }
-
-  EVERYPAIR_FUNCTION double partial(std::int64_t place) const {
-    return layout.single ? static_cast<const float*>(partials)[place] : static_cast<const double*>(partials)[place];
   }
 };
 
@@ -144,6 +159,7 @@ struct FinishCells {
 // add is already the same on every run, and a level rounds once.
 struct AddRuns {
   static constexpr int kRun = 64;
+  static constexpr int kAhead = 16;
 
   const double* terms;
   std::int64_t length;
@@ -155,7 +171,11 @@ struct AddRuns {
     const double* list = terms + run / runs(length) * length;
     const std::int64_t first = run % runs(length) * kRun;
     Bins sum;
-    for (std::int64_t k = first; k < first + kRun && k < length; ++k) sum.add(list[k]);
+    for (std::int64_t next = first; next < first + kRun; next += kAhead) {
+      double values[kAhead];
+      for (int k = 0; k < kAhead; ++k) values[k] = next + k < length ? list[next + k] : 0;
+      sum.add_all(values);
+    }
     sums[run] = sum.value();
   }
 };

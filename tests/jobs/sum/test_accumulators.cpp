@@ -1,6 +1,7 @@
 // The accumulators give the same bits in any order and grouping, and the right ones.
 #include <algorithm>
 #include <cfloat>
+#include <cstring>
 #include <random>
 #include <vector>
 
@@ -31,6 +32,17 @@ void check_any_order(std::vector<double> terms, std::mt19937_64& random) {
   }
 }
 
+void check_several_at_once(const std::vector<double>& terms) {
+  Bins singly;
+  Bins together;
+  for (std::size_t first = 0; first < terms.size(); first += 4) {
+    double group[4] = {};
+    for (std::size_t k = first; k < std::min(first + 4, terms.size()); ++k) singly.add(group[k - first] = terms[k]);
+    together.add_all(group);
+  }
+  REQUIRE(std::memcmp(&singly, &together, sizeof(Bins)) == 0);
+}
+
 }  // namespace
 
 TEST_CASE("accumulators do not depend on order or grouping") {
@@ -56,6 +68,7 @@ TEST_CASE("accumulators do not depend on order or grouping") {
     if (trial % 7 == 0) terms.push_back(HUGE_VAL);
     if (trial % 11 == 0) terms.push_back(-HUGE_VAL);
     if (trial % 13 == 0) terms.insert(terms.end(), {std::nan("1"), -std::nan("2")});
+    check_several_at_once(terms);
     check_any_order<Bins>(terms, random);
     check_any_order<Peak>(terms, random);
     check_any_order<LogSum>(terms, random);
@@ -67,6 +80,7 @@ TEST_CASE("sums are exact where a double holds them") {
     CHECK(in_order<Bins>({value}) == value);
     CHECK(in_order<Bins>({value, value, -value}) == value);
     CHECK(in_order<LogSum>({value}) == value);
+    check_several_at_once({value, -DBL_TRUE_MIN, 3 * DBL_MIN});
   }
   CHECK(in_order<Bins>({1e20, 1, -1e20}) == 1);
   CHECK(in_order<Bins>({1, -0x1p-53}) == 1 - 0x1p-53);
