@@ -18,9 +18,13 @@ struct NarrowSeries<true> {  // 4.9e-15
   static constexpr double kTerms[] = {1, 1, 0.49999999673167533, 0.16666523865466337, 0.041472938225782845};
 };
 
-// 2^(j/64). The table stays in the L1 cache.
-EVERYPAIR_FUNCTION double sixty_fourths(int j) {
-  alignas(128) static const double kTable[64] = {
+struct SixtyFourths {
+  __UINT64_TYPE__ entries[64];
+};
+
+// The bits of 2^(j/64), less j in the place below the exponent, so that adding any k there needs no mask.
+EVERYPAIR_FUNCTION constexpr SixtyFourths tabulate_sixty_fourths() {
+  constexpr double kPowers[64] = {
       0x1.0000000000000p+0, 0x1.02c9a3e778061p+0, 0x1.059b0d3158574p+0, 0x1.0874518759bc8p+0, 0x1.0b5586cf9890fp+0,
       0x1.0e3ec32d3d1a2p+0, 0x1.11301d0125b51p+0, 0x1.1429aaea92de0p+0, 0x1.172b83c7d517bp+0, 0x1.1a35beb6fcb75p+0,
       0x1.1d4873168b9aap+0, 0x1.2063b88628cd6p+0, 0x1.2387a6e756238p+0, 0x1.26b4565e27cddp+0, 0x1.29e9df51fdee1p+0,
@@ -34,7 +38,19 @@ EVERYPAIR_FUNCTION double sixty_fourths(int j) {
       0x1.b7f76f2fb5e47p+0, 0x1.bcc1e904bc1d2p+0, 0x1.c199bdd85529cp+0, 0x1.c67f12e57d14bp+0, 0x1.cb720dcef9069p+0,
       0x1.d072d4a07897cp+0, 0x1.d5818dcfba487p+0, 0x1.da9e603db3285p+0, 0x1.dfc97337b9b5fp+0, 0x1.e502ee78b3ff6p+0,
       0x1.ea4afa2a490dap+0, 0x1.efa1bee615a27p+0, 0x1.f50765b6e4540p+0, 0x1.fa7c1819e90d8p+0};
-  return __ldg(kTable + j);
+  SixtyFourths table{};
+  for (__UINT64_TYPE__ j = 0; j < 64; ++j)
+    table.entries[j] = __builtin_bit_cast(__UINT64_TYPE__, kPowers[j]) - (j << 46);
+  return table;
+}
+
+// 2^(k/64), with an exponent that wraps round. The table stays in the L1 cache.
+EVERYPAIR_FUNCTION double sixty_fourths(unsigned k) {
+  alignas(128) static constexpr SixtyFourths kTable = tabulate_sixty_fourths();
+  const __UINT64_TYPE__* place;  // one instruction fewer than the compiler would take
+  asm("mad.wide.u32 %0, %1, 8, %2;" : "=l"(place) : "r"(k % 64), "l"(kTable.entries));
+  const __UINT64_TYPE__ entry = __ldg(place);
+  return __hiloint2double((entry >> 32) + (k << 14), entry);
 }
 
 EVERYPAIR_FUNCTION unsigned upper_word(double x) { return __double2hiint(x); }
@@ -47,8 +63,13 @@ EVERYPAIR_FUNCTION double exp_clamped(double x) {
   constexpr unsigned kInfinity = 0x7ff00000;
   constexpr unsigned kEdge = __builtin_bit_cast(__UINT64_TYPE__, exp_argument<kForm>(1080)) >> 32;
   const unsigned word = upper_word(x);
-  const unsigned sign = kForm & kExpNonpositive ? kSign : word & kSign;
-  return with_upper_word(x, word - (sign | kEdge) <= kInfinity - kEdge ? sign | kEdge : word);
+  if constexpr ((kForm & kExpNonpositive) != 0) {
+    constexpr unsigned kTurn = ~(kSign | kInfinity);  // makes minus infinity the greatest word
+    return with_upper_word(x, __viaddmin_u32(word, kTurn, (kSign | kEdge) + kTurn) - kTurn);
+  } else {
+    const unsigned edge = (word & kSign) | kEdge;
+    return with_upper_word(x, word - edge <= kInfinity - kEdge ? edge : word);
+  }
 }
 
 template <unsigned kForm>
@@ -64,14 +85,13 @@ EVERYPAIR_FUNCTION double exp(double x) {
   const double rounded = kForm & kExpBaseTwo ? __dadd_ru(x, kRounder) : __fma_ru(x, kLog2E, kRounder);
   const double r = exp_remainder<kForm>(x, rounded - kRounder);
   const int k = __double2loint(rounded);
-  const double entry = sixty_fourths(k & 63);
+  const double power = sixty_fourths(k);
   if constexpr (kNonpositive) {
-    const double factor = with_upper_word(entry, upper_word(entry) + ((k & ~63U) << 14));
-    return factor * exp_horner<kForm, Series, -kShift>(r);
+    return power * exp_horner<kForm, Series, -kShift>(r);
   } else {
     const unsigned half = k >> 7;
-    const double first = with_upper_word(entry, upper_word(entry) + (half << 20));
-    const double second = with_upper_word(0, ((k >> 6) - half + Format<double>::kBias) << 20);
+    const double first = with_upper_word(power, upper_word(power) - (half << 20));
+    const double second = with_upper_word(0, (half + Format<double>::kBias) << 20);
     return math::fma(first * r, exp_horner<kForm, Series, 0, 1>(r), first) * second;
   }
 }
