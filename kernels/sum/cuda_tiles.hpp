@@ -1,6 +1,6 @@
 // Tiles of a pair sum on CUDA.
 //
-// Instruction issue bounds it in single precision and the FP64 units in double, so all but the functor's arithmetic is
+// Instruction issue and the two register banks that feed it bound the kernel, so all but the functor's arithmetic is
 // spread over several rows a thread. A block takes a tile, and each of its four warps a quarter of the columns. A warp
 // keeps a strip of rows in registers and meets 32 columns in 32 steps: at step s a lane has column `lane ^ s`, whose
 // partial results follow it from lane to lane by shuffles. Only steps that have a pair to leave out are masked.
@@ -18,6 +18,7 @@ struct CudaTiles {
 
   static constexpr bool kIsSum = Reducer<Real>::kIsSum;
   static constexpr int kWarps = 4;
+  static constexpr int kThreads = kWarps * kWordRows;
   static constexpr int kHalf = kWordRows / 2;
   static constexpr int kChannels = Functor::kChannels;
   static constexpr int kRegistersPerRow = (Functor::kRowTerms * sizeof(Real) + 2 * kChannels * sizeof(Partial)) / 4;
@@ -27,8 +28,10 @@ struct CudaTiles {
   // Steps unrolled, and blocks on a multiprocessor, which caps the registers: the best of those tried on an H100.
   static constexpr bool kLight = kRows * kRegistersPerRow <= 48;
   static constexpr bool kDouble = sizeof(Real) == 8;
-  static constexpr int kSteps = !kIsSum || !kNarrow ? 1 : (kLight ? 4 : (kDouble ? 8 : 2));
+  static constexpr int kSteps = !kIsSum || !kNarrow ? 1 : (kDouble && !kLight ? 8 : 4);
   static constexpr int kBlocksAtOnce = !kNarrow ? 2 : (kLight ? 4 : 3) - (kDouble ? 1 : 0);
+  // The rows' second level then lies in local memory, which leaves the compiler registers to overlap pairs with.
+  static constexpr bool kCrowded = kIsSum && kNarrow && !kLight && !kDouble;
 
   static constexpr int kPerPacket = kPacketLayout<Real>.packet;
   static constexpr int kPackets = (Functor::kColumnTerms + kPerPacket - 1) / kPerPacket;
@@ -48,25 +51,31 @@ struct CudaTiles {
   TileWork work;
   std::int64_t first;
 
+  // A block is a tile of a range, not a team. Every team kernel begins with a loop that may spin on a lock, after which
+  // the compiler no longer trusts a warp to stay together, and cuts the inner loop at its shuffles.
   static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
-    using Teams = Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<kWarps * kWordRows, kBlocksAtOnce>>;
+    using Blocks = Kokkos::MDRangePolicy<Kokkos::Cuda, Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>,
+                                         Kokkos::IndexType<int>, Kokkos::LaunchBounds<kThreads, kBlocksAtOnce>>;
     Kokkos::parallel_for("everypair::sum::cuda_tiles",
-                         Teams(space_of(work), static_cast<int>(end - first), kWarps * kWordRows),
+                         Blocks(space_of(work), {0, 0}, {static_cast<int>(end - first) * kThreads, 1}, {kThreads, 1}),
                          CudaTiles{work.copy_of_functor<Functor>(), work, first});
   }
 
-  __device__ __forceinline__ void operator()(const TileTeams::member_type& team) const {
+  __device__ __forceinline__ void operator()(unsigned thread, int /*unused*/) const {
+    __syncthreads();  // shows the compiler that the whole block is here
     __shared__ unsigned words[kWarps][kStrip];
-    const int lane = team.team_rank() % kWordRows;
-    const int warp = uniform(team.team_rank() / kWordRows);
+    const int rank = thread % kThreads;
+    const int lane = rank % kWordRows;
+    const int warp = uniform(rank / kWordRows);
     const Reducer<Real> reducer(work.reduction);
-    const Tile<Functor> tile(work, first + uniform(team.league_rank()));
+    const Tile<Functor> tile(work, first + uniform<int>(thread / kThreads));
     const int first_column = warp * (work.side / kWarps);
 
 #pragma unroll 1
     for (int row = 0; row < tile.height; row += kStrip) {
       Strip strip;
-      Partial sums[kRows][kChannels];
+      alignas(16) Partial second_level[kRows][kChannels];
+      auto& sums = kCrowded ? in_memory(second_level) : second_level;
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         unpack(packets<Functor::kRowTerms>(work.row_terms, tile.top + row + r * kWordRows) + lane, strip.terms[r]);
@@ -201,7 +210,7 @@ struct CudaTiles {
       for (int r = 0; r < kRows; ++r) quarters[warp][r * kWordRows + lane] = sums[r][k];
       __syncthreads();
 #pragma unroll 1
-      for (int row = warp * kWordRows + lane; row < kStrip; row += kWarps * kWordRows) {
+      for (int row = warp * kWordRows + lane; row < kStrip; row += kThreads) {
         Partial whole = quarters[0][row];
         for (int other = 1; other < kWarps; ++other) reducer.merge(whole, quarters[other][row]);
         closed[k * work.side + row] = reducer.close(whole);

@@ -18,6 +18,14 @@ __device__ __forceinline__ T* pinned(T* shared) {
   return static_cast<T*>(__cvta_shared_to_generic(uniform(static_cast<unsigned>(__cvta_generic_to_shared(shared)))));
 }
 
+// Keeps a variable, aligned to 16 bytes, out of the registers.
+template <class T>
+__device__ __forceinline__ T& in_memory(T& variable) {
+  T* address = &variable;
+  asm volatile("" : "+l"(address));
+  return *static_cast<T*>(__builtin_assume_aligned(address, 16));
+}
+
 __device__ __forceinline__ float exchange(float value, int distance) {
   return __shfl_xor_sync(kWholeWarp, value, distance);
 }

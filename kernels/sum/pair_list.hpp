@@ -1,4 +1,4 @@
-// Evaluates listed pairs one by one: for `only`, for `self`, and to find a pair that is not finite.
+// Evaluates listed pairs: for `only`, for `self`, and to find a pair that is not finite. Scattered reads bound it.
 #pragma once
 #include "everypair/kernels/sum/receiver.hpp"
 

@@ -1,6 +1,7 @@
 // Tiles of a pair sum in plain Kokkos: right on any backend, and a second opinion for the tuned kernels.
 //
 // A team takes a tile and cuts it into squares. In each round its threads take squares that share no row and no column.
+// A square's partial results lie in memory, and loading and storing them bounds it.
 #pragma once
 #include <Kokkos_Core.hpp>
 
