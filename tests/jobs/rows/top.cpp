@@ -112,6 +112,16 @@ struct Peak {
   }
 };
 
+// Rises with the row, and puts every row of the sample above the rest.
+struct SampleFirst {
+  StripSample sample;
+
+  KOKKOS_INLINE_FUNCTION double operator()(std::int64_t row, double /*threshold*/) const {
+    const bool sampled = sample.offset(row / (sample.sparseness * kStripRows)) == row - row % kStripRows;
+    return static_cast<double>(sampled ? row + sample.rows : row);
+  }
+};
+
 struct Bowl {
   using Real = double;
   static constexpr int kInputs = 3;
@@ -144,8 +154,9 @@ TEST_CASE("top agrees with a stable sort after several samples, and where surviv
     CAPTURE(kind);
     const auto scores = make_scores<float>(static_cast<Scores>(kind), 600'001, random);
     const Buffer<float> view = as_view(scores);
-    for (const TopOptions& options : {TopOptions{.k = 100}, TopOptions{.k = 3, .keep_better_than = -0.5},
-                                      TopOptions{.k = 140'000, .smallest = true}}) {
+    for (const TopOptions& options :
+         {TopOptions{.k = 100}, TopOptions{.k = 1024}, TopOptions{.k = 3, .keep_better_than = -0.5},
+          TopOptions{.k = 140'000, .smallest = true}}) {
       expect_top(scores, options, top({}, view, options));
     }
   }
@@ -159,7 +170,17 @@ TEST_CASE("top is right where its sample holds all the good scores") {
     for (int n = 0; n < kStripRows; ++n) scores[sample.offset(strip) + n] += 10;
   }
   scores[77] = std::nan("");
-  for (const std::int64_t k : {3000, 50'000}) expect_top(scores, {.k = k}, top({}, as_view(scores), {.k = k}));
+  for (const std::int64_t k : {1000, 3000, 50'000}) expect_top(scores, {.k = k}, top({}, as_view(scores), {.k = k}));
+}
+
+TEST_CASE("top is right where a sample has more survivors than there is room for") {
+  const StripSample sample{0, 640 * 64 * kStripRows, 64};
+  const std::int64_t k = 5000;
+  std::vector<std::int64_t> expected;
+  for (std::int64_t n = sample.strips() * kStripRows - 1; std::ssize(expected) < k; --n) {
+    expected.push_back(sample.offset(n / kStripRows) + n % kStripRows);
+  }
+  CHECK((as_vector(top({}, sample.rows, SampleFirst{sample}, {.k = k}).rows) == expected));
 }
 
 TEST_CASE("top reads a column of a wider View") {
