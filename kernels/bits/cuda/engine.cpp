@@ -14,8 +14,6 @@ namespace {
 
 // Steps of one pair that take an H100 some 50 ms. Most jobs are then one launch, with one tail.
 constexpr std::int64_t kStepsOfBatch = std::int64_t{1} << 40;
-// A search for neighbours meets each pair once only if one batch holds them all.
-constexpr std::int64_t kStepsOfSearch = 4 * kStepsOfBatch;
 constexpr std::int64_t kBinSamples = 1024;
 
 struct SumSampleBins {
@@ -45,8 +43,7 @@ class CudaBitEngine : public BitEngine {
       : setup_(setup),
         scanner_(setup.space, setup.pairs),
         stripes_(setup.pairs.queries.rows, setup.pairs.input.rows, pairing_of(setup)) {
-    if (setup.work != BitWork::neighbours) return;
-    search_.emplace(scanner_, setup.size, batch_stripes() * Stripes::kHeight);
+    if (setup.work == BitWork::neighbours) search_.emplace(scanner_, setup.size);
   }
 
   std::int64_t bytes() const override { return scanner_.bytes() + (search_ ? search_->bytes() : 0); }
@@ -60,7 +57,10 @@ class CudaBitEngine : public BitEngine {
   EnginePlan plan() override {
     scanner_.pack();
     if (setup_.work == BitWork::histogram) first_bin_ = centre_bin_window();
-    const std::int64_t stripes = batch_stripes();
+    const std::int64_t rows = search_ && search_->wants_one_batch()
+                                  ? setup_.pairs.queries.rows
+                                  : pieces_of(kStepsOfBatch / scanner_.steps(), setup_.pairs.input.rows);
+    const std::int64_t stripes = pieces_of(rows, Stripes::kHeight);
     return {.kernel = scanner_.kind() == CoreKind::few ? "cuda mma, few queries" : std::string("cuda ") + kProductName,
             .tiles = stripes_.tiles(),
             .first_batch = stripes * stripes_.across(),
@@ -112,11 +112,6 @@ class CudaBitEngine : public BitEngine {
   template <class Visitor>
   void scan(const char* label, const typename Visitor::Work& work, Tiles batch) const {
     for (const Area& area : stripes_.areas(batch)) scanner_.scan<Visitor>(label, work, area, scanner_.operands());
-  }
-
-  std::int64_t batch_stripes() const {
-    const std::int64_t steps = setup_.work == BitWork::neighbours ? kStepsOfSearch : kStepsOfBatch;
-    return pieces_of(pieces_of(steps / scanner_.steps(), setup_.pairs.input.rows), Stripes::kHeight);
   }
 
   std::uint32_t centre_bin_window() const {

@@ -38,6 +38,7 @@ struct FewCore {
          left += kWarps * kBlockColumns) {
       const Gate gate = rows[quad()].gate;
       if (__all_sync(kAllLanes, gate.shut()) != 0) return;
+      prefetch(left + kWarps * kBlockColumns, area);
       Products products{};
       add_planes(products, query, left, sequences);
       int best = 0;
@@ -57,6 +58,15 @@ struct FewCore {
         sieve.offer_line(Terms{shared.terms[warp()].values}, rows[row], top + row, left);
       }
     }
+  }
+
+  // The start of a block, a line to a lane. A warp's own loads of narrow rows are too few to keep memory busy.
+  EVERYPAIR_DEVICE void prefetch(RowNumber left, const Area& area) const {
+    constexpr int kLineWords = 16;
+    const std::int64_t words =
+        min(std::int64_t{area.end_column} - left, std::int64_t{kBlockColumns}) * input.bits.words;
+    if (lane() * kLineWords < words)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(input.bits[left] + lane() * kLineWords));
   }
 
   EVERYPAIR_DEVICE int weight_of(RowNumber query) const {

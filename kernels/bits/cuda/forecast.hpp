@@ -19,31 +19,39 @@ struct Forecast {
 
   ColumnSample sample;
   std::int64_t share_blocks;  // of a team, if the sample is packed; else 0
-  Attempt hopeful;            // fails for a few rows in a hundred
+  Attempt hopeful;            // fails for a few rows in a hundred, or for few rows in a few searches of a hundred
   Attempt safe;               // hardly ever
 };
 
-// So many of the sample are expected among a row's k nearest; `deviations` and `extra` are the margin above that.
-inline Attempt attempt_for(const ColumnSample& sample, std::int64_t k, double deviations, double extra) {
+// A bound that is too tight with about this chance, and a pool that overflows about as seldom. The number of sampled
+// columns among a row's k nearest has Poisson's distribution, and the bound must let one more pass.
+inline Attempt attempt_for(const ColumnSample& sample, std::int64_t k, double chance, std::int64_t least_capacity) {
   const double stride = static_cast<double>(sample.columns) / static_cast<double>(sample.size);
   const double expected = static_cast<double>(k) / stride;
-  const double wanted = expected + deviations * std::sqrt(expected) + extra;
+  double wanted = 0;
+  for (double exactly = std::exp(-expected), at_least = 1; at_least > chance; exactly *= expected / ++wanted) {
+    at_least -= exactly;
+  }
   // Two of them may share a group.
   const double groups = std::ceil(-kGroups * std::expm1(-wanted / kGroups));
   const double rank = std::min({groups, static_cast<double>(k), kGroups - 2.0});
   const double passing = -kGroups * std::log1p(-rank / kGroups);
-  const std::int64_t most = std::llround(stride * (passing + (deviations + 0.5) * std::sqrt(passing)));
-  return {static_cast<int>(rank), std::min(std::max(most, 2 * k), sample.columns)};
+  const std::int64_t most = std::llround(stride * (passing + std::sqrt(-2 * std::log(chance) * passing)));
+  return {static_cast<int>(rank), std::min(std::max({most, 2 * k, least_capacity}), sample.columns)};
 }
 
 inline Forecast forecast_for(const Scanner& scanner, const Area& area, std::int64_t k) {
-  constexpr std::int64_t kMostStretches = 1 << Note::kStretchBits;
+  constexpr std::int64_t kMostStretches = Note::kStretches;
   constexpr std::int64_t kMostShareBlocks = 64;
   // More of the sample among the k nearest would fill all groups.
   constexpr std::int64_t kMostExpected = 12;
   // Packing a sample costs about as much as comparing so many words one by one, and a second pass as so many hits.
   constexpr std::int64_t kWordsOfPacking = 1 << 21;
   constexpr std::int64_t kNeighboursOfPass = 1 << 16;
+
+  constexpr double kHopefulChance = 0.035;
+  constexpr double kSafeChance = 1e-6;
+  constexpr std::int64_t kSpareKeys = 1 << 18;
 
   const BitPairs& pairs = scanner.pairs();
   const std::int64_t columns = area.columns();
@@ -52,7 +60,8 @@ inline Forecast forecast_for(const Scanner& scanner, const Area& area, std::int6
 
   // The sample's cost falls with the stride and that of the hits rises, so the best stride goes as a square root.
   const bool shows_in_products = pairs.min_sites <= 0;
-  const auto balanced = std::llround(std::sqrt(static_cast<double>(columns)) / (shows_in_products ? 60 : 2));
+  const double sampled_per_root = !shows_in_products ? 2 : scanner.kind() == CoreKind::few ? 15 : 60;
+  const auto balanced = std::llround(std::sqrt(static_cast<double>(columns)) / sampled_per_root);
   const std::int64_t stride = std::max<std::int64_t>({Forecast::kLeastStride, balanced, k / kMostExpected});
   ColumnSample& sample = forecast.sample;
   sample.size = pieces_of(columns / stride, kGroups) * kGroups;
@@ -68,8 +77,10 @@ inline Forecast forecast_for(const Scanner& scanner, const Area& area, std::int6
     sample.stretches = shares * forecast.share_blocks;
     sample.size = sample.stretches * ColumnSample::kPackedStretch;
   }
-  forecast.safe = attempt_for(sample, k, 7, 4);
-  forecast.hopeful = area.rows() * k <= kNeighboursOfPass ? forecast.safe : attempt_for(sample, k, 2, 0.5);
+  const std::int64_t rows = area.rows();
+  const double chance = kHopefulChance / static_cast<double>(rows * k <= kNeighboursOfPass ? rows : 1);
+  forecast.hopeful = attempt_for(sample, k, chance, kSpareKeys / rows);
+  forecast.safe = attempt_for(sample, k, std::min(chance, kSafeChance), kSpareKeys / rows);
   return forecast;
 }
 

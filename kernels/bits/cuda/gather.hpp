@@ -6,7 +6,7 @@
 
 namespace everypair::detail::tensor {
 
-// `Taker` has limit(i, column), and take(hit, live), which a whole warp calls.
+// `Taker` has limit(i, column), and take(hit, live), which a whole warp calls and which says whether it wants more.
 template <class Taker>
 class Gather {
  public:
@@ -33,7 +33,7 @@ class Gather {
   EVERYPAIR_DEVICE void flush() {
     if (count_ == 0) return;
     __syncwarp();
-    taker_.take(hits_[min(lane(), count_ - 1)], lane() < count_);
+    if (wants_more_) wants_more_ = taker_.take(hits_[min(lane(), count_ - 1)], lane() < count_);
     count_ = 0;
     __syncwarp();
   }
@@ -44,6 +44,7 @@ class Gather {
   const Taker& taker_;
   Hit* hits_;
   int count_ = 0;
+  bool wants_more_ = true;
 };
 
 EVERYPAIR_DEVICE bool passes_limit(const BitPairs& pairs, const Hit& hit) {

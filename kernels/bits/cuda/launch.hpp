@@ -17,14 +17,28 @@ DeviceArray<T> device_array(const std::string& label, std::int64_t size) {
 
 using EachRow = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>>;
 
-// The bounds leave a thread 128 registers, so 16 warps share a multiprocessor whatever the size of a team. The hint
-// passes the functor as an argument, with no wait for constant memory.
+template <class Functor>
+struct OneToEachTeam {
+  Functor functor;
+
+  EVERYPAIR_DEVICE void operator()(std::int64_t place, std::int64_t /*warp*/) const {
+    __syncthreads();  // shows the compiler that the whole team is here
+    functor(__shfl_sync(kAllLanes, static_cast<std::uint32_t>(static_cast<std::uint64_t>(place) / kLanes), 0));
+  }
+};
+
+// A whole team calls `functor` with its number. It is a tile of a range, since a TeamPolicy starts with a loop on a
+// lock after which the compiler no longer trusts a warp to stay together. The bounds leave a thread 128 registers, so
+// 16 warps share a multiprocessor whatever the size of a team. The hint passes the functor as an argument, with no wait
+// for constant memory.
 template <class Functor>
 void launch_teams(const char* label, const Kokkos::Cuda& space, std::int64_t teams, int warps, const Functor& functor) {
-  const Kokkos::TeamPolicy<Kokkos::Cuda, Kokkos::LaunchBounds<16 * kLanes, 1>> policy(space, static_cast<int>(teams),
-                                                                                      warps, kLanes);
-  Kokkos::parallel_for(
-      label, Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight), functor);
+  using Policy = Kokkos::MDRangePolicy<Kokkos::Cuda, Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>,
+                                       Kokkos::IndexType<std::int64_t>, Kokkos::LaunchBounds<16 * kLanes, 1>>;
+  const Policy policy(space, {0, 0}, {teams * kLanes, std::int64_t{warps}}, {kLanes, warps});
+  Kokkos::parallel_for(label,
+                       Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
+                       OneToEachTeam<Functor>{functor});
 }
 
 template <class Functor>
@@ -34,9 +48,8 @@ struct OneToEachWarp {
   Functor functor;
   std::int64_t count;
 
-  template <class Team>
-  __device__ void operator()(const Team& team) const {
-    const std::int64_t n = std::int64_t{team.league_rank()} * kWarps + warp();
+  EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
+    const std::int64_t n = std::int64_t{team} * kWarps + __shfl_sync(kAllLanes, warp(), 0);
     if (n < count) functor(static_cast<std::uint32_t>(n));
   }
 };

@@ -21,13 +21,12 @@ struct DrainToLongList {
     std::uint32_t rank;
   };
 
-  template <class Team>
-  __device__ void operator()(const Team& team) const {
+  EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
     __shared__ Shared shared;
-    const RowNumber row = drain.pools.row_of(team.league_rank());
+    const RowNumber row = drain.pools.row_of(team);
     const auto k = static_cast<std::uint32_t>(drain.lists.k);
     NeighbourKey* list = drain.list_of(row);
-    NeighbourKey* pool = drain.pools.keys_of(team.league_rank());
+    NeighbourKey* pool = drain.pools.keys_of(team);
     if (thread() == 0) {
       shared.size = drain.pools.size_of(row);
       shared.kept = 0;
@@ -98,12 +97,11 @@ struct SortLongList {
 
   static int warps_for(std::int64_t k) { return k <= 128 ? 1 : k <= kSharedKeys ? 4 : 16; }
 
-  template <class Team>
-  __device__ void operator()(const Team& team) const {
+  EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
     __shared__ NeighbourKey copy[kSharedKeys];
-    NeighbourKey* list = lists.keys + (first_row + team.league_rank()) * lists.k;
+    NeighbourKey* list = lists.keys + (first_row + team) * lists.k;
     const auto k = static_cast<unsigned>(lists.k);
-    const unsigned threads = team.team_size() * kLanes;
+    const unsigned threads = blockDim.y * kLanes;
     if (k > kSharedKeys) return sort(list, k, threads);
     for (unsigned n = thread(); n < k; n += threads) copy[n] = list[n];
     __syncthreads();

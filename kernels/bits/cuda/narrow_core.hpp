@@ -29,8 +29,10 @@ struct NarrowCore {
   static constexpr int kStageBlocks = kStageSlabs / kSteps;
   static constexpr int kDepth = kSteps * kStepBits / 2;
 
-  // A lane's suspects are a bit for each layer, block of the stage and row of its two.
-  static constexpr int kLayerSuspects = 2 * kStageSlabs;
+  // A suspect is the 32 columns of a block that a lane has for one of its two rows, if the best of them passes. A lane
+  // has a bit for each layer, block of the stage and row, from the top bit down.
+  static constexpr unsigned kLayerSuspects = 2 * kStageSlabs;
+  static constexpr unsigned kLineSuspects = kBlockColumns / kLanes;
   // So many in a warp's stage are a reason to ask for the limits again.
   static constexpr unsigned kDenseSuspects = 64;
   // Warps that flush together hold each other up once.
@@ -49,7 +51,9 @@ struct NarrowCore {
       const RowNumber next = left + kStageBlocks * kBlockColumns;
       if constexpr (Gathers<Visitor>) {
         const unsigned count = __reduce_add_sync(kAllLanes, __popc(suspects));
-        if (count > 0) examine(sieve, shared, stage, suspects, left);
+        const Examiner<Visitor> examiner{sieve, shared, queries + area.top() / kBlockColumns * kSteps, stage, left};
+        const unsigned whole = count >= kLineSuspects ? examiner.take_whole_lines(suspects) : 0;
+        if (count > 0) examiner.take(suspects ^ whole);
         if (count >= kDenseSuspects && blocks > kStageBlocks) open_rows(sieve, shared, next);
         if ((next - area.first_column) % kFlushColumns == 0) visitor.flush();
       }
@@ -76,84 +80,150 @@ struct NarrowCore {
                                        RowNumber left) const {
     const Area& area = sieve.area;
     unsigned suspects = 0;
-    for (RowNumber layer = 0; area.top() + layer < area.end_row; layer += kLayerRows) {
+    RowNumber layer = 0;
+    for (; area.top() + layer < area.end_row; layer += kLayerRows) {
       const RowNumber row = layer + warp() * kWarpRows;
       const RowNumber top = area.top() + row;
       const NarrowSlab* own = queries + min(top, area.end_row - 1) / kBlockColumns * kSteps;
       Fragment fragments[kSteps];
       for (int step = 0; step < kSteps; ++step) fragments[step] = load_fragment(own[step], top);
-      const int least[2] = {shared.rows[row + quad()].gate.least, shared.rows[row + quad() + 8].gate.least};
-      unsigned bit = 1U << layer / kLayerRows * kLayerSuspects;
+      if constexpr (Gathers<Visitor>) {
+        suspects = suspects << kLayerSuspects | find_suspects(fragments, stage, blocks, shared.rows + row);
+      } else {
 #pragma unroll 1
-      for (int block = 0; block < blocks; ++block, bit <<= 2) {
-        Products products;
-        multiply(products, fragments, stage + block * kSteps, false);
-        if constexpr (Gathers<Visitor>) {
-          const int2 best = best_values(products, NoTerms{}, Gate{}, Gate{});
-          if (best.x >= least[0]) suspects |= bit;
-          if (best.y >= least[1]) suspects |= 2 * bit;
-        } else {
+        for (int block = 0; block < blocks; ++block) {
+          Products products;
+          multiply(products, fragments, stage, block * kSteps, false);
           sieve.sift(products, NoTerms{}, shared.rows + row, top, left + block * kBlockColumns);
         }
       }
     }
-    return suspects;
+    return suspects << (kNarrowRows - layer) / kLayerRows * kLayerSuspects;
   }
 
-  // A suspect is the 32 columns that one lane had for one row. The warp counts their bits anew, a column to a lane.
+  // Of one layer. The sign of a difference is the cheapest test to keep.
+  EVERYPAIR_DEVICE static unsigned find_suspects(const Fragment (&fragments)[kSteps], const NarrowSlab* stage,
+                                                 int blocks, const RowState* rows) {
+    const int least[2] = {rows[quad()].gate.least, rows[quad() + 8].gate.least};
+    unsigned cleared = ~0U;
+#pragma unroll
+    for (int block = 0; block < kStageBlocks; ++block) {
+      if (block > 0 && block == blocks) break;
+      Products products;
+      multiply(products, fragments, stage, block * kSteps, false);
+      const int2 best = best_values(products, NoTerms{}, Gate{}, Gate{});
+      cleared = __funnelshift_l(best.y - least[1], __funnelshift_l(best.x - least[0], cleared, 1), 1);
+    }
+    return ~cleared << (kLayerSuspects - 2 * blocks);
+  }
+
+  // Finds the hits among a stage's suspects by counting their bits anew. Rows count from the area's top, and columns
+  // from the stage's left.
   template <class Visitor>
-  EVERYPAIR_DEVICE void examine(const Sieve<Visitor>& sieve, const Shared& shared, const NarrowSlab* stage,
-                                unsigned suspects, RowNumber left) const {
-    constexpr int kAtOnce = 2;
-    const RowNumber top = sieve.area.top();
-    const NarrowSlab* own = queries + top / kBlockColumns * kSteps;
-    for (unsigned lanes = 0; (lanes = __ballot_sync(kAllLanes, suspects != 0)) != 0; suspects &= suspects - 1) {
-      const unsigned bit = __ffs(static_cast<int>(suspects)) - 1;
-      const unsigned own_row = bit / kLayerSuspects * kLayerRows + warp() * kWarpRows + bit % 2 * 8 + quad();
-      const unsigned own_column = bit % kLayerSuspects / 2 * kBlockColumns + 2 * place_in_quad();
-      const unsigned own_place = own_column * kNarrowRows + own_row;
-      do {
-        RowNumber i[kAtOnce];
-        RowNumber j[kAtOnce];
-        int distance[kAtOnce];
-        bool live[kAtOnce];
-        int from = 0;
-#pragma unroll
-        for (int n = 0; n < kAtOnce; ++n) {
-          const bool real = lanes != 0;
-          if (real) from = 31 - __clz(static_cast<int>(lanes));
-          lanes &= ~(1U << from);
-          const unsigned place = __shfl_sync(kAllLanes, own_place, from);
-          const unsigned row = place % kNarrowRows;
-          const unsigned column = place / kNarrowRows + lane() / 2 * 8 + lane() % 2;
-          i[n] = top + row;
-          j[n] = left + column;
-          distance[n] = distance_of(own, top % kBlockColumns + row, stage, column);
-          live[n] = real & (kDepth - distance[n] >= shared.rows[row].gate.least) & sieve.area.has_column(i[n], j[n]);
-        }
-#pragma unroll
-        for (int n = 0; n < kAtOnce; ++n) {
-          sieve.visitor.offer(i[n], j[n], {static_cast<std::uint32_t>(distance[n]), 0}, live[n]);
-        }
-      } while (lanes != 0);
-    }
-  }
+  struct Examiner {
+    static constexpr int kAtOnce = 2;
 
-  EVERYPAIR_DEVICE static int distance_of(const NarrowSlab* rows, unsigned row, const NarrowSlab* columns,
-                                          unsigned column) {
-    constexpr unsigned kOtherPieces = kSteps * sizeof(NarrowSlab) / sizeof(uint4) - kBlockColumns;
-    const auto bits_of = [](const NarrowSlab* slabs, unsigned n) {
-      return reinterpret_cast<const uint4*>(slabs) + (n + n / kBlockColumns * kOtherPieces);
-    };
-    int distance = 0;
+    const Sieve<Visitor>& sieve;
+    const Shared& shared;
+    const NarrowSlab* own;  // the block of the area's top
+    const NarrowSlab* stage;
+    RowNumber left;
+
+    // In a round each lane brings a suspect. The warp tests one after another, a column to a lane, which is all that
+    // is done for each; the rest is done by all lanes at once.
+    EVERYPAIR_DEVICE void take(unsigned suspects) const {
+      for (unsigned lanes = 0; (lanes = __ballot_sync(kAllLanes, suspects != 0)) != 0;) {
+        const unsigned suspect = pop(suspects);
+        const unsigned row = row_of(suspect);
+        const unsigned column = block_of(suspect) + 2 * place_in_quad();
+        const unsigned offsets = row_offset(row) << 16 | offset_of(column);
+        const int most = kDepth - shared.rows[row].gate.least;
+        unsigned hits = 0;
+        do {
+          int from[kAtOnce];
+          unsigned passing[kAtOnce];
 #pragma unroll
-    for (int half = 0; half < kSteps; ++half) {
-      const uint4 a = __ldg(bits_of(rows, row) + half * kBlockColumns);
-      const uint4 b = bits_of(columns, column)[half * kBlockColumns];
-      distance += __popc(a.x ^ b.x) + __popc(a.y ^ b.y) + __popc(a.z ^ b.z) + __popc(a.w ^ b.w);
+          for (int n = 0; n < kAtOnce; ++n) {
+            from[n] = n > 0 && lanes == 0 ? from[0] : 31 - __clz(static_cast<int>(lanes));
+            lanes &= ~(1U << from[n]);
+            const unsigned theirs = __shfl_sync(kAllLanes, offsets, from[n]);
+            passing[n] = distance_at(theirs >> 16, (theirs & 0xFFFF) + spread(lane()) * sizeof(uint4)) <=
+                         __shfl_sync(kAllLanes, most, from[n]);
+          }
+#pragma unroll
+          for (int n = 0; n < kAtOnce; ++n) {
+            const unsigned found = __ballot_sync(kAllLanes, passing[n]);
+            if (lane() == from[n]) hits = found;
+          }
+        } while (lanes != 0);
+        do {
+          const bool live = hits != 0;
+          offer(row, column + spread(31 - pop(hits)), live);
+        } while (__any_sync(kAllLanes, hits != 0) != 0);
+      }
     }
-    return distance;
-  }
+
+    // Where a whole quad suspects a row, hits are likely to be dense, and visitors do best with adjacent columns.
+    // Returns those suspects.
+    EVERYPAIR_DEVICE unsigned take_whole_lines(unsigned suspects) const {
+      suspects &= __shfl_xor_sync(kAllLanes, suspects, 1);
+      suspects &= __shfl_xor_sync(kAllLanes, suspects, 2);
+      for (unsigned quads = quads_with(suspects != 0); quads != 0; quads &= quads - 1) {
+        const int from = __ffs(static_cast<int>(quads)) - 1;
+        for (unsigned theirs = __shfl_sync(kAllLanes, suspects, from); theirs != 0;) {
+          const unsigned suspect = pop(theirs);
+          const unsigned row = __shfl_sync(kAllLanes, row_of(suspect), from);
+#pragma unroll 1
+          for (int slice = 0; slice < kBlockColumns; slice += kLanes)
+            offer(row, block_of(suspect) + slice + lane(), true);
+        }
+      }
+      return suspects;
+    }
+
+    EVERYPAIR_DEVICE void offer(unsigned row, unsigned column, bool live) const {
+      const int distance = distance_at(row_offset(row), offset_of(column));
+      const RowNumber i = sieve.area.top() + row;
+      live &= (kDepth - distance >= shared.rows[row].gate.least) & sieve.area.has_column(i, left + column);
+      sieve.visitor.offer(i, left + column, {static_cast<std::uint32_t>(distance), 0}, live);
+    }
+
+    EVERYPAIR_DEVICE int distance_at(unsigned row_bytes, unsigned column_bytes) const {
+      const auto* row = reinterpret_cast<const uint4*>(reinterpret_cast<const char*>(own) + row_bytes);
+      const auto* column = reinterpret_cast<const uint4*>(reinterpret_cast<const char*>(stage) + column_bytes);
+      int distance = 0;
+#pragma unroll
+      for (int half = 0; half < kSteps; ++half) {
+        const uint4 a = __ldg(row + half * kBlockColumns);
+        const uint4 b = column[half * kBlockColumns];
+        distance += __popc(a.x ^ b.x) + __popc(a.y ^ b.y) + __popc(a.z ^ b.z) + __popc(a.w ^ b.w);
+      }
+      return distance;
+    }
+
+    // Clears the top bit that is set, and counts its place from the top. Without one it gives the first place.
+    EVERYPAIR_DEVICE static unsigned pop(unsigned& bits) {
+      const unsigned place = __clz(static_cast<int>(bits)) % 32U;
+      bits &= 0x7FFFFFFFU >> place;
+      return place;
+    }
+
+    EVERYPAIR_DEVICE static unsigned row_of(unsigned suspect) {
+      return suspect / kLayerSuspects * kLayerRows + warp() * kWarpRows + suspect % 2 * 8 + quad();
+    }
+    EVERYPAIR_DEVICE static unsigned block_of(unsigned suspect) { return suspect % kLayerSuspects / 2 * kBlockColumns; }
+
+    // How far a suspect's n-th column lies from its first.
+    EVERYPAIR_DEVICE static unsigned spread(unsigned n) { return n / 2 * 8 + n % 2; }
+
+    // In bytes, from a block's start to the first bits of the n-th row from there on.
+    EVERYPAIR_DEVICE static unsigned offset_of(unsigned n) {
+      return n / kBlockColumns * kSteps * sizeof(NarrowSlab) + n % kBlockColumns * sizeof(uint4);
+    }
+    EVERYPAIR_DEVICE unsigned row_offset(unsigned row) const {
+      return offset_of(sieve.area.top() % kBlockColumns + row);
+    }
+  };
 };
 
 }  // namespace everypair::detail::tensor

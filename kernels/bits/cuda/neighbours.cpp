@@ -1,5 +1,6 @@
 // Guesses a bound for each row, collects the pairs below it in one pass, and selects from those. The few rows whose
-// guess was wrong are packed together for another pass.
+// guess was wrong are packed together for another pass. Bound by the core's filter, and with long lists or few columns
+// by the hits, of which a row has two to five times as many as it keeps.
 #include "everypair/kernels/bits/cuda/neighbours.hpp"
 
 #include <bit>
@@ -15,9 +16,10 @@ constexpr std::int64_t kMostRows = 1 << 18;
 constexpr std::int64_t kRowsOfEachChosen = 8;
 
 // The triangle needs pools for all rows at once, and a second packed copy of them. It saves too little to pay for its
-// sort in a small job, or for its scattered stores with long lists.
+// sort in a small job, or for its scattered stores with long lists. And as one batch it should not take long.
 constexpr std::int64_t kMostTriangleBytes = std::int64_t{3} << 29;
 constexpr std::int64_t kLeastTriangleSteps = std::int64_t{1} << 30;
+constexpr std::int64_t kMostTriangleSteps = std::int64_t{1} << 42;
 constexpr std::int64_t kMostTriangleNeighbours = 128;
 
 Area all_of(const BitPairs& pairs) {
@@ -31,14 +33,13 @@ NeighbourKey used_bits_of(const BitPairs& pairs) {
 
 }  // namespace
 
-NeighbourSearch::NeighbourSearch(const Scanner& scanner, std::int64_t k, std::int64_t batch_rows)
-    : scanner_(scanner), k_(k) {
+NeighbourSearch::NeighbourSearch(const Scanner& scanner, std::int64_t k) : scanner_(scanner), k_(k) {
   const BitPairs& pairs = scanner.pairs();
   const std::int64_t rows = pairs.queries.rows;
   const Forecast forecast = forecast_for(scanner, all_of(pairs), k);
   const std::int64_t pitch = pitch_for(forecast.hopeful.capacity);
-  triangle_ = pairs.one_set && rows <= batch_rows && k <= kMostTriangleNeighbours &&
-              rows * rows >= kLeastTriangleSteps / scanner.steps() &&
+  triangle_ = pairs.one_set && k <= kMostTriangleNeighbours && rows * rows >= kLeastTriangleSteps / scanner.steps() &&
+              rows * rows <= kMostTriangleSteps / scanner.steps() &&
               rows * pitch * kKeyBytes + scanner.bytes_of(rows) <= kMostTriangleBytes;
   rows_ = triangle_ ? rows : std::clamp<std::int64_t>(kPooledKeys / pitch, 1, std::min(rows, kMostRows));
   chosen_rows_ = triangle_ ? rows : std::min(rows_, std::max<std::int64_t>(rows_ / kRowsOfEachChosen, kNarrowRows));
@@ -124,9 +125,9 @@ void NeighbourSearch::guess(const Area& area, const Forecast& forecast, const Ne
     launch_warps("everypair::bits::note_pairs", scanner_.space(), area.rows() * runs,
                  NotePairs{pairs, survey, static_cast<std::uint32_t>(runs)});
   }
-  launch_warps("everypair::bits::guess_bounds", scanner_.space(), area.rows(),
-               GuessBounds{pairs, survey, lists, forecast.hopeful.rank, forecast.safe.rank, quests_.data(),
-                           fallbacks_.data(), is_triangle(area)});
+  Kokkos::parallel_for("everypair::bits::guess_bounds", EachRow(scanner_.space(), 0, area.rows()),
+                       GuessBounds{pairs, survey, lists, forecast.hopeful.rank, forecast.safe.rank, quests_.data(),
+                                   fallbacks_.data(), is_triangle(area)});
 }
 
 void NeighbourSearch::scan_triangle(const Area& area, const Pools& pools) {

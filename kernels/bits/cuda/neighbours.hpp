@@ -10,7 +10,11 @@ namespace everypair::detail::tensor {
 
 class NeighbourSearch {
  public:
-  NeighbourSearch(const Scanner& scanner, std::int64_t k, std::int64_t batch_rows);
+  NeighbourSearch(const Scanner& scanner, std::int64_t k);
+
+  // Only an area that holds all pairs can have each met once. In any other, a row's list is all that its tiles change,
+  // so parts cost alike and save only their own rows.
+  bool wants_one_batch() const { return triangle_; }
 
   std::int64_t bytes() const;
   void allocate();

@@ -61,7 +61,7 @@ struct FillPools {
     return min(score - (pairs.scale.row_of(bound) <= column ? 1 : 0), static_cast<Limit>(pairs.max_score));
   }
 
-  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     const RowNumber slot = slot_of(hit.i);
     const RowNumber row = pools.row_of(slot);
     Quest& quest = pools.quest_of(row);
@@ -71,6 +71,7 @@ struct FillPools {
            pairs.has_sites(row, hit.j);
     const std::uint32_t place = count_by_row(&quest.offered, slot, live);
     if (live) pools.put(slot, place, key);
+    return true;
   }
 };
 
@@ -108,6 +109,8 @@ struct Drain {
 
 // Up to 32 neighbours: a warp holds the list in falling order, a key to a lane. Bound by the insertions' instructions.
 struct DrainToShortList {
+  static_assert(NeighbourLists::kMostFalling == kLanes);
+
   Drain drain;
 
   EVERYPAIR_DEVICE void operator()(RowNumber slot) const {
@@ -117,8 +120,7 @@ struct DrainToShortList {
     const NeighbourKey* pool = drain.pools.keys_of(slot);
     NeighbourKey* list = drain.list_of(row);
     const bool holds_key = lane() < drain.lists.k;
-    NeighbourKey held = holds_key ? kNoNeighbour : 0;
-    insert(held, holds_key ? list[lane()] : kNoNeighbour);
+    NeighbourKey held = holds_key ? list[lane()] : 0;
     for (std::uint32_t first = 0; first < size; first += kLoads * kLanes) {
       NeighbourKey keys[kLoads];
 #pragma unroll

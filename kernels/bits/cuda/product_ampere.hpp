@@ -10,13 +10,13 @@ inline constexpr const char* kProductName = "mma";
 EVERYPAIR_DEVICE void publish_slabs() {}
 
 template <int kSteps, class Slab>
-EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment (&rows)[kSteps], const Slab* slabs, bool add) {
+EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment (&rows)[kSteps], const Slab* stage, int slab, bool add) {
   if (!add) sums = {};
 #pragma unroll
   for (int step = 0; step < kSteps; ++step) {
 #pragma unroll
     for (int octet = 0; octet < kOctets; ++octet) {
-      const std::uint32_t* words = slabs[step].words + octet * kLanes + lane();
+      const std::uint32_t* words = stage[slab + step].words + octet * kLanes + lane();
       multiply_octet(sums.values[octet], rows[step], words[0], words[kHalfSlabWords]);
     }
   }

@@ -42,8 +42,8 @@ EVERYPAIR_DEVICE void start_step(Products& sums, const Fragment& rows, std::uint
 
 // Waits for its result: the other warps of the multiprocessor keep the tensor cores busy meanwhile.
 template <int kSteps, class Slab>
-EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment (&rows)[kSteps], const Slab* slabs, bool add) {
-  const std::uint32_t first = describe_slab(slabs->words);
+EVERYPAIR_DEVICE void multiply(Products& sums, const Fragment (&rows)[kSteps], const Slab* stage, int slab, bool add) {
+  const std::uint32_t first = describe_slab(stage->words) + slab * sizeof(Slab) / 16;
   asm volatile("wgmma.fence.sync.aligned;" : EVERYPAIR_SUMS : : "memory");
 #pragma unroll
   for (int step = 0; step < kSteps; ++step)

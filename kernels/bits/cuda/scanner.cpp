@@ -79,7 +79,9 @@ Shares Scanner::cut(const Area& area) const {
                                  : std::clamp<std::int64_t>(kLeastShareSlabs / steps_, 1, blocks_for(kTeamsAtOnce));
   // Half of a triangle's shares are empty.
   const std::int64_t teams = kTeamsAtOnce * (area.pairing == Pairing::upper ? 32 : 12);
-  return cut(trimmed, std::clamp(blocks_for(teams), least, kMostShareBlocks));
+  const std::int64_t blocks = std::clamp(blocks_for(teams), least, kMostShareBlocks);
+  // Whole stages, where there are several.
+  return cut(trimmed, blocks > kStageSlabs ? pieces_of(blocks, kStageSlabs) * kStageSlabs : blocks);
 }
 
 Measure Scanner::measure() const {

@@ -15,11 +15,10 @@ struct VisitShare {
   typename Visitor::Work work;
   Shares shares;
 
-  template <class Team>
-  __device__ void operator()(const Team& team) const {
+  EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
     __shared__ typename Core::Shared for_core;
     __shared__ typename Visitor::template Shared<Core::kWarps> for_visitor;
-    const Area area = shares.of(team.league_rank());
+    const Area area = shares.of(team);
     if (area.empty()) return;
     Visitor visitor(work, for_visitor, area);
     core.run(visitor, for_core, area);

@@ -10,7 +10,7 @@ namespace everypair::detail::tensor {
 //   Work                        what the host hands to the kernel
 //   Shared<warps>               its team's memory
 //   limit(i, column)            row i's limit from that column on; asked at the start, and again where hits are dense
-//   offer(i, j, overlap, live)  called by a whole warp for one row
+//   offer(i, j, overlap, live)  called by a whole warp; for one row, unless the visitor gathers
 //   finish()                    called by the whole team
 // With take(overlap) it gets most pairs through that, unfiltered and straight from the registers, and again through
 // retake(overlap) if it then says that it missed() some.

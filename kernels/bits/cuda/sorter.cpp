@@ -1,7 +1,8 @@
-// CUB's radix sort, which unlike Kokkos::sort takes its scratch memory from the caller and can leave bits out.
+// CUB's sorts, which unlike Kokkos::sort take their scratch memory from the caller.
 #include "everypair/kernels/bits/cuda/sorter.hpp"
 
 #include <bit>
+#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <string>
 
@@ -12,6 +13,13 @@ namespace {
 
 // Enough for a full buffer of hits.
 constexpr std::int64_t kFirstScratchBytes = 1 << 23;
+
+// A radix sort moves fewer bytes than a merge sort, but takes more launches.
+constexpr std::int64_t kLeastRadixHits = 1 << 18;
+
+struct EarlierPair {
+  __device__ bool operator()(const Hit& a, const Hit& b) const { return a.i != b.i ? a.i < b.i : a.j < b.j; }
+};
 
 struct RowAndColumn {
   __host__ __device__ cuda::std::tuple<RowNumber&, RowNumber&> operator()(Hit& hit) const { return {hit.i, hit.j}; }
@@ -39,9 +47,15 @@ void Sorter::with_scratch(const Sort& sort) {
 }
 
 const Hit* Sorter::sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
+  if (count < kLeastRadixHits) {
+    with_scratch([&](void* scratch, std::size_t& bytes) {
+      return cub::DeviceMergeSort::SortKeys(scratch, bytes, hits, count, EarlierPair{}, space_.cuda_stream());
+    });
+    return hits;
+  }
   cub::DoubleBuffer<Hit> both(hits, spare);
   const auto sort_by = [&](int first_bit, int bits) {
-    if (count < 2 || bits == 0) return;
+    if (bits == 0) return;
     with_scratch([&](void* scratch, std::size_t& bytes) {
       return cub::DeviceRadixSort::SortKeys(scratch, bytes, both, static_cast<std::uint32_t>(count), RowAndColumn{},
                                             first_bit, first_bit + bits, space_.cuda_stream());

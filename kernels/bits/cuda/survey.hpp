@@ -2,8 +2,6 @@
 // pair in each, which takes no hits. The n-th best of those notes lets a known share of all columns pass, whatever the
 // distances are like. A wrong guess costs time and never changes a result.
 #pragma once
-#include <bit>
-
 #include "everypair/kernels/bits/cuda/narrow_core.hpp"
 #include "everypair/kernels/bits/cuda/pools.hpp"
 
@@ -11,32 +9,40 @@ namespace everypair::detail::tensor {
 
 inline constexpr int kGroups = kLanes;
 
-// A score rounded up to a few bits.
+// A score rounded up to 16 bits, as a float would be. Distances of up to 8,192 are their own grades.
 struct Grades {
-  static constexpr int kBits = 19;
+  static constexpr int kMantissaBits = 12;
+  static constexpr int kMostFractionBits = 22;
 
-  int shift;
+  int shift;  // leaves a score below 2^23
 
-  static Grades of(const BitPairs& pairs) {
-    const Score highest = pairs.scale.score({static_cast<std::uint32_t>(pairs.width), 0});
-    return {std::max(static_cast<int>(std::bit_width(highest)) - kBits, 0)};
+  static Grades of(const BitPairs& pairs) { return {std::max(pairs.scale.fraction_bits() - kMostFractionBits, 0)}; }
+
+  EVERYPAIR_FUNCTION static std::uint32_t of_shifted(std::uint32_t score) {
+    const std::uint32_t excess = Kokkos::bit_width(score >> (kMantissaBits + 1));
+    return (excess << kMantissaBits) + ((score + (1U << excess) - 1) >> excess);
   }
-
   EVERYPAIR_FUNCTION std::uint32_t grade(Score score) const {
-    return static_cast<std::uint32_t>((score + (Score{1} << shift) - 1) >> shift);
+    return of_shifted(static_cast<std::uint32_t>((score + (Score{1} << shift) - 1) >> shift));
   }
-  EVERYPAIR_FUNCTION Score score(std::uint32_t grade) const { return Score{grade} << shift; }
+  EVERYPAIR_DEVICE Score score(std::uint32_t grade) const {
+    const std::uint32_t excess = max(grade >> kMantissaBits, 1U) - 1;
+    return Score{grade - (excess << kMantissaBits)} << (excess + shift);
+  }
 };
 
-// A pair's grade and the stretch of columns that it lies in. Greater is nearer, and 0 is no pair.
+// A pair's grade and the stretch of columns that it lies in. Greater is nearer, and 0 is no pair. A note does not say
+// where in its stretch the pair lies; the number of its group, in the lowest bits, can stand in for that.
 struct Note {
-  static constexpr int kStretchBits = 12;
+  static constexpr std::uint32_t kStretches = 1024;
+  static constexpr std::uint32_t kPlaces = kStretches * kGroups;
 
   EVERYPAIR_DEVICE static std::uint32_t of(std::uint32_t grade, std::uint32_t stretch) {
-    return ~((grade << kStretchBits) + stretch);
+    return ~(grade * kPlaces + stretch * kGroups);
   }
-  EVERYPAIR_DEVICE static std::uint32_t grade(std::uint32_t note) { return ~note >> kStretchBits; }
-  EVERYPAIR_DEVICE static std::uint32_t stretch(std::uint32_t note) { return ~note % (1U << kStretchBits); }
+  EVERYPAIR_DEVICE static std::uint32_t in_group(std::uint32_t note, int group) { return note == 0 ? 0 : note - group; }
+  EVERYPAIR_DEVICE static std::uint32_t grade(std::uint32_t note) { return ~note / kPlaces; }
+  EVERYPAIR_DEVICE static std::uint32_t place(std::uint32_t note) { return ~note % kPlaces; }
 };
 
 // Evenly spaced columns. Packed, they form eight strands that each span all columns, with a block to a stretch. The
@@ -138,8 +144,8 @@ class NoteProducts {
     if (measure.fraction_bits == 0) {
       const Gate gate{static_cast<float>(measure.factor)};
       const int2 best = best_values(products, terms, gate, gate);
-      note(top + quad(), survey_.grades.grade(most[0] - best.x), left);
-      note(top + quad() + 8, survey_.grades.grade(most[1] - best.y), left);
+      note(top + quad(), Grades::of_shifted(most[0] - best.x), left);
+      note(top + quad() + 8, Grades::of_shifted(most[1] - best.y), left);
       return;
     }
     // The similarity is x / (1 - x), where x = |a & b| / (|a| + |b|).
@@ -153,11 +159,12 @@ class NoteProducts {
         best[n / 2] = fmaxf(best[n / 2], __fdividef(static_cast<float>(products.values[octet][n]), weights));
       }
     }
-    // The allowance for rounding keeps equal rows at grade 0.
-    const auto one = static_cast<float>(survey_.grades.grade(Score{1} << measure.fraction_bits));
+    // Rounding may hide a little, but must not lift equal rows above grade 0.
+    const auto one = static_cast<float>(1U << (measure.fraction_bits - survey_.grades.shift));
     for (int half = 0; half < 2; ++half) {
-      const float grade = one * (1 - 2 * best[half]) / (1 - best[half]);
-      note(top + quad() + 8 * half, grade < one * 0x1p-20F ? 0 : __float2uint_ru(fminf(grade + 0.5F, one)), left);
+      const float apart = (1 - 2 * best[half]) / (1 - best[half]);
+      const std::uint32_t score = apart < 0x1p-20F ? 0 : __float2uint_ru(one * fminf(apart + 0x1p-20F, 1));
+      note(top + quad() + 8 * half, Grades::of_shifted(score), left);
     }
   }
 
@@ -182,7 +189,7 @@ class NoteProducts {
   RowNumber first_block_;
 };
 
-// A warp turns a row's notes into its quest, and clears them.
+// Turns a row's notes into its quest, and clears them.
 struct GuessBounds {
   // With so many groups as good as the guess, a row has a great many ties.
   static constexpr int kCrowd = 28;
@@ -196,34 +203,63 @@ struct GuessBounds {
   NeighbourKey* fallbacks;
   bool leaves_out_crowds;
 
-  EVERYPAIR_DEVICE void operator()(std::uint32_t n) const {
+  __device__ void operator()(std::int64_t n) const {
     const RowNumber row = survey.first_row + n;
-    const std::uint32_t note = survey.notes_of(row)[lane()];
-    survey.notes_of(row)[lane()] = 0;
-    int rank = __popc(__match_any_sync(kAllLanes, note) & ((1U << lane()) - 1));
+    std::uint32_t notes[kGroups];
+    auto* fours = reinterpret_cast<uint4*>(survey.notes_of(row));
 #pragma unroll
-    for (int other = 0; other < kGroups; ++other) rank += __shfl_sync(kAllLanes, note, other) > note ? 1 : 0;
-    // The best note may be of the row itself.
-    if (!pairs.one_set || !survey.sample.has(row)) ++rank;
+    for (int first = 0; first < kGroups; first += 4) {
+      const uint4 four = fours[first / 4];
+      const std::uint32_t read[4] = {four.x, four.y, four.z, four.w};
+      for (int next = 0; next < 4; ++next) notes[first + next] = Note::in_group(read[next], first + next);
+    }
+    for (int four = 0; four < kGroups / 4; ++four) fours[four] = {};
+    sort_falling(notes);
 
-    const int guesser = __ffs(static_cast<int>(__ballot_sync(kAllLanes, rank == hopeful))) - 1;
-    const std::uint32_t grade = Note::grade(__shfl_sync(kAllLanes, note, guesser));
-    const int as_good = __popc(__ballot_sync(kAllLanes, Note::grade(note) <= grade));
-    if (rank == safe) fallbacks[n] = hopeful < safe ? bound_of(note, kGroups) : kNoNeighbour;
-    if (rank != hopeful) return;
-    const bool crowded = leaves_out_crowds && as_good >= kCrowd && survey.grades.score(grade) <= pairs.max_score;
-    // A note does not say where in its stretch the pair lies. The group's number stands in for that.
-    const NeighbourKey guess = bound_of(note, hopeful < safe ? lane() + 1 : kGroups);
-    quests[n] = {min(guess, lists.keys[row * lists.k]), crowded ? Quest::kLeftOut : 0};
+    // The best note may be of the row itself.
+    const int skipped = pairs.one_set && survey.sample.has(row) ? 1 : 0;
+    const std::uint32_t first_try = at(notes, skipped + hopeful - 1);
+    const std::uint32_t grade = Note::grade(first_try);
+    const bool crowded =
+        leaves_out_crowds && Note::grade(notes[kCrowd - 1]) == grade && survey.grades.score(grade) <= pairs.max_score;
+    const bool has_fallback = hopeful < safe;
+    quests[n] = {min(bound_of(first_try, !has_fallback), lists.keys[row * lists.k]), crowded ? Quest::kLeftOut : 0};
+    fallbacks[n] = has_fallback ? bound_of(at(notes, skipped + safe - 1), true) : kNoNeighbour;
   }
 
-  // Ties pass up to so many 32nds into the note's stretch.
-  EVERYPAIR_DEVICE NeighbourKey bound_of(std::uint32_t note, int share) const {
+  // Ties pass up to the note's place, or to be sure through its whole stretch.
+  EVERYPAIR_DEVICE NeighbourKey bound_of(std::uint32_t note, bool sure) const {
     if (note == 0) return kNoNeighbour;
     const ColumnSample& sample = survey.sample;
-    const std::int64_t end = Note::stretch(note) * kGroups + share;
+    const std::int64_t places = (Note::place(note) | (sure ? kGroups - 1 : 0)) + 1;
     return pairs.scale.key(survey.grades.score(Note::grade(note)), 0) + sample.first_column +
-           pieces_of(end * sample.columns, kGroups * sample.stretches);
+           pieces_of(places * sample.columns, kGroups * sample.stretches);
+  }
+
+  // These two keep the notes in registers.
+  EVERYPAIR_DEVICE static void sort_falling(std::uint32_t (&notes)[kGroups]) {
+    constexpr int kLevels = 5;
+#pragma unroll
+    for (int level = 0; level < kLevels; ++level) {
+#pragma unroll
+      for (int step = 0; step < kLevels; ++step) {
+#pragma unroll
+        for (int front = 0; front < kGroups; ++front) {
+          const int back = front ^ (step == 0 ? (2 << level) - 1 : 1 << level >> step);
+          if (back <= front) continue;
+          const std::uint32_t lesser = min(notes[front], notes[back]);
+          notes[front] = max(notes[front], notes[back]);
+          notes[back] = lesser;
+        }
+      }
+    }
+  }
+
+  EVERYPAIR_DEVICE static std::uint32_t at(const std::uint32_t (&notes)[kGroups], int place) {
+    std::uint32_t note = 0;
+#pragma unroll
+    for (int other = 0; other < kGroups; ++other) note |= other == place ? notes[other] : 0;
+    return note;
   }
 };
 

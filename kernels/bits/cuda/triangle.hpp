@@ -45,7 +45,7 @@ struct FillBothPools {
   }
 
   // Each step is taken for both rows, so that the two wait for memory together.
-  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     const RowNumber rows[2] = {static_cast<RowNumber>(tickets[hit.i]), static_cast<RowNumber>(tickets[hit.j])};
     const NeighbourKey bounds[2] = {pools.quests[rows[0]].bound, pools.quests[rows[1]].bound};
     const Score score = pairs.scale.score(hit.overlap);
@@ -61,6 +61,7 @@ struct FillBothPools {
     for (int side = 0; side < 2; ++side) {
       if (wanted[side]) pools.put(rows[side], places[side], keys[side]);
     }
+    return true;
   }
 };
 

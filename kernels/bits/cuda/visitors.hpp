@@ -14,7 +14,7 @@ struct AppendHits {
     return static_cast<Limit>(bound.score) - (PairKey{bound.score, i, column} < bound ? 0 : 1);
   }
 
-  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     live = live && PairKey{pairs.scale.score(hit.overlap), hit.i, hit.j} < bound && pairs.has_sites(hit.i, hit.j);
     const unsigned lanes = __ballot_sync(kAllLanes, live);
     unsigned long long first = 0;
@@ -23,6 +23,7 @@ struct AppendHits {
     first = __shfl_sync(kAllLanes, first, 0);
     const std::uint64_t place = first + lanes_before(lanes);
     if (live && place < buffer.capacity) buffer.hits[place] = hit;
+    return first <= buffer.capacity;
   }
 };
 
@@ -32,11 +33,12 @@ struct CountHits {
 
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
-  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     live = live && passes_limit(pairs, hit);
     const unsigned same = __match_any_sync(kAllLanes, live ? hit.i : ~RowNumber{0});
     if (live && lanes_before(same) == 0) atomicAdd(counts + hit.i, __popc(same));
     if (live && pairs.one_set) atomicAdd(counts + hit.j, 1);
+    return true;
   }
 };
 
@@ -47,9 +49,10 @@ struct UniteHits {
   EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
   // Rows that ever had the same parent are united, so a stale reading from the first-level cache will do.
-  EVERYPAIR_DEVICE void take(Hit hit, bool live) const {
+  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     live = live && __ldca(forest.parents + hit.i) != __ldca(forest.parents + hit.j);
     if (live && passes_limit(pairs, hit)) forest.unite(hit.i, hit.j);
+    return true;
   }
 };
 

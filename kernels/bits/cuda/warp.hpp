@@ -15,7 +15,7 @@ inline constexpr int kWarpRows = 16;
 inline constexpr int kBlockColumns = 128;
 inline constexpr int kOctets = kBlockColumns / 8;
 
-// Teams are launched with a warp as their vector.
+// Teams are launched a warp wide.
 EVERYPAIR_DEVICE int lane() { return static_cast<int>(threadIdx.x); }
 EVERYPAIR_DEVICE int warp() { return static_cast<int>(threadIdx.y); }
 EVERYPAIR_DEVICE int quad() { return lane() >> 2; }

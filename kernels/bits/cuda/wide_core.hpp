@@ -80,7 +80,7 @@ struct WideCore {
         if (first + step < known_steps) fragments[step] = fragments[step].complement();
       }
     }
-    multiply(products, fragments, reader.stage + reader.used, first > 0);
+    multiply(products, fragments, reader.stage, reader.used, first > 0);
     reader.used += kSteps;
   }
 };
