@@ -22,14 +22,14 @@ def random_scores(power: int) -> Any:
     return np.random.default_rng(1).standard_normal(1 << power, dtype=np.float32)
 
 
-def time_top(bench: Bench, scores: Any, k: int = K) -> tuple[Timing, Any]:
-    np.save("scores.npy", scores)
+def time_top(bench: Bench, k: int = K) -> tuple[Timing, Any]:
+    """Of scores.npy."""
     options = ["--score", "x", "-k", k, "--precision", "single", "-o", "top.npy"]
     return bench.everypair("top", "scores.npy", *options, repeat=6), np.load("top.npy")
 
 
 def time_locked_list(bench: Bench, scores: Any, best: Any) -> dict[str, float]:
-    """On the scores that `time_top` saved."""
+    """Of scores.npy."""
     compiler = ["c++", "-std=c++20", "-O3", "-march=native", "-fopenmp"]
     program = bench.compile(Path(__file__).with_name("locked_list.cpp"), compiler)
     times = {}
@@ -40,74 +40,64 @@ def time_locked_list(bench: Bench, scores: Any, best: Any) -> dict[str, float]:
     return times
 
 
-@case("cpu")
-def top_on_cpu(bench: Bench) -> Iterator[Row]:
-    scores = random_scores(26)
-    ours, best = time_top(bench, scores)
-    check(np.array_equal(np.sort(scores[np.argpartition(scores, -K)[-K:]])[::-1], best["score"]), "top")
-    peers = {"numpy.argpartition": median_seconds(lambda: np.argpartition(scores, -K), warm_up=False)}
-    peers |= time_locked_list(bench, scores, best)
-    job = "top -k 100 of 2^26, single"
-    yield Row(job, ours.seconds, peers=peers, process=ours.process, command=ours.command, speedup=3)
+def top_by_numpy(scores: Any, k: int) -> tuple[dict[str, float], Any]:
+    found = []
+
+    def best_first() -> None:
+        rows = np.argpartition(scores, -k)[-k:]
+        found.append(rows[np.argsort(-scores[rows])])
+
+    return {"numpy.argpartition": median_seconds(best_first, warm_up=False)}, scores[found[-1]]
 
 
-@case("gpu")
-def top_on_gpu(bench: Bench) -> Iterator[Row]:
-    torch = bench.peer("torch")
-    scores = random_scores(28)
-    ours, best = time_top(bench, scores)
-    on_gpu = torch.from_numpy(scores).cuda()
-    check(np.array_equal(torch.topk(on_gpu, K).values.cpu().numpy(), best["score"]), "top")
-    check(np.array_equal(scores[best["i"]], best["score"]), "top's rows")
-    yield Row(
-        "top -k 100 of 2^28, single",
-        ours.seconds,
-        peers={"torch.topk": median_seconds(lambda: (torch.topk(on_gpu, K), torch.cuda.synchronize()), 5)},
-        limit=scores.nbytes / GPU_BYTES_A_SECOND,
-        process=ours.process,
-        command=ours.command,
-        at_most=0.6e-3,
-    )
+def top_by_torch(torch: Any, on_gpu: Any, k: int) -> tuple[dict[str, float], Any]:
+    seconds = median_seconds(lambda: (torch.topk(on_gpu, k), torch.cuda.synchronize()), 5)
+    return {"torch.topk": seconds}, torch.topk(on_gpu, k).values.cpu().numpy()
 
 
 @case("both")
-def top_in_any_order(bench: Bench) -> Iterator[Row]:
+def top(bench: Bench) -> Iterator[Row]:
+    power = top_power(bench)
+    torch = bench.peer("torch") if bench.gpu else None
+    scores = random_scores(power)
+    np.save("scores.npy", scores)
+    on_gpu = torch.from_numpy(scores).cuda() if torch else None
+    for k in (1, 10, K, 1_000, 1_000_000):
+        ours, best = time_top(bench, k)
+        peers, expected = top_by_torch(torch, on_gpu, k) if bench.gpu else top_by_numpy(scores, k)
+        check(np.array_equal(expected, best["score"]), "top")
+        check(np.array_equal(scores[best["i"]], best["score"]), "top's rows")
+        if k == K and not bench.gpu:
+            peers |= time_locked_list(bench, scores, best)
+        yield Row(
+            f"top -k {k:,} of 2^{power}, single",
+            ours.seconds,
+            peers=peers,
+            limit=scores.nbytes / GPU_BYTES_A_SECOND if bench.gpu else None,
+            process=ours.process,
+            command=ours.command,
+            at_most=0.6e-3 if k == K and bench.gpu else None,
+            speedup=3 if k == K and not bench.gpu else None,
+        )
+        if k == K:
+            of_random = ours.seconds
+    yield from top_in_any_order(bench, of_random)
+
+
+def top_in_any_order(bench: Bench, of_random: float) -> Iterator[Row]:
     power = top_power(bench)
     count = 1 << power
-    random, _ = time_top(bench, random_scores(power))
     # Consecutive floats, so that no two are equal.
     rising = (np.arange(count, dtype=np.uint32) + np.float32(1).view(np.uint32)).view(np.float32)
     for name, scores, rows in (
         ("rising", rising, count - 1 - np.arange(K)),
         ("equal", np.ones(count, np.float32), np.arange(K)),
     ):
-        ours, best = time_top(bench, scores)
+        np.save("scores.npy", scores)
+        ours, best = time_top(bench)
         check(np.array_equal(best["i"], rows), name)
         job = f"top -k 100 of 2^{power} {name} scores, over the time of random ones"
-        yield Row(job, ours.seconds / random.seconds, unit="×", command=ours.command, at_most=3)
-
-
-@case("both")
-def top_of_a_million(bench: Bench) -> Iterator[Row]:
-    power, k = top_power(bench), 1_000_000
-    scores = random_scores(power)
-    ours, best = time_top(bench, scores, k)
-    if bench.gpu:
-        torch = bench.peer("torch")
-        on_gpu = torch.from_numpy(scores).cuda()
-        expected = torch.topk(on_gpu, k).values.cpu().numpy()
-        peers = {"torch.topk": median_seconds(lambda: (torch.topk(on_gpu, k), torch.cuda.synchronize()))}
-    else:
-
-        def by_numpy() -> Any:
-            rows = np.argpartition(scores, -k)[-k:]
-            return rows[np.argsort(-scores[rows])]
-
-        expected = scores[by_numpy()]
-        peers = {"numpy.argpartition and argsort": median_seconds(by_numpy, warm_up=False)}
-    check(np.array_equal(expected, best["score"]), "top")
-    job = f"top -k 1,000,000 of 2^{power}, single"
-    yield Row(job, ours.seconds, peers=peers, process=ours.process, command=ours.command)
+        yield Row(job, ours.seconds / of_random, unit="×", command=ours.command, at_most=3)
 
 
 @case("both")

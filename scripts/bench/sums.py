@@ -1,19 +1,21 @@
-"""Pair sums beside the probes, OpenMM and KeOps, and what skips, size and dimensions cost."""
+"""Pair sums beside the probes, OpenMM, KeOps and JAX, and what skips, size and dimensions cost."""
 
+import itertools
 import math
 import re
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from harness import Bench, Row, Timing, Unavailable, case, check, median_seconds
 from numpy.typing import NDArray
+from sum_peers import SOFTENING, peer_sums
 
 Floats = NDArray[np.float64]
 
-SOFTENING = 0.01
 GRAVITY = ("--pair", "gravity", "--set", f"eps={SOFTENING}")
 GAUSSIAN = ("--pair", "gaussian", "--set", f"h={math.sqrt(0.5)!r}")
 COULOMB_CONSTANT = 138.93545764438198
@@ -67,11 +69,13 @@ def check_sample(job: Job, table: Floats, skipped: NDArray[np.int64] | None = No
         check((np.abs(ours[row] - terms.sum(axis=0)) <= bound * np.abs(terms).sum(axis=0)).all(), f"{job}, row {row}")
 
 
-def run(bench: Bench, job: Job, n: int, *more: object, threads: int | None = None, repeat: int = 4) -> Timing:
+def run(
+    bench: Bench, job: Job, n: int, *more: object, threads: int | None = None, repeat: int = 4, output: str = "sums.npy"
+) -> Timing:
     name = f"points-{n}.npy"
     np.save(name, points(n))
     columns = "x,y,z,w" if job.function == "gaussian" else "x,y,z,m"
-    arguments = ["sum", name, "--columns", columns, *job.options(), *more, "-o", "sums.npy"]
+    arguments = ["sum", name, "--columns", columns, *job.options(), *more, "-o", output]
     return bench.everypair(*arguments, threads=threads, repeat=repeat)
 
 
@@ -132,31 +136,28 @@ def molecule(bench: Bench) -> Iterator[Row]:
     yield timed_row(job, timing, peers={"OpenMM": seconds}, speedup=2.5)
 
 
-def keops_seconds(bench: Bench, job: Job, table: Floats) -> float:
-    """Also checks our latest result against KeOps's, whose sums include each row's pair with itself."""
-    torch, keops = bench.peer("torch"), bench.peer("pykeops.torch")
-    data = torch.tensor(table, dtype=torch.float32 if job.precision == "single" else torch.float64, device="cuda")
-    places, weights = data[:, :3].contiguous(), data[:, 3:].contiguous()
-    apart = keops.LazyTensor(places[None, :, :]) - keops.LazyTensor(places[:, None, :])
-    weight, square = keops.LazyTensor(weights[None, :, :]), apart.sqnorm2()
-    gaussian = job.function == "gaussian"
-    softened = square + keops.LazyTensor(data.new_tensor([SOFTENING**2]))
-    terms = weight * (-square).exp() if gaussian else weight * softened.rsqrt() ** 3 * apart
-    reduce: Callable[[], Any] = terms.sum(dim=1, call=False)
-
-    seconds = median_seconds(lambda: (reduce(), torch.cuda.synchronize()))
-    theirs = (reduce() - weights if gaussian else reduce() * weights).cpu().numpy()
-    ours = results()[:, -theirs.shape[1] :]
-    # On a GPU, KeOps 2.3 takes the cube with powf even in double precision.
-    bound = 1e-4 if job.precision == "single" else 1e-12 if gaussian else 1e-6
-    error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
-    check(error <= bound, f"{job} against KeOps, by {error:.1e}")
-    return seconds
+def peer_times(bench: Bench, job: Job, table: Floats, compare: bool = True) -> dict[str, float]:
+    """Empty where the peer is not installed. Unless told not to, checks our latest result against the peer's."""
+    gaussian, single = job.function == "gaussian", job.precision == "single"
+    try:
+        name, seconds, theirs = peer_sums(bench, table.astype(np.float32) if single else table, gaussian)
+    except Unavailable:
+        return {}
+    if compare:
+        ours = results()[: len(theirs), -theirs.shape[1] :]
+        # On a GPU, KeOps 2.3 takes the cube with powf even in double precision.
+        bound = 1e-4 if single else 1e-12 if gaussian else 1e-6
+        error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+        check(error <= bound, f"{job} against {name}, by {error:.1e}")
+    return {name: seconds}
 
 
 @case("gpu")
 def headline(bench: Bench) -> Iterator[Row]:
-    probe = bench.compile(bench.shared("probes/gpu_sums.cu"), ["nvcc", "-O3", "-std=c++17", "-arch=native"])
+    # The probe's slower variants, which are no limit, would take most of a minute.
+    whole, source = bench.shared("probes/gpu_sums.cu"), bench.work / "gpu_sums_once.cu"
+    source.write_text(re.sub(r'.*(report\("twice"|compare<.*LibraryExp).*', "", whole.read_text()))
+    probe = bench.compile(source, ["nvcc", "-O3", "-std=c++17", "-arch=native", f"-I{whole.parent}"])
     printed = bench.output([probe])
     for job, name, targets in (
         (Job("gravity forces", "single"), "gravity f32", (1.6e-3, 0.45)),
@@ -165,13 +166,10 @@ def headline(bench: Bench) -> Iterator[Row]:
         (Job("gaussian", "double"), "gaussian f64 table", (2.8e-3, 0.9)),
     ):
         for n, target in zip((50_176, 1_000_448), targets, strict=True):
-            timing = run(bench, job, n, repeat=10 if n < 100_000 else 3)
+            timing = run(bench, job, n, repeat=10 if n < 100_000 else 2)
             check_sample(job, points(n))
             limit = float(re.findall(rf"{name} +once +n={n} +(\S+) ms", printed)[0]) / 1000
-            try:
-                peers = {"KeOps": keops_seconds(bench, job, points(n))}
-            except Unavailable:
-                peers = {}
+            peers = peer_times(bench, job, points(n))
             yield timed_row(f"{job}, N = {n:,}", timing, peers=peers, limit=limit, at_most=target)
 
 
@@ -180,15 +178,19 @@ def skips(bench: Bench) -> Iterator[Row]:
     """Runs with and without skips take turns, since a shared machine drifts by more than the difference."""
     n = 50_000
     job = Job("gravity forces", "single")
-    repeat = 20 if bench.gpu else 1
     random = np.random.default_rng(1)
+    run(bench, job, n, repeat=1)
+    peer = {f"{name}, no skips": seconds for name, seconds in peer_times(bench, job, points(n)).items()}
+    rows = np.arange(n).repeat(100)
     for label, pairs, allowed in (
         ("50,000 scattered skips", random.integers(n, size=(n, 2)), 1.15),
         ("50,000 skips in a band", np.column_stack([np.arange(n), np.abs(np.arange(n) - 1)]), 1.05),
         ("5 million scattered skips", random.integers(n, size=(100 * n, 2)), None),
+        ("5 million skips in a band", np.column_stack([rows, np.abs(rows - np.tile(np.arange(1, 101), n))]), None),
     ):
+        repeat = 1 if not bench.gpu else 20 if allowed else 3
         different = pairs[pairs[:, 0] != pairs[:, 1]]
-        np.savetxt("skips.txt", different, fmt="%d")
+        Path("skips.txt").write_text("%d %d\n" * len(different) % tuple(different.ravel().tolist()))
         turns = [
             (run(bench, job, n, repeat=repeat).seconds, run(bench, job, n, "--skip", "skips.txt", repeat=repeat))
             for _ in range(7 if allowed and not bench.gpu else 1)
@@ -196,27 +198,48 @@ def skips(bench: Bench) -> Iterator[Row]:
         check_sample(job, points(n), different)
         plain, timing = sorted(turns, key=lambda turn: turn[1].seconds / turn[0])[len(turns) // 2]
         at_most = allowed and allowed * plain
-        yield timed_row(f"{job}, N = {n:,}, {label}", timing, peers={"no skips": plain}, at_most=at_most)
+        peers = {"no skips": plain} | ({} if allowed else peer)
+        yield timed_row(f"{job}, N = {n:,}, {label}", timing, peers=peers, at_most=at_most)
 
 
 @case("both")
 def sizes(bench: Bench) -> Iterator[Row]:
+    """A job that would take long runs one part from its middle, which has all the memory of the whole."""
     job = Job("gravity forces", "single")
-    for n in (1_000, 10_000, 100_000, 3_000_000) if bench.gpu else (1_000, 10_000, 100_000):
-        timing = run(bench, job, n, repeat=10 if n <= 10_000 else 2)
-        check_sample(job, points(n))
-        yield timed_row(f"{job}, N = {n:,}", timing)
+    timings = {}
+    for n in (1_000, 10_000, 100_000, 1_000_000, 10_000_000):
+        parts = max(n * n // (2 * 10**12 if bench.gpu else 10**10), 1)
+        if parts == 1:
+            timing = run(bench, job, n, repeat=10 if n <= 10_000 else 2 if bench.gpu else 1)
+            check_sample(job, points(n))
+        else:
+            timing = run(bench, job, n, "--part", f"{parts // 2}/{parts}", repeat=1, output="part.h5")
+            timing.seconds = parts * timing.phases["compute"] + timing.phases["merge"]
+        timings[n] = timing
+        name = f"{job}, N = {n:,}" + (f", scaled from one of {parts:,} parts" if parts > 1 else "")
+        peers = peer_times(bench, job, points(n), compare=parts == 1)
+        yield Row(
+            name, timing.seconds, peers=peers, process=timing.process if parts == 1 else None, command=timing.command
+        )
+    for (small, before), (large, after) in itertools.pairwise(timings.items()):
+        if small >= 100_000:
+            step = f"N = {large:,} over N = {small:,}"
+            # A tenth is allowed for noise.
+            yield Row(f"time for 100 times the pairs, {step}", after.seconds / before.seconds, "×", at_most=110)
+            yield Row(f"peak host memory, {step}", after.peak_bytes / before.peak_bytes, "×", at_most=10)
 
 
 @case("both")
 def dimensions(bench: Bench) -> Iterator[Row]:
-    n, axes = 100_000 if bench.gpu else 20_000, 32
-    table = np.random.default_rng(axes).normal(scale=0.2, size=(n, axes)).astype(np.float32)
-    np.save("wide.npy", table)
+    n = 100_000 if bench.gpu else 20_000
     job = Job("gaussian", "single", "fast")
-    timing = bench.everypair("sum", "wide.npy", "--position", "all", *job.options(), "-o", "sums.npy")
-    check_sample(job, np.column_stack([table, np.ones(n)]))
-    yield timed_row(f"{job}, {axes} dimensions, N = {n:,}", timing)
+    for axes in (3, 32):
+        places = np.random.default_rng(axes).normal(scale=axes**-0.5, size=(n, axes)).astype(np.float32)
+        np.save("places.npy", places)
+        timing = bench.everypair("sum", "places.npy", "--position", "all", *job.options(), "-o", "sums.npy")
+        table = np.column_stack([places, np.ones(n)])
+        check_sample(job, table)
+        yield timed_row(f"{job}, {axes} dimensions, N = {n:,}", timing, peers=peer_times(bench, job, table))
 
 
 @case("both")
