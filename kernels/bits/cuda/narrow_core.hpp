@@ -1,6 +1,6 @@
 // Hamming distances on up to 256 bits, where every step or two end in a test. Bound by the tensor cores' time plus that
 // of the test, one three-way maximum for two products: the two hardly overlap. A lane that passes only sets a bit, so
-// hits are dealt with after a stage, by all warps at once.
+// hits are dealt with after a stage, by all warps at once. Where they are dense, shared memory's banks bound that.
 #pragma once
 #include "everypair/kernels/bits/cuda/feed.hpp"
 #include "everypair/kernels/bits/cuda/sieve.hpp"
