@@ -3,6 +3,8 @@
 import functools
 import gzip
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,6 +61,18 @@ def run(bench: Bench, *arguments: object, repeat: int = 3) -> tuple[Timing, dict
     timing = bench.everypair(*arguments, "-o", "result.h5", repeat=repeat)
     with bench.peer("h5py").File(bench.work / "result.h5") as file:
         return timing, {name: item[()] for name, item in file.items() if name != "provenance"}
+
+
+def watch_memory(bench: Bench, *arguments: object, repeat: int) -> tuple[Timing, int]:
+    """Also the most bytes that the run held: of the host, or of the GPU, whose free memory is read meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        free = [bench.peer("torch").cuda.mem_get_info()[0]] if bench.gpu else []
+        running = pool.submit(bench.everypair, *arguments, repeat=repeat)
+        while bench.gpu and not running.done():
+            free.append(bench.peer("torch").cuda.mem_get_info()[0])
+            time.sleep(1e-3)
+        timing = running.result()
+    return timing, free[0] - min(free) if bench.gpu else timing.peak_bytes
 
 
 def distances_from(row: Packed, rows: Packed) -> NDArray[np.int64]:

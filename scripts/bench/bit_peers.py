@@ -78,6 +78,23 @@ def torch_knn(bench: Bench, queries: Packed, rows: Packed, k: int, budget: float
     return seconds * len(queries) / len(some), distances
 
 
+def torch_tanimoto(bench: Bench, rows: Packed, choose: Callable[[Any], Any]) -> tuple[float, NDArray[Any]]:
+    """All similarities from a half-precision product of rows of 0 and 1, which is exact up to 2,048 bits."""
+    torch = bench.peer("torch")
+    bits = torch.from_numpy(np.unpackbits(rows, axis=1)).cuda().half()
+
+    def search() -> Any:
+        weights = bits.sum(dim=1, dtype=torch.float32)
+        common = bits @ bits.T
+        chosen = choose(common / (weights[:, None] + weights - common).clamp_(min=1))
+        torch.cuda.synchronize()
+        return chosen
+
+    seconds, chosen = timed(search)
+    torch.cuda.empty_cache()
+    return seconds, chosen.cpu().numpy()
+
+
 def numkong_matrix(bench: Bench, rows: Packed) -> tuple[float, NDArray[Any]]:
     """Fills a reused block in memory, and is scaled to the pairs i < j. Finds the first row."""
     numkong = bench.peer("numkong")

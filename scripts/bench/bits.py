@@ -1,12 +1,13 @@
 """The bit commands beside Faiss, FPSim2, RDKit, NumKong, PyTorch, the probes and dd."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import bit_peers
 import numpy as np
-from bit_data import CHEMBL, Rows, distances_from, probe_seconds, read_fps, run
+from bit_data import CHEMBL, Rows, distances_from, probe_seconds, read_fps, run, watch_memory
 from harness import Bench, Row, Timing, case, check, median_seconds
 
 HEADLINE = Rows(100_000)
@@ -21,9 +22,16 @@ def row(job: str, timing: Timing, **more: Any) -> Row:
     return Row(job, timing.seconds, process=timing.process, command=timing.command, **more)
 
 
+def repeats_for(bench: Bench, shape: Rows) -> int:
+    """A GPU's job of seconds needs no warm-up."""
+    if not bench.gpu:
+        return 2
+    return 1 if shape.count * (shape.queries or shape.count) > 1e13 else 4
+
+
 def knn_row(bench: Bench, shape: Rows, k: int = 10, budget: float = SAMPLE, **more: Any) -> Row:
     queries, rows, inputs = shape.save(bench)
-    timing, ours = run(bench, "knn", *inputs, "-k", k, repeat=3 if bench.gpu else 2)
+    timing, ours = run(bench, "knn", *inputs, "-k", k, repeat=repeats_for(bench, shape))
     # A peer finds the row itself too.
     own = int(not shape.queries)
     name, search = ("PyTorch", bit_peers.torch_knn) if bench.gpu else ("Faiss", bit_peers.faiss_knn)
@@ -34,7 +42,7 @@ def knn_row(bench: Bench, shape: Rows, k: int = 10, budget: float = SAMPLE, **mo
 
 def within_row(bench: Bench, shape: Rows, distance: int, budget: float = SAMPLE, **more: Any) -> Row:
     _, rows, inputs = shape.save(bench)
-    timing, ours = run(bench, "within", *inputs, "--max-distance", distance, repeat=3 if bench.gpu else 2)
+    timing, ours = run(bench, "within", *inputs, "--max-distance", distance, repeat=repeats_for(bench, shape))
     if bench.gpu:
         peers = {"scalar popcount": probe_seconds(bench, "popcount", shape.count, shape.bits)}
         theirs = np.array([(distances_from(rows[i], rows[i + 1 :]) <= distance).sum() for i in range(100)])
@@ -101,6 +109,20 @@ def fingerprints(bench: Bench) -> Iterator[Row]:
     check(len(ours["i"]) == pairs, "pairs of chembl10k")
     limit = probe_seconds(bench, "slices", len(rows), 2048)
     yield row("within --min-similarity 0.4, chembl10k", timing, peers={"FPSim2": seconds}, limit=limit, speedup=40)
+
+
+@case("gpu")
+def gpu_fingerprints(bench: Bench) -> Iterator[Row]:
+    path = bench.shared(CHEMBL)
+    rows = read_fps(path)
+    timing, ours = run(bench, "within", path, "--min-similarity", 0.4)
+    seconds, pairs = bit_peers.torch_tanimoto(bench, rows, lambda matrix: (matrix >= 0.4).triu_(1).nonzero())
+    check(np.array_equal(np.column_stack([ours["i"], ours["j"]]), pairs), "pairs of chembl10k")
+    yield row("within --min-similarity 0.4, chembl10k", timing, peers={"PyTorch": seconds})
+    timing, ours = run(bench, "knn", path, "--metric", "tanimoto", "-k", 10)
+    seconds, best = bit_peers.torch_tanimoto(bench, rows, lambda matrix: matrix.topk(11).values)
+    check(np.allclose(ours["similarity"], best[:, 1:], rtol=1e-6, atol=0), "neighbours in chembl10k")
+    yield row("knn -k 10, chembl10k", timing, peers={"PyTorch": seconds})
 
 
 @case("cpu")
@@ -176,6 +198,23 @@ def sizes(bench: Bench) -> Iterator[Row]:
         yield knn_row(bench, Rows(count))
     for count, queries in [(1_000_000, 1), (1_000_000, 100), (10_000_000, 100)]:
         yield knn_row(bench, Rows(count, queries=queries))
+
+
+@case("both")
+def growth(bench: Bench) -> Iterator[Row]:
+    """Time may grow as the pairs do, and memory, which is the GPU's where there is one, as the rows."""
+    for command, *options in [("knn", "-k", 10), ("within", "--max-distance", 36), ("histogram",)]:
+        counts = [100_000, 1_000_000] if bench.gpu else [10_000, 100_000]
+        if bench.gpu and command == "knn":
+            counts.append(10_000_000)
+        runs = []
+        for shape in map(Rows, counts):
+            arguments = (command, *shape.save(bench)[2], *options, "-o", "result.h5")
+            runs.append((shape.count, *watch_memory(bench, *arguments, repeat=repeats_for(bench, shape))))
+        for (few, before, held_before), (many, after, held_after) in itertools.pairwise(runs):
+            job = f"{command}, {many:,} rows against {few:,}"
+            yield Row(f"{job}: time", after.seconds / before.seconds, "×", at_most=100, command=after.command)
+            yield Row(f"{job}: peak memory", held_after / held_before, "×", at_most=10, command=after.command)
 
 
 @case("both")
