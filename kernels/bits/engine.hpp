@@ -31,6 +31,7 @@ struct EnginePlan {
 
   // Work by patches: how many rows against all columns fill the hardware for a few milliseconds.
   std::int64_t stripe_rows = 1;
+  std::int64_t row_cost = 0;  // what a row takes besides its pairs, in pairs; every build must find the same
 };
 
 // Both sides have at least one row. Calls come from one thread, and may return before their kernels end: the job

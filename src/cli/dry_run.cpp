@@ -43,7 +43,8 @@ Sample take_sample(Job& job, const Plan& plan, Tiles tiles) {
 
 }  // namespace
 
-void print_estimate(const Run& run, Job& job, const Plan& plan, Tiles tiles, const Needs& needs, std::int64_t held) {
+void print_estimate(const Run& run, Job& job, const Plan& plan, Tiles tiles, const Needs& needs, std::int64_t held,
+                    double plan_seconds) {
   const Sample sample = take_sample(job, plan, tiles);
   const double scale = sample.work > 0 ? work_of(job, tiles) / sample.work : 0;
   const double output = job.stream() != nullptr ? sample.bytes * scale : static_cast<double>(needs.output);
@@ -51,7 +52,8 @@ void print_estimate(const Run& run, Job& job, const Plan& plan, Tiles tiles, con
   fmt::print("memory per rank: {}\n", show_bytes(static_cast<double>(held + needs.host)));
   if (needs.device > 0) fmt::print("GPU memory per rank: {}\n", show_bytes(static_cast<double>(needs.device)));
   fmt::print("output size: {} as .h5 or .npy\n", show_bytes(output));
-  fmt::print("estimated time: {} on {}, without writing\n", show_seconds(sample.seconds * scale / run.ranks().size()),
+  fmt::print("estimated time: {} on {}, without writing\n",
+             show_seconds(plan_seconds + sample.seconds * scale / run.ranks().size()),
              counted(run.ranks().size(), "rank"));
   std::fflush(stdout);
 

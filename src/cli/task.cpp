@@ -68,7 +68,7 @@ class Performance {
     run_.note(fmt::format("{}; kernel {}", run_.placement().summary, plan_.kernel));
     if (run_.arguments().has("--dry-run")) {
       ranks_.agree([&] {
-        if (ranks_.is_root()) print_estimate(run_, *job_, plan_, tiles_, needs_, held_);
+        if (ranks_.is_root()) print_estimate(run_, *job_, plan_, tiles_, needs_, held_, report_.compute);
       });
       return;
     }

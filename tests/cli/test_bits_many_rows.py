@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from program import content
@@ -38,16 +39,15 @@ def on_cpu(everypair):
     return "cuda" not in everypair("info").out.lower()
 
 
-@pytest.mark.parametrize(("width", "limit"), [(40, 0), (64, 3), (136, 9), (520, 37)])
+@pytest.mark.parametrize(("width", "limit"), [(37, 0), (64, 3), (131, 9), (520, 37)])
 def test_small_distances_by_pigeonholes(everypair, width, limit):
     bits = near_copies(12000, width, limit + 2)
-    rows = [save("v.npy", bits), "--max-distance", limit]
+    rows = [save("v.npy", bits), "--bits", width, "--max-distance", limit]
     kernels = {agrees_with_portable(everypair, "within", *rows)}
     if width == 64:
         kernels.add(agrees_with_portable(everypair, "within", *rows, "--count", ranks=3))
         kernels.add(agrees_with_portable(everypair, "within", *rows, "--count", "--queries", save("q.npy", bits[::2])))
         kernels.add(agrees_with_portable(everypair, "clusters", *rows))
-        kernels.add(agrees_with_portable(everypair, "clusters", *rows, "--method", "butina"))
     assert (kernels == {"pigeonholes, radius 0"}) == on_cpu(everypair)
 
 
@@ -59,6 +59,25 @@ def test_larger_distances_probe_neighbouring_pigeonholes(everypair, limit, radiu
     inputs = [save("v.npy", bits), "--queries", save("q.npy", bits[::100] ^ changes)]
     kernel = agrees_with_portable(everypair, "within", *inputs, "--max-distance", limit)
     assert (kernel == f"pigeonholes, radius {radius}") == on_cpu(everypair)
+
+
+def test_butina_by_pigeonholes_where_every_row_has_neighbours(everypair):
+    random = np.random.default_rng(1)
+    bits = (random.random((4000, 64)) < 0.5)[random.integers(4000, size=12000)] ^ (random.random((12000, 64)) < 0.01)
+    kernel = agrees_with_portable(everypair, "clusters", save("v.npy", bits), "--max-distance", 2, "--method", "butina")
+    assert ("pigeonholes" in kernel) == on_cpu(everypair)
+
+
+def test_parts_by_pigeonholes_hold_like_numbers_of_rows(everypair):
+    command = ["within", save("v.npy", near_copies(12000, 64, 5)), "--max-distance", 1]
+    agrees_with_portable(everypair, *command)
+    for part in range(4):
+        everypair(*command, "--part", f"{part}/4", "-o", f"part-{part}.h5")
+    everypair("merge", *Path().glob("part-*.h5"), "-o", "merged.npy")
+    assert content("merged.npy") == content("portable.npy")
+    # Cut by pairs alone, the last part would start at half of the rows.
+    with h5py.File("part-3.h5") as file:
+        assert (file["field_0"][0] > 7500) == on_cpu(everypair)
 
 
 def test_rows_that_crowd_the_pigeonholes_are_paired_one_by_one(everypair):

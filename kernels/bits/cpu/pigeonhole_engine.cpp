@@ -2,6 +2,7 @@
 #include "everypair/kernels/bits/cpu/pigeonhole_engine.hpp"
 
 #include <bit>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -76,25 +77,27 @@ class PigeonholeEngine final : public PortableBitEngine {
       for (std::int64_t table = next(); table < shape_.tables; table = next()) holes_->fill(table);
     });
     const HoleCosts costs(pairs_);
-    probe_cost_ = costs.of_probes(shape_);
-    candidate_cost_ = costs.of_candidates(holes_->mean_candidates());
-    if (probe_cost_ + candidate_cost_ > costs.of_every_pair() / 2) {
+    const double probes = costs.of_probes(shape_);
+    const double candidates = costs.of_candidates(holes_->mean_candidates());
+    if (probes + candidates > costs.of_every_pair() / 2) {
       holes_.reset();
       return otherwise_->plan();
     }
-    const std::int64_t at_once = 8 * std::int64_t{setup().space.concurrency()};
+    // With queries all rows cost the same. In one set a row's candidates are those after it, half of all on average.
+    if (pairs_.one_set) row_cost_ = std::llround(probes / candidates * static_cast<double>(pairs_.input.rows) / 2);
+    const std::int64_t threads = setup().space.concurrency();
     return {.kernel = "pigeonholes, radius " + std::to_string(shape_.radius),
             .tiles = pieces_of(pairs_.queries.rows, kProbingRows),
-            .first_batch = at_once,
+            .first_batch = 4 * threads,
             .tiling = "pigeonholes, " + std::to_string(kProbingRows) + " rows",
-            .stripe_rows = at_once * kProbingRows};
+            .stripe_rows = std::max<std::int64_t>(threads, 4) * kProbingRows,
+            .row_cost = row_cost_};
   }
 
-  // In one set, a row's candidates are the rows after it.
   double work_before(std::int64_t tile) const override {
     if (!holes_) return otherwise_->work_before(tile);
-    const double share = static_cast<double>(tile) / static_cast<double>(pieces_of(pairs_.queries.rows, kProbingRows));
-    return share * (probe_cost_ + candidate_cost_ * (pairs_.one_set ? 2 - share : 1));
+    const Patch before = patch_of({0, tile});
+    return static_cast<double>(before.pairs()) + static_cast<double>(before.end_row) * static_cast<double>(row_cost_);
   }
 
   void counts(Tiles batch, std::uint32_t* counts) override {
@@ -151,8 +154,7 @@ class PigeonholeEngine final : public PortableBitEngine {
   HoleShape shape_;
   std::unique_ptr<BitEngine> otherwise_;
   std::optional<Pigeonholes> holes_;  // empty where the rows crowd into few holes
-  double probe_cost_ = 0;
-  double candidate_cost_ = 0;
+  std::int64_t row_cost_ = 0;
 };
 
 }  // namespace

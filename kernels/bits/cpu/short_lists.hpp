@@ -60,6 +60,7 @@ class OfferQueue {
     const Gater gater = gater_;
     for (const Offer& offer : offers) {
       const std::int64_t row = first_ + offer.place;
+      if (offer.key >= lists.worst(row)) continue;
       lists.offer_alone(row, offer.key);
       const NeighbourKey worst = std::min(lists.worst(row), bounds_[row]);
       std::atomic_ref(bounds_[row]).store(worst, std::memory_order_relaxed);
@@ -156,6 +157,7 @@ class ShortListVisitor {
   __attribute__((noinline)) Columns offer_nearest(const Run<Distance>& run) {
     const auto below = [&](Distance gate) { return filter_.passing(run, [gate](int) { return gate; }); };
     Distance wide = rows_.gate(run.row - first_row_);
+    if (below(wide).count() < kCrowd) return passing(run);
     for (Distance narrow = 0; wide - narrow > 1;) {
       const Distance middle = std::midpoint(narrow, wide);
       (below(middle).count() >= k_ ? wide : narrow) = middle;

@@ -67,13 +67,16 @@ StreamJob::StreamJob(const Context& context, const Comparison& comparison, BitWo
 
 Plan StreamJob::plan() {
   const EnginePlan plan = search_.engine().plan();
-  tiling_ = "rows";
+  row_cost_ = plan.row_cost;
+  tiling_ = row_cost_ == 0 ? "rows" : "rows, each as " + std::to_string(row_cost_) + " pairs";
   return {whole_.end_row * pieces_, std::clamp<std::int64_t>(plan.stripe_rows, 1, whole_.end_row) * pieces_,
           static_cast<std::uint64_t>(search_.comparison().pairs()), plan.kernel};
 }
 
 double StreamJob::work_before(std::int64_t tile) const {
-  return static_cast<double>(pairs_before(tile / pieces_, tile % pieces_ * kPieceColumns) + tile);
+  const std::int64_t row = tile / pieces_;
+  return static_cast<double>(pairs_before(row, tile % pieces_ * kPieceColumns) + tile) +
+         static_cast<double>(row) * static_cast<double>(row_cost_);
 }
 
 PairWalk StreamJob::walk_of(Tiles batch) const {

@@ -76,6 +76,7 @@ class StreamJob : public BitJob {
  private:
   Patch whole_;
   std::int64_t pieces_;  // of a row
+  std::int64_t row_cost_ = 0;
 };
 
 }  // namespace everypair::detail
