@@ -1,7 +1,12 @@
-"""How fast text is read, in megabytes of the file a second. One core reads, whatever the number of threads."""
+"""How fast text is read. One core reads, whatever the number of threads.
 
+A rate is megabytes of the file a second, over the report's `read` phase, which also holds the job's set-up.
+"""
+
+import shlex
 import statistics
-from collections.abc import Iterable
+import subprocess
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +14,17 @@ import numpy as np
 from harness import Bench, Row, case, check, median_seconds
 
 TARGET = 200.0
+TEXT_BYTES = 50_000_000
+DISTINCT_LINES = 20_000  # more than a branch predictor learns
+
+
+def write_lines(name: str, header: str, lines: Sequence[str]) -> tuple[Path, int]:
+    """Repeats all lines but the last, which ends the file. Returns the number of that row too."""
+    block = "".join(line + "\n" for line in lines[:-1])
+    repeats = TEXT_BYTES // len(block) + 1
+    path = Path(name)
+    path.write_text(header + block * repeats + lines[-1] + "\n")
+    return path, repeats * (len(lines) - 1)
 
 
 def reading_row(bench: Bench, job: str, path: Path, *arguments: object) -> Row:
@@ -20,38 +36,68 @@ def reading_row(bench: Bench, job: str, path: Path, *arguments: object) -> Row:
 @case("cpu")
 def tables(bench: Bench) -> Iterable[Row]:
     pandas = bench.peer("pandas")
-    values = np.random.default_rng(1).normal(size=(300_000, 4))
-    Path("one.csv").write_text("x,y,z,q\n9,9,9,1\n")
-    for digits, style in [(17, "%.17g"), (6, "%.6g")]:
-        path = Path(f"reading{digits}.csv")
-        np.savetxt(path, values, fmt=style, delimiter=",", header="x,y,z,q", comments="")
-        row = reading_row(
-            bench, f"read a CSV, {digits} digits", path, "sum", path, "--pair", "coulomb", "--queries", "one.csv"
-        )
-        bench.everypair("top", path, "--score", "q", "-k", 1, "-o", "best.npy", repeat=1)
-        check(np.load("best.npy")["i"][0] == pandas.read_csv(path).q.argmax(), "the row of the largest q")
-        row.peers = {"pandas": path.stat().st_size / 1e6 / median_seconds(partial(pandas.read_csv, path))}
+    values = np.random.default_rng(1).normal(size=(DISTINCT_LINES, 4))
+    values[-1] += 10
+    for form, header, style, separator in [
+        ("a CSV, 17 digits", "x,y,z,q", "%.17g,%.17g,%.17g,%.17g", ","),
+        ("a CSV, 6 digits", "x,y,z,q", "%.6g,%.6g,%.6g,%.6g", ","),
+        ("a CSV, 6 digits and a name", "name,x,y,z,q", "carbon,%.6g,%.6g,%.6g,%.6g", ","),
+        ("a table as numpy.savetxt writes it", "x y z q", "%.18e %.18e %.18e %.18e", " "),
+        ("a table aligned by spaces", "x y z q", "%12.5f%12.5f%12.5f%12.5f", r"\s+"),
+    ]:
+        lines = [style % tuple(row) for row in values.tolist()]
+        path, last = write_lines("reading.csv", header + "\n", lines)
+        job = ["top", path, "--score", "x+y+z+q", "-k", 1, "-o", "best.npy"]
+        bench.everypair(*job, repeat=1)  # compiles the formula
+        row = reading_row(bench, f"read {form}", path, *job)
+        read = partial(pandas.read_csv, path, sep=separator)
+        best, frame = np.load("best.npy")[0], read()
+        check(best["i"] == last == frame.q.argmax() and np.isclose(best["q"], frame.q[last]), "the last row")
+        row.peers = {"pandas": path.stat().st_size / 1e6 / median_seconds(read, warm_up=False)}
         yield row
 
 
 @case("cpu")
+def skip_list(bench: Bench) -> Iterable[Row]:
+    """A job sorts its list for longer than it reads it, so this times how much later a bad last line
+    ends the run than a bad first one."""
+    rows = 50_000
+    points = bench.generate("points", f"random-points-{rows}.npy", "-n", rows)
+    pairs = np.random.default_rng(4).integers(0, rows, (DISTINCT_LINES, 2))
+    path, last = write_lines("skip.txt", "", [*(f"{i} {j}" for i, j in pairs.tolist()), f"0 {rows}"])
+    Path("short.txt").write_text(f"0 {rows}\n")
+    job = ["sum", points, "--pair", "gravity", "--skip"]
+
+    def run(name: str, line: int) -> None:
+        done = subprocess.run([bench.binary, *job, name], check=False, capture_output=True, text=True)
+        check(f"line {line}: {rows} is out of range" in done.stderr, "the bad line")
+
+    whole = median_seconds(partial(run, path.name, last + 1))
+    rate = path.stat().st_size / 1e6 / (whole - median_seconds(partial(run, "short.txt", 1)))
+    command = shlex.join(["everypair", *job, path.name])
+    yield Row("read a skip list", rate, "MB/s", process=whole, command=command, at_least=TARGET)
+
+
+@case("cpu")
 def vectors(bench: Bench) -> Iterable[Row]:
-    bits = np.random.default_rng(2).integers(0, 2, (200_000, 128), dtype=np.uint8)
-    digits = bits + ord("0")
-    commas = np.stack([digits, np.full_like(digits, ord(","))], axis=2).reshape(len(bits), -1)[:, :-1]
+    random = np.random.default_rng(2)
+    hashes = [random.bytes(16) for _ in range(DISTINCT_LINES)]
+    bits = [f"{int.from_bytes(one, 'big'):0128b}" for one in hashes]
     forms = {
-        "0 and 1": [bytes(row) for row in digits],
-        "0 and 1 between commas": [bytes(row) for row in commas],
-        "hex": [bytes(row).hex().encode() for row in np.packbits(bits, axis=1)],
+        "128 bits as 0 and 1": ("", bits),
+        "128 bits as 0 and 1 between commas": ("", [",".join(one) for one in bits]),
+        "128 bits as 0.0 and 1.0": ("", [".0 ".join(one) + ".0" for one in bits]),
+        "128 bits as hex": ("", [one.hex() for one in hashes]),
+        "64 bits as hex, with labels": ("", [f"{one[:8].hex()},photo{n}.jpg" for n, one in enumerate(hashes)]),
+        "64 bits as decimals": ("", [str(int.from_bytes(one[:8], "big")) for one in hashes]),
+        "2,048 bits as FPS": ("#FPS1\n", [f"{random.bytes(256).hex()}\tmol{n}" for n in range(DISTINCT_LINES)]),
     }
-    for form, lines in forms.items():
-        path = Path("reading.txt")
-        path.write_bytes(b"\n".join(lines))
-        query = bytes(digits[-1]).decode()
-        row = reading_row(
-            bench, f"read 128 bits as {form}", path, "knn", path, "--query", query, "-k", 1, "-o", "j.npy"
-        )
-        check(np.load("j.npy")["j"][0] == len(bits) - 1, "the row that equals the query")
+    for form, (header, lines) in forms.items():
+        path, last = write_lines("reading.txt", header, lines)
+        query = lines[-1].split(",photo")[0].split("\t")[0]
+        job = ["knn", path, "--query", query, "-k", 1, "--indices", "-o", "j.npy"]
+        row = reading_row(bench, f"read {form}", path, *job)
+        check(np.load("j.npy")["j"][0] == last, "the row that equals the query")
         row.command = row.command.replace(query, "VECTOR")
         yield row
 

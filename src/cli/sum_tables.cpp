@@ -93,16 +93,20 @@ SumTables::Columns SumTables::read_columns(const PairTable& table, const std::ve
 
 void SumTables::read_lists(SumProblem& problem) {
   const Arguments& arguments = run_.arguments();
+  const auto list = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
+    if (!arguments.has(option)) return Array();
+    return read_index_list(arguments.required(option), limits, arguments.has("--one-based"), run_.ranks(),
+                           [&](const std::string& message) { run_.warn(message); });
+  };
   const auto numbers = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
-    if (!arguments.has(option)) return std::vector<std::int64_t>{};
-    const Array list = read_index_list(arguments.required(option), limits, arguments.has("--one-based"), run_.ranks(),
-                                       [&](const std::string& message) { run_.warn(message); });
-    const auto values = list.as<std::int64_t>();
+    const Array read = list(option, limits);
+    const auto values = read.as<std::int64_t>();
     return std::vector<std::int64_t>(values.begin(), values.end());
   };
   const std::int64_t rows = problem.rows;
   const auto pairs = [&](const std::string& option) {
-    const std::vector<std::int64_t> flat = numbers(option, {problem.queries.value_or(rows), rows});
+    const Array read = list(option, {problem.queries.value_or(rows), rows});
+    const auto flat = read.as<std::int64_t>();
     std::vector<RowPair> listed(flat.size() / 2);
     for (std::size_t n = 0; n < listed.size(); ++n) listed[n] = {flat[2 * n], flat[2 * n + 1]};
     return listed;

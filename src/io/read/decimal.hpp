@@ -44,7 +44,4 @@ class DigitRun {
   std::uint64_t values_;
 };
 
-// The double nearest to digits × 10^exponent; undecided near a tie, and near the ends of the range.
-double nearest_double(std::uint64_t digits, std::int64_t exponent);
-
 }  // namespace everypair::detail

@@ -30,14 +30,8 @@ class IndexList {
       if (cells.empty()) {
         lines.refuse_line("{}, but a line of this list has {}", counted(layout.width - first, "number"), width());
       }
-      for (int column = 0; column < width(); ++column) {
-        const std::string_view text = rows[cells[column]];
-        std::int64_t index = 0;
-        double number = rows.cells()[cells[column]].settled_number();
-        const bool is_whole = to_whole(number, 0x1p53 - 1, index) || parse_exactly(text, index) ||
-                              (rows.number(cells[column], number) && to_whole(number, 0x1p53, index));
-        if (!is_whole || !add(index, column)) lines.refuse_line("{}", complaint(text, is_whole, index, column));
-      }
+      if (add_plain_rows(rows, cells)) continue;
+      for (int column = 0; column < width(); ++column) add_cell(rows, cells[column], column, lines);
     }
     return indices_.finish(Type::i64);
   }
@@ -101,6 +95,36 @@ class IndexList {
     return true;
   }
 
+  // This row and those ahead of it, up to one that `add_cell` must look at. False where that is this row.
+  bool add_plain_rows(TextRows& rows, const std::vector<int>& cells) {
+    const std::int64_t step = width();
+    std::int64_t count = rows.rows_ahead() + 1;
+    plain_.resize(count * step);
+    for (int column = 0; column < step; ++column) {
+      const ParsedCell* const first = rows.cells() + cells[column];
+      const std::int64_t row_cells = rows.layout().width;
+      const std::int64_t base = base_;
+      const std::int64_t limit = limits_[column];
+      for (std::int64_t row = 0; row < count; ++row) {
+        std::int64_t index = 0;
+        const bool is_whole = to_whole(first[row * row_cells].settled_number(), 0x1p53 - 1, index);
+        if (!is_whole || index < base || index - base >= limit) count = row;
+        plain_[row * step + column] = index - base;
+      }
+    }
+    indices_.append(std::as_bytes(std::span(plain_).first(count * step)));
+    if (count > 1) rows.skip(static_cast<int>(count) - 1);
+    return count > 0;
+  }
+
+  void add_cell(TextRows& rows, int cell, int column, const LineReader& lines) {
+    std::int64_t index = 0;
+    double number = 0;
+    const bool is_whole =
+        parse_exactly(rows[cell], index) || (rows.number(cell, number) && to_whole(number, 0x1p53, index));
+    if (!is_whole || !add(index, column)) lines.refuse_line("{}", complaint(rows[cell], is_whole, index, column));
+  }
+
   void add_value(const Values& values, std::int64_t row, int column, const std::string& file, std::int64_t first) {
     const Element& element = values.element;
     std::int64_t index = element.is_integer() ? static_cast<std::int64_t>(values.integer(row, 0)) : 0;
@@ -120,6 +144,7 @@ class IndexList {
   const std::vector<std::int64_t>& limits_;
   std::int64_t base_;
   GrowingArray indices_;
+  std::vector<std::int64_t> plain_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "everypair/io/read/plain_rows.hpp"
 
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/nearest_double.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -38,17 +39,12 @@ struct Mark {
 // For the end of a number or cell that cannot be read: neither a separator nor a line end is there.
 constexpr const char* kNoEnd = "";
 
-// More digits and an exponent, after `digits`. `fraction` is what follows the mark, if that has been passed.
-[[gnu::noinline]] const char* finish_number(const char* at, const char* fraction, std::uint64_t digits,
-                                            std::size_t minus, Mark mark, ParsedCell& cell) {
-  take_digits(at, digits);
-  if (fraction == nullptr && *at == mark.character) {
-    fraction = ++at;
-    take_digits(at, digits);
-    if (at == fraction) return kNoEnd;
-    cell.has_new_mark = mark.is_new;
-  }
-  std::int64_t decimals = fraction == nullptr ? 0 : at - fraction;
+// Whether a number may have more to it.
+bool goes_on(char c) { return c >= '0' && c != ';'; }
+
+// The end of a number, after all its digits.
+[[gnu::always_inline]] inline const char* take_exponent(const char* at, std::uint64_t digits, std::int64_t decimals,
+                                                        std::size_t minus, ParsedCell& cell) {
   if ((*at | ('e' ^ 'D')) == 'e') {  // e, E, d or D
     const auto is_small = static_cast<std::int64_t>(at[1] == '-');
     at += 1 + is_small + static_cast<std::int64_t>(at[1] == '+');
@@ -62,6 +58,34 @@ constexpr const char* kNoEnd = "";
   return cell.end = at;
 }
 
+// More digits and an exponent, after `digits`. `fraction` is what follows the mark, if that has been passed.
+[[gnu::noinline]] const char* finish_number(const char* at, const char* fraction, std::uint64_t digits,
+                                            std::size_t minus, Mark mark, ParsedCell& cell) {
+  take_digits(at, digits);
+  if (fraction == nullptr && *at == mark.character) {
+    fraction = ++at;
+    take_digits(at, digits);
+    if (at == fraction) return kNoEnd;
+    cell.has_new_mark = mark.is_new;
+  }
+  return take_exponent(at, digits, fraction == nullptr ? 0 : at - fraction, minus, cell);
+}
+
+// The same, with a short cut for a double written in full: eight digits with the mark, eight more, and a last few.
+[[gnu::noinline]] const char* finish_fraction(const char* at, const char* fraction, std::uint64_t digits,
+                                              std::size_t minus, Mark mark, ParsedCell& cell) {
+  const DigitRun middle(at);
+  if (middle.count() < 8) return finish_number(at, fraction, digits, minus, mark, cell);
+  digits = digits * kPowersOfTen[8] + middle.number(8);
+  const DigitRun last(at + 7);  // with a digit that is already taken, so that it is never empty
+  const std::size_t count = last.count() - 1;
+  const char* const end = at + 8 + count;
+  if (is_digit(*end) || digits >= kPowersOfTen[19 - count])
+    return finish_number(at + 8, fraction, digits, minus, mark, cell);
+  digits = (digits - (at[7] - '0')) * kPowersOfTen[count] + last.number(count + 1);
+  return take_exponent(end, digits, end - fraction, minus, cell);
+}
+
 // Reads [minus] digits [mark digits] [exponent]. The number counts only if the cell ends at what this returns.
 [[gnu::always_inline]] inline const char* take_number(const char* at, Mark mark, ParsedCell& cell) {
   const auto minus = static_cast<std::size_t>(*at == '-');
@@ -71,7 +95,6 @@ constexpr const char* kNoEnd = "";
   if (whole == 0) return kNoEnd;
   cell.has_new_mark = false;
   if (whole == 8) return finish_number(at + 8, nullptr, run.number(8), minus, mark, cell);
-  const auto goes_on = [](char c) { return c >= '0' && c != ';'; };
   if (at[whole] != mark.character) {
     if (goes_on(at[whole])) return finish_number(at + whole, nullptr, run.number(whole), minus, mark, cell);
     cell.number = quotient(run.number(whole), 0, minus);
@@ -81,7 +104,7 @@ constexpr const char* kNoEnd = "";
   const std::size_t count = run.count();
   if (count == whole) return kNoEnd;
   cell.has_new_mark = mark.is_new;
-  if (goes_on(at[count])) return finish_number(at + count, at + whole, run.number(count), minus, mark, cell);
+  if (goes_on(at[count])) return finish_fraction(at + count, at + whole, run.number(count), minus, mark, cell);
   cell.number = quotient(run.number(count), count - whole, minus);
   return cell.end = at + count;
 }

@@ -13,8 +13,6 @@
 namespace everypair::detail {
 namespace {
 
-constexpr std::int64_t kRememberedCells = std::int64_t{1} << 16;
-
 bool is_whole_number(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
   return !text.empty() && std::all_of(text.begin(), text.end(), is_digit);
@@ -30,18 +28,36 @@ bool is_changed_as_number(std::string_view cell, double number, Type type) {
 
 }  // namespace
 
+std::int64_t& WordList::slot(std::string_view word) {
+  for (std::size_t at = std::hash<std::string_view>()(word);; ++at) {
+    std::int64_t& place = slots_[at & (slots_.size() - 1)];
+    if (place < 0 || words_[place] == word) return place;
+  }
+}
+
+std::int64_t WordList::place(std::string_view word) {
+  const std::int64_t size = words_.size();
+  if (size < most_found_) {
+    if (2 * size >= std::ssize(slots_)) {
+      slots_.assign(std::max<std::size_t>(16, 2 * slots_.size()), -1);
+      for (std::int64_t old = 0; old < size; ++old) slot(words_[old]) = old;
+    }
+    std::int64_t& found = slot(word);
+    if (found >= 0) return found;
+    found = size;
+  }
+  words_.push_back(word);
+  return size;
+}
+
 std::optional<std::int64_t> GroupCodes::code(std::string_view cell) {
   if (cell.empty()) return std::nullopt;
-  if (cell == last_cell_) return last_code_;
-  std::string key(cell);
   const bool is_as_formatted = cell.size() <= 15 && cell.front() > '0' && is_whole_number(cell);
   if (const std::optional<double> number = is_as_formatted ? std::nullopt : parse_number(cell)) {
     if (std::isnan(*number)) return std::nullopt;
-    if (std::abs(*number) < 0x1p53 || !is_whole_number(cell)) key = fmt::format("{}", *number + 0.0);
+    if (std::abs(*number) < 0x1p53 || !is_whole_number(cell)) return codes_.place(fmt::format("{}", *number + 0.0));
   }
-  last_cell_ = cell;
-  last_code_ = codes_.try_emplace(std::move(key), std::ssize(codes_)).first->second;
-  return last_code_;
+  return codes_.place(cell);
 }
 
 void RowNames::push_back(std::string_view name) {
@@ -54,22 +70,13 @@ void RowNames::push_back(std::string_view name) {
   ++rows_;
 }
 
-std::int64_t MixedColumn::word(std::string_view text) {
-  if (std::ssize(places_) < kRememberedCells) {
-    const auto [place, is_new] = places_.try_emplace(std::string(text), words_.size());
-    if (!is_new) return place->second;
-  }
-  words_.push_back(text);
-  return words_.size() - 1;
-}
-
 void MixedColumn::push_back(std::string_view cell, std::optional<double> number) {
   if (number || is_missing(cell)) return push_number(cell, number.value_or(std::nan("")));
-  values_.push_back(word(cell));
+  push_word(cell);
 }
 
 void MixedColumn::push_number(std::string_view cell, double number) {
-  if (!words_.empty() || is_changed_as_number(cell, number, type_)) return values_.push_back(word(cell));
+  if (holds_words() || is_changed_as_number(cell, number, type_)) return push_word(cell);
   if (numbers_++ < kRememberedCells) first_cells_.push_back(cell);
   values_.push_back(number);
 }
@@ -84,9 +91,10 @@ Array MixedColumn::finish(Labels& words) {
   }
   for (std::int64_t row = 0; row < numbers_; ++row) {
     const bool is_remembered = row < first_cells_.size();
-    slots[row] = is_remembered ? word(first_cells_[row]) : word(fmt::format("{}", std::bit_cast<double>(slots[row])));
+    slots[row] = is_remembered ? words_.place(first_cells_[row])
+                               : words_.place(fmt::format("{}", std::bit_cast<double>(slots[row])));
   }
-  words = std::move(words_);
+  words = words_.finish();
   return values;
 }
 

@@ -1,15 +1,36 @@
 // Columns that hold more than numbers: groups, row names, and whatever is only passed on to the result.
 #pragma once
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
 #include "everypair/core/labels.hpp"
 #include "everypair/io/read/growing_array.hpp"
 
 namespace everypair::detail {
+
+// A list of words that finds those it holds.
+class WordList {
+ public:
+  // Once it holds `most_found` words, it adds every word anew.
+  explicit WordList(std::int64_t most_found) : most_found_(most_found) {}
+
+  // Adds the word unless it is found.
+  std::int64_t place(std::string_view word);
+
+  bool empty() const { return words_.empty(); }
+  Labels finish() { return std::move(words_); }
+
+ private:
+  std::int64_t& slot(std::string_view word);
+
+  std::int64_t most_found_;
+  Labels words_;
+  std::vector<std::int64_t> slots_;  // a hash table of places, at most half full; -1 where free
+};
 
 // Numbers that are equal get one code however they are written, so that tables of different formats agree.
 class GroupCodes {
@@ -18,9 +39,7 @@ class GroupCodes {
   std::optional<std::int64_t> code(std::string_view cell);
 
  private:
-  std::unordered_map<std::string, std::int64_t> codes_;
-  std::string last_cell_;  // the rows of a group mostly stand together
-  std::int64_t last_code_ = 0;
+  WordList codes_{std::numeric_limits<std::int64_t>::max()};
 };
 
 // Names that only count the rows, from 0 or from 1, are no labels.
@@ -44,17 +63,20 @@ class MixedColumn {
   void push_back(std::string_view cell, std::optional<double> number);
   void push_number(std::string_view cell, double number);
 
+  // Then a cell need not be parsed.
+  bool holds_words() const { return !words_.empty(); }
+  void push_word(std::string_view cell) { values_.push_back(words_.place(cell)); }
+
   Array finish(Labels& words);
 
  private:
-  std::int64_t word(std::string_view text);
+  static constexpr std::int64_t kRememberedCells = std::int64_t{1} << 16;
 
   Type type_;
   GrowingArray values_;       // eight bytes a row
   std::int64_t numbers_ = 0;  // the rows before the first word
-  Labels words_;
+  WordList words_{kRememberedCells};
   Labels first_cells_;  // of those rows, as they were written
-  std::unordered_map<std::string, std::int64_t> places_;
 };
 
 }  // namespace everypair::detail

@@ -122,6 +122,7 @@ class TextTable : public TableReader {
 
   void add_anything(MixedColumn& column, const ParsedCell& cell) const {
     const std::string_view text = cell.text();
+    if (column.holds_words()) return column.push_word(text);
     double number = cell.number;
     if (!std::isnan(number) || parse_exactly(text, number)) return column.push_number(text, number);
     // A column that is only passed on must not put the decimal mark in doubt.

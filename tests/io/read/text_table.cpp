@@ -293,6 +293,14 @@ TEST_CASE("index lists") {
     CAPTURE(text);
     CHECK(list_as_text(text, {5, 5}) == "0 1 4 2 ");
   }
+  std::string pairs;
+  std::string numbers;
+  for (int n = 0; n < 1000; ++n) {
+    pairs += fmt::format("{} {}{}\n", n + 1, 1000 - n, n % 300 == 299 ? "." : "");
+    numbers += fmt::format("{} {} ", n, 999 - n);
+  }
+  CHECK(list_as_text(pairs, {1000, 1000}, true) == numbers);
+  CHECK(is_refusal(list_as_text(pairs + "1 0\n1001 1\n", {1000, 1000}, true), "line 1001: 0 is out of range"));
   CHECK(list_as_text("", {5, 5}).empty());
   CHECK(list_as_text("i,j\n", {5, 5}).empty());
   CHECK(list_as_text("1 5\n", {5, 5}, true) == "0 4 ");
