@@ -7,6 +7,7 @@
 #include <cmath>
 #include <optional>
 
+#include "everypair/cli/memory.hpp"
 #include "everypair/cli/runtime.hpp"
 #include "everypair/core/fail.hpp"
 
@@ -162,9 +163,12 @@ void RowInput::open_table(RowWork& work, const std::vector<int>& inputs, const s
   if (run_.ranks().size() > 1 || run_.arguments().has("--part")) return;
   if (!run_.runtime().gpu().name.empty()) {
     work.hold = kHeldOnDevice;
-  } else if (rows_->rows() * static_cast<std::int64_t>(work.kernel.inputs * size_of(work.real())) <= kHeldOnHost) {
-    for (const Array& column : rows_->hold(work.kernel.inputs)) work.columns.push_back(column.bytes().data());
+    return;
   }
+  const std::int64_t bytes = rows_->rows() * static_cast<std::int64_t>(work.kernel.inputs * size_of(work.real()));
+  if (bytes > kHeldOnHost) return;
+  check_memory(Needs{.host = bytes}, run_.placement(), run_.runtime().gpu());
+  for (const Array& column : rows_->hold(work.kernel.inputs)) work.columns.push_back(column.bytes().data());
 }
 
 }  // namespace everypair::detail

@@ -7,6 +7,7 @@
 namespace everypair::detail::tensor {
 
 // `Taker` has limit(i, column), and take(hit, live), which a whole warp calls and which says whether it wants more.
+// Once it does not, the hits that are left are dropped.
 template <class Taker>
 class Gather {
  public:

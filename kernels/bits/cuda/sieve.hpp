@@ -9,6 +9,7 @@ namespace everypair::detail::tensor {
 // A visitor is what a thread does for one kind of work. It has
 //   Work                        what the host hands to the kernel
 //   Shared<warps>               its team's memory
+//   a constructor               from those two and the team's area
 //   limit(i, column)            row i's limit from that column on; asked at the start, and again where hits are dense
 //   offer(i, j, overlap, live)  called by a whole warp; for one row, unless the visitor gathers
 //   finish()                    called by the whole team
