@@ -93,7 +93,7 @@ def balance_of_parts(bench: Bench) -> Iterator[Row]:
         knn_job(bench, rows_for(bench, 300_000, 4_000_000)),
     ):
         bench.everypair(*job, "-o", "whole.npy", repeat=1)
-        turns, repeat = (1, 4) if bench.gpu else (8, 1)
+        turns, repeat = (1, 4) if bench.gpu else (6, 1)
         timings = best_in_turns([partial(run_part, bench, job, index, 64, repeat) for index in range(64)], turns)
         merge_parts(bench, 64)
         slowest = max(timings, key=lambda timing: timing.seconds)

@@ -22,6 +22,9 @@ constexpr double kLastRound = 0.02;
 constexpr double kBatchShare = 0.03;
 // Hands are this much larger than a round needs, so that a rank that speeds up does not run out.
 constexpr double kSpare = 1.5;
+// With no more rounds than this to go, all is dealt, so that each rank goes on among the rows that it has met. Longer
+// jobs would leave too many runs of tiles that way.
+constexpr double kFewRounds = 16;
 
 struct RoundReport {
   std::int64_t tiles = 0;  // from the start of the rank's hand
@@ -99,15 +102,17 @@ class Sweep {
 
   void round(const TileSet& pending) {
     double seconds = options_.round_seconds;
+    double dealt = kSpare * seconds;
     if (rates_.empty()) {
       seconds *= kFirstRound;
       rates_.assign(ranks_.size(), work_of(job_, pending) / seconds);
     } else if (ranks_.size() > 1) {
       // Rates may be off, so the last rounds each take half of what is left, and no rank runs out long before another.
       const double to_finish = work_of(job_, pending) / std::accumulate(rates_.begin(), rates_.end(), 0.0);
+      if (to_finish < kFewRounds * seconds) dealt = kFewRounds * seconds;
       seconds = std::clamp(to_finish / 2, seconds * kLastRound, seconds);
     }
-    const std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, kSpare * options_.round_seconds);
+    const std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, dealt);
 
     RoundReport mine;
     ranks_.agree([&] { mine = play(hands[ranks_.rank()], seconds); });
