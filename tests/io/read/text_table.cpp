@@ -259,7 +259,7 @@ TEST_CASE("rows that are read in batches keep their values, ids and line numbers
     std::string ys;
     std::string ids;
     for (int n = 0; n < kRows; ++n) {
-      if (n == 300) text += "# note" + end + end;
+      if (n == 300) text += fmt::format("# note{0}{0}", end);
       text += n % 97 == 96 ? row(fmt::format("r{}", n), n, "NA") : row(fmt::format("r{}", n), n, -n);
       xs += fmt::format("{}.5 ", n);
       ys += n % 97 == 96 ? "nan " : fmt::format("{} ", -n);
