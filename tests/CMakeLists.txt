@@ -2,7 +2,10 @@
 
 # Catch2's runner stays out of the GPU compiler's sight, unoptimised and unsanitized: it is slow to compile.
 add_library(everypair_test_runner STATIC support/runner.cpp)
-target_compile_options(everypair_test_runner PRIVATE -O0 $<$<BOOL:${EVERYPAIR_SANITIZE}>:-fno-sanitize=all>)
+target_compile_options(everypair_test_runner PRIVATE -O0)
+if(EVERYPAIR_SANITIZE)
+  target_compile_options(everypair_test_runner PRIVATE -fno-sanitize=all)
+endif()
 target_include_directories(everypair_test_runner PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(everypair_test_runner PUBLIC Catch2::Catch2 MPI::MPI_CXX)
 add_library(everypair_plain_main STATIC support/plain_main.cpp)
