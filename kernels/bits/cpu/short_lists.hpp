@@ -60,8 +60,8 @@ class OfferQueue {
     const Gater gater = gater_;
     for (const Offer& offer : offers) {
       const std::int64_t row = first_ + offer.place;
-      if (offer.key >= lists.worst(row)) continue;
-      lists.offer_alone(row, offer.key);
+      if (offer.key < lists.worst(row)) lists.offer_alone(row, offer.key);
+      // Also after an offer that failed: a list from a checkpoint is far better than its bound.
       const NeighbourKey worst = std::min(lists.worst(row), bounds_[row]);
       std::atomic_ref(bounds_[row]).store(worst, std::memory_order_relaxed);
       worst_[offer.place] = worst;
