@@ -32,19 +32,19 @@ RowRunner::RowRunner(const Context& context, RowWork work) : space_(context.spac
   std::int64_t row_bytes = 0;
   for (const Type type : work_.source->types()) row_bytes += static_cast<std::int64_t>(size_of(type));
   window_ = std::max<std::int64_t>(kWindowBytes / row_bytes / kTileRows, 1) * kTileRows;
-  streams_ = work_.rows > work_.hold / static_cast<std::int64_t>(work_.kernel.inputs * size_of(work_.real()));
+  const auto input_bytes = static_cast<std::int64_t>(work_.kernel.inputs * size_of(work_.real()));
+  streams_ = kOnHost || work_.rows > work_.hold / input_bytes;
 }
 
-// A CPU that streams uses the source's arrays where they lie.
+// A CPU uses the source's arrays where they lie.
 std::int64_t RowRunner::staged_rows() const {
-  if (window_ == 0 || (streams_ && kOnHost)) return 0;
+  if (window_ == 0 || kOnHost) return 0;
   return streams_ ? window_ : work_.rows;
 }
 
 Needs RowRunner::needs() const {
   const auto staged = static_cast<std::int64_t>(staged_rows() * work_.kernel.inputs * size_of(work_.real()));
-  const std::int64_t host = window_ > 0 ? kWindowBytes : 0;
-  return kOnHost ? Needs{.host = host + staged} : Needs{.host = host, .device = staged};
+  return {.host = window_ > 0 ? kWindowBytes : 0, .device = staged};
 }
 
 void RowRunner::load() {
@@ -76,10 +76,9 @@ void RowRunner::stage(std::int64_t first, std::int64_t count, std::int64_t place
   const std::vector<Array> columns = work_.source->read(first, count);
   for (std::size_t k = 0; k < staged_.size(); ++k) {
     const auto bytes = columns[k].bytes();
-    Kokkos::deep_copy(space_, Buffer<std::uint8_t>(staged_[k].data() + place * size_of(work_.real()), bytes.size()),
-                      HostAlias<const std::uint8_t>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
+    auto* const to = reinterpret_cast<std::byte*>(staged_[k].data()) + place * size_of(work_.real());
+    copy_elements<MemorySpace, Kokkos::HostSpace>(space_, to, bytes.data(), std::ssize(bytes));
   }
-  space_.fence();
 }
 
 void RowRunner::stream(std::int64_t first, std::int64_t count) {

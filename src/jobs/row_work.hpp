@@ -31,7 +31,7 @@ struct RowWork {
   std::vector<Axis> axes;
   RowSource* source = nullptr;
 
-  // Inputs from `source` that take no more bytes than this are loaded once, and others a window at a time.
+  // A GPU loads inputs from `source` once if they take no more bytes than this. All others come a window at a time.
   std::int64_t hold = 0;
 
   std::vector<ShownColumn> shown;
