@@ -132,13 +132,14 @@ class Performance {
     JobRecord record = record_;
     const LongRun::Share share = long_run_.part.value_or(LongRun::Share{0, 0});
     record.identity["--part"] = checksum(Array(std::vector{share.index, share.count}));
+    if (long_run_.part) record.identity["the part's tiles"] = checksum(Array(std::vector{tiles_.first, tiles_.end}));
     if (job_->stream() != nullptr) record.identity["output format"] = static_cast<std::uint64_t>(output_format(path_));
     return record;
   }
 
   Part part() const {
     Part part{record_, long_run_.part->index, long_run_.part->count, job_->fold().recipe(),
-              {},      &task_.presentation,   task_.max_pairs};
+              {},      &task_.presentation,   task_.max_pairs,       tiles_};
     if (job_->stream() != nullptr) part.stream = *job_->stream();
     return part;
   }

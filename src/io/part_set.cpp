@@ -35,6 +35,11 @@ struct PartKinship {
   }
 };
 
+// Parts that do not record their tiles were all cut alike.
+bool meet(const std::optional<Tiles>& before, const std::optional<Tiles>& after) {
+  return before && after ? before->end == after->first : !before && !after;
+}
+
 // Such as "1, 4-7".
 std::string index_list(const TileSet& indices) {
   std::string list;
@@ -66,6 +71,10 @@ PartSet::PartSet(const std::vector<std::string>& paths) {
     const auto [member, is_new] = found.emplace(index, Member{.path = path});
     if (!is_new) refuse("part {} of {} is repeated: {} and {}", index, kinship->count, member->second.path, path);
     indices.add({index, index + 1});
+    if (part.contains("tiles")) {
+      const auto bounds = entry(part, "tiles", 2).as<const std::int64_t>();
+      member->second.tiles = Tiles{bounds[0], bounds[1]};
+    }
     if (stream_) member->second.records = check_part_records(path, part);
     if (part.contains("max_pairs")) {
       max_pairs_ = std::max(max_pairs_.value_or(0), scalar<std::int64_t>(part, "max_pairs"));
@@ -78,6 +87,10 @@ PartSet::PartSet(const std::vector<std::string>& paths) {
   }
   std::int64_t records = 0;
   for (auto& [index, member] : found) {
+    if (!members_.empty() && !meet(members_.back().tiles, member.tiles)) {
+      refuse("the parts {} and {} are of versions that share out the work differently; make all parts with one",
+             members_.back().path, member.path);
+    }
     member.first = std::exchange(records, records + member.records);
     members_.push_back(member);
   }

@@ -32,6 +32,7 @@ class PartSet {
  private:
   struct Member {
     std::string path;
+    std::optional<Tiles> tiles;
     std::int64_t first = 0;  // the place of its first record
     std::int64_t records = 0;
   };

@@ -31,6 +31,7 @@ struct Part {
   std::optional<Shape> stream;                 // of the whole job
   const Presentation* presentation = nullptr;  // must outlive what is made from this
   std::optional<std::int64_t> max_pairs;       // that all parts together may hold
+  Tiles tiles;                                 // of this share
 };
 
 // On one rank, for a job that does not stream.

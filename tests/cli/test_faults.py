@@ -186,7 +186,7 @@ def test_the_end_of_a_slurm_job_is_a_time_limit(everypair, job):
 def test_a_part_resumes(everypair, job):
     part = (*job.arguments, "--checkpoint", "saved", "--part")
     everypair(*part, "0/2", "-o", "0.h5", *AT_ONCE, status=75)
-    assert "--part" in everypair.refuses(*part, "1/2", "-o", "1.h5")
+    assert "--part, the part's tiles" in everypair.refuses(*part, "1/2", "-o", "1.h5")
     assert "resuming" in everypair(*part, "0/2", "-o", "0.h5", ranks=2).err
     everypair(*part, "1/2", "-o", "1.h5")
     everypair("merge", "0.h5", "1.h5", "-o", job.output)

@@ -15,6 +15,7 @@ constexpr std::int64_t kPartPieceValues = 1 << 20;
 
 State part_state(const Part& part, const State& fold) {
   State state{{"index", Array::scalar(part.index)}, {"count", Array::scalar(part.count)}};
+  state["tiles"] = Array(std::vector{part.tiles.first, part.tiles.end});
   nest(state, "job", save_job(part.job));
   nest(state, "recipe", part.recipe);
   nest(state, "presentation", part.presentation->save());

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "everypair/io/part_set.hpp"
+#include "everypair/io/write/state_file.hpp"
 #include "everypair/sweep/mpi_ranks.hpp"
 #include "io/write/written.hpp"
 #include "support/catch.hpp"
@@ -153,7 +154,7 @@ TEST_CASE("streamed parts merge into the whole result's file", "[mpi]") {
     const SharedFolder folder(*ranks);
     std::vector<std::string> paths;
     for (const Tiles tiles : {Tiles{0, 5}, Tiles{5, 5}, Tiles{5, kStreamTiles}}) {
-      const Part part{{.command = "toy"}, std::ssize(paths), 3, {}, one.shape, &presentation};
+      const Part part{{.command = "toy"}, std::ssize(paths), 3, {}, one.shape, &presentation, {}, tiles};
       paths.insert(paths.begin(), folder / (std::to_string(part.index) + ".h5"));
       const auto output = make_part_output({.path = paths.front()}, part, *ranks);
       output->open({});
@@ -164,6 +165,34 @@ TEST_CASE("streamed parts merge into the whole result's file", "[mpi]") {
     PartSet(paths).write_stream(folder / ("out" + one.ending), {});
     CHECK(bytes_of(folder / ("out" + one.ending)) == whole_file(one.result, one.ending));
   }
+}
+
+TEST_CASE("parts whose tiles overlap, leave a gap or are partly unknown are refused by name") {
+  Ranks alone;
+  const SharedFolder folder(alone);
+  const Presentation presentation = sample_presentation();
+  const std::vector<std::string> paths{folder / "first.h5", folder / "second.h5"};
+  const auto write = [&](std::int64_t index, Tiles tiles) {
+    write_part(paths[index], {{.command = "toy"}, index, 2, {}, {}, &presentation, {}, tiles}, {}, {});
+  };
+  const auto forget_tiles = [&](std::int64_t index) {
+    State part = read_state_file(paths[index], "part");
+    part.erase("tiles");
+    write_state_file(paths[index], "part", part, {});
+  };
+  const std::string refusal = "the parts " + paths[0] + " and " + paths[1] +
+                              " are of versions that share out the work differently; make all parts with one";
+  write(0, {0, 5});
+  for (const std::int64_t first : {4, 6}) {
+    write(1, {first, 9});
+    CHECK_THROWS_WITH(PartSet(paths), refusal);
+  }
+  write(1, {5, 9});
+  CHECK_NOTHROW(PartSet(paths));
+  forget_tiles(0);
+  CHECK_THROWS_WITH(PartSet(paths), refusal);
+  forget_tiles(1);
+  CHECK_NOTHROW(PartSet(paths));
 }
 
 }  // namespace
