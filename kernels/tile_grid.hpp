@@ -55,6 +55,23 @@ class TileGrid {
     return before(top) + top * height + triangular(place.row - top) + place.column - top;
   }
 
+  // The pairs in the tiles before `tile`, in whole tiles, where the matrix ends at `rows` and `columns` of them. A tile
+  // counts a little more, for its set-up, so this rises even where tiles are all but empty.
+  double area_before(std::int64_t tile, double rows, double columns) const {
+    constexpr double kSetUp = 1.0 / 256;
+    const auto within = [](std::int64_t line, double end) { return std::fmin(static_cast<double>(line), end); };
+    const TilePlace next = tile < count() ? place(tile) : TilePlace{rows_, 0};
+    const std::int64_t top = tile < count() ? band_top(tile) : rows_;
+    const double above = within(top, rows);
+    const double band = within(top + band_height(top), rows) - above;
+    const double down = within(next.row, rows) - above;
+    const double left = within(next.column, columns);
+    const double earlier = kSetUp * static_cast<double>(tile) + above * (triangle_ ? above / 2 : columns);
+    if (!triangle_ || next.column < top)
+      return earlier + band * left + down * (within(next.column + 1, columns) - left);
+    return earlier + band * above + down * down / 2 + (within(next.row + 1, rows) - above - down) * (left - above);
+  }
+
   // How often the tiles before `tile` go on to other rows or columns: by a band's height where one starts, and by one
   // at each column outside the corner.
   std::int64_t lines_entered_before(std::int64_t tile) const {

@@ -110,6 +110,13 @@ class SumJob final : public Job {
             .kernel = kernel_.name};
   }
 
+  double work_before(std::int64_t tile) const override {
+    const auto across = [&](std::int64_t rows) { return static_cast<double>(rows) / work_.side; };
+    const std::int64_t in_grid = std::min(tile, grid_tiles_);
+    return work_.grid.area_before(in_grid, across(work_.rows), across(work_.columns)) +
+           static_cast<double>(tile - in_grid);
+  }
+
   State identity() override {
     const auto checksums = [](const std::vector<Array>& terms) {
       std::vector<std::uint64_t> sums(terms.size());

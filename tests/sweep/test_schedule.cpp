@@ -60,6 +60,29 @@ TEST_CASE("the lines entered are the rows and columns that each band has touched
   REQUIRE(grid.lines_entered_before(grid.count()) == std::ssize(touched));
 }
 
+TEST_CASE("the area before a tile counts the pairs of the matrix in the tiles before it") {
+  constexpr int kSide = 8;
+  const int rows = GENERATE(1, 8, 61, 8 * 64 + 1, 1100);
+  const int columns = GENERATE(0, 3, 21);  // 0 for a triangle
+  const auto across = [](int lines) { return (lines + kSide - 1) / kSide; };
+  const TileGrid grid =
+      columns == 0 ? TileGrid::triangle(across(rows), 3) : TileGrid::rectangle(across(rows), across(columns));
+  std::vector<double> pairs(grid.count());
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < (columns == 0 ? i + 1 : columns); ++j) {
+      pairs[grid.number({i / kSide, j / kSide})] += columns == 0 && i == j ? 0.5 : 1;
+    }
+  }
+  const auto before = [&](std::int64_t tile) {
+    return grid.area_before(tile, double{1} * rows / kSide, double{1} * (columns == 0 ? rows : columns) / kSide);
+  };
+  REQUIRE(before(0) == 0);
+  for (std::int64_t tile = 0; tile < grid.count(); ++tile) {
+    const double extra = before(tile + 1) - before(tile) - pairs[tile] / (kSide * kSide);
+    REQUIRE((0 < extra && extra < 0.25 / (kSide * kSide) + 1e-9));
+  }
+}
+
 TEST_CASE("a tile set agrees with a list of flags") {
   std::mt19937 random(1);
   TileSet set;
