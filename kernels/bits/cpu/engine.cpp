@@ -1,10 +1,10 @@
-// Chooses between slices and popcount, cuts tiles and patches into pieces, and deals those to the threads.
+// Cuts tiles and patches into pieces, and deals those to the threads.
 #include "everypair/kernels/bits/cpu/engine.hpp"
 
-#include <bit>
-
+#include "everypair/kernels/bits/cpu/costs.hpp"
 #include "everypair/kernels/bits/cpu/dense_visitors.hpp"
 #include "everypair/kernels/bits/cpu/filtering_visitors.hpp"
+#include "everypair/kernels/bits/cpu/first_bounds.hpp"
 #include "everypair/kernels/bits/cpu/long_lists.hpp"
 #include "everypair/kernels/bits/cpu/short_lists.hpp"
 #include "everypair/kernels/bits/cpu/threads.hpp"
@@ -13,12 +13,11 @@
 namespace everypair::detail::cpu_bits {
 namespace {
 
-constexpr std::int64_t kSide = 2048;                 // of a tile
-constexpr std::int64_t kStrip = kLockedRows;         // rows of a piece
-constexpr std::int64_t kBands = 16;                  // of a triangle; a 64th of its tiles is then near a square
-constexpr std::int64_t kWideWords = 128;             // wider rows get smaller tiles and pieces
-constexpr std::int64_t kListBytes = 128 << 20;       // past this, lists are made again for each piece
-constexpr std::int64_t kCachedPlaneBytes = 1 << 19;  // a block that the second-level cache holds
+constexpr std::int64_t kSide = 2048;            // of a tile
+constexpr std::int64_t kStrip = kLockedRows;    // rows of a piece
+constexpr std::int64_t kBands = 16;             // of a triangle; a 64th of its tiles is then near a square
+constexpr std::int64_t kWideWords = 128;        // wider rows get smaller tiles and pieces
+constexpr std::int64_t kListBytes = 128 << 20;  // past this, lists are made again for each piece
 
 // Distance is the narrowest type whose lanes hold all that the filter needs.
 template <class Distance>
@@ -46,7 +45,7 @@ class CpuEngine final : public PortableBitEngine {
 
   std::int64_t bytes() const override {
     const std::int64_t of_bounds = bounded_rows() * static_cast<std::int64_t>(sizeof(NeighbourKey));
-    if (!slices_pay(0)) return of_bounds;
+    if (!slices_pay(pairs_, 0)) return of_bounds;
     const std::int64_t of_column = 8 * words_ + 2 * static_cast<std::int64_t>(sizeof(Distance));
     return of_bounds + (pairs_.input.rows + kBlock) * of_column +
            std::min(list_bytes(32.0 * static_cast<double>(words_)), kListBytes);
@@ -56,9 +55,14 @@ class CpuEngine final : public PortableBitEngine {
 
   EnginePlan plan() override {
     const double length = prepared_.slices.emplace(pairs_).mean_length();
-    if (setup().work == BitWork::neighbours && triangle()) line_cost_ = tiles_to_fill_lists(length);
-    if (slices_pay(length)) {
-      slice(*prepared_.slices, list_bytes(length) <= kListBytes);
+    if (bounded_rows() > 0) {
+      samples_ = Samples(pairs_, sample_columns(pairs_, setup().size, length), tile_rows_, prepared_.strip_rows);
+      const double filling = triangle() ? pairs_to_fill_a_list(pairs_, setup().size, length) : 0;
+      line_cost_ = filling / static_cast<double>(tile_columns_);
+    }
+    if (slices_pay(pairs_, length)) {
+      prepared_.slice(setup().space, pairs_);
+      if (list_bytes(length) <= kListBytes) prepared_.keep_lists(setup().space, pairs_);
     } else {
       prepared_.slices.reset();
     }
@@ -71,11 +75,15 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   double work_before(std::int64_t tile) const override {
-    return static_cast<double>(tile) + line_cost_ * static_cast<double>(grid_.lines_entered_before(tile));
+    const double rows = static_cast<double>(pairs_.queries.rows) / static_cast<double>(tile_rows_);
+    const double columns = static_cast<double>(pairs_.input.rows) / static_cast<double>(tile_columns_);
+    return grid_.area_before(tile, rows, columns) + line_cost_ * static_cast<double>(grid_.lines_entered_before(tile));
   }
 
   void neighbours(Tiles batch, const NeighbourLists& lists) override {
     if (long_lists_) return scan<LongListVisitor<Distance>>("everypair::long_lists", batch, pairs_, lists);
+    scan<FirstBoundVisitor<Distance>>("everypair::first_bounds", samples_.take(grid_, batch), pairs_, lists.k,
+                                      bounds_.data());
     scan<ShortListVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists, bounds_.data());
   }
   void counts(Tiles batch, std::uint32_t* counts) override {
@@ -105,56 +113,13 @@ class CpuEngine final : public PortableBitEngine {
     return setup().work == BitWork::neighbours && !long_lists_ ? pairs_.queries.rows : 0;
   }
 
-  // In cycles a column, roughly.
-  bool slices_pay(double list_length) const {
-    const auto words = static_cast<double>(words_);
-    const auto queries = static_cast<double>(pairs_.queries.rows);
-    const std::int64_t block_bytes = Slices::planes_in_block(pairs_) * static_cast<std::int64_t>(sizeof(Plane));
-    const double for_plane = block_bytes <= kCachedPlaneBytes ? 1.5 : 12;
-    const double filled = std::min(static_cast<double>(pairs_.input.rows), double{kBlock});
-    const double sliced = 14 * words + queries * (list_length * for_plane + 50) / filled;
-    return block_bytes <= UINT32_MAX && sliced < queries * (0.8 * words + 0.5);
-  }
-
-  // A part or a rank fills from empty the list of each row that it meets, with about k ln(N / k) insertions. This is
-  // their cost for the rows of a tile, in tiles. Every build must find the same, for parts are cut by it.
-  double tiles_to_fill_lists(double list_length) const {
-    if (pairs_.max_score < pairs_.scale.score({static_cast<std::uint32_t>(pairs_.width), 0})) return 0;
-    const std::int64_t k = setup().size;
-    const auto doublings = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(pairs_.input.rows / k)));
-    constexpr double kPlanesForInsertion = 2700;
-    return kPlanesForInsertion * static_cast<double>(k * doublings) /
-           ((list_length + 20) * static_cast<double>(tile_columns_));
-  }
-
   std::int64_t list_bytes(double length) const {
     constexpr double kRowBytes = sizeof(RowList) + 2 * kGroup * sizeof(std::uint32_t);
     return pairs_.queries.rows * static_cast<std::int64_t>(length * sizeof(std::uint32_t) + kRowBytes);
   }
 
-  void slice(Slices& slices, bool keep_lists) {
-    slices.allocate();
-    const std::int64_t blocks = slices.blocks();
-    prepared_.terms.resize(blocks);
-    prepared_.weights.resize(pairs_.metric == Metric::tanimoto ? blocks : 0);
-    prepared_.strips.resize(keep_lists ? pieces_of(pairs_.queries.rows, prepared_.strip_rows) : 0);
-    const std::int64_t items = blocks + std::ssize(prepared_.strips);
-    on_threads(setup().space, "everypair::slice", items, [&](const auto& next) {
-      std::int64_t item = next();
-      for (PerColumn<std::uint32_t> terms{}; item < blocks; item = next()) {
-        slices.slice(item, terms);
-        std::copy(terms.begin(), terms.end(), prepared_.terms[item].begin());
-        if (prepared_.weights.empty()) continue;
-        weigh(pairs_.input.bits, item * kBlock, std::min<std::int64_t>(kBlock, pairs_.input.rows - item * kBlock),
-              prepared_.weights[item].data());
-      }
-      for (; item < items; item = next()) {
-        const std::int64_t first = (item - blocks) * prepared_.strip_rows;
-        slices.list(first, std::min(first + prepared_.strip_rows, pairs_.queries.rows),
-                    prepared_.strips[item - blocks]);
-      }
-    });
-  }
+  static std::int64_t piece_count(const std::vector<Patch>& pieces) { return std::ssize(pieces); }
+  static Patch piece(const std::vector<Patch>& pieces, std::int64_t number) { return pieces[number]; }
 
   std::int64_t strips_in_tile() const {
     return pieces_of(std::min(tile_rows_, pairs_.queries.rows), prepared_.strip_rows);
@@ -219,6 +184,7 @@ class CpuEngine final : public PortableBitEngine {
   TileGrid grid_;
   double line_cost_ = 0;  // of going on to another row or column of tiles, in tiles
   Prepared<Distance> prepared_;
+  Samples samples_;
   std::vector<NeighbourKey> bounds_;    // see OfferQueue
   const HitBuffer* stop_at_ = nullptr;  // of the call under way, for work that has one
 };

@@ -16,7 +16,7 @@ inline constexpr std::int64_t kLongListRows = 32;  // of a piece
 
 // In nanoseconds a row, roughly. Few queries would leave threads and ranks without a piece.
 inline bool long_lists_pay(const BitPairs& pairs, std::int64_t k) {
-  if (k < 16 || pairs.queries.rows < 2 * kLongListRows) return false;
+  if (k <= NeighbourLists::kMostFalling || pairs.queries.rows < 2 * kLongListRows) return false;
   const auto columns = static_cast<double>(pairs.input.rows);
   const double insertions = static_cast<double>(k) * (1 + std::log(columns / static_cast<double>(k)));
   const double distances = 0.2 * columns * static_cast<double>(pairs.input.bits.words + pairs.input.known.words);

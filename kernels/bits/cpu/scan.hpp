@@ -1,11 +1,10 @@
 // Walks a piece of the pair matrix and hands a visitor the distances from each row to each block of columns.
 #pragma once
 #include <algorithm>
-#include <optional>
 #include <vector>
 
 #include "everypair/kernels/bits/cpu/popcounts.hpp"
-#include "everypair/kernels/bits/cpu/slices.hpp"
+#include "everypair/kernels/bits/cpu/prepared.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -27,23 +26,6 @@ struct Run {
     return {distances[k], (std::uint32_t{weight} + (*weights)[k] - distances[k]) / 2};
   }
 };
-
-// What the plan made. Without slices, distances come by popcount.
-template <class Distance>
-struct Prepared {
-  std::int64_t strip_rows = 0;
-  std::optional<Slices> slices;
-  std::vector<PerColumn<Distance>> terms;
-  std::vector<PerColumn<Distance>> weights;
-  std::vector<StripLists> strips;  // empty where all lists together would be too large
-};
-
-template <class Distance>
-void weigh(const WordRows& rows, std::int64_t first, std::int64_t count, Distance* weights) {
-  for (std::int64_t k = 0; k < count; ++k) {
-    weights[k] = static_cast<Distance>(ones_in_both(rows[first + k], rows[first + k], rows.words));
-  }
-}
 
 // One for each thread.
 template <class Distance>
@@ -92,13 +74,20 @@ class Scanner {
         rows_.push_back({.row = static_cast<RowNumber>(i)});
       return own_lists_;
     }
-    if (prepared_.strips.empty()) prepared_.slices->list(piece.first_row, piece.end_row, own_lists_);
+    if (prepared_.strips.empty()) make_own_lists(piece);
     const StripLists& lists =
         prepared_.strips.empty() ? own_lists_ : prepared_.strips[piece.first_row / prepared_.strip_rows];
     for (const RowList& row : lists.rows) {
       if (piece.first_row <= row.row && row.row < piece.end_row) rows_.push_back(row);
     }
     return lists;
+  }
+
+  void make_own_lists(const Patch& piece) {
+    const std::int64_t room = prepared_.slices->room_for_lists(piece.first_row, piece.end_row);
+    own_offsets_.resize(std::max<std::size_t>(own_offsets_.size(), room));
+    own_lists_.offsets = own_offsets_;
+    prepared_.slices->list(piece.first_row, piece.end_row, own_lists_);
   }
 
   const PerColumn<Distance>& weights_of(std::int64_t block) {
@@ -113,6 +102,7 @@ class Scanner {
   const Prepared<Distance>& prepared_;
   std::vector<RowList> rows_;
   std::vector<Distance> row_weights_;
+  std::vector<std::uint32_t> own_offsets_;
   StripLists own_lists_;
 };
 

@@ -136,10 +136,15 @@ void Slices::slice(std::int64_t block, PerColumn<std::uint32_t>& terms) {
   for (std::int64_t k = 0; k < count; ++k) terms[k] = term(pairs_.input, first + k);
 }
 
-void Slices::list(std::int64_t first_row, std::int64_t end_row, StripLists& lists) const {
+std::int64_t Slices::room_for_lists(std::int64_t first_row, std::int64_t end_row) const {
+  const int padding = usual_known_.empty() ? kGroup : 2 * kGroup;
   std::int64_t room = kGroup;
-  for (std::int64_t row = first_row; row < end_row; ++row) room += length(row) + 2 * kGroup;
-  lists.offsets.resize(std::max<std::size_t>(lists.offsets.size(), room));
+  for (std::int64_t row = first_row; row < end_row; ++row) room += length(row) + padding;
+  return room;
+}
+
+void Slices::list(std::int64_t first_row, std::int64_t end_row, StripLists& lists) const {
+  lists.rows.reserve(end_row - first_row);
   lists.rows.clear();
 
   const auto first_known = static_cast<std::uint32_t>(64 * usual_bits_.size() * sizeof(Plane));

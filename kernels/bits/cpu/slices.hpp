@@ -6,6 +6,7 @@
 // column, plus or minus counts of planes. All of it is modulo the range of the type that holds the distance.
 #pragma once
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "everypair/core/array.hpp"
@@ -24,7 +25,7 @@ struct RowList {
 
 struct StripLists {
   std::vector<RowList> rows;  // by length, so that the processor foresees where each loop ends
-  std::vector<std::uint32_t> offsets;
+  std::span<std::uint32_t> offsets;
 };
 
 class Slices {
@@ -42,6 +43,9 @@ class Slices {
   std::int64_t blocks() const { return (pairs_.input.rows + kBlock - 1) / kBlock; }
   void allocate();
   void slice(std::int64_t block, PerColumn<std::uint32_t>& terms);
+
+  // `list` needs this many offsets.
+  std::int64_t room_for_lists(std::int64_t first_row, std::int64_t end_row) const;
   void list(std::int64_t first_row, std::int64_t end_row, StripLists& lists) const;
 
   const Plane* planes(std::int64_t block) const { return planes_ + block * block_size_; }

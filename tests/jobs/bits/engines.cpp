@@ -118,7 +118,8 @@ TEST_CASE("knn lists the nearest, ties to the lower row") {
                                    {10, {}},
                                    {large, {}},
                                    {5, sample.limit_for(0.02)},
-                                   {20, sample.limit_for(0.6)}}) {
+                                   {32, {}},
+                                   {40, sample.limit_for(0.6)}}) {
       INFO(sample.name() << "; k " << k << (limit.most ? " with a limit" : ""));
       check_engines(sample.comparison(limit), sample.knn(k, limit),
                     [k = k](const auto& context, const auto& rows) { return make_knn_job(context, rows, k); });

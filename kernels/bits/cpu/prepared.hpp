@@ -1,0 +1,68 @@
+// What is made once for all threads before any pair is met: the slices, the columns' terms and the queries' lists.
+#pragma once
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "everypair/kernels/bits/cpu/slices.hpp"
+#include "everypair/kernels/bits/cpu/threads.hpp"
+
+namespace everypair::detail::cpu_bits {
+
+template <class Distance>
+void weigh(const WordRows& rows, std::int64_t first, std::int64_t count, Distance* weights) {
+  for (std::int64_t k = 0; k < count; ++k) {
+    weights[k] = static_cast<Distance>(ones_in_both(rows[first + k], rows[first + k], rows.words));
+  }
+}
+
+// Without slices, distances come by popcount.
+template <class Distance>
+struct Prepared {
+  std::int64_t strip_rows = 0;
+  std::optional<Slices> slices;
+  std::vector<PerColumn<Distance>> terms;
+  std::vector<PerColumn<Distance>> weights;
+  std::vector<StripLists> strips;  // empty where all lists together would be too large
+  Array offsets;                   // of all strips, in one block that is large enough for huge pages
+
+  void slice(const Kokkos::DefaultExecutionSpace& space, const BitPairs& pairs) {
+    slices->allocate();
+    const std::int64_t blocks = slices->blocks();
+    terms.resize(blocks);
+    weights.resize(pairs.metric == Metric::tanimoto ? blocks : 0);
+    on_threads(space, "everypair::slice", blocks, [&](const auto& next) {
+      PerColumn<std::uint32_t> wide{};
+      for (std::int64_t block = next(); block < blocks; block = next()) {
+        slices->slice(block, wide);
+        std::copy(wide.begin(), wide.end(), terms[block].begin());
+        if (weights.empty()) continue;
+        weigh(pairs.input.bits, block * kBlock, std::min<std::int64_t>(kBlock, pairs.input.rows - block * kBlock),
+              weights[block].data());
+      }
+    });
+  }
+
+  void keep_lists(const Kokkos::DefaultExecutionSpace& space, const BitPairs& pairs) {
+    const std::int64_t count = pieces_of(pairs.queries.rows, strip_rows);
+    const auto row_of = [&](std::int64_t strip) { return std::min(strip * strip_rows, pairs.queries.rows); };
+    std::vector<std::int64_t> starts(count + 1);
+    on_threads(space, "everypair::size_lists", count, [&](const auto& next) {
+      for (std::int64_t strip = next(); strip < count; strip = next()) {
+        starts[strip + 1] = slices->room_for_lists(row_of(strip), row_of(strip + 1));
+      }
+    });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    offsets = Array(Type::u32, starts.back());
+    const std::span<std::uint32_t> all = offsets.as<std::uint32_t>();
+    strips.resize(count);
+    on_threads(space, "everypair::list", count, [&](const auto& next) {
+      for (std::int64_t strip = next(); strip < count; strip = next()) {
+        strips[strip].offsets = all.subspan(starts[strip], starts[strip + 1] - starts[strip]);
+        slices->list(row_of(strip), row_of(strip + 1), strips[strip]);
+      }
+    });
+  }
+};
+
+}  // namespace everypair::detail::cpu_bits
