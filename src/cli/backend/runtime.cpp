@@ -15,6 +15,10 @@ namespace everypair::detail {
 
 Runtime::Runtime(int threads, const std::vector<std::string>& kokkos_flags) {
   require_gpu();
+#ifdef KOKKOS_ENABLE_OPENMP
+  // Kokkos counts the threads of a default team, and each rank's would then spin on every core of the node.
+  omp_set_num_threads(threads);
+#endif
   // Kokkos would warn of unbound and surplus threads on every rank; placement says it once, with the cure.
   std::vector<std::string> words{
       "everypair", "--kokkos-disable-warnings",
