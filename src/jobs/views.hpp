@@ -20,7 +20,9 @@ using HostAlias = Kokkos::View<T*, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>;
 // The elements start with no particular value.
 template <class T>
 Buffer<T> allocate(const std::string& label, std::int64_t size) {
-  return Buffer<T>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::" + label), size);
+  const Buffer<T> buffer(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::" + label), size);
+  if constexpr (std::is_same_v<MemorySpace, Kokkos::HostSpace>) advise_huge_pages(buffer.data(), size * sizeof(T));
+  return buffer;
 }
 
 // Between any two memory spaces, and as bytes, so that Kokkos compiles one copy for all types. Waits for it.
