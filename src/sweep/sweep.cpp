@@ -16,6 +16,8 @@ namespace {
 
 // A rank that has no rate yet works this share of a round.
 constexpr double kFirstRound = 0.1;
+// The first rates include warming up, so a round is at most this many times as long as those before it together.
+constexpr double kTrust = 2;
 // The last rounds are no shorter than this share of one.
 constexpr double kLastRound = 0.02;
 // A batch takes about this share of a round.
@@ -110,9 +112,14 @@ class Sweep {
       // Rates may be off, so the last rounds each take half of what is left, and no rank runs out long before another.
       const double to_finish = work_of(job_, pending) / std::accumulate(rates_.begin(), rates_.end(), 0.0);
       if (to_finish < kFewRounds * seconds) dealt = kFewRounds * seconds;
-      seconds = std::clamp(to_finish / 2, seconds * kLastRound, seconds);
+      seconds = std::clamp(std::min(to_finish / 2, kTrust * played_), seconds * kLastRound, seconds);
     }
-    const std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, dealt);
+    played_ += seconds;
+    std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, dealt);
+    // A rank first goes on where it stopped, so what is left at the end lies between two ranks' own rows.
+    for (std::size_t rank = 0; rank < hands.size(); ++rank) {
+      std::ranges::rotate(hands[rank], std::ranges::find(hands[rank], stopped_at_[rank], &Tiles::first));
+    }
 
     RoundReport mine;
     ranks_.agree([&] { mine = play(hands[ranks_.rank()], seconds); });
@@ -128,6 +135,7 @@ class Sweep {
       for (const Tiles run : hands[rank]) {
         const std::int64_t count = std::min(left, run.count());
         done_.add({run.first, run.first + count});
+        if (count > 0) stopped_at_[rank] = run.first + count;
         left -= count;
       }
     }
@@ -141,8 +149,9 @@ class Sweep {
     double work = 0;
     for (Tiles run : hand) {
       while (run.count() > 0 && (report.tiles == 0 || clock.seconds() < seconds)) {
-        // The other ranks wait for a batch that ends past the deadline.
-        const std::int64_t size = ranks_.size() > 1 ? std::min(batch_, tiles_in(seconds - clock.seconds())) : batch_;
+        // The other ranks wait for a batch that ends past the deadline, so each takes half of the time that is left.
+        const double left = seconds - clock.seconds();
+        const std::int64_t size = ranks_.size() > 1 ? std::min(batch_, tiles_in(left / 2)) : batch_;
         // A small remainder joins the last batch, for on its own it would not fill the hardware.
         const Tiles batch{run.first, run.count() - size < size / 2 ? run.end : run.first + size};
         run_batch(batch);
@@ -175,6 +184,8 @@ class Sweep {
   const SweepOptions& options_;
   TileSet done_;
   std::vector<double> rates_;
+  std::vector<std::int64_t> stopped_at_ = std::vector<std::int64_t>(ranks_.size());
+  double played_ = 0;  // the rounds' lengths so far, the same on every rank
   std::int64_t least_batch_;
   std::int64_t batch_;
   double tiles_a_second_ = 0;  // in the last batch
