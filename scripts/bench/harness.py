@@ -102,6 +102,23 @@ class Bench:
             seconds, wall - phases.get("repeats", 0), 1024 * int(peak.read_text()), phases, facts["kernel"], shown
         )
 
+    def share_a_core(self, core: int, *commands: Sequence[object]) -> list[float]:
+        """The processor time of runs that take turns on one core, where a slow spell of the machine hits all alike."""
+        start = ["taskset", "--cpu-list", str(core), str(self.binary)]
+        runs = [
+            subprocess.Popen([*start, *map(str, words), "--quiet", "--threads", "1"], cwd=self.work)
+            for words in commands
+        ]
+        seconds = []
+        for run in runs:
+            _, status, usage = os.wait4(run.pid, 0)
+            run.returncode = os.waitstatus_to_exitcode(status)
+            seconds.append(usage.ru_utime + usage.ru_stime)
+        for run in runs:
+            if run.returncode != 0:
+                raise subprocess.CalledProcessError(run.returncode, run.args)
+        return seconds
+
     def generate(self, kind: str, name: str, *arguments: object) -> str:
         """Makes `name` with `everypair generate` unless it is there, and returns it."""
         if not (self.work / name).exists():

@@ -1,6 +1,7 @@
 """Threads, ranks, parts, checkpoints and start-up. EVERYPAIR_BENCH_SCALE multiplies the rows."""
 
 import filecmp
+import json
 import os
 import random
 import statistics
@@ -86,24 +87,44 @@ def two_cores(bench: Bench) -> Iterator[Row]:
             yield Row(f"{name}: 2 {what} against 1", one.seconds / two.seconds, "×", at_least=1.8, command=two.command)
 
 
+def against_middle_part(bench: Bench, job: Job, indices: Sequence[int], repeat: int) -> list[float]:
+    """The time of each of these parts of 64, in units of the middle part's, which runs beside it on the same core.
+
+    Processor time includes starting, reading and writing. Any difference is put down to computing and merging alone,
+    or those would water it down.
+    """
+    core = min(os.sched_getaffinity(0))
+
+    def part(index: int, name: str) -> Job:
+        return (*job, "--part", f"{index}/64", "--repeat", repeat, "-o", f"{name}.h5")
+
+    (alone,) = bench.share_a_core(core, (*part(32, "middle"), "--report", "middle.json"))
+    phases = json.loads((bench.work / "middle.json").read_text())["seconds"]
+    computing = repeat * (phases["compute"] + phases["merge"]) / alone
+    times = []
+    for index in indices:
+        own, middle = bench.share_a_core(core, part(index, f"part-{index}"), part(32, "middle"))
+        times.append(1 + (own / middle - 1) / computing)
+    return times
+
+
 @case("both")
 def balance_of_parts(bench: Bench) -> Iterator[Row]:
-    for name, job in (
-        sum_job(bench, rows_for(bench, 100_000, 1_000_000)),
-        knn_job(bench, rows_for(bench, 300_000, 4_000_000)),
+    for (name, job), repeat in (
+        (sum_job(bench, rows_for(bench, 100_000, 1_000_000)), 8),
+        (knn_job(bench, rows_for(bench, 300_000, 4_000_000)), 3),
     ):
         bench.everypair(*job, "-o", "whole.npy", repeat=1)
-        turns, repeat, retries = (1, 4, 0) if bench.gpu else (2, 1, 160)
-        timings = best_in_turns([partial(run_part, bench, job, index, 64, repeat) for index in range(64)], turns)
-        # Some part meets a slow spell in every turn. One that really has more work stays the slowest.
-        for _ in range(retries):
-            last = max(timings, key=lambda timing: timing.seconds)
-            index = timings.index(last)
-            timings[index] = min(last, run_part(bench, job, index, 64), key=lambda timing: timing.seconds)
+        if bench.gpu:
+            times = [run_part(bench, job, index, 64, repeat=4).seconds for index in range(64)]
+        else:
+            same = against_middle_part(bench, job, [32] * 16, repeat)
+            yield Row(f"{name}: slowest of 16 runs of one part, the noise", max(same) / statistics.mean(same), "×")
+            times = against_middle_part(bench, job, range(64), repeat)
+        command = run_part(bench, job, times.index(max(times)), 64).command
         merge_parts(bench, 64)
-        slowest = max(timings, key=lambda timing: timing.seconds)
-        ratio = slowest.seconds / statistics.mean(timing.seconds for timing in timings)
-        yield Row(f"{name}: slowest of 64 parts against their mean", ratio, "×", at_most=1.05, command=slowest.command)
+        ratio = max(times) / statistics.mean(times)
+        yield Row(f"{name}: slowest of 64 parts against their mean", ratio, "×", at_most=1.05, command=command)
 
 
 @case("both")
