@@ -132,7 +132,6 @@ class Performance {
     JobRecord record = record_;
     const LongRun::Share share = long_run_.part.value_or(LongRun::Share{0, 0});
     record.identity["--part"] = checksum(Array(std::vector{share.index, share.count}));
-    if (long_run_.part) record.identity["the part's tiles"] = checksum(Array(std::vector{tiles_.first, tiles_.end}));
     if (job_->stream() != nullptr) record.identity["output format"] = static_cast<std::uint64_t>(output_format(path_));
     return record;
   }

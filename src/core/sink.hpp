@@ -34,6 +34,7 @@ class Sink {
 class StateStore {
  public:
   virtual ~StateStore() = default;
+  virtual std::string name() const = 0;  // for messages
   virtual std::optional<State> load() = 0;
   virtual void save(const State& state) = 0;
 };

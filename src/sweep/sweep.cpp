@@ -86,6 +86,11 @@ class Sweep {
       });
     }
     if (!shared.empty()) done_ = TileSet(entry(shared, "done"));
+    if (!done_.empty() &&
+        (done_.runs().front().first < options_.tiles.first || done_.runs().back().end > options_.tiles.end)) {
+      refuse("the checkpoint {} is of a version that shares out the work differently; finish the parts with that one",
+             options_.store->name());
+    }
     if (options_.sink != nullptr) options_.sink->open(unnest(shared, "sink"));
     if (!shared.empty() && options_.on_resume) options_.on_resume(share_done());
   }
@@ -118,7 +123,8 @@ class Sweep {
     std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, dealt);
     // A rank first goes on where it stopped, so what is left at the end lies between two ranks' own rows.
     for (std::size_t rank = 0; rank < hands.size(); ++rank) {
-      std::ranges::rotate(hands[rank], std::ranges::find(hands[rank], stopped_at_[rank], &Tiles::first));
+      std::vector<Tiles>& hand = hands[rank];
+      std::rotate(hand.begin(), std::ranges::find(hand, stopped_at_[rank], &Tiles::first), hand.end());
     }
 
     RoundReport mine;

@@ -186,7 +186,7 @@ def test_the_end_of_a_slurm_job_is_a_time_limit(everypair, job):
 def test_a_part_resumes(everypair, job):
     part = (*job.arguments, "--checkpoint", "saved", "--part")
     everypair(*part, "0/2", "-o", "0.h5", *AT_ONCE, status=75)
-    assert "--part, the part's tiles" in everypair.refuses(*part, "1/2", "-o", "1.h5")
+    assert "--part" in everypair.refuses(*part, "1/2", "-o", "1.h5")
     assert "resuming" in everypair(*part, "0/2", "-o", "0.h5", ranks=2).err
     everypair(*part, "1/2", "-o", "1.h5")
     everypair("merge", "0.h5", "1.h5", "-o", job.output)
@@ -326,14 +326,15 @@ def test_bad_side_files_are_refused(everypair, job, pattern, harms):
 def test_damage_to_what_any_rank_wrote_in_any_run_is_found(everypair, ending):
     job = ("matrix", "codes.npy", "--long", "--queries", "queries.npy", "-o", f"out.{ending}", "--checkpoint", "saved")
     everypair("generate", "bits", "-n", 300, "-o", "codes.npy")
-    everypair("generate", "bits", "-n", 20_000, "-o", "queries.npy")
+    queries = 200_000 if "Cuda" in everypair("info").out else 20_000  # more than the first batches take
+    everypair("generate", "bits", "-n", queries, "-o", "queries.npy")
     for ranks in (2, None):
         everypair(*job, *AT_ONCE, "--threads", 1, ranks=ranks, status=75)
     (path,) = Path().glob("out.*.resumable-*")
     with h5py.File("saved") as file:
         ranges = file["state/sweep:sink:written"][:].reshape(-1, 3)
     record_bytes = 8 + 8 + 1
-    assert ranges[:, 1].sum() == pytest.approx(share_saved() * 300 * 20_000 * record_bytes, rel=0.001)
+    assert ranges[:, 1].sum() == pytest.approx(share_saved() * 300 * queries * record_bytes, rel=0.001)
     for offset, _, _ in ranges[[0, len(ranges) // 2, -1]]:
         change_byte(path, offset)
         assert_refused(everypair, job, path.name, "damaged", ranks=2)

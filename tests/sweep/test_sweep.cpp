@@ -11,6 +11,7 @@ using namespace everypair::detail;
 namespace {
 
 struct MemoryStore final : StateStore {
+  std::string name() const override { return "in memory"; }
   std::optional<State> load() override { return state; }
   void save(const State& saved) override { state = saved; }
   std::optional<State> state;
@@ -53,6 +54,24 @@ TEST_CASE("a sweep that one rank keeps stopping ends as an unbroken one", "[mpi]
     require_each_once(job, *ranks);
     break;
   }
+}
+
+TEST_CASE("a checkpoint with tiles outside the share is refused by name", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator());
+  MemoryStore store;
+  const auto run = [&](Tiles share, Next next) {
+    ToyJob job(600);
+    job.pause = std::chrono::microseconds(100);
+    SweepOptions options{.tiles = share, .store = &store, .round_seconds = 1e-9};
+    options.between_rounds = [next](const Progress&) { return next; };
+    sweep(job, job.plan(), *ranks, options);
+  };
+  REQUIRE_THROWS_WITH(run({100, 200}, Next::save_and_stop), Catch::Matchers::StartsWith("stopped"));
+  const std::string refusal =
+      "the checkpoint in memory is of a version that shares out the work differently; finish the parts with that one";
+  REQUIRE_THROWS_WITH(run({101, 200}, Next::go_on), refusal);
+  REQUIRE_THROWS_WITH(run({0, 100}, Next::go_on), refusal);
+  REQUIRE_NOTHROW(run({90, 210}, Next::go_on));
 }
 
 TEST_CASE("an error in one tile, or a limit passed by all together, reaches every rank", "[mpi]") {

@@ -10,6 +10,8 @@ class CheckpointFile final : public StateStore {
  public:
   CheckpointFile(std::string path, JobRecord job) : path_(std::move(path)), job_(std::move(job)) {}
 
+  std::string name() const override { return path_; }
+
   std::optional<State> load() override {
     if (!std::filesystem::exists(path_)) return std::nullopt;
     const State saved = read_state_file(path_, "checkpoint");
