@@ -110,6 +110,14 @@ def test_threads(everypair, flags, variable, threads):
     assert json.loads(Path("r.json").read_text())["threads"] == threads
 
 
+@pytest.mark.parametrize(("name", "value", "threads"), [("OMP_THREAD_LIMIT", "2", 2), ("OMP_DYNAMIC", "true", 40)])
+def test_openmp_settings_that_shrink_a_team(everypair, name, value, threads):
+    if "OpenMP" not in everypair("info").out:
+        pytest.skip("needs an OpenMP build")
+    assert everypair(*KNN, "--report", "r.json", "--threads", 40, env={name: value}).out == everypair(*KNN).out
+    assert json.loads(Path("r.json").read_text())["threads"] == threads
+
+
 def test_unbound_ranks_divide_the_cores(everypair):
     everypair(*KNN, "--report", "r.json", ranks=2, env={"OMP_NUM_THREADS": ""})
     assert json.loads(Path("r.json").read_text())["threads"] == max(len(os.sched_getaffinity(0)) // 2, 1)

@@ -3,6 +3,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 #include "everypair/jobs/context.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
@@ -16,6 +18,9 @@ namespace everypair::detail {
 Runtime::Runtime(int threads, const std::vector<std::string>& kokkos_flags) {
   require_gpu();
 #ifdef KOKKOS_ENABLE_OPENMP
+  // Kokkos fails where a team is smaller than it asked for.
+  omp_set_dynamic(0);
+  threads = std::min(threads, omp_get_thread_limit());
   // Kokkos counts the threads of a default team, and each rank's would then spin on every core of the node.
   omp_set_num_threads(threads);
 #endif
