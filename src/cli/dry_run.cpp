@@ -1,4 +1,4 @@
-// Times a few batches from each quarter of the tiles, and scales up.
+// Times a few batches from each quarter of the tiles, or from their start, and scales up.
 #include "everypair/cli/dry_run.hpp"
 
 #include <fmt/core.h>
@@ -23,18 +23,18 @@ struct Sample final : Sink {
 };
 
 Sample take_sample(Job& job, const Plan& plan, Tiles tiles) {
-  constexpr int kPlaces = 4;
-  constexpr double kSecondsAtEach = 0.15;
+  const int places = plan.warms_up ? 1 : 4;
+  const double seconds_at_each = 0.6 / places;
   Sample sample;
-  for (int place = 0; place < kPlaces; ++place) {
-    Tiles left = share_of(job, tiles, place, kPlaces);
+  for (int place = 0; place < places; ++place) {
+    Tiles left = plan.warms_up ? Tiles{0, plan.tiles} : share_of(job, tiles, place, places);
     const Stopwatch clock;
-    for (std::int64_t size = plan.first_batch; left.count() > 0 && clock.seconds() < kSecondsAtEach;) {
+    for (std::int64_t size = plan.first_batch; left.count() > 0 && clock.seconds() < seconds_at_each;) {
       const Tiles batch{left.first, left.first + std::min(size, left.count())};
       job.run(batch, job.stream() != nullptr ? &sample : nullptr);
       sample.work += work_of(job, batch);
       left.first = batch.end;
-      if (clock.seconds() < kSecondsAtEach / 4) size = 2 * batch.count();
+      if (clock.seconds() < seconds_at_each / 4) size = 2 * batch.count();
     }
     sample.seconds += clock.seconds();
   }

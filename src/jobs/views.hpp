@@ -20,7 +20,7 @@ using HostAlias = Kokkos::View<T*, Kokkos::HostSpace, Kokkos::MemoryUnmanaged>;
 // The elements start with no particular value.
 template <class T>
 Buffer<T> allocate(const std::string& label, std::int64_t size) {
-  const Buffer<T> buffer(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::" + label), size);
+  Buffer<T> buffer(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::" + label), size);
   if constexpr (std::is_same_v<MemorySpace, Kokkos::HostSpace>) advise_huge_pages(buffer.data(), size * sizeof(T));
   return buffer;
 }

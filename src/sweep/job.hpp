@@ -44,6 +44,7 @@ struct Plan {
   std::int64_t first_batch = 1;  // tiles that fill the hardware for a few milliseconds
   std::uint64_t pairs = 0;       // in the job, skipped ones included; rows or candidates for `eval` and `top`
   std::string kernel;
+  bool warms_up = false;  // rows cost far more when first met, so only the job's first tiles are a fair sample of it
 };
 
 // Constructors check the input and allocate nothing large. Then come `needs`, `load`, `plan` and `run`. None of them

@@ -106,6 +106,12 @@ class KnnJob final : public BitJob {
   KnnJob(const Context& context, const Comparison& comparison, const NeighbourSizes& sizes)
       : BitJob(context, comparison, BitWork::neighbours, sizes.kept), sizes_(sizes) {}
 
+  Plan plan() override {
+    Plan plan = BitJob::plan();
+    plan.warms_up = true;
+    return plan;
+  }
+
   void run(Tiles batch, Sink* /*sink*/) override {
     search_.engine().neighbours(batch, fold_->lists());
     search_.space().fence();
