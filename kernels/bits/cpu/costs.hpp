@@ -34,12 +34,12 @@ inline std::int64_t sample_columns(const BitPairs& pairs, std::int64_t k, double
   return std::llround(static_cast<double>(k) * pairs_for_insertion(list_length) / kBlock) * kBlock;
 }
 
-// A part or a rank fills the list of each row that it meets. What that costs grows as k ln(N / k); the factor is fitted
-// to the times of parts. Every build must find the same, for parts are cut by it.
+// A part or a rank fills the list of each row that it meets. What that costs grows as k ln(N / k); the factors are
+// fitted to the times of parts. Every build must find the same, for parts are cut by it.
 inline double pairs_to_fill_a_list(const BitPairs& pairs, std::int64_t k, double list_length) {
   if (has_limit(pairs)) return 0;
-  const auto doublings = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(pairs.input.rows / k)));
-  return pairs_for_insertion(list_length) * static_cast<double>(k * doublings) / 4.5;
+  const auto doublings = std::bit_width(static_cast<std::uint64_t>(pairs.input.rows / (256 * k)) + 1);
+  return pairs_for_insertion(list_length) * static_cast<double>(k) * static_cast<double>(doublings) / 2.5;
 }
 
 }  // namespace everypair::detail::cpu_bits
