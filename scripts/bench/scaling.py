@@ -98,9 +98,10 @@ def against_middle_part(bench: Bench, job: Job, indices: Sequence[int], repeat: 
     def part(index: int, name: str) -> Job:
         return (*job, "--part", f"{index}/64", "--repeat", repeat, "-o", f"{name}.h5")
 
-    (alone,) = bench.share_a_core(core, (*part(32, "middle"), "--report", "middle.json"))
+    timed = (*part(32, "middle"), "--report", "middle.json")
+    alone = median_seconds(lambda: bench.share_a_core(core, timed), repeat=1)
     phases = json.loads((bench.work / "middle.json").read_text())["seconds"]
-    computing = repeat * (phases["compute"] + phases["merge"]) / alone
+    computing = repeat * (phases["compute"] + phases["merge"]) / alone  # both by the clock, so never above 1
     times = []
     for index in indices:
         own, middle = bench.share_a_core(core, part(index, f"part-{index}"), part(32, "middle"))
