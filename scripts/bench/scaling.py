@@ -69,10 +69,11 @@ def best_in_turns(runs: Sequence[Callable[[], Timing]], turns: int) -> list[Timi
 def two_cores(bench: Bench) -> Iterator[Row]:
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("there is only one core")
-    for name, job in (
-        sum_job(bench, rows_for(bench, 50_000)),
-        knn_job(bench, rows_for(bench, 100_000)),
-        knn_job(bench, rows_for(bench, 200_000)),
+    for (name, job), turns in (
+        (sum_job(bench, rows_for(bench, 50_000)), 9),
+        (knn_job(bench, rows_for(bench, 100_000)), 9),
+        (knn_job(bench, rows_for(bench, 200_000)), 9),
+        (knn_job(bench, rows_for(bench, 400_000)), 5),
     ):
         one, threads, ranks = best_in_turns(
             [
@@ -80,7 +81,7 @@ def two_cores(bench: Bench) -> Iterator[Row]:
                 partial(bench.everypair, *job, "-o", "threads.npy", repeat=1, threads=2),
                 partial(bench.everypair, *job, "-o", "ranks.npy", repeat=1, threads=1, ranks=2),
             ],
-            turns=5,
+            turns,
         )
         for what, two in (("threads", threads), ("ranks", ranks)):
             check_same(bench, "whole.npy", f"{what}.npy")
