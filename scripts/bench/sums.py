@@ -88,21 +88,28 @@ def plain_loop(bench: Bench) -> Iterator[Row]:
     n = 20_480
     flags = ["-O3", "-std=c++20", "-march=native", "-mprefer-vector-width=512", "-ffast-math", "-fopenmp-simd"]
     probe = bench.compile(bench.shared("probes/cpu_sums.cpp"), ["g++", *flags], ["-lm"])
-    printed = "".join(bench.output([probe]) for _ in range(3))
-
-    def probed(name: str, how: str) -> float:
-        return statistics.median(map(float, re.findall(rf"{name} +{how} +(\S+) s", printed)))
-
-    for job, name, speedup in (
+    jobs = (
         (Job("gravity", "double"), "plummer f64", 1.8),
         (Job("gravity", "single", "fast"), "plummer f32", 1.4),
         (Job("gaussian", "double"), "gaussian f64", 1.6),
         (Job("gaussian", "single"), "gaussian f32", 1.6),
         (Job("gaussian", "double", "fast"), "gaussian f64", 2.2),
         (Job("gaussian", "single", "fast"), "gaussian f32", 2.2),
-    ):
-        timing = run(bench, job, n, threads=1)
-        check_sample(job, points(n))
+    )
+    # They take turns, since a slow spell of a shared machine outlasts a job's repeats.
+    printed = ""
+    timings: list[list[Timing]] = [[] for _ in jobs]
+    for _ in range(7):
+        printed += bench.output([probe])
+        for (job, _name, _speedup), of_job in zip(jobs, timings, strict=True):
+            of_job.append(run(bench, job, n, threads=1, repeat=2))
+            check_sample(job, points(n))
+
+    def probed(name: str, how: str) -> float:
+        return statistics.median(map(float, re.findall(rf"{name} +{how} +(\S+) s", printed)))
+
+    for (job, name, speedup), of_job in zip(jobs, timings, strict=True):
+        timing = sorted(of_job, key=lambda timing: timing.seconds)[len(of_job) // 2]
         peers = {"vectorised loop": probed(name, "twice")}
         # With the C library's exp, the probe is no limit for a Gaussian.
         limit = probed(name, "once") if job.function == "gravity" else None
