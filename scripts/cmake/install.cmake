@@ -3,7 +3,8 @@
 include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/everypair)
 
-install(TARGETS everypair everypair_sweep EXPORT everypair INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS everypair everypair_flags everypair_sweep EXPORT everypair
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT everypair NAMESPACE everypair:: FILE everypairTargets.cmake DESTINATION ${config_dir})
 configure_package_config_file(scripts/cmake/everypairConfig.cmake.in everypairConfig.cmake
                               INSTALL_DESTINATION ${config_dir})

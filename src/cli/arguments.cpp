@@ -1,7 +1,7 @@
 // Conversions of option values.
 #include "everypair/cli/arguments.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 // Binds a formula of one row.
 #include "everypair/cli/binding.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // A key is an option without its dashes, or `input`. Keys stand at the top, or in a table named as the command.
 #include "everypair/cli/config.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // Times a few batches from each quarter of the tiles, or from their start, and scales up.
 #include "everypair/cli/dry_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

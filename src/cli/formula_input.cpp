@@ -1,7 +1,7 @@
 // Reads a formula and its settings.
 #include "everypair/cli/formula_input.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

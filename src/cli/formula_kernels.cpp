@@ -1,7 +1,7 @@
 // One rank compiles and the others wait. Those whose node does not share its cache then compile for themselves.
 #include "everypair/cli/formula_kernels.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <future>

@@ -1,5 +1,5 @@
 // The `formulas` command: lists the built-ins and functions, or shows what a formula compiles to.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Checksums of a job's inputs and options, and a name for the arithmetic of this build on this processor.
 #include "everypair/cli/job_record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "everypair/cli/build_info.hpp"
 

@@ -1,7 +1,7 @@
 // Shared options and --help.
 #include "everypair/cli/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

@@ -1,7 +1,7 @@
 // Finds the position, and the column or value behind every other name of a pair formula.
 #include "everypair/cli/pair_binding.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

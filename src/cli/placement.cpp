@@ -1,7 +1,7 @@
 // Ranks compare their nodes, cores and cards.
 #include "everypair/cli/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 // Progress on standard error.
 #include "everypair/cli/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

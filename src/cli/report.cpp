@@ -1,7 +1,7 @@
 // The report as JSON. Its only texts are the program's own names, which need no escaping.
 #include "everypair/cli/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace everypair::detail {
 

@@ -1,6 +1,6 @@
 // Counts and sizes for people to read.
 #pragma once
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdint>

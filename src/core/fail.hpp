@@ -1,6 +1,6 @@
 // Throws Error with a formatted message. Kept apart from error.hpp so that users of the library need no fmt.
 #pragma once
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // Prints terms back as formulas.
 #include "everypair/formula/describe.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace everypair::detail {
 namespace {

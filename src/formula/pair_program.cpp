@@ -1,5 +1,5 @@
 // The program of a pair formula: what rows i and j receive in each channel.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

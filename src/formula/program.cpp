@@ -1,7 +1,7 @@
 // What the programs of rows and of pairs share, and that of rows.
 #include "everypair/formula/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "everypair/formula/functor_writer.hpp"
 

@@ -1,7 +1,7 @@
 // Lists the datasets of a result, and the job and progress of a part or checkpoint.
 #include "everypair/io/description.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <array>

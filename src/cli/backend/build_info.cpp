@@ -1,7 +1,7 @@
 // Compiled with the kernels' flags, to see what they see.
 #include "everypair/cli/build_info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sleef.h>
 
 #include <Kokkos_Core.hpp>

@@ -42,10 +42,11 @@ __attribute__((constructor(101), target("arch=x86-64"))) void check_processor() 
   EVERYPAIR_REQUIRE("sse4.2");
 #endif
   if (missing == nullptr) return;
-  std::fprintf(stderr,
-               "everypair: error: this build needs a processor with %s; build it again on this one, or with "
-               "-DEVERYPAIR_ARCH set to the oldest kind that it must run on\n",
-               missing);
+  // Under _FORTIFY_SOURCE, fprintf is an inline function for the build's processor, which this one cannot call.
+  std::fputs("everypair: error: this build needs a processor with ", stderr);
+  std::fputs(missing, stderr);
+  std::fputs("; build it again on this one, or with -DEVERYPAIR_ARCH set to the oldest kind that it must run on\n",
+             stderr);
   std::_Exit(1);
 }
 

@@ -1,6 +1,6 @@
 // Run by the build: writes the kernels of the built-ins into shards that compile side by side, and their index.
 //   generate_builtins INCLUDE_FOLDER OUTPUT_FOLDER SHARDS
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "everypair/formula/builtins.hpp"
 #include "everypair/formula/toolchain.hpp"

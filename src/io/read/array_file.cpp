@@ -1,7 +1,7 @@
 // Stored values as numbers and as text.
 #include "everypair/io/read/array_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // Codes and words for cells of text.
 #include "everypair/io/read/text_columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // Parses 0 and 1 and decimals eight characters at a time, and hex sixteen.
 #include "everypair/io/read/vector_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

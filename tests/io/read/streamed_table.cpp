@@ -1,5 +1,5 @@
 // Tables as sources of rows, on any number of ranks, and .npy headers that lie.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/table_file.hpp"

@@ -1,5 +1,5 @@
 // Tables and index lists in text: the forms that give the clean result, and those that must be refused.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <bit>

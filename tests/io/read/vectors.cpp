@@ -1,5 +1,5 @@
 // Bit vectors in every format and form.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>
