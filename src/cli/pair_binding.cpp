@@ -1,4 +1,4 @@
-// Finds the position, and the column or value behind every other name of a pair formula.
+// Finds the column or value behind every name of a pair formula.
 #include "everypair/cli/pair_binding.hpp"
 
 #include <fmt/ranges.h>
@@ -9,15 +9,6 @@
 
 namespace everypair::detail {
 namespace {
-
-std::vector<std::string> default_position(const PairTable& table) {
-  std::vector<std::string> position;
-  for (const char* axis : {"x", "y", "z"}) {
-    const int column = table.file->find(axis);
-    if (column >= 0 && column != table.id_column) position.emplace_back(axis);
-  }
-  return position;
-}
 
 class PairBinder {
  public:
@@ -31,7 +22,11 @@ class PairBinder {
         settings_(arguments_) {}
 
   PairBinding bind(bool pad) {
-    position_ = chosen_position();
+    const Position position(run_, table_j_, table_i_, settings_.names());
+    position_ = position.axes();
+    if (position_.size() > kMostDimensions) {
+      refuse("--position: a position may have {} columns at most, not {}", kMostDimensions, position_.size());
+    }
     std::vector<std::string> axes = position_;
     if (pad && axes.size() < kBuiltinDimensions) axes.resize(kBuiltinDimensions);
     const SameColumn same = [this](const std::string& a, const std::string& b) { return is_same_column(a, b); };
@@ -42,10 +37,12 @@ class PairBinder {
     binding.sources_i.resize(names.inputs.size());
     binding.sources_j.resize(names.inputs.size());
     const bool geometry = names.uses_geometry() || arguments_.has("--cutoff") || arguments_.has("--forces");
+    std::vector<std::string> read_by_name;
     for (std::size_t n = 0; n < names.meanings.size(); ++n) {
       const FreeName& name = formula_.names[n];
       const auto [op, index] = names.meanings[n];
       if (op == Op::parameter) binding.parameters.push_back(parameter(name));
+      if (op == Op::input_i || op == Op::input_j) read_by_name.push_back(names.inputs[index]);
       // In one set, f(j, i) reads each column from the other side.
       const bool both_sides = !has_queries() && (op == Op::input_i || op == Op::input_j);
       if (op == Op::input_i || both_sides) binding.sources_i[index] = source(table_i_, names.inputs[index], &name);
@@ -54,8 +51,8 @@ class PairBinder {
         refuse("--set {0}: {0} already comes from the position; give the parameter another name", name.text);
       }
     }
+    if (geometry) position.check(read_by_name);
     if (geometry) bind_position(binding);
-    if (geometry && takes_all_columns()) refuse_further_axes(binding);
     for (const int input : binding.gradient) require_variable(names, names.inputs[input]);
     refuse_unused_settings(names);
     if (!summary_.empty()) run_.note(fmt::format("{}", fmt::join(summary_, "; ")));
@@ -73,28 +70,6 @@ class PairBinder {
     return places(a) == places(b) && places(a) != std::pair(-1, -1);
   }
 
-  bool takes_all_columns() const { return arguments_.list("--position") == std::vector<std::string>{"all"}; }
-
-  // All but the labels and the groups.
-  std::vector<int> possible_axes(const PairTable& table) const {
-    const std::vector<std::string>& names = table.file->names();
-    const int groups = arguments_.has("--skip-same") ? table.file->find(arguments_.required("--skip-same")) : -1;
-    std::vector<int> columns;
-    for (int column = 0; column < std::ssize(names); ++column) {
-      if (column != table.id_column && column != groups && !names[column].empty()) columns.push_back(column);
-    }
-    return columns;
-  }
-
-  // Queries of more dimensions than the input would otherwise lose the last ones unnoticed.
-  void refuse_further_axes(const PairBinding& binding) const {
-    for (const int column : possible_axes(table_i_)) {
-      if (std::ranges::count(binding.sources_i, column, &InputSource::column) > 0) continue;
-      refuse("--position all: {} has the column {}, but {} does not; name the axes with --position a,b,...",
-             table_i_.path, table_i_.file->names()[column], table_j_.path);
-    }
-  }
-
   // A gradient is by what each row i has of its own: a column, or a value that stands in for one.
   void require_variable(const PairNames& names, const std::string& name) const {
     if (stand_ins_i_.contains(name)) return;
@@ -107,25 +82,6 @@ class PairBinder {
            suggestion(name, table_i_.file->names()));
   }
 
-  std::vector<std::string> chosen_position() const {
-    std::vector<std::string> position = arguments_.list("--position");
-    if (position.empty()) return default_position(table_j_);
-    if (takes_all_columns()) {
-      position.clear();
-      for (const int column : possible_axes(table_j_)) position.push_back(table_j_.file->names()[column]);
-    }
-    if (position.size() > kMostDimensions) {
-      refuse("--position: a position may have {} columns at most, not {}", kMostDimensions, position.size());
-    }
-    std::set<int> seen;
-    for (const std::string& axis : position) {
-      const int column = table_j_.file->find(axis);
-      if (column < 0 && !settings_.has(axis)) refuse_missing(table_j_, axis, nullptr);
-      if (column >= 0 && !seen.insert(column).second) refuse("--position names {} twice", axis);
-    }
-    return position;
-  }
-
   // `all` is the position and the columns that the formula reads.
   std::vector<std::string> gradient_names(const PairNames& names) const {
     std::vector<std::string> listed = arguments_.list("--grad");
@@ -136,17 +92,6 @@ class PairBinder {
   }
 
   void bind_position(PairBinding& binding) {
-    if (position_.empty()) {
-      refuse("{} has none of the columns x, y, z ({}); name the position with --position a,b,... or --position all",
-             table_j_.path, column_list(table_j_.file->names()));
-    }
-    if (!arguments_.has("--position") && default_position(table_i_) != position_) {
-      refuse("the position is {} in {}, but {} in {}; name it with --position", fmt::join(position_, ", "),
-             table_j_.path,
-             default_position(table_i_).empty() ? "missing"
-                                                : fmt::format("{}", fmt::join(default_position(table_i_), ", ")),
-             table_i_.path);
-    }
     std::vector<std::string> columns;
     for (std::size_t axis = 0; axis < position_.size(); ++axis) {
       for (const auto& [table, sources] : {std::pair{&table_i_, &binding.sources_i}, {&table_j_, &binding.sources_j}}) {

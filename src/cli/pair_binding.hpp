@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "everypair/cli/formula_input.hpp"
+#include "everypair/cli/position.hpp"
 #include "everypair/formula/builtins.hpp"
 #include "everypair/formula/pair_names.hpp"
-#include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
 
@@ -16,12 +16,6 @@ struct PairFunction {
 
 // Collective. The argument `option` names a built-in, or is a formula or @FILE.
 PairFunction read_pair_function(Run& run, const std::string& option);
-
-struct PairTable {
-  std::string path;
-  TableFile* file = nullptr;
-  int id_column = -1;
-};
 
 // Where the values of an input come from.
 struct InputSource {

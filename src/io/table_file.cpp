@@ -102,6 +102,7 @@ struct TableFile::Reader {
   std::shared_ptr<TableReader> table;  // on the root
   std::string file;
   std::vector<std::string> names;
+  ColumnIndex index;
   int id_column = -1;
   TableRead read;
 
@@ -138,6 +139,7 @@ TableFile::TableFile(const std::string& path, const TableOptions& options, Ranks
   });
   reader_->file = text(state, "file");
   reader_->names = unpack_texts(entry(state, "names"));
+  reader_->index = ColumnIndex(reader_->names);
   reader_->id_column = scalar<std::int32_t>(state, "id_column");
 }
 
@@ -145,7 +147,7 @@ TableFile::~TableFile() = default;
 
 const std::vector<std::string>& TableFile::names() const { return reader_->names; }
 
-int TableFile::find(const std::string& name) const { return find_column(reader_->names, name, reader_->file); }
+int TableFile::find(const std::string& name) const { return reader_->index.find(name, reader_->file); }
 
 int TableFile::id_column() const { return reader_->id_column; }
 

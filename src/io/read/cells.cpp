@@ -8,6 +8,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/character_words.hpp"
+#include "everypair/io/read/number_text.hpp"
 
 namespace everypair::detail {
 
@@ -23,6 +24,12 @@ const char* find_blank(const char* at, const char* end) {
   }
   while (at != end && !is_blank(*at)) ++at;
   return at;
+}
+
+std::string in_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = to_lower(c);
+  return lower;
 }
 
 }  // namespace
@@ -60,17 +67,31 @@ std::string shown(std::span<const std::string> names) {
   return names.size() > kMostNames ? result + ", ..." : result;
 }
 
-int find_column(std::span<const std::string> names, std::string_view name, const std::string& file) {
-  for (const bool exactly : {true, false}) {
-    const auto matches = [&](const std::string& one) { return exactly ? one == name : equal_in_any_case(one, name); };
-    const auto first = std::find_if(names.begin(), names.end(), matches);
-    if (first == names.end()) continue;
-    const auto second = std::find_if(first + 1, names.end(), matches);
-    if (second == names.end()) return static_cast<int>(first - names.begin());
-    refuse("{}: the name {} fits two columns, {} and {}; rename one", file, shown(name), first - names.begin() + 1,
-           second - names.begin() + 1);
+int column_number(std::string_view name) {
+  int number = 0;
+  return name.starts_with('#') && parse_exactly(name.substr(1), number) ? std::max(number, 0) : 0;
+}
+
+ColumnIndex::ColumnIndex(std::span<const std::string> names) : count_(static_cast<int>(names.size())) {
+  for (int column = 0; column < count_; ++column) {
+    exact_[names[column]].push_back(column);
+    in_lower_case_[in_lower_case(names[column])].push_back(column);
   }
-  return -1;
+}
+
+int ColumnIndex::find(std::string_view name, const std::string& file) const {
+  auto found = exact_.find(std::string(name));
+  if (found == exact_.end()) {
+    found = in_lower_case_.find(in_lower_case(name));
+    if (found == in_lower_case_.end()) return column_number(name) <= count_ ? column_number(name) - 1 : -1;
+  }
+  const std::vector<int>& columns = found->second;
+  if (columns.size() == 1) return columns.front();
+  refuse("{}: the name {} fits two columns, {} and {}; rename one", file, shown(name), columns[0] + 1, columns[1] + 1);
+}
+
+int find_column(std::span<const std::string> names, std::string_view name, const std::string& file) {
+  return ColumnIndex(names).find(name, file);
 }
 
 int require_column(std::span<const std::string> names, std::string_view name, const std::string& file) {
