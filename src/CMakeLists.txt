@@ -34,7 +34,7 @@ endif()
 
 everypair_sources(sources io)
 everypair_plain_layer(everypair_io ${sources})
-target_link_libraries(everypair_io PUBLIC everypair_sweep PRIVATE HDF5::HDF5 ZLIB::ZLIB)
+target_link_libraries(everypair_io PUBLIC everypair_sweep PRIVATE HDF5::HDF5 everypair_compression)
 
 add_subdirectory(formula)
 add_subdirectory(cli)

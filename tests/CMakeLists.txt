@@ -45,7 +45,7 @@ endfunction()
 
 everypair_test(sweep RANKS 2 3 5)
 
-everypair_test(io RANKS 3 LINK everypair_io HDF5::HDF5)
+everypair_test(io RANKS 3 LINK everypair_io everypair_compression HDF5::HDF5)
 
 everypair_test(formula LINK everypair_formula)
 

@@ -14,6 +14,10 @@ spack:
     - tomlplusplus
     - xxhash
     - zlib-api
+    - bzip2
+    - xz
+    - zstd
+    - libzip
     - sleef
     - cmake@3.22:4
     - ninja

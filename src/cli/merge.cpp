@@ -66,18 +66,19 @@ void run_merge(Run& run) {
 }  // namespace
 
 Command merge_command() {
-  return {.name = "merge",
-          .summary = "Join the files that --part wrote into the whole run's result.",
-          .example =
-              "everypair knn inputs/codes.txt -k 3 --part 0/2 -o part-0.h5\n"
-              "  everypair knn inputs/codes.txt -k 3 --part 1/2 -o part-1.h5\n"
-              "  everypair merge part-*.h5 -o neighbours.tsv",
-          .options = {{"PART", "", "Every part of one job, in any order.", Option::Kind::inputs},
-                      {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output."},
-                      {"--indices", "", "Show row numbers even where the parts have ids."},
-                      {"--max-pairs", "N",
-                       "For `within`: stop with status 2 where there are more (default: the parts' limit)."}},
-          .run = run_merge};
+  return {
+      .name = "merge",
+      .summary = "Join the files that --part wrote into the whole run's result.",
+      .example =
+          "everypair knn inputs/codes.txt -k 3 --part 0/2 -o part-0.h5\n"
+          "  everypair knn inputs/codes.txt -k 3 --part 1/2 -o part-1.h5\n"
+          "  everypair merge part-*.h5 -o neighbours.tsv",
+      .options = {{"PART", "", "Every part of one job, in any order.", Option::Kind::inputs},
+                  {"-o", "FILE", "Write .h5, .npy, .tsv[.gz] or .csv[.gz]; without it, TSV goes to standard output."},
+                  {"--indices", "", "Show row numbers even where the parts have ids."},
+                  {"--max-pairs", "N",
+                   "For `within`: stop with status 2 where there are more (default: the parts' limit)."}},
+      .run = run_merge};
 }
 
 }  // namespace everypair::detail

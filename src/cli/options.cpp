@@ -13,7 +13,8 @@ std::vector<Option> shared_options(const Command& command) {
   std::vector<Option> options;
   if (command.restore != nullptr) {
     options = {
-        {"-o", "FILE", "Write .h5, .npy, .tsv or .csv; without it, TSV goes to standard output. Also --output."},
+        {"-o", "FILE",
+         "Write .h5, .npy, .tsv[.gz] or .csv[.gz]; without it, TSV goes to standard output. Also --output."},
         {"--indices", "", "Show row numbers even where the input has ids."},
         {"--report", "FILE", "Write the pairs, ranks, threads, kernel and seconds as JSON."},
         {"--dry-run", "", "Check the inputs; print the pairs, memory, output size and an estimated time."},

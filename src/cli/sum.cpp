@@ -169,7 +169,8 @@ void run_sum(Run& run) {
 Command sum_command() {
   using Kind = Option::Kind;
   std::vector<Option> options{
-      {"TABLE", "", "CSV, TSV or other text (also gzipped, or -), .npy, or file.h5:/path.", Kind::input},
+      {"TABLE", "", "CSV, TSV or other text (also compressed, or -), .npy, file.npz:name or file.h5:/path.",
+       Kind::input},
       {"--pair", "NAME|FORMULA",
        "A built-in (see `everypair formulas`), a formula in q_i, q_j, r, r2, dx, ..., or @FILE."},
       {"--columns", "a,b,c", "Name the table's columns, in order."},

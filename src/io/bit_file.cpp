@@ -115,7 +115,7 @@ class BitReader {
  private:
   VectorFile read_file(const std::string& path, const VectorFile* input) {
     const Warn warn = [this](const std::string& message) { result_.warnings.push_back(message); };
-    OpenedInput opened = open_input(path, !options_.column.empty() || !options_.id.empty());
+    OpenedInput opened = open_input(path, !options_.column.empty() || !options_.id.empty(), warn);
     if (opened.array) {
       check_kind(opened.array->name, false, input);
       const auto has_field = [&](const std::string& name) {

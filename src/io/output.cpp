@@ -18,6 +18,12 @@ constexpr std::int64_t kListedAtOnce = 1 << 17;
 
 bool is_text(OutputFormat format) { return format == OutputFormat::tsv || format == OutputFormat::csv; }
 
+std::string lower_case_ending(const std::filesystem::path& path) {
+  std::string ending = path.extension().string();
+  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return ending;
+}
+
 // The layouts `rows` and `neighbours` as plain records: with `i`, and without absent neighbours.
 Shape listed_shape(Shape shape) {
   if (shape.layout == Layout::neighbours) shape.records = Shape::kUnknown;
@@ -69,14 +75,16 @@ class DirectText final : public Output {
   std::unique_ptr<TextFileWriter> file_;
 };
 
-// Text from several ranks to standard output.
+// Text that only the root can write, in order: to standard output, or through gzip.
 class RelayedText final : public Output {
  public:
-  RelayedText(std::string header, Ranks& ranks)
-      : ranks_(ranks), segments_({}, {Type::u8}, ranks), text_({}, std::move(header)) {}
+  RelayedText(const OutputOptions& options, std::string header, Ranks& ranks)
+      : ranks_(ranks), segments_(options, {Type::u8}, ranks), text_(options.path, std::move(header)) {}
 
+  void open(const State& saved) override { segments_.open(saved); }
   void begin(Tiles batch) override { segments_.begin(batch); }
   void write(const Block& block) override { segments_.write(block); }
+  State sync() override { return segments_.sync(); }
 
   void commit(const Provenance& provenance) override {
     segments_.settle();
@@ -127,7 +135,8 @@ class FormattedOutput final : public Output {
     ranks_.agree([&] {
       if (ranks_.is_root() && text_ && saved.empty() && !options_.path.empty()) {
         const bool segments_beside = ranks_.size() > 1 && options_.checkpoint.empty();
-        require_room(options_.path, least_text_bytes_, no_room_, segments_beside ? least_text_bytes_ : 0);
+        require_room(options_.path, is_gzip_output(options_.path) ? 0 : least_text_bytes_, no_room_,
+                     segments_beside ? least_text_bytes_ : 0);
       }
     });
     destination_->open(saved);
@@ -150,7 +159,9 @@ class FormattedOutput final : public Output {
  private:
   std::unique_ptr<Output> text_destination(const std::string& header) const {
     if (ranks_.size() == 1 && options_.checkpoint.empty()) return std::make_unique<DirectText>(options_.path, header);
-    if (options_.path.empty()) return std::make_unique<RelayedText>(header, ranks_);
+    if (options_.path.empty() || is_gzip_output(options_.path)) {
+      return std::make_unique<RelayedText>(options_, header, ranks_);
+    }
     return make_segmented_output(
         options_, {Type::u8}, [header](std::int64_t size) { return make_text_container(header, size); }, ranks_);
   }
@@ -188,14 +199,23 @@ Result totals_alone(const Result& result) {
 
 }  // namespace
 
+bool is_gzip_output(const std::string& path) { return lower_case_ending(path) == ".gz"; }
+
+std::string format_ending(const std::string& path) {
+  return lower_case_ending(is_gzip_output(path) ? std::filesystem::path(path).stem().string() : path);
+}
+
 OutputFormat output_format(const std::string& path) {
-  std::string ending = std::filesystem::path(path).extension().string();
-  for (char& letter : ending) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string ending = format_ending(path);
   if (path.empty() || ending == ".tsv") return OutputFormat::tsv;
   if (ending == ".csv") return OutputFormat::csv;
-  if (ending == ".npy") return OutputFormat::npy;
-  if (ending == ".h5" || ending == ".hdf5") return OutputFormat::hdf5;
-  refuse("cannot tell the format of the output {}: its name must end in .h5, .npy, .tsv or .csv", path);
+  if (!is_gzip_output(path)) {
+    if (ending == ".npy") return OutputFormat::npy;
+    if (ending == ".h5" || ending == ".hdf5") return OutputFormat::hdf5;
+  }
+  refuse(
+      "cannot tell the format of the output {}: its name must end in .h5, .npy, .tsv or .csv, or in .tsv.gz or .csv.gz",
+      path);
 }
 
 void write_result(const std::string& path, const Result& result, const Presentation& presentation,

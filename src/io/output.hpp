@@ -13,7 +13,13 @@ namespace everypair::detail {
 
 enum class OutputFormat : std::uint8_t { tsv, csv, npy, hdf5 };
 
-// By the ending, in any letter case; refuses others. No path is TSV on standard output.
+// Whether the path ends in .gz, in any letter case.
+bool is_gzip_output(const std::string& path);
+
+// The ending before any .gz, in lower case.
+std::string format_ending(const std::string& path);
+
+// By that ending; refuses others. No path is TSV on standard output.
 OutputFormat output_format(const std::string& path);
 
 // Refuses a path at which no file can be made, and leaves what is there.

@@ -60,10 +60,7 @@ class RandomBitRows {
   std::vector<std::uint8_t> unpacked_;
 };
 
-bool is_plain_text(const std::string& path) {
-  const auto ending = std::filesystem::path(path).extension();
-  return path.empty() || ending == ".txt" || ending == ".TXT";
-}
+bool is_plain_text(const std::string& path) { return path.empty() || format_ending(path) == ".txt"; }
 
 OutputFormat random_input_format(const std::string& path) {
   if (is_plain_text(path)) return OutputFormat::tsv;
@@ -79,7 +76,7 @@ void write_bit_lines(const RandomInput& input, std::int64_t width, char separato
   const std::int64_t step = separator == '\0' ? 1 : 2;
   const std::int64_t line_bytes = step * (width - 1) + 2;
   const double bytes = static_cast<double>(input.rows) * static_cast<double>(line_bytes);
-  if (!input.path.empty()) require_room(input.path, bytes, Error::Cause::bad_input);
+  if (!input.path.empty() && !is_gzip_output(input.path)) require_room(input.path, bytes, Error::Cause::bad_input);
   const std::int64_t block_rows = kRandomBlockBytes / line_bytes + 1;
   std::string text(block_rows * line_bytes, separator);
   RandomBitRows source(input.seed, width);

@@ -1,4 +1,4 @@
-// Rows of binary values, whether .npy or HDF5 holds them.
+// Rows of binary values, whether .npy, .npz or HDF5 holds them.
 #pragma once
 #include <cstdint>
 #include <memory>
@@ -67,9 +67,11 @@ struct OpenedInput {
 };
 
 // `wants_field` is set where one field will be picked by name, which makes a group of any datasets readable.
-OpenedInput open_input(const std::string& path, bool wants_field = false);
+OpenedInput open_input(const std::string& path, bool wants_field, const Warn& warn);
 
 std::unique_ptr<ArrayFile> open_npy(const Array& bytes, const std::string& name);
+std::unique_ptr<ArrayFile> open_npz(const Array& bytes, const std::string& file, const std::string& inner_path,
+                                    bool wants_field);
 std::unique_ptr<ArrayFile> open_hdf5(const std::string& file, const std::string& inner_path, bool wants_field);
 
 }  // namespace everypair::detail

@@ -1,49 +1,97 @@
-// Reads through zlib, which passes on what is not gzipped.
+// Opens a path, and keeps the first bytes at hand, since a pipe cannot be read twice.
 #include "everypair/io/read/byte_stream.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <memory>
+#include <vector>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/io/read/decompress.hpp"
+#include "everypair/io/read/growing_array.hpp"
 
 namespace everypair::detail {
+namespace {
 
-void ByteStream::Close::operator()(gzFile_s* file) const { gzclose(file); }
-
-ByteStream::ByteStream(const std::string& path) : name_(path == "-" ? "standard input" : path) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) refuse("{}: cannot read it: {}", name_, std::strerror(errno));
-  struct stat status {};
-  const bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-  file_.reset(gzdopen(descriptor, "rb"));
-  if (!file_) {
-    close(descriptor);
-    throw std::bad_alloc();
+class InputDescriptor {
+ public:
+  explicit InputDescriptor(const std::string& path)
+      : name_(path == "-" ? "standard input" : path),
+        descriptor_(path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (descriptor_ < 0) refuse_to_read();
   }
-  gzbuffer(file_.get(), 1U << 15);
+  InputDescriptor(const InputDescriptor&) = delete;
+  InputDescriptor& operator=(const InputDescriptor&) = delete;
+  ~InputDescriptor() { close(descriptor_); }
 
-  std::string start(8, '\0');
-  start.resize(read(start.data(), start.size()));
-  ahead_ = start;
-  is_plain_file_ = is_regular && path != "-" && gzdirect(file_.get()) != 0;
+  const std::string& name() const { return name_; }
+
+  bool is_regular() const {
+    struct stat status {};
+    return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  }
+
+  std::size_t read(char* to, std::size_t size) const {
+    while (true) {
+      const ssize_t count = ::read(descriptor_, to, size);
+      if (count >= 0) return count;
+      if (errno != EINTR) refuse_to_read();
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse_to_read() const { refuse("{}: cannot read it: {}", name_, std::strerror(errno)); }
+
+  std::string name_;
+  int descriptor_;
+};
+
+}  // namespace
+
+ByteStream ByteStream::open(const std::string& path, const Warn& warn) {
+  const auto file = std::make_shared<InputDescriptor>(path);
+  ByteStream stored(file->name(), [file](char* to, std::size_t size) { return file->read(to, size); });
+  if (is_compressed(stored.head())) return {file->name(), decompress(std::move(stored), warn)};
+  stored.is_plain_file_ = path != "-" && file->is_regular();
+  return stored;
+}
+
+ByteStream::ByteStream(std::string name, ReadBytes source) : name_(std::move(name)), source_(std::move(source)) {
+  std::string head(kHeadBytes, '\0');
+  head.resize(read(head.data(), head.size()));
+  head_ = std::move(head);
 }
 
 std::size_t ByteStream::read(char* to, std::size_t size) {
-  const std::size_t early = ahead_.copy(to, size);
-  ahead_.erase(0, early);
-  const std::size_t late = gzfread(to + early, 1, size - early, file_.get());
-  int error = Z_OK;
-  gzerror(file_.get(), &error);
-  if (error == Z_ERRNO) refuse("{}: cannot read it: {}", name_, std::strerror(errno));
-  if (error == Z_BUF_ERROR) refuse("{}: the gzip data is cut short", name_);
-  if (error != Z_OK) refuse("{}: the gzip data is damaged", name_);
-  return early + late;
+  std::size_t done = head_.copy(to, size, head_read_);
+  head_read_ += done;
+  while (done < size && source_) {
+    const std::size_t count = source_(to + done, size - done);
+    if (count == 0) source_ = nullptr;
+    done += count;
+  }
+  return done;
+}
+
+Array ByteStream::read_all() {
+  if (is_plain_file_) return map_file(name_);
+  GrowingArray bytes(kInputSpillBytes);
+  std::vector<char> block(std::size_t{1} << 16);
+  while (const std::size_t size = read(block.data(), block.size())) {
+    bytes.append(std::as_bytes(std::span(block).first(size)));
+  }
+  return bytes.finish(Type::u8);
+}
+
+std::string_view without_compression_ending(std::string_view path) {
+  for (const std::string_view ending : {".gz", ".bz2", ".xz", ".zst"}) {
+    if (path.ends_with(ending)) return path.substr(0, path.size() - ending.size());
+  }
+  return path;
 }
 
 }  // namespace everypair::detail

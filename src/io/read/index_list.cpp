@@ -152,7 +152,7 @@ class IndexList {
 Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
                       const std::function<void(const std::string&)>& warn) {
   const State state = ranks.from_root([&] {
-    OpenedInput input = open_input(path);
+    OpenedInput input = open_input(path, false, warn);
     IndexList list(limits, one_based);
     return State{
         {"indices", input.text ? list.read_text(std::move(*input.text), warn) : list.read_array(*input.array)}};

@@ -33,7 +33,7 @@ void TableReader::name_columns(std::vector<std::string> header, int count, const
 }
 
 std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options) {
-  OpenedInput input = open_input(path);
+  OpenedInput input = open_input(path, false, options.warn);
   return input.text ? open_text_table(std::move(*input.text), options)
                     : open_array_table(std::move(input.array), options);
 }

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kFpsWidth = "#num_bits=";
 
 bool is_fps(const std::vector<Line>& sample, const std::string& name) {
-  return name.ends_with(".fps") || name.ends_with(".fps.gz") ||
+  return without_compression_ending(name).ends_with(".fps") ||
          std::any_of(sample.begin(), sample.end(), [](const Line& line) {
            return line.text.starts_with("#FPS1") || line.text.starts_with(kFpsWidth);
          });

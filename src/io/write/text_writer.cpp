@@ -189,15 +189,19 @@ TextFileWriter::TextFileWriter(const std::string& path) {
   } else {
     staged_.emplace(path);
   }
+  if (is_gzip_output(path)) gzip_.emplace([this](std::span<const std::byte> bytes) { store(bytes); });
 }
 
-void TextFileWriter::append(std::span<const std::byte> text) {
-  if (!staged_) return standard_output_.append(text);
-  staged_->file().append(text);
-  staged_->file().wrote(std::ssize(text));
+void TextFileWriter::append(std::span<const std::byte> text) { gzip_ ? gzip_->append(text) : store(text); }
+
+void TextFileWriter::store(std::span<const std::byte> bytes) {
+  if (!staged_) return standard_output_.append(bytes);
+  staged_->file().append(bytes);
+  staged_->file().wrote(std::ssize(bytes));
 }
 
 void TextFileWriter::commit() {
+  if (gzip_) gzip_->finish();
   if (staged_) staged_->publish();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "everypair/io/output.hpp"
+#include "everypair/io/write/gzip_encoder.hpp"
 #include "everypair/io/write/staged_file.hpp"
 
 namespace everypair::detail {
@@ -40,14 +41,17 @@ class TextFormat {
 // Text that one rank writes from start to end.
 class TextFileWriter {
  public:
-  // No path is standard output.
+  // No path is standard output. One that ends in .gz is compressed.
   explicit TextFileWriter(const std::string& path);
   void append(std::span<const std::byte> text);
   void commit();
 
  private:
+  void store(std::span<const std::byte> bytes);
+
   std::optional<StagedFile> staged_;
   File standard_output_;
+  std::optional<GzipEncoder> gzip_;
 };
 
 }  // namespace everypair::detail
