@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <unordered_set>
 
 #include "everypair/cli/memory.hpp"
 #include "everypair/cli/runtime.hpp"
@@ -82,7 +83,7 @@ RowInput::RowInput(Run& run) : run_(run) {
   if (arguments.has("TABLE")) {
     const TableOptions options{.columns = arguments.list("--columns"),
                                .id = arguments.text("--id").value_or(""),
-                               .warn = [&run](const std::string& warning) { run.warn(warning); }};
+                               .warn = [&run](const std::string& warning) { run.warn_from_any_rank(warning); }};
     table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
     names_ = table_->names();
     return;
@@ -102,16 +103,16 @@ int RowInput::find(const std::string& name) const {
   return found == names_.end() ? -1 : static_cast<int>(found - names_.begin());
 }
 
-std::vector<int> RowInput::columns_besides(std::vector<std::string> taken) const {
+std::vector<int> RowInput::columns_besides(const std::vector<std::string>& fields) const {
   const int labels = table_ && !run_.arguments().has("--indices") ? table_->id_column() : -1;
-  taken.emplace_back("i");
+  std::unordered_set<std::string_view> taken(fields.begin(), fields.end());
+  taken.insert("i");
   std::vector<int> columns;
   for (int column = 0; column < std::ssize(names_); ++column) {
     const std::string& name = names_[column];
     if (column == labels || name.empty()) continue;
-    if (std::ranges::find(taken, name) == taken.end()) {
+    if (taken.insert(name).second) {
       columns.push_back(column);
-      taken.push_back(name);
     } else if (is_grid()) {
       run_.warn(fmt::format("the grid's {0} is not shown, since the result has a column {0} of its own", name));
     }

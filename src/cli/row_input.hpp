@@ -24,8 +24,8 @@ class RowInput {
   // The column of that name, or -1.
   int find(const std::string& name) const;
 
-  // The columns that may follow those of a result: not its labels, and none whose name is taken.
-  std::vector<int> columns_besides(std::vector<std::string> taken) const;
+  // The columns that may follow the `fields` of a result: not its labels, and none whose name is taken.
+  std::vector<int> columns_besides(const std::vector<std::string>& fields) const;
 
   // Reads the input, once. The work refers to this object and to `bound`.
   RowWork open(const BoundRows& bound, const std::vector<int>& shown, Presentation& presentation);

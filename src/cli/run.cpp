@@ -124,7 +124,11 @@ void Run::note(const std::string& message) const {
 }
 
 void Run::warn(const std::string& message) const {
-  if (ranks_.is_root()) std::fprintf(stderr, "everypair: warning: %s\n", message.c_str());
+  if (ranks_.is_root()) warn_from_any_rank(message);
+}
+
+void Run::warn_from_any_rank(const std::string& message) const {
+  std::fprintf(stderr, "everypair: warning: %s\n", message.c_str());
 }
 
 void Run::announce(const Result& result) const {

@@ -36,6 +36,9 @@ class Run {
   void note(const std::string& message) const;
   void warn(const std::string& message) const;
 
+  // Of what this rank alone has seen.
+  void warn_from_any_rank(const std::string& message) const;
+
   // The result's warnings, and its totals as notes.
   void announce(const Result& result) const;
 

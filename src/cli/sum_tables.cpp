@@ -3,40 +3,59 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "everypair/cli/binding.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 
 struct SumTables::Columns {
   Table table;
-  std::vector<int> read;  // the file's column behind each of the table's, but for the groups, which come last
+  std::map<int, std::size_t> places;  // in the table, of each column of the file that is read; the groups come last
 
   std::vector<Array> inputs(const std::vector<InputSource>& sources) const {
     std::vector<Array> arrays;
     for (const InputSource& source : sources) {
-      const auto place = std::ranges::find(read, source.column) - read.begin();
-      arrays.push_back(source.column < 0 ? Array::scalar(source.value) : table.columns[place]);
+      arrays.push_back(source.column < 0 ? Array::scalar(source.value) : table.columns[places.at(source.column)]);
     }
     return arrays;
   }
 
   void append_groups(std::vector<std::int64_t>& groups) const {
-    if (table.columns.size() == read.size()) return;
+    if (table.columns.size() == places.size()) return;
     const auto codes = table.columns.back().as<std::int64_t>();
     groups.insert(groups.end(), codes.begin(), codes.end());
+  }
+
+  // Columns are read as doubles, so the readers know nothing of single precision. The first `axes` sources are left
+  // out.
+  void warn_of_single(const Run& run, const PairTable& from, const std::vector<InputSource>& sources, int axes) const {
+    if (precision_of(run.arguments()) != Type::f32) return;
+    const auto is_integer = [](double x) { return std::abs(x) < 0x1p53 && x == std::trunc(x); };
+    const auto is_rounded = [](double x) { return loses_digits(static_cast<std::uint64_t>(std::abs(x)), Type::f32); };
+    for (const InputSource& source : std::span(sources).subspan(axes)) {
+      if (source.column < 0) continue;
+      const auto values = table.columns[places.at(source.column)].as<double>();
+      if (!std::ranges::all_of(values, is_integer)) continue;
+      const auto found = std::ranges::find_if(values, is_rounded);
+      if (found == values.end()) continue;
+      run.warn(rounding_warning(fmt::format("{}, row {}", from.path, found - values.begin()),
+                                from.file->names()[source.column], fmt::format("{:.0f}", *found), Type::f32));
+    }
   }
 
   // A row that takes part in no pair may lack values.
   void refuse_nan_outside(const std::vector<std::int64_t>& dropped, const PairTable& from) const {
     std::vector<bool> exempt(table.rows);
     for (const std::int64_t row : dropped) exempt[row] = true;
-    for (std::size_t n = 0; n < read.size(); ++n) {
-      const auto values = table.columns[n].as<double>();
+    for (const auto& [column, place] : places) {
+      const auto values = table.columns[place].as<double>();
       for (std::int64_t row = 0; row < table.rows; ++row) {
         if (!std::isnan(values[row]) || exempt[row]) continue;
         refuse("{}: row {} (from 0) has NaN or nothing in column {}; add it to --drop, or pass --allow-nonfinite",
-               from.path, row, from.file->names()[read[n]]);
+               from.path, row, from.file->names()[column]);
       }
     }
   }
@@ -74,8 +93,7 @@ SumTables::Columns SumTables::read_columns(const PairTable& table, const std::ve
   Columns columns;
   std::vector<ColumnRequest> requests;
   for (const InputSource& source : sources) {
-    if (source.column < 0 || std::ranges::count(columns.read, source.column) > 0) continue;
-    columns.read.push_back(source.column);
+    if (source.column < 0 || !columns.places.emplace(source.column, requests.size()).second) continue;
     requests.push_back({source.column, nan_is_read ? As::number_or_nan : As::number});
   }
   if (const auto name = run_.arguments().text("--skip-same")) {
@@ -127,12 +145,15 @@ LeafValues SumTables::read(const PairBinding& binding, SumProblem& problem, Pres
   const bool any_nan = problem.options.allow_nonfinite;
   const bool drops = run_.arguments().has("--drop");
   Columns input = read_columns(input_, binding.sources_j, any_nan || drops);
+  const int axes = binding.names.uses_geometry() ? binding.axes : 0;
+  input.warn_of_single(run_, input_, binding.sources_j, axes);
   problem.rows = input.table.rows;
   input.append_groups(problem.options.skip_same);
   presentation.ids = std::move(input.table.ids);
   LeafValues values{.inputs_j = input.inputs(binding.sources_j)};
   if (queries_) {
     Columns queries = read_columns(*queries_, binding.sources_i, any_nan);
+    queries.warn_of_single(run_, *queries_, binding.sources_i, axes);
     problem.queries = queries.table.rows;
     queries.append_groups(problem.options.skip_same);
     presentation.query_ids = std::move(queries.table.ids);

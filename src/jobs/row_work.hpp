@@ -39,7 +39,9 @@ struct RowWork {
 
   Type real() const { return kernel.single ? Type::f32 : Type::f64; }
   void add_shown_fields(Shape& shape) const {
-    for (const ShownColumn& one : shown) shape.fields.push_back({one.name, source->types()[one.column]});
+    if (shown.empty()) return;
+    const std::vector<Type> types = source->types();
+    for (const ShownColumn& one : shown) shape.fields.push_back({one.name, types[one.column]});
   }
 };
 

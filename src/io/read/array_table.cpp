@@ -6,6 +6,7 @@
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/rounding.hpp"
 #include "everypair/io/read/table_reader.hpp"
 
 namespace everypair::detail {
@@ -17,9 +18,17 @@ std::int64_t find_nonfinite(std::span<Real> values, std::int64_t first) {
   return std::find_if(values.begin() + first, values.end(), [](Real x) { return !std::isfinite(x); }) - values.begin();
 }
 
+// With no early exit, so that it is vectorised.
+template <class Real>
+bool any_reaches(std::span<Real> values, double magnitude) {
+  const auto limit = static_cast<Real>(magnitude);
+  return std::ranges::count_if(values, [=](Real x) { return std::abs(x) >= limit; }) > 0;
+}
+
 class ArrayTable : public TableReader {
  public:
-  ArrayTable(std::unique_ptr<ArrayFile> array, const TableOptions& options) : array_(std::move(array)) {
+  ArrayTable(std::unique_ptr<ArrayFile> array, const TableOptions& options)
+      : array_(std::move(array)), warn_(options.warn) {
     file = array_->name;
     if (array_->rows == 0) refuse("{}: the table is empty", file);
     std::vector<std::string> header;
@@ -88,6 +97,7 @@ class ArrayTable : public TableReader {
     int field = 0;
     std::int64_t item = 0;
     Element element;
+    bool is_rounded = false;
   };
 
   template <class Action>
@@ -113,7 +123,7 @@ class ArrayTable : public TableReader {
     if (request.as == As::group || !place.element.is_number()) return false;
     if (request.as != As::anything || !place.element.is_integer() || place.element.size < 4) return true;
     // A key that is only passed on must not be rounded.
-    const double exact_below = request.type == Type::f32 ? 0x1p24 : 0x1p53;
+    const double exact_below = exact_integers_below(request.type);
     bool is_exact = true;
     for_each_block(0, array_->rows, [&](std::int64_t first, std::int64_t count) {
       const Values values = array_->values(place.field, first, count);
@@ -151,6 +161,7 @@ class ArrayTable : public TableReader {
         const Array part = columns[n].slice(start - first, rows);
         values.convert(place.item, part);
         check_values(requests[n], values, part, start);
+        check_rounding(requests[n], values, part, start);
       }
     });
     return columns;
@@ -169,7 +180,25 @@ class ArrayTable : public TableReader {
     }
   }
 
+  void check_rounding(const ColumnRequest& request, const Values& values, const Array& part, std::int64_t first) {
+    Place& place = places_[request.column];
+    const bool may_round = place.element.is_integer() && place.element.size >= std::int64_t(size_of(part.type()));
+    if (!may_round || place.is_rounded) return;
+    const double limit = exact_integers_below(part.type());
+    if (!(part.type() == Type::f32 ? any_reaches(part.as<float>(), limit) : any_reaches(part.as<double>(), limit)))
+      return;
+    for (std::int64_t row = 0; row < part.size() && !place.is_rounded; ++row) {
+      const std::uint64_t bits = values.integer(row, place.item);
+      const bool is_negative = place.element.kind == Element::Kind::signed_integer && bits >> 63 != 0;
+      place.is_rounded = loses_digits(is_negative ? -bits : bits, part.type());
+      if (!place.is_rounded) continue;
+      warn_(rounding_warning(fmt::format("{}, row {}", file, first + row), names[request.column],
+                             values.text(row, place.item), part.type()));
+    }
+  }
+
   std::unique_ptr<ArrayFile> array_;
+  Warn warn_;
   std::vector<Place> places_;
 };
 

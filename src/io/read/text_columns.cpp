@@ -9,6 +9,7 @@
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -20,7 +21,7 @@ bool is_whole_number(std::string_view text) {
 
 // Such as 007, or a 64-bit key.
 bool is_changed_as_number(std::string_view cell, double number, Type type) {
-  const double exact_below = type == Type::f32 ? 0x1p24 : 0x1p53;
+  const double exact_below = exact_integers_below(type);
   // Nearly every fraction ends here; its first characters would be a branch that cannot be predicted.
   if (std::abs(number) < exact_below && static_cast<double>(static_cast<std::int64_t>(number)) != number) return false;
   return (std::abs(number) > exact_below - 1 || (cell.size() > 1 && cell.front() == '0')) && is_whole_number(cell);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/rounding.hpp"
 #include "everypair/io/read/table_reader.hpp"
 #include "everypair/io/read/text_rows.hpp"
 
@@ -13,7 +14,9 @@ namespace {
 class TextTable : public TableReader {
  public:
   TextTable(ByteStream stream, const TableOptions& options)
-      : lines_(std::move(stream)), rows_(lines_, find_layout(lines_.sample(), lines_, options.warn), options.warn) {
+      : lines_(std::move(stream)),
+        rows_(lines_, find_layout(lines_.sample(), lines_, options.warn), options.warn),
+        warn_(options.warn) {
     file = lines_.name();
     const TextLayout& layout = rows_.layout();
     if (layout.width == 1 && !layout.header.empty() && layout.header.front().starts_with('>')) {
@@ -79,6 +82,7 @@ class TextTable : public TableReader {
     int cell;
     GrowingArray values;
     MixedColumn mixed;
+    bool is_rounded = false;
   };
 
   // From this row on. It looks twice as far as it last got, so that a table of few plain rows is not searched in vain.
@@ -109,7 +113,13 @@ class TextTable : public TableReader {
     const ParsedCell* const cells = rows_.cells() + column.cell;
     const auto add_as = [&](auto zero) {
       auto* const values = reinterpret_cast<decltype(zero)*>(column.values.extend(rows * sizeof zero));
-      for (int row = 0; row < rows; ++row) values[row] = static_cast<decltype(zero)>(cells[row * width].number);
+      const double exact_below = exact_integers_below(column.request.type);
+      for (int row = 0; row < rows; ++row) {
+        const double number = cells[row * width].number;
+        values[row] = static_cast<decltype(zero)>(number);
+        if (std::abs(number) >= exact_below) [[unlikely]]
+          check_rounding(column, row);
+      }
     };
     if (column.request.as == As::anything) {
       for (int row = 0; row < rows; ++row) add_anything(column.mixed, cells[row * width]);
@@ -118,6 +128,15 @@ class TextTable : public TableReader {
     } else {
       add_as(0.0F);
     }
+  }
+
+  // Of the cell so many rows ahead.
+  void check_rounding(Column& column, int ahead) const {
+    const std::string_view cell = rows_.cells()[ahead * rows_.layout().width + column.cell].text();
+    if (column.is_rounded || !loses_digits(cell, column.request.type)) return;
+    column.is_rounded = true;
+    warn_(rounding_warning(fmt::format("{}, line {}", file, lines_.number() + ahead), names[column.request.column],
+                           cell, column.request.type));
   }
 
   void add_anything(MixedColumn& column, const ParsedCell& cell) const {
@@ -147,6 +166,7 @@ class TextTable : public TableReader {
       if (request.as == As::number) refuse_cell(request, "which is not a number (NaN)");
       number = std::nan("");
     }
+    if (std::abs(number) >= exact_integers_below(request.type)) check_rounding(column, 0);
     if (request.type == Type::f64) return column.values.push_back(number);
     const auto single = static_cast<float>(number);
     if (std::isinf(single) && !std::isinf(number)) refuse_cell(request, "which is too large for single precision");
@@ -170,6 +190,7 @@ class TextTable : public TableReader {
 
   LineReader lines_;
   TextRows rows_;
+  Warn warn_;
   int first_cell_ = 0;
   bool has_row_ = false;
   int reach_ = 1;
