@@ -1,5 +1,5 @@
-// exp by one polynomial, for any lane type. It is bound by multiply-add throughput, and has no branch: where most
-// results underflow, as under a narrow Gaussian, it is as quick as anywhere.
+// exp by one polynomial, for any lane type. It is bound by multiply-add throughput, and has no branch. Results that
+// underflow to 0, as under a narrow Gaussian, are as quick as any.
 #pragma once
 
 #include "everypair/kernels/math/exp_series.hpp"
@@ -71,23 +71,23 @@ EVERYPAIR_FUNCTION T wide_series(T r) {
 template <unsigned kForm, class T>
 EVERYPAIR_FUNCTION T exp_by_polynomial(T x) {
   using F = Format<ScalarOf<T>>;
-  constexpr bool kFast = (kForm & kExpFast) != 0;
   constexpr bool kNonpositive = (kForm & kExpNonpositive) != 0;
-  // The result is 0 from 2^kLeast down. The fast forms stop short of subnormal numbers, which stall some processors.
-  constexpr int kLeast = kFast ? 1 - F::kBias : -1 - F::kBias - F::kFractionBits;
+  constexpr int kLeast = kExpLeastPower<kForm, ScalarOf<T>>;
   // One factor can hold every 2^k, if shifted so that kLeast is the exponent of zero and the series makes up for it.
   // Only from subnormal to infinite does it take two.
-  constexpr bool kOneFactor = kFast || kNonpositive;
+  constexpr bool kOneFactor = kForm != kExpAccurate && kForm != kExpBaseTwo;
   constexpr int kOffset = kOneFactor ? -kLeast : 2 * F::kBias;
+  constexpr int kMost = kOneFactor ? kLeast + 2 * F::kBias + 1 : F::kBias + 2;
 
   x = math::max(x, T(exp_argument<kForm>(kLeast)));
-  if constexpr (!kNonpositive) x = math::min(x, T(exp_argument<kForm>(F::kBias + 2)));
+  if constexpr (!kNonpositive) x = math::min(x, T(exp_argument<kForm>(kMost)));
   const T rounder = F::kRounder + kOffset;
   const T rounded = exp_rounded<kForm>(x, rounder);
   const T r = exp_remainder<kForm>(x, rounded - rounder);
   const auto k = to_words(rounded);
   if constexpr (kOneFactor) {
-    return wide_series<kForm, F::kBias + kLeast>(r) * power_of_two<T>(k);
+    constexpr int kScaleBits = kForm & kExpScaled ? F::kScaleBits : 0;
+    return wide_series<kForm, F::kBias + kLeast + kScaleBits>(r) * power_of_two<T>(k);
   } else {
     const auto half = k >> 1;
     return wide_series<kForm, 0>(r) * power_of_two<T>(half) * power_of_two<T>(k - half);

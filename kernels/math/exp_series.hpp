@@ -11,6 +11,9 @@ inline constexpr unsigned kExpAccurate = 0;
 inline constexpr unsigned kExpFast = 1;
 inline constexpr unsigned kExpBaseTwo = 2;
 inline constexpr unsigned kExpNonpositive = 4;
+// Intel's cores take about 200 cycles over each vector that has a subnormal product or factor. These forms give none.
+inline constexpr unsigned kExpFlushed = 8;  // 0 in their place, as in the fast forms
+inline constexpr unsigned kExpScaled = 16;  // times Format::kScale, so that it overflows that much sooner
 
 inline constexpr double kLn2 = 0x1.62e42fefa39efp-1;
 inline constexpr double kLog2E = 0x1.71547652b82fep0;
@@ -31,6 +34,8 @@ struct Format<float> {
   // Adding this rounds a number to a whole one, and leaves that in the sum's lowest bits.
   static constexpr float kRounder = 0x1.8p23F;
   static constexpr float kLn2Rest = -0x1.05c610p-29F;  // ln 2 less its nearest float
+  static constexpr int kScaleBits = 64;
+  static constexpr float kScale = 0x1p64F;
 };
 template <>
 struct Format<double> {
@@ -39,7 +44,15 @@ struct Format<double> {
   static constexpr int kBias = 1023;
   static constexpr double kRounder = 0x1.8p52;
   static constexpr double kLn2Rest = 0x1.abc9e3b39803fp-56;
+  static constexpr int kScaleBits = 512;
+  static constexpr double kScale = 0x1p512;
 };
+
+// A form gives 0 where the true result is this power of two or less.
+template <unsigned kForm, class Real>
+inline constexpr int kExpLeastPower = kForm&(kExpFast | kExpFlushed)
+                                          ? 1 - Format<Real>::kBias
+                                          : -1 - Format<Real>::kBias - Format<Real>::kFractionBits;
 
 // x in units of ln 2, plus `rounder`.
 template <unsigned kForm, class T>

@@ -1,6 +1,7 @@
 // Compiles a pair functor into the tuned loops of this build. On a CPU it needs no Kokkos.
 #pragma once
 #include "everypair/kernels/sum/receiver.hpp"
+#include "everypair/kernels/sum/scaled_exp.hpp"
 
 #if EVERYPAIR_HAS_LANES
 #include "everypair/kernels/sum/vector_tiles.hpp"

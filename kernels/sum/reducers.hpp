@@ -79,7 +79,9 @@ class Peaking {
     const auto level = other.peak == peak;
     const auto rises = other.peak > peak || other.peak != other.peak;  // NOLINT(misc-redundant-expression): NaN wins
     if (weighs_) {
-      const T ratio = math::exp_nonpositive(math::where(level, T(0), -math::abs(other.peak - peak)));
+      // The peak itself weighs 1, so a subnormal ratio would change nothing.
+      const T gap = math::where(level, T(0), -math::abs(other.peak - peak));
+      const T ratio = tuned::exp<kExpNonpositive | kExpFlushed>(gap);
       partial.weight = math::fma(math::where(rises, partial.weight, other.weight), ratio,
                                  math::where(rises, other.weight, partial.weight));
     }

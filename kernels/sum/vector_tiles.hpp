@@ -5,6 +5,7 @@
 // No chain of additions is longer than 64 before it joins another, which is what bounds the rounding error.
 #pragma once
 #include "everypair/kernels/sum/pair_list.hpp"
+#include "everypair/kernels/sum/scaled_exp.hpp"
 
 namespace everypair::detail {
 
@@ -67,13 +68,20 @@ template <class Functor, template <class> class Reducer>
 class VectorTile {
  public:
   static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
-    for (std::int64_t index = first; index < end; ++index) VectorTile(work, index).sweep();
+    for (std::int64_t index = first; index < end; ++index) {
+      VectorTile tile(work, index);
+      tile.template sweep<Usual>();
+      if constexpr (!std::is_same_v<Usual, Functor>) {
+        if (!tile.unscale()) tile.template sweep<Functor>();
+      }
+    }
   }
 
  private:
   using Real = typename Functor::Real;
   using T = Lanes<Real>;
   using Partial = typename Reducer<T>::Partial;
+  using Usual = std::conditional_t<Reducer<T>::kIsSum, typename ScaledFormOf<Functor>::Type, Functor>;
 
   static constexpr int kLanes = T::kCount;
   static constexpr int kChannels = Functor::kChannels;
@@ -86,6 +94,7 @@ class VectorTile {
 
   VectorTile(const TileWork& work, std::int64_t index) : work_(work), tile_(work, index) {}
 
+  template <class Form>
   void sweep() {
     const Reducer<T> reducer(work_.reduction);
     const T nothing = reducer.close(reducer.start());
@@ -99,12 +108,25 @@ class VectorTile {
         const int end_column = tile_.diagonal && panel < band ? band : width;
         panel_width = end_column - panel < kPanel ? end_column - panel : kPanel;
         mask_.describe(work_.omissions, tile_.top + band, tile_.left + panel, end_row - band, panel_width);
-        for (int row = band; row < end_row; row += kChain) chain(row, panel, panel_width);
+        for (int row = band; row < end_row; row += kChain) chain<Form>(row, panel, panel_width);
       }
     }
   }
 
-  // kChain rows against one panel.
+  // Returns whether all partial results are finite.
+  bool unscale() {
+    MaskOf<T> finite = true;
+    EVERYPAIR_ROLLED
+    for (int k = 0; k < 2 * kChannels * work_.side; k += kLanes) {
+      const T partial = T::load(tile_.row_partials + k);
+      finite = finite && math::abs(partial) < T(__builtin_huge_val());
+      (partial * T(1 / kScale<T>)).store(tile_.row_partials + k);
+    }
+    return math::all(finite);
+  }
+
+  // kChain rows against one panel. Only the usual form gets the loop without masks, which is slow to compile.
+  template <class Form>
   void chain(int first_row, int panel, int width) {
     const Reducer<T> reducer(work_.reduction);
     const int vectors = (width + kLanes - 1) / kLanes;
@@ -114,15 +136,15 @@ class VectorTile {
     const int end_row = first_row + kChain < tile_.height ? first_row + kChain : tile_.height;
     for (int row = first_row; row < end_row; row += kStrip) {
       const int rows = end_row - row < kStrip ? end_row - row : kStrip;
-      if constexpr (Reducer<T>::kIsSum) {
+      if constexpr (Reducer<T>::kIsSum && std::is_same_v<Form, Usual>) {
         if (rows == kStrip && !mask_.touches(row % kBandRows, kStrip)) {
-          strip<kStrip, false>(row, panel, vectors);
+          strip<Form, kStrip, false>(row, panel, vectors);
           continue;
         }
       }
       const int reach = (tile_.width_before(row + kStrip) - panel + kLanes - 1) / kLanes;
       EVERYPAIR_ROLLED
-      for (int k = 0; k < rows; ++k) strip<1, true>(row + k, panel, reach < vectors ? reach : vectors);
+      for (int k = 0; k < rows; ++k) strip<Form, 1, true>(row + k, panel, reach < vectors ? reach : vectors);
     }
 
     if (!kGivesColumns<Functor>) return;
@@ -132,10 +154,10 @@ class VectorTile {
     }
   }
 
-  template <int kRows, bool kMasked>
+  template <class Form, int kRows, bool kMasked>
   EVERYPAIR_INTERLEAVED void strip(int first_row, int panel, int vectors) {
     constexpr TermLayout kLayout = kVectorLayout<Real>;
-    const auto functor = work_.copy_of_functor<Functor>();
+    const auto functor = work_.copy_of_functor<Form>();
     const Reducer<T> reducer(work_.reduction);
     const Real* row_terms =
         static_cast<const Real*>(work_.row_terms) + kLayout.place(tile_.top + first_row, 0, Functor::kRowTerms);

@@ -12,6 +12,7 @@ TITLES = {
     "sums": "Pair sums",
     "bits": "Bit vectors",
     "hashes": "Near copies among hashes",
+    "hard_inputs": "Hard inputs",
     "rows": "`top` and `eval`",
     "formulas": "Typed formulas",
     "reading": "Reading",

@@ -10,7 +10,7 @@ namespace {
 
 // Raise this with any change that alters a bit of a floating-point result: exp, the order within a tile, the way a
 // formula is simplified. Contraction is off, so the compiler and its version have no say.
-constexpr int kArithmeticRevision = 1;
+constexpr int kArithmeticRevision = 2;
 
 // Makers' estimates of reciprocals and inverse roots differ.
 const char* processor_maker() {

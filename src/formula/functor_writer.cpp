@@ -5,12 +5,19 @@
 #include <cmath>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/formula/scaling.hpp"
 
 namespace everypair::detail {
 namespace {
 
 bool has_fast_form(Op op) {
   return op == Op::exp || op == Op::sqrt || op == Op::rsqrt || op == Op::reciprocal || op >= Op::exp2;
+}
+
+std::string exp_form(Op op, bool fast) {
+  return fmt::format("{}{}{}", fast ? "kExpFast" : "kExpAccurate",
+                     op == Op::exp2 || op == Op::exp2_nonpositive ? " | kExpBaseTwo" : "",
+                     op == Op::exp_nonpositive || op == Op::exp2_nonpositive ? " | kExpNonpositive" : "");
 }
 
 std::size_t place_in(NodeIds& list, NodeId id) {
@@ -20,11 +27,13 @@ std::size_t place_in(NodeIds& list, NodeId id) {
 
 }  // namespace
 
-FunctorWriter::FunctorWriter(FormulaProgram& program, Arithmetic arithmetic, const NodeIds& roots)
+FunctorWriter::FunctorWriter(FormulaProgram& program, Arithmetic arithmetic, const NodeIds& roots,
+                             std::vector<bool> scaled)
     : program_(program),
       graph_(program.graph),
       arithmetic_(arithmetic),
       exact_(program.graph.decisive(roots)),
+      scaled_(std::move(scaled)),
       names_(program.graph.size()) {}
 
 std::string FunctorWriter::number(NodeId id) {
@@ -87,6 +96,10 @@ std::string FunctorWriter::expression(NodeId id) {
     const bool is_mask = logical || (node.op == Op::select && operands.empty());
     operands.push_back(is_mask ? computed_mask(operand) : computed_number(operand));
   }
+  const bool scaled = !scaled_.empty() && scaled_[id];
+  for (int slot = 0; scaled && slot < std::ssize(operands); ++slot) {
+    if (scales_operand(node, slot, scaled_)) operands[slot] = "kScale<T> * " + operands[slot];
+  }
 
   if (node.op == Op::opposite) return '!' + operands[0];
   if (logical) return operands[0] + (node.op == Op::both ? " && " : " || ") + operands[1];
@@ -94,6 +107,7 @@ std::string FunctorWriter::expression(NodeId id) {
     return fmt::format("{} {} {}", operands[0], symbol, operands[1]);
   }
   const bool fast = arithmetic_.fast && has_fast_form(node.op) && !exact_[id];
+  if (scaled && is_exponential(node.op)) return fmt::format("scaled_exp<{}>({})", exp_form(node.op, fast), operands[0]);
   if (node.op == Op::reciprocal && !fast) return "T(1.0) / " + operands[0];
   std::string call = fmt::format("math::{}{}({}", fast ? "fast::" : "", function_name(node.op), operands[0]);
   for (std::size_t n = 1; n < operands.size(); ++n) call += ", " + operands[n];

@@ -8,7 +8,8 @@ namespace everypair::detail {
 
 class FunctorWriter {
  public:
-  FunctorWriter(FormulaProgram& program, Arithmetic arithmetic, const NodeIds& roots);
+  // `scaled` is from `scaled_nodes`, for the scaled form of a pair functor.
+  FunctorWriter(FormulaProgram& program, Arithmetic arithmetic, const NodeIds& roots, std::vector<bool> scaled = {});
 
   // An expression for the node as a number, or as a mask, after writing whatever statements it needs.
   std::string number(NodeId id);
@@ -32,6 +33,7 @@ class FunctorWriter {
   const Graph& graph_;
   Arithmetic arithmetic_;
   std::vector<bool> exact_;  // even in fast math
+  std::vector<bool> scaled_;
   std::vector<std::string> names_;
   std::string body_;
   int operations_ = 0;

@@ -7,6 +7,7 @@
 
 #include "everypair/formula/functor_writer.hpp"
 #include "everypair/formula/program.hpp"
+#include "everypair/formula/scaling.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -186,6 +187,41 @@ void require_normal_terms(FormulaProgram& program, bool single) {
   }
 }
 
+// `roots` has what the channels give, in their order, and then the cutoff's condition.
+std::string write_functor(FormulaProgram& program, const PairRequest& request, const std::vector<Channel>& channels,
+                          const NodeIds& roots, const std::vector<bool>& scaled) {
+  Graph& graph = program.graph;
+  FunctorWriter writer(program, request.arithmetic, roots, scaled);
+  if (request.cutoff) {
+    writer.write(fmt::format("const auto kept = out.only_if({});", writer.mask(roots.back())));
+    writer.write("if (!kept.any()) return;");
+  }
+  const std::vector<bool> needed = needed_by_operations(graph, roots);
+  auto root = roots.begin();
+  for (std::size_t k = 0; k < channels.size(); ++k) {
+    for (const auto& [side, given] : {std::pair{"row", channels[k].to_i}, std::pair{"column", channels[k].to_j}}) {
+      program.results.push_back(given == kNoNode ? given : *root++);
+      if (given == kNoNode) continue;
+      const bool repeated = side == std::string_view("column") && program.results[2 * k] == program.results.back();
+      const bool unscaled = !scaled.empty() && !scaled[program.results.back()];
+      writer.write(fmt::format("{}.{}({}, {}{});", request.cutoff ? "kept" : "out", side, k,
+                               unscaled ? "kScale<T> * " : "",
+                               receiver_arguments(writer, graph, program.results.back(), needed, repeated)));
+    }
+  }
+
+  if (program.terms_i.empty()) program.terms_i.push_back(graph.constant(0));
+  if (program.terms_j.empty()) program.terms_j.push_back(graph.constant(0));
+  const std::string constants = fmt::format(
+      "  static constexpr int kRowTerms = {};\n  static constexpr int kColumnTerms = {};\n"
+      "  static constexpr int kChannels = {};\n{}",
+      program.terms_i.size(), program.terms_j.size(), channels.size(),
+      request.to_column == ToColumn::nothing ? "  static constexpr bool kRowsOnly = true;\n" : "");
+  const std::string signature =
+      "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, Out out)";
+  return writer.finish(scaled.empty() ? constants : "", signature);
+}
+
 std::string_view loops_name(Loops loops) {
   return loops == Loops::sum ? "sum" : loops == Loops::others ? "others" : "all";
 }
@@ -208,34 +244,15 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
   roots = regroup(graph, roots, fast);
   roots = lower(graph, roots, {.fuse = true, .fast = fast, .displacements = displacements_of(graph, request)});
 
-  FunctorWriter writer(program, request.arithmetic, roots);
-  if (request.cutoff) {
-    writer.write(fmt::format("const auto kept = out.only_if({});", writer.mask(roots.back())));
-    writer.write("if (!kept.any()) return;");
+  std::string scaled_functor;
+  if (const std::vector<bool> scaled = scaled_nodes(graph, roots); !scaled.empty()) {
+    FormulaProgram copy = program;
+    scaled_functor = "\nnamespace scaled {\n" + write_functor(copy, request, channels, roots, scaled) + "}\n";
   }
-  const std::vector<bool> needed = needed_by_operations(graph, roots);
-  auto root = roots.begin();
-  for (std::size_t k = 0; k < channels.size(); ++k) {
-    for (const auto& [side, given] : {std::pair{"row", channels[k].to_i}, std::pair{"column", channels[k].to_j}}) {
-      program.results.push_back(given == kNoNode ? given : *root++);
-      if (given == kNoNode) continue;
-      const bool repeated = side == std::string_view("column") && program.results[2 * k] == program.results.back();
-      writer.write(fmt::format("{}.{}({}, {});", request.cutoff ? "kept" : "out", side, k,
-                               receiver_arguments(writer, graph, program.results.back(), needed, repeated)));
-    }
-  }
-
-  if (program.terms_i.empty()) program.terms_i.push_back(graph.constant(0));
-  if (program.terms_j.empty()) program.terms_j.push_back(graph.constant(0));
-  const std::string constants = fmt::format(
-      "  static constexpr int kRowTerms = {};\n  static constexpr int kColumnTerms = {};\n"
-      "  static constexpr int kChannels = {};\n{}",
-      program.terms_i.size(), program.terms_j.size(), channels.size(),
-      request.to_column == ToColumn::nothing ? "  static constexpr bool kRowsOnly = true;\n" : "");
-  const std::string signature =
-      "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, Out out)";
-  program.source = {writer.finish(constants, signature), "everypair/kernels/sum/make_kernel.hpp", "SumKernel",
-                    fmt::format("make_sum_kernel<Functor, Loops::{}>()", loops_name(request.loops))};
+  const char* type = scaled_functor.empty() ? "Functor" : "WithScaledForm<Functor, scaled::Functor>";
+  program.source = {write_functor(program, request, channels, roots, {}), "everypair/kernels/sum/make_kernel.hpp",
+                    "SumKernel", fmt::format("make_sum_kernel<{}, Loops::{}>()", type, loops_name(request.loops)),
+                    scaled_functor};
   require_normal_terms(program, request.arithmetic.single);
   return program;
 }

@@ -8,8 +8,8 @@
 namespace everypair::detail {
 
 std::string KernelSource::definitions(const std::string& function) const {
-  return fmt::format("namespace {{\n\n{}\n}}\n\n{}(void* kernel) {{ *static_cast<{}*>(kernel) = {}; }}\n", functor,
-                     function, type, maker);
+  return fmt::format("namespace {{\n\n{}{}\n}}\n\n{}(void* kernel) {{ *static_cast<{}*>(kernel) = {}; }}\n", functor,
+                     scaled_functor, function, type, maker);
 }
 
 std::string KernelSource::text() const {

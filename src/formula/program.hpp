@@ -16,8 +16,9 @@ inline constexpr std::size_t kMostDimensions = 256;
 struct KernelSource {
   std::string functor;  // defines `Functor`
   std::string header;
-  std::string type;   // of the kernel
-  std::string maker;  // the expression that makes it
+  std::string type;            // of the kernel
+  std::string maker;           // the expression that makes it
+  std::string scaled_functor;  // defines `scaled::Functor`, or is empty
 
   // Defines `Functor` and `function(void* kernel)`, for a place inside everypair::detail.
   std::string definitions(const std::string& function) const;

@@ -45,9 +45,21 @@ EVERYPAIR_UNARY(floor, Doubles, "vrndscalepd $9, %1, %0")
 // Good to 14 bits.
 EVERYPAIR_UNARY(rsqrt_estimate, Floats, "vrsqrt14ps %1, %0")
 EVERYPAIR_UNARY(rsqrt_estimate, Doubles, "vrsqrt14pd %1, %0")
-// a * 2^floor(b), rounded once.
-EVERYPAIR_BINARY(scale, Floats, "vscalefps %2, %1, %0")
-EVERYPAIR_BINARY(scale, Doubles, "vscalefpd %2, %1, %0")
+
+// a * 2^floor(b), rounded once, but 0 where x <= least. The instruction is 20 times slower if any lane underflows,
+// unless a mask leaves that lane out.
+EVERYPAIR_FUNCTION Floats scale_above(Floats a, Floats b, Floats x, Floats least) {
+  unsigned short above = 0;
+  __asm__("vcmpnleps %2, %1, %0" : "=Yk"(above) : "v"(x), "v"(least));
+  __asm__("vscalefps %2, %1, %0%{%3%}%{z%}" : "=v"(a) : "v"(a), "v"(b), "Yk"(above));
+  return a;
+}
+EVERYPAIR_FUNCTION Doubles scale_above(Doubles a, Doubles b, Doubles x, Doubles least) {
+  unsigned char above = 0;
+  __asm__("vcmpnlepd %2, %1, %0" : "=Yk"(above) : "v"(x), "v"(least));
+  __asm__("vscalefpd %2, %1, %0%{%3%}%{z%}" : "=v"(a) : "v"(a), "v"(b), "Yk"(above));
+  return a;
+}
 
 // The entries that the lowest four bits of each lane name.
 EVERYPAIR_FUNCTION Floats look_up(Floats table, Floats index) {
