@@ -55,7 +55,8 @@ def within_row(bench: Bench, shape: Rows, distance: int, budget: float = SAMPLE,
 
 def histogram_row(bench: Bench, shape: Rows, **more: Any) -> Row:
     _, rows, inputs = shape.save(bench)
-    timing, ours = run(bench, "histogram", *inputs)
+    timing = bench.everypair("histogram", *inputs, "-o", "counts.npy")
+    ours = np.load("counts.npy")
     # Each bit adds its ones times its zeros to the sum of all distances.
     ones = np.unpackbits(rows, axis=1).sum(axis=0, dtype=np.int64)
     check(ours["count"].sum() == len(rows) * (len(rows) - 1) // 2, "pairs in the histogram")
@@ -80,7 +81,8 @@ def within(bench: Bench) -> Iterator[Row]:
 
 @case("cpu")
 def histogram(bench: Bench) -> Iterator[Row]:
-    yield histogram_row(bench, HEADLINE, speedup=2)
+    # The compiler makes vectors of the probe's loop where they have a popcount.
+    yield histogram_row(bench, HEADLINE, speedup=1.5 if "avx512_vpopcntdq" in bench.output(["lscpu"]) else 2)
 
 
 @case("gpu")

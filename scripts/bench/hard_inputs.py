@@ -26,7 +26,7 @@ def log_sum(terms: Floats) -> float:
 
 @case("cpu")
 def underflow(bench: Bench) -> Iterator[Row]:
-    """In the unit cube, h = 0.01 makes most terms 0. With 0.02 and 0.05 the most are subnormal, in double and single."""
+    """In the unit cube, h = 0.01 makes most terms 0. The most are subnormal at 0.02, or in single 0.05."""
     points = np.random.default_rng(1).random((10_000, 3), np.float32)
     np.save("cube.npy", points)
     squares = ((points[1:] - points[0]).astype(float) ** 2).sum(axis=1)

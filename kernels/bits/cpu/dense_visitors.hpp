@@ -42,6 +42,9 @@ class HistogramVisitor {
     count(bins, run.from, run.to);
   }
 
+ protected:
+  void add(std::int64_t bin, std::uint64_t pairs) { singles_[bin] += pairs; }
+
  private:
   static constexpr std::int64_t kMostForDoubles = 257;
 

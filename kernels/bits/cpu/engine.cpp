@@ -7,6 +7,7 @@
 #include "everypair/kernels/bits/cpu/first_bounds.hpp"
 #include "everypair/kernels/bits/cpu/long_lists.hpp"
 #include "everypair/kernels/bits/cpu/short_lists.hpp"
+#include "everypair/kernels/bits/cpu/sliced_histogram.hpp"
 #include "everypair/kernels/bits/cpu/threads.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 
@@ -94,6 +95,9 @@ class CpuEngine final : public PortableBitEngine {
     scan<HitVisitor<Distance>>("everypair::best_pairs", batch, pairs_, bound, buffer);
   }
   void histogram(Tiles batch, const HistogramBins& bins) override {
+    if constexpr (kHasVectorPopcount && sizeof(Distance) == 1) {
+      if (suits_sliced_histogram(pairs_)) return scan<SlicedHistogramVisitor>("everypair::histogram", batch, bins);
+    }
     scan<HistogramVisitor<Distance>>("everypair::histogram", batch, bins);
   }
   void components(Tiles batch, const Forest& forest) override {

@@ -27,6 +27,18 @@ struct alignas(64) PerColumn : std::array<T, kBlock> {};
 
 using Octet = std::array<Plane, 8>;
 
+// The set bits of each 64-bit lane.
+#if defined(__AVX512BW__) && defined(__AVX512VPOPCNTDQ__)
+inline constexpr bool kHasVectorPopcount = true;
+EVERYPAIR_FUNCTION Plane ones_in_lanes(Plane plane) { return Plane(_mm512_popcnt_epi64(__m512i(plane))); }
+#else
+inline constexpr bool kHasVectorPopcount = false;
+EVERYPAIR_FUNCTION Plane ones_in_lanes(Plane plane) {
+  for (int lane = 0; lane < kBlock / 64; ++lane) plane[lane] = __builtin_popcountll(plane[lane]);
+  return plane;
+}
+#endif
+
 // Swaps the number of a plane with the number of a bit in a byte. Columns are laid out so that this turns a byte for
 // each column, in their order, into eight planes, and back.
 EVERYPAIR_FUNCTION void transpose(Octet& planes) {
@@ -60,6 +72,16 @@ EVERYPAIR_FUNCTION Plane add_listed(const Plane* planes, const std::uint32_t* li
   }
 }
 
+template <int Digit>
+EVERYPAIR_FUNCTION void carry_into(Plane carry, Octet& digits) {
+#pragma GCC unroll 8
+  for (int digit = Digit; digit < 8; ++digit) {
+    const Plane next = digits[digit] & carry;
+    digits[digit] ^= carry;
+    carry = next;
+  }
+}
+
 // For each column, how many of the listed planes have its bit.
 EVERYPAIR_FUNCTION void count_planes(const Plane* planes, const std::uint32_t* list, std::int64_t size,
                                      PerColumn<std::uint8_t>& counts) {
@@ -69,13 +91,7 @@ EVERYPAIR_FUNCTION void count_planes(const Plane* planes, const std::uint32_t* l
     list += kGroup;
   }
   for (std::int64_t left = size / (2 * kGroup); left > 0; --left, list += 2 * kGroup) {
-    Plane carry = add_listed<4>(planes, list, digits);
-#pragma GCC unroll 4
-    for (int digit = 4; digit < 8; ++digit) {
-      const Plane next = digits[digit] & carry;
-      digits[digit] ^= carry;
-      carry = next;
-    }
+    carry_into<4>(add_listed<4>(planes, list, digits), digits);
   }
   transpose(digits);
 #pragma GCC unroll 8

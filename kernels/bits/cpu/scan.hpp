@@ -44,6 +44,12 @@ class Scanner {
       const std::int64_t block = run_.first / kBlock;
       run_.to = static_cast<int>(std::min<std::int64_t>(kBlock, piece.end_column - run_.first));
       if (piece.upper && run_.first + run_.to <= piece.first_row) continue;
+      if constexpr (requires { &Visitor::visit_block; }) {
+        if (prepared_.slices && run_.to == kBlock && (!piece.upper || run_.first >= piece.end_row)) {
+          visitor.visit_block(prepared_.slices->planes(block), prepared_.terms[block], lists, rows_);
+          continue;
+        }
+      }
       if (pairs_.metric == Metric::tanimoto) run_.weights = &weights_of(block);
       for (const RowList& row : rows_) {
         run_.row = row.row;
