@@ -14,6 +14,7 @@ namespace {
 
 void compile_missing(const Run& run, const std::vector<KernelSource>& sources) {
   const KernelCache cache(prebuilt().headers);
+  cache.remove_leftovers();
   if (!run.line().compile_only && cache.holds(sources.front())) return;
   const Stopwatch watch;
   std::vector<std::future<void>> compilers;
@@ -48,7 +49,10 @@ KernelMaker provide_kernel(Run& run, std::vector<KernelSource> sources) {
   KernelMaker maker = nullptr;
   run.ranks().agree([&] {
     const KernelCache cache(prebuilt().headers);
-    if (!cache.holds(sources.front())) cache.add(sources.front());
+    if (!cache.holds(sources.front())) {
+      cache.remove_leftovers();
+      cache.add(sources.front());
+    }
     if (!compile_only) maker = cache.load(sources.front());
   });
   return maker;

@@ -7,7 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/formula/toolchain.hpp"
@@ -16,6 +19,8 @@ namespace everypair::detail {
 namespace {
 
 constexpr std::size_t kSealBytes = 16;
+constexpr std::string_view kCompiling = "compiling-";
+constexpr std::string_view kLock = ".lock";
 
 std::filesystem::path cache_folder() {
   for (const auto& [variable, below] :
@@ -37,12 +42,17 @@ std::string seal_of(std::string_view library, const std::filesystem::path& entry
   return fmt::format("{:016x}", text_checksum(library, text_checksum(entry.filename().native())));
 }
 
-// Only saves compiling twice, so a file system without locks goes on without one.
+// Only saves compiling twice, so a run goes on without it where there are no locks, or where its holder has stalled.
 class EntryLock {
  public:
   explicit EntryLock(const std::filesystem::path& entry)
-      : path_(entry.string() + ".lock"), file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
-    flock(file_, LOCK_EX);
+      : path_(entry.string().append(kLock)),
+        file_(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+    while (flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
   }
   EntryLock(const EntryLock&) = delete;
   EntryLock& operator=(const EntryLock&) = delete;
@@ -56,9 +66,47 @@ class EntryLock {
   int file_;
 };
 
+// How the names of compile folders start, for all processes whose ids mean the same as ours: those of one boot of one
+// host, and of one container.
+std::string local_prefix() {
+  std::error_code unknown;
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const std::string place = host.data() + file_content("/proc/sys/kernel/random/boot_id") +
+                            std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string();
+  return fmt::format("{}{:016x}-", kCompiling, text_checksum(place));
+}
+
+// Longer than any compile, and than any difference between the clocks of two hosts.
+bool is_a_day_old(const std::filesystem::path& path) {
+  std::error_code gone;
+  const auto written = std::filesystem::last_write_time(path, gone);
+  return !gone && std::filesystem::file_time_type::clock::now() - written > std::chrono::hours(24);
+}
+
+bool is_free_lock(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  const bool free = flock(file, LOCK_EX | LOCK_NB) == 0;
+  close(file);
+  return free;
+}
+
+// Of a process elsewhere, nothing can be known but the age of what it made.
+bool is_abandoned(const std::filesystem::path& path, const std::string& local) {
+  const std::string name = path.filename();
+  constexpr std::size_t kEntryDigits = 32;
+  if (name.find_first_not_of("0123456789abcdef") == kEntryDigits && name.ends_with(kLock)) {
+    return is_a_day_old(path) || is_free_lock(path);
+  }
+  if (!name.starts_with(local)) return name.starts_with(kCompiling) && is_a_day_old(path);
+  const auto owner = static_cast<pid_t>(std::strtol(&name[local.size()], nullptr, 10));
+  return (kill(owner, 0) != 0 && errno == ESRCH) || is_a_day_old(path);
+}
+
 class CompileFolder {
  public:
-  explicit CompileFolder(const std::filesystem::path& cache) : path_(cache / "compiling-XXXXXX") {
+  explicit CompileFolder(const std::filesystem::path& cache)
+      : path_(cache / fmt::format("{}{}-XXXXXX", local_prefix(), getpid())) {
     if (mkdtemp(path_.data()) == nullptr) {
       fail("cannot write to the cache {}: {}; set EVERYPAIR_CACHE to another folder", cache.string(),
            std::strerror(errno));
@@ -107,6 +155,14 @@ bool KernelCache::holds(const KernelSource& source) const {
          content.ends_with(seal_of(std::string_view(content).substr(0, content.size() - kSealBytes), entry));
 }
 
+void KernelCache::remove_leftovers() const {
+  const std::string local = local_prefix();
+  std::error_code ignored;
+  for (std::filesystem::directory_iterator file(folder_, ignored), end; file != end; file.increment(ignored)) {
+    if (is_abandoned(file->path(), local)) std::filesystem::remove_all(file->path(), ignored);
+  }
+}
+
 void KernelCache::add(const KernelSource& source) const {
   const std::filesystem::path entry = entry_of(source);
   const EntryLock lock(entry);
@@ -116,7 +172,8 @@ void KernelCache::add(const KernelSource& source) const {
   const std::string library = file_content(built);
   write_content(built, library + seal_of(library, entry));
   std::filesystem::permissions(built, std::filesystem::perms::owner_all);
-  std::filesystem::rename(built, entry);
+  // A sound entry is never replaced: on NFS, that would take it from under a host that is running it.
+  if (link(built.c_str(), entry.c_str()) != 0 && !holds(source)) std::filesystem::rename(built, entry);
 }
 
 KernelMaker KernelCache::load(const KernelSource& source) const {

@@ -1,5 +1,5 @@
 // Compiled formulas, kept as shared libraries in a folder that is private to the user. Any number of processes may
-// share it: an entry appears by rename and ends with a checksum, so one that is damaged counts as missing.
+// share it: an entry appears whole and ends with a checksum, so one that is damaged counts as missing.
 #pragma once
 #include <filesystem>
 
@@ -14,6 +14,9 @@ class KernelCache {
 
   const std::filesystem::path& folder() const { return folder_; }
   bool holds(const KernelSource& source) const;
+
+  // Removes what runs that were killed while compiling have left. Needs no locks.
+  void remove_leftovers() const;
 
   // Compiles the kernel, unless another process does so first.
   void add(const KernelSource& source) const;

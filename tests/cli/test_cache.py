@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -92,3 +94,64 @@ def test_a_failing_compiler_is_quoted(everypair, cache):
     Path(write("broken", "#!/bin/sh\necho out of memory\nexit 1\n")).chmod(0o700)
     assert "out of memory" in everypair(*JOB, "a=1", env=cache | {"EVERYPAIR_CXX": "./broken"}, status=1).err
     assert entries(cache) == []
+
+
+@pytest.fixture
+def compiling(everypair, cache):
+    """Starts a run, and returns it once it is inside a compiler that takes until the file `go` exists."""
+    script = f'#!/bin/sh\ncd "{Path.cwd()}"\ntouch started\nuntil [ -e go ]; do sleep 0.05; done\ncd "$OLDPWD"\n'
+    Path(write("slow", script + 'cp "$LIBRARY" kernel.so\n')).chmod(0o700)
+    processes = []
+
+    def start(*arguments, **more):
+        environment = everypair.environment(**cache, EVERYPAIR_CXX="./slow", **more)
+        processes.append(subprocess.Popen(everypair.command(*arguments), env=environment, start_new_session=True))
+        while not Path("started").exists():
+            assert processes[-1].poll() is None
+            time.sleep(0.02)
+        Path("started").unlink()
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def test_a_later_run_removes_what_a_killed_compile_left(everypair, cache, compiling):
+    compiling("eval", "t.txt", "--formula", "x + 1")
+    in_use = entries(cache)
+    killed = compiling("eval", "t.txt", "--formula", "x + 2")
+    os.killpg(killed.pid, signal.SIGKILL)
+    killed.wait()
+    assert sum(path.is_dir() for path in entries(cache)) == 2
+
+    # Of runs on other hosts, only the age is known.
+    folder = Path(cache["EVERYPAIR_CACHE"])
+    recent, old = (folder / f"compiling-0123456789abcdef-{killed.pid}-{end}" for end in ("aaaaaa", "bbbbbb"))
+    users_own = folder / "notes.lock"
+    for path, hours in ((recent, 3), (old, 25), (users_own, 25)):
+        path.mkdir()
+        os.utime(path, (time.time() - 3600 * hours,) * 2)
+
+    everypair(*JOB, "a=1", env=cache | NO_COMPILER, status=1)
+    assert entries(cache) == sorted([*in_use, recent, users_own])
+
+
+def test_without_locks_an_entry_in_use_is_not_replaced(everypair, cache, compiling):
+    source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }\n"
+    subprocess.run(["cc", "-shared", "-fPIC", write("no_locks.c", source), "-o", "no_locks.so"], check=True)
+    no_locks = {
+        "LD_PRELOAD": str(Path.cwd() / "no_locks.so"),
+        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
+    }
+    slower = compiling(*JOB, "a=1", LIBRARY=str(Path.cwd() / "built.so"), **no_locks)
+    assert everypair(*JOB, "a=2", env=cache | no_locks).column("value") == [2, 4]
+    (entry,) = Path(cache["EVERYPAIR_CACHE"]).glob("*.so")
+    inode = entry.stat().st_ino
+    shutil.copy(entry, "built.so")
+    Path("go").touch()
+    assert slower.wait(timeout=600) == 0
+    assert entries(cache) == [entry]
+    assert entry.stat().st_ino == inode
