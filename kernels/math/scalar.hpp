@@ -16,6 +16,9 @@
 #define EVERYPAIR_UNARY(name, c_name)                                                \
   EVERYPAIR_FUNCTION float name(float x) { return EVERYPAIR_LIBRARY(c_name##f)(x); } \
   EVERYPAIR_FUNCTION double name(double x) { return EVERYPAIR_LIBRARY(c_name)(x); }
+#define EVERYPAIR_BINARY(name)                                                                 \
+  EVERYPAIR_FUNCTION float name(float a, float b) { return EVERYPAIR_LIBRARY(name##f)(a, b); } \
+  EVERYPAIR_FUNCTION double name(double a, double b) { return EVERYPAIR_LIBRARY(name)(a, b); }
 
 namespace everypair::detail::libm {
 
@@ -34,11 +37,18 @@ EVERYPAIR_UNARY(acos, acos)
 EVERYPAIR_UNARY(tanh, tanh)
 EVERYPAIR_UNARY(erf, erf)
 EVERYPAIR_UNARY(erfc, erfc)
+EVERYPAIR_UNARY(atan, atan)
+EVERYPAIR_UNARY(sinh, sinh)
+EVERYPAIR_UNARY(cosh, cosh)
+EVERYPAIR_UNARY(log2, log2)
+EVERYPAIR_UNARY(log10, log10)
+EVERYPAIR_UNARY(cbrt, cbrt)
+EVERYPAIR_UNARY(lgamma, lgamma)
+EVERYPAIR_BINARY(pow)
+EVERYPAIR_BINARY(atan2)
+EVERYPAIR_BINARY(hypot)
+EVERYPAIR_BINARY(fmod)
 
-EVERYPAIR_FUNCTION float pow(float x, float y) { return EVERYPAIR_LIBRARY(powf)(x, y); }
-EVERYPAIR_FUNCTION double pow(double x, double y) { return EVERYPAIR_LIBRARY(pow)(x, y); }
-EVERYPAIR_FUNCTION float atan2(float y, float x) { return EVERYPAIR_LIBRARY(atan2f)(y, x); }
-EVERYPAIR_FUNCTION double atan2(double y, double x) { return EVERYPAIR_LIBRARY(atan2)(y, x); }
 EVERYPAIR_FUNCTION float fma(float a, float b, float c) { return EVERYPAIR_LIBRARY(fmaf)(a, b, c); }
 EVERYPAIR_FUNCTION double fma(double a, double b, double c) { return EVERYPAIR_LIBRARY(fma)(a, b, c); }
 
@@ -54,4 +64,5 @@ EVERYPAIR_FUNCTION Real max(Real a, Real b) {
 }  // namespace everypair::detail::libm
 
 #undef EVERYPAIR_UNARY
+#undef EVERYPAIR_BINARY
 #undef EVERYPAIR_LIBRARY

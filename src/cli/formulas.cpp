@@ -21,7 +21,7 @@ std::string formula_catalogue() {
     if (!defaults.empty()) text += fmt::format("  {:17}{}\n", "", fmt::join(defaults, ", "));
   }
   text += "\nFunctions:";
-  constexpr std::size_t kPerLine = 11;
+  constexpr std::size_t kPerLine = 9;
   std::size_t count = 0;
   for (const MathFunction& function : formula_functions()) {
     text += fmt::format("{} {}({})", count++ % kPerLine == 0 ? "\n " : "", function.name,

@@ -159,7 +159,8 @@ class PairBinder {
   double parameter(const FreeName& use) {
     const std::string& name = use.text;
     if (settings_.has(name)) {
-      if (is_exactly_column(name))
+      // Users do not choose the names of a built-in's parameters.
+      if (is_exactly_column(name) && builtin_ == nullptr)
         refuse("--set {0}: {0} is already a column; a pair formula reads it as {0}_i and {0}_j", name);
       const double value = settings_.take(name);
       summarise(fmt::format("{} = {}", name, value));

@@ -13,16 +13,17 @@ class Differentiator {
  public:
   Differentiator(Graph& graph, NodeId output, const NodeIds& variables)
       : graph_(graph), active_(graph.size()), shares_(graph.size()) {
-    const NodeIds ids = graph.reachable({output});
     for (const NodeId variable : variables) active_[variable] = true;
+    NodeIds ids = graph.reachable({output});
+    std::erase_if(ids, [&](NodeId id) { return active_[id] || is_leaf(graph[id].op); });
     for (const NodeId id : ids) {
       const Node node = graph[id];
-      if (is_leaf(node.op) || is_condition(node.op) || node.op == Op::floor) continue;
+      if (is_condition(node.op) || is_staircase(node.op)) continue;
       active_[id] = std::ranges::any_of(node.operands(), [&](NodeId operand) { return active_[operand]; });
     }
     if (active_[output]) shares_[output].push_back({doubled_for_r2(output, number(1)), kAlways});
     for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-      if (!shares_[*id].empty() && !is_leaf(graph[*id].op)) pass_back(*id, adjoint_of(*id));
+      if (!shares_[*id].empty()) pass_back(*id, adjoint_of(*id));
     }
   }
 
@@ -101,6 +102,16 @@ class Differentiator {
       case Op::sqrt: return give(a, over(scaled(0.5, seed), id));
       case Op::log: return give(a, over(seed, a));
       case Op::log1p: return give(a, over(seed, plus(number(1), a)));
+      case Op::log2: return give(a, over(scaled(std::numbers::log2e, seed), a));
+      case Op::log10: return give(a, over(scaled(std::numbers::log10e, seed), a));
+      case Op::cbrt: return give(a, over(seed, scaled(3, times(id, id))));
+      case Op::atan: return give(a, over(seed, plus(times(a, a), graph_.constant(1))));
+      case Op::hypot: {
+        const NodeId away_from_zero = unless_zero(id);
+        give(a, times(seed, over(a, id)), away_from_zero);
+        return give(b, times(seed, over(b, id)), away_from_zero);
+      }
+      case Op::mod: give(a, seed); return give(b, times(seed, graph_.make(Op::round, over(minus(id, a), b))));
       case Op::pow: {
         const NodeId lower_power = graph_.make(Op::pow, a, minus(b, number(1)));
         give(a, times(times(seed, b), lower_power), graph_[b].op == Op::constant ? kAlways : unless_zero(b));
@@ -133,10 +144,13 @@ class Differentiator {
       case Op::tan: return plus(times(y, y), graph_.constant(1));
       case Op::asin: return graph_.make(Op::rsqrt, one_less_square(x));
       case Op::acos: return negated(graph_.make(Op::rsqrt, one_less_square(x)));
+      case Op::sinh: return graph_.make(Op::cosh, x);
+      case Op::cosh: return graph_.make(Op::sinh, x);
       case Op::tanh: return one_less_square(y);
       case Op::erf: return scaled(2 * std::numbers::inv_sqrtpi, bell());
       case Op::erfc: return scaled(-2 * std::numbers::inv_sqrtpi, bell());
       case Op::sinc: return sinc_slope(y, x);
+      case Op::lgamma: return digamma(x);
       default: return abs_slope(y, x);
     }
   }
@@ -162,6 +176,30 @@ class Differentiator {
     const NodeId near = times(scaled(-1.0 / 3, x), series);
     const NodeId far = over(minus(graph_.make(Op::cos, x), y), x);
     return graph_.make(Op::select, graph_.make(Op::roughly_less, x2, number(1)), near, far);
+  }
+
+  // By reflection below 0, then the recurrence psi(y) = psi(y + 1) - 1 / y, then the asymptotic series.
+  NodeId digamma(NodeId x) {
+    constexpr int kShift = 10;
+    // B(2n) / 2n for the Bernoulli numbers B, from n = 7 down.
+    constexpr std::array kSeries{1.0 / 12, -691.0 / 32760, 1.0 / 132, -1.0 / 240, 1.0 / 252, -1.0 / 120, 1.0 / 12};
+    const NodeId one = number(1);
+    const NodeId reflected = graph_.make(Op::roughly_less, x, number(0));
+    const NodeId y = graph_.make(Op::select, reflected, minus(one, x), x);
+    const NodeId z = plus(y, number(kShift));
+    const NodeId inverse = over(one, z);
+    const NodeId inverse_square = times(inverse, inverse);
+    NodeId series = kNoNode;
+    for (const double coefficient : kSeries) {
+      series = times(series == kNoNode ? number(coefficient) : plus(series, number(coefficient)), inverse_square);
+    }
+    NodeId tail = plus(series, scaled(0.5, inverse));
+    for (int k = kShift - 1; k >= 0; --k) tail = plus(tail, over(one, plus(y, number(k))));
+    const NodeId of_y = minus(graph_.make(Op::log, z), tail);
+
+    const NodeId pi = number(std::numbers::pi);
+    const NodeId tangent = graph_.make(Op::tan, times(pi, minus(x, graph_.make(Op::round, x))));
+    return graph_.make(Op::select, reflected, minus(of_y, over(pi, tangent)), of_y);
   }
 
   Graph& graph_;

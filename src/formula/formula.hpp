@@ -38,7 +38,10 @@ struct Formula {
 
 Formula parse_formula(FormulaText typed);
 
-// "; did you mean NAME?" for the known name that takes the fewest edits; empty where none is near.
+// "; did you mean NAME?" for the known name of which this is a misspelling; else empty.
 std::string suggestion(std::string_view name, const std::vector<std::string>& known);
+
+// The same for a function, which may also go by another name elsewhere.
+std::string function_suggestion(std::string_view name);
 
 }  // namespace everypair::detail

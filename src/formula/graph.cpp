@@ -104,6 +104,8 @@ bool Graph::is_nonnegative(const Node& node) const {
     case Op::constant: return !std::signbit(node.value);
     case Op::r2:
     case Op::abs:
+    case Op::hypot:
+    case Op::cosh:
     case Op::exp:
     case Op::exp2:
     case Op::exp_nonpositive:
@@ -168,7 +170,7 @@ std::vector<bool> Graph::decisive(const NodeIds& roots) const {
   NodeIds jumps = reachable(roots);
   std::erase_if(jumps, [&](NodeId id) {
     const Op op = nodes_[id].op;
-    return !(op >= Op::less && op <= Op::not_equal) && op != Op::floor && op != Op::atan2;
+    return !(op >= Op::less && op <= Op::not_equal) && !is_staircase(op) && op != Op::mod && op != Op::atan2;
   });
   std::vector<bool> marks(nodes_.size());
   for (const NodeId id : reachable(jumps)) marks[id] = true;

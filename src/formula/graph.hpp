@@ -59,7 +59,7 @@ class Graph {
   // How often each node is an operand of something that the roots need.
   std::vector<int> uses(const NodeIds& roots) const;
 
-  // Marks all that a comparison, floor or atan2 depends on. These jump, so their operands are computed as typed.
+  // Marks all that a comparison or a function with jumps depends on, which is to be computed as typed.
   std::vector<bool> decisive(const NodeIds& roots) const;
 
   // Copies the roots with each leaf replaced.

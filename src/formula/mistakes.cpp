@@ -35,6 +35,22 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
   return current.back();
 }
 
+// What other languages call our functions.
+constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"arccos", "acos"}, {"arcsin", "asin"},     {"arctan", "atan"},    {"arctan2", "atan2"}, {"ceiling", "ceil"},
+    {"fabs", "abs"},    {"gammaln", "lgamma"},  {"heaviside", "step"}, {"if", "where"},      {"ifelse", "where"},
+    {"ln", "log"},      {"loggamma", "lgamma"}, {"maximum", "max"},    {"minimum", "min"},   {"modulo", "mod"},
+    {"power", "pow"},   {"rint", "round"},      {"select", "where"},   {"sgn", "sign"},      {"signum", "sign"},
+});
+
+// Functions that we lack, whose names are an edit or two from one that computes something else.
+constexpr auto kOtherFunctions = std::to_array<std::string_view>({
+    "acosd", "acosh", "acot", "arcosh", "arsinh", "artanh", "asind",   "asinh", "atand",  "atan2d",   "atanh", "cis",
+    "cosc",  "cosd",  "cot",  "coth",   "cov",    "csch",   "digamma", "erfcx", "erfi",   "exp2",     "exp10", "expi",
+    "expm",  "expn",  "fmax", "fmin",   "fmod",   "gamma",  "igamma",  "isqrt", "log1m",  "logb",     "logm",  "logn",
+    "mad",   "mix",   "mode", "modf",   "sind",   "sinhc",  "sqrtm",   "tand",  "tgamma", "trigamma",
+});
+
 }  // namespace
 
 void FormulaText::refuse_at(std::size_t offset, const std::string& cause) const {
@@ -59,15 +75,29 @@ void FormulaText::refuse_at(std::size_t offset, const std::string& cause) const 
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   constexpr std::size_t kLongestCompared = 64;
   const std::string* nearest = nullptr;
-  std::size_t fewest = name.size() / 2 + 2;
+  std::size_t fewest = std::max<std::size_t>(name.size() / 3, 1) + 1;
   for (const std::string& candidate : known) {
     if (std::max(candidate.size(), name.size()) > kLongestCompared || candidate == name) continue;
-    if (const std::size_t edits = edits_between(name, candidate); edits < fewest) {
+    const std::size_t edits = edits_between(name, candidate);
+    if (edits < fewest && edits < std::max(candidate.size(), name.size())) {
       fewest = edits;
       nearest = &candidate;
     }
   }
   return nearest == nullptr ? "" : fmt::format("; did you mean {}?", *nearest);
+}
+
+std::string function_suggestion(std::string_view name) {
+  const auto is_name = [&](std::string_view other) {
+    return other.size() == name.size() && edits_between(name, other) == 0;
+  };
+  for (const auto& [synonym, ours] : kSynonyms) {
+    if (is_name(synonym)) return fmt::format("; did you mean {}?", ours);
+  }
+  if (std::ranges::any_of(kOtherFunctions, is_name)) return "";
+  std::vector<std::string> known;
+  for (const MathFunction& function : formula_functions()) known.emplace_back(function.name);
+  return suggestion(name, known);
 }
 
 }  // namespace everypair::detail

@@ -1,4 +1,4 @@
-// The operations of an expression graph, and what each gives in double precision.
+// The operations of an expression graph, and what each gives on the host.
 #pragma once
 #include <cstdint>
 #include <span>
@@ -38,28 +38,42 @@ enum class Op : std::uint8_t {
   expm1,
   log,
   log1p,
+  log2,
+  log10,
   sqrt,
   rsqrt,
+  cbrt,
+  hypot,
   pow,
   sin,
   cos,
   tan,
   asin,
   acos,
+  atan,
   atan2,
+  sinh,
+  cosh,
   tanh,
   sinc,
   erf,
   erfc,
+  lgamma,
   abs,
   min,
   max,
+  mod,
+
+  // These are constant between their jumps.
   floor,
+  ceil,
+  round,
+  sign,
+  step,
 
   // Users cannot type these.
   fma,
   reciprocal,
-  round,
   exp2,
   exp_nonpositive,
   exp2_nonpositive,
@@ -67,6 +81,7 @@ enum class Op : std::uint8_t {
 
 constexpr bool is_leaf(Op op) { return op < Op::negate; }
 constexpr bool is_condition(Op op) { return op >= Op::less && op <= Op::opposite; }
+constexpr bool is_staircase(Op op) { return op >= Op::floor && op <= Op::step; }
 
 struct MathFunction {
   Op op;
@@ -83,6 +98,8 @@ std::string_view function_name(Op op);
 // Of arithmetic and comparisons, as formulas and C++ both write them; else empty.
 std::string_view operator_symbol(Op op);
 
-double apply_operation(Op op, double a, double b, double c);
+// For double and long double.
+template <class Real>
+Real apply_operation(Op op, Real a, Real b, Real c);
 
 }  // namespace everypair::detail

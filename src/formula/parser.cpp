@@ -65,6 +65,15 @@ std::vector<FormulaToken> tokens_of(const FormulaText& typed) {
   return tokens;
 }
 
+// Lines may end in CR LF or CR.
+std::string with_line_feeds(std::string_view text) {
+  std::string lines;
+  for (std::size_t n = 0; n < text.size(); ++n) {
+    if (!text.substr(n).starts_with("\r\n")) lines += text[n] == '\r' ? '\n' : text[n];
+  }
+  return lines;
+}
+
 class FormulaParser {
  public:
   explicit FormulaParser(Formula& formula)
@@ -215,9 +224,7 @@ class FormulaParser {
     const auto functions = formula_functions();
     const auto function = std::ranges::find(functions, name.text, &MathFunction::name);
     if (function == functions.end()) {
-      std::vector<std::string> known;
-      for (const MathFunction& other : functions) known.emplace_back(other.name);
-      mistake(fmt::format("there is no function {}{}", name.text, suggestion(name.text, known)));
+      mistake(fmt::format("there is no function {}{}", name.text, function_suggestion(name.text)));
     }
     place_ += 2;
     NodeIds arguments;
@@ -249,6 +256,7 @@ Formula parse_formula(FormulaText typed) {
   if (typed.text.size() > kLongestFormula) {
     refuse("{}: a formula may be {} bytes long at most", typed.origin, kLongestFormula);
   }
+  typed.text = with_line_feeds(typed.text);
   Formula formula{.typed = std::move(typed)};
   FormulaParser(formula).parse();
   return formula;

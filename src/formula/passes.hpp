@@ -18,7 +18,8 @@ struct Requirement {
 // Splits exp(a_i + b_j) and sqrt(a_i * b_j) into a factor for each row, and adds what makes that safe to `required`.
 NodeIds factor_by_row(Graph& graph, const NodeIds& roots, bool single, std::vector<Requirement>& required);
 
-// The derivative of `output` by each of the leaves `variables`, in reverse mode; kNoNode where there is no dependence.
+// The derivative of `output` by each of `variables`, in reverse mode; kNoNode where there is no dependence. They count
+// as independent, even those that are no leaves.
 // That by r2 comes doubled, as the factor of each displacement in the gradient by position.
 NodeIds differentiate(Graph& graph, NodeId output, const NodeIds& variables);
 

@@ -81,15 +81,20 @@ class Regrouper {
       case Op::sin:
       case Op::tan:
       case Op::asin:
+      case Op::atan:
+      case Op::sinh:
       case Op::tanh:
+      case Op::cbrt:
       case Op::erf: return without_sign(node.op, products_[a], true);
       case Op::cos:
+      case Op::cosh:
       case Op::sinc:
       case Op::abs: return without_sign(node.op, products_[a], false);
       default: {
         NodeId first = value_of(a);
         NodeId second = value_of(b);
-        if ((node.op == Op::min || node.op == Op::max) && second < first) std::swap(first, second);
+        const bool commutes = node.op == Op::min || node.op == Op::max || node.op == Op::hypot;
+        if (commutes && second < first) std::swap(first, second);
         return call(node.op, first, second, value_of(node.slots[2]));
       }
     }

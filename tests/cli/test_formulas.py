@@ -8,6 +8,7 @@ import pytest
 from dual import Dual, RandomFormula
 from numpy.testing import assert_allclose
 from program import ROOT, write
+from scipy import special
 
 
 def test_gradient_of_five_inputs(everypair):
@@ -117,3 +118,76 @@ def test_shows_what_a_formula_compiles_to(everypair):
     )
     assert "no column h" in everypair.refuses("formulas", "gaussian", "--grad", "h")
     assert "did you mean h?" in everypair.refuses("formulas", "gaussian", "--set", "H=1")
+
+
+def each_on_its_own_column(everypair, calls, *options):
+    """Values and derivatives of several calls, from two kernels. `calls` maps a call to its arguments' values."""
+    columns = {name: values for arguments in calls.values() for name, values in arguments.items()}
+    np.savetxt("t.csv", np.column_stack(list(columns.values())), header=",".join(columns), delimiter=",", comments="")
+    outputs = [f"f{n}" for n in range(len(calls))]
+    definitions = "".join(f"{name} = {call}; " for name, call in zip(outputs, calls, strict=True))
+    values = everypair("eval", "t.csv", *options, "--formula", f"{definitions}[{', '.join(outputs)}]")
+    slopes = everypair("eval", "t.csv", *options, "--formula", " + ".join(calls), "--grad", "all")
+    return [values.column(name) for name in outputs], {name: slopes.column(f"d_{name}") for name in columns}
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("double", 4e-15), ("single", 2e-6)])
+def test_functions_and_their_derivatives_against_scipy(everypair, precision, tolerance):
+    generator = np.random.default_rng(3)
+
+    def sample(low, high, *chosen):
+        sizes = 10 ** generator.uniform(low, high, 200 - len(chosen))
+        signed = np.append(sizes * generator.choice([-1, 1], len(sizes)), chosen)
+        return signed.astype(np.float32).astype(float)
+
+    a, b, c, d, e, f = (sample(-15, 15) for _ in range(6))
+    b, c = np.abs(b), np.abs(c)
+    s, t = sample(-9, 1.9, 89), sample(-9, 1.9, -89)
+    u = sample(-4, 3, 1, 2, 1.4616321, -0.5, 1e20)
+    k, m, n, o = (sample(-2, 2, 0, 0.5, 1.5, 2.5, -0.5, -2.5, 3) for _ in range(4))
+    g, h = sample(-3, 3, 6, -6, 1, -1), sample(-1, 1, 3, 3, -3, 3)
+    zero = np.zeros(200)
+    functions = {
+        "atan(a)": ({"a": a}, np.arctan(a), [1 / (1 + a * a)]),
+        "log2(b)": ({"b": b}, np.log2(b), [1 / (b * np.log(2))]),
+        "log10(c)": ({"c": c}, np.log10(c), [1 / (c * np.log(10))]),
+        "cbrt(d)": ({"d": d}, np.cbrt(d), [np.cbrt(d) / (3 * d)]),
+        "hypot(e, f)": ({"e": e, "f": f}, np.hypot(e, f), [e / np.hypot(e, f), f / np.hypot(e, f)]),
+        "mod(g, h)": ({"g": g, "h": h}, np.mod(g, h), [zero + 1, -np.floor_divide(g, h)]),
+        "sinh(s)": ({"s": s}, np.sinh(s), [np.cosh(s)]),
+        "cosh(t)": ({"t": t}, np.cosh(t), [np.sinh(t)]),
+        "lgamma(u)": ({"u": u}, special.gammaln(u), [special.digamma(u)]),
+        "sign(k)": ({"k": k}, np.sign(k), [zero]),
+        "step(m)": ({"m": m}, np.heaviside(m, 1), [zero]),
+        "round(n)": ({"n": n}, np.rint(n), [zero]),
+        "ceil(o)": ({"o": o}, np.ceil(o), [zero]),
+    }
+    calls = {call: arguments for call, (arguments, _, _) in functions.items()}
+    values, slopes = each_on_its_own_column(everypair, calls, "--precision", precision)
+    for got, (call, (arguments, value, derivatives)) in zip(values, functions.items(), strict=True):
+        near_zeros = 4 * tolerance if call == "lgamma(u)" else 0
+        assert_allclose(got, value, tolerance, near_zeros, err_msg=call)
+        for name, derivative in zip(arguments, derivatives, strict=True):
+            assert_allclose(slopes[name], derivative, tolerance, near_zeros, err_msg=f"{call} by {name}")
+
+
+def test_functions_of_a_pair_and_names_that_users_have_taken(everypair):
+    formula = "round = 10; a = log10(r); b = atan(r); c = sign(dx)*sign_j; d = step*step(dx) + round; [a, b, c, d]"
+    outcome = everypair("sum", write("t.csv", "x,sign\n0,2\n100,3\n"), "--pair", formula, "--set", "step=5")
+    wanted = [[2, math.atan(100), -3, 10], [2, math.atan(100), 2, 15]]
+    assert_allclose(np.array(outcome.rows, float)[:, 1:], wanted, 1e-15)
+    assert "did you mean where?" in everypair.refuses("sum", "t.csv", "--pair", "select(r, 1, 0)")
+
+
+def test_a_parameter_of_a_builtin_wins_over_a_column(everypair):
+    table = write("t.csv", "x,h,w\n0,0.5,1\n3,2,1\n")
+    outcome = everypair("sum", table, "--pair", "gaussian", "--set", "h=3")
+    assert_allclose(outcome.column("value"), [0.6065306597126334] * 2, 4e-16)
+    assert "already a column" in everypair.refuses("sum", table, "--pair", "exp(-r/h)", "--set", "h=3")
+
+
+def test_a_formula_file_may_have_any_line_ends(everypair):
+    for end in (b"\n", b"\r", b"\r\n"):
+        Path("f.txt").write_bytes(end.join([b"a*x # scaled", b"*1", b"*b", b""]))
+        job = ("eval", write("t.txt", "2\n"), "--formula", "@f.txt", "--set", "a=3", "--set", "b=5")
+        assert everypair(*job).column("value") == [30]

@@ -66,6 +66,59 @@ TEST_CASE("operators bind and group as documented") {
   CHECK(std::isnan(constant_of("min(0/0, 1)")));
 }
 
+TEST_CASE("functions of constants fold, by the conventions of the manual") {
+  const std::vector<std::pair<std::string, double>> cases{{"4*atan(1)/pi", 1},
+                                                          {"sinh(0)", 0},
+                                                          {"cosh(0)", 1},
+                                                          {"log2(8)", 3},
+                                                          {"log10(1000)", 3},
+                                                          {"cbrt(-8)", -2},
+                                                          {"hypot(3, -4)", 5},
+                                                          {"lgamma(2)", 0},
+                                                          {"sign(-3)", -1},
+                                                          {"sign(0)", 0},
+                                                          {"step(0)", 1},
+                                                          {"step(-1e-300)", 0},
+                                                          {"round(2.5)", 2},
+                                                          {"round(-3.5)", -4},
+                                                          {"ceil(-1.5)", -1},
+                                                          {"mod(-1, 3)", 2},
+                                                          {"mod(1, -3)", -2},
+                                                          {"mod(5.5, 2)", 1.5},
+                                                          {"step = 3; step*step(step)", 3}};
+  for (const auto& [text, value] : cases) {
+    INFO(text);
+    CHECK(constant_of(text) == value);
+  }
+  for (const char* text : {"sign(0/0)", "step(0/0)", "mod(1, 0)"}) CHECK(std::isnan(constant_of(text)));
+}
+
+TEST_CASE("a line may end in CR, or CR LF") {
+  for (const std::string end : {"\n", "\r", "\r\n"}) {
+    CHECK(constant_of("a = 1; # one" + end + "a # two" + end + "+ 2" + end) == 3);
+    CHECK(mistake_in("# one" + end + end + "r$" + end).starts_with("test, line 3, character 2"));
+  }
+}
+
+TEST_CASE("a hint is for a misspelling or a true equivalent") {
+  for (const auto& [typed, meant] : {std::pair{"select", "where"},
+                                     {"ln", "log"},
+                                     {"arctan", "atan"},
+                                     {"sqtr", "sqrt"},
+                                     {"Log10", "log10"},
+                                     {"lgama", "lgamma"},
+                                     {"gammaln", "lgamma"}}) {
+    CHECK(function_suggestion(typed) == std::string("; did you mean ") + meant + '?');
+  }
+  for (const char* other : {"asinh", "atanh", "gamma", "exp2", "exp10", "fmod", "cot", "sec", "trunc", "clamp",
+                            "erfinv", "sum", "dot", "norm", "j0", "f"}) {
+    INFO(other);
+    CHECK(function_suggestion(other).empty());
+  }
+  CHECK(suggestion("p", {"q"}).empty());
+  CHECK(suggestion("charge", {"mass", "large_id", "x"}).empty());
+}
+
 TEST_CASE("folding keeps what IEEE arithmetic needs") {
   for (const char* text : {"x*0", "x - x", "x/x", "x + 0", "0/x"}) {
     const Formula formula = parse_formula({text, "test"});

@@ -20,8 +20,16 @@ EVERYPAIR_FROM_SLEEF(acos, u10, (Floats), (Doubles))
 EVERYPAIR_FROM_SLEEF(tanh, u10, (Floats), (Doubles))
 EVERYPAIR_FROM_SLEEF(erf, u10, (Floats), (Doubles))
 EVERYPAIR_FROM_SLEEF(erfc, u15, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(atan, u10, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(sinh, u10, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(cosh, u10, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(log2, u10, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(log10, u10, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(cbrt, u10, (Floats), (Doubles))
+EVERYPAIR_FROM_SLEEF(lgamma, u10, (Floats), (Doubles))
 EVERYPAIR_FROM_SLEEF(pow, u10, (Floats, Floats), (Doubles, Doubles))
 EVERYPAIR_FROM_SLEEF(atan2, u10, (Floats, Floats), (Doubles, Doubles))
+EVERYPAIR_FROM_SLEEF(hypot, u05, (Floats, Floats), (Doubles, Doubles))
 
 }  // namespace everypair::detail::isa
 

@@ -38,6 +38,21 @@ MATH_FUNCTOR(Tanh, math::tanh(x));
 MATH_FUNCTOR(Sinc, math::sinc(x));
 MATH_FUNCTOR(Erf, math::erf(x));
 MATH_FUNCTOR(Erfc, math::erfc(x));
+MATH_FUNCTOR(Atan, math::atan(x));
+MATH_FUNCTOR(Sinh, math::sinh(x));
+MATH_FUNCTOR(Cosh, math::cosh(x));
+MATH_FUNCTOR(Log2, math::log2(x));
+MATH_FUNCTOR(Log10, math::log10(x));
+MATH_FUNCTOR(Cbrt, math::cbrt(x));
+MATH_FUNCTOR(Lgamma, math::lgamma(x));
+MATH_FUNCTOR(Ceil, math::ceil(x));
+MATH_FUNCTOR(Sign, math::sign(x));
+MATH_FUNCTOR(Step, math::step(x));
+MATH_FUNCTOR(HypotWithThree, math::hypot(x, 3));
+MATH_FUNCTOR(HypotWithItself, math::hypot(x, -x));
+MATH_FUNCTOR(ModTenth, math::mod(x, 0.1F));
+MATH_FUNCTOR(ModMinusThree, math::mod(x, -3));
+MATH_FUNCTOR(SevenMod, math::mod(7, x));
 
 namespace {
 
@@ -75,6 +90,14 @@ template <class Real>
 std::vector<Real> nonpositive(std::vector<Real> samples) {
   std::erase_if(samples, [](Real x) { return x > 0; });
   return samples;
+}
+
+// As Python defines a % b, with the one rounding in Real.
+template <class Real>
+long double python_mod(long double a, long double b) {
+  const auto rest = static_cast<Real>(fmodl(a, b));
+  if (rest == 0) return copysignl(0, b);
+  return (rest < 0) == (b < 0) ? rest : rest + static_cast<Real>(b);
 }
 
 }  // namespace
@@ -137,6 +160,15 @@ TEMPLATE_TEST_CASE("the exact functions are exact", "", float, double) {
   check_ulps<Abs>("abs", samples, fabsl, 0);
   check_ulps<Floor>("floor", samples, floorl, 0);
   check_ulps<Round>("round", samples, rintl, 0);
+  check_ulps<Ceil>("ceil", samples, ceill, 0);
+  check_ulps<Sign>(
+      "sign", samples, [](long double x) { return x == 0          ? 0
+                                                  : std::isnan(x) ? x
+                                                                  : copysignl(1, x); }, 0);
+  check_ulps<Step>(
+      "step", samples, [](long double x) { return std::isnan(x) ? x
+                                                  : x < 0       ? 0
+                                                                : 1; }, 0);
   check_ulps<MinWithZero>(
       "min", samples, [](long double x) { return std::min(x, 0.0L); }, 0);
   check_ulps<ZeroWithMax>(
@@ -174,6 +206,49 @@ TEMPLATE_TEST_CASE("each library function is the one that it names", "", float, 
       "sinc", samples, [](long double x) { return x == 0 ? 1 : sinl(x) / x; }, bound);
   check_ulps<Erf>("erf", samples, erfl, bound);
   check_ulps<Erfc>("erfc", samples, erfcl, bound);
+}
+
+TEMPLATE_TEST_CASE("mod is exact, with the sign of its divisor", "", float, double) {
+  auto samples = every_magnitude<TestType>();
+  add_uniform(samples, -100, 100, 2'000);
+  for (int k = 1; k < 1000; ++k) {
+    for (const TestType near_a_jump : {k * TestType{0.1F}, TestType{7} / k, TestType{3} * k}) {
+      samples.insert(samples.end(), {near_a_jump, -near_a_jump, std::nextafter(near_a_jump, TestType{0})});
+    }
+  }
+  check_ulps<ModTenth>(
+      "mod(x, 0.1)", samples, [](long double x) { return python_mod<TestType>(x, 0.1F); }, 0);
+  check_ulps<ModMinusThree>(
+      "mod(x, -3)", samples, [](long double x) { return python_mod<TestType>(x, -3); }, 0);
+  check_ulps<SevenMod>(
+      "mod(7, x)", samples, [](long double x) { return python_mod<TestType>(7, x); }, 0);
+}
+
+TEMPLATE_TEST_CASE("library functions hold at every magnitude, up to where they overflow", "", float, double) {
+  auto samples = every_magnitude<TestType>();
+  const double overflow = std::log(std::numeric_limits<TestType>::max());
+  add_uniform(samples, overflow - 3, overflow + 1, 500);
+  add_uniform(samples, -overflow - 1, -overflow + 3, 500);
+  add_uniform(samples, -12, 12, 5'000);
+  const double bound = 4;
+  check_ulps<Atan>("atan", samples, atanl, bound);
+  check_ulps<Sinh>("sinh", samples, sinhl, bound);
+  check_ulps<Cosh>("cosh", samples, coshl, bound);
+  check_ulps<Log2>("log2", samples, log2l, bound);
+  check_ulps<Log10>("log10", samples, log10l, bound);
+  check_ulps<Cbrt>("cbrt", samples, cbrtl, bound);
+  check_ulps<HypotWithThree>(
+      "hypot(x, 3)", samples, [](long double x) { return sqrtl(x * x + 9); }, bound);
+  check_ulps<HypotWithItself>(
+      "hypot(x, -x)", samples, [](long double x) { return sqrtl(2 * x * x); }, bound);
+
+  // Near its zeros, lgamma is good to the last places of 1 and not of itself.
+  const auto ulps_from_one = [](TestType got, long double want) {
+    if (!(std::abs(want) < 1)) return ulps(got, want);
+    return std::isnan(got) ? HUGE_VAL
+                           : static_cast<double>(std::abs(got - want) / std::numeric_limits<TestType>::epsilon());
+  };
+  check_below("lgamma", worst<Lgamma, TestType>(samples, lgammal, ulps_from_one), 16);
 }
 
 }  // namespace everypair::test
