@@ -68,8 +68,10 @@ Product with_scaled_sum(Graph& graph, Product product) {
     const NodeId a = scaled_for_free(graph, sum.slots[0], scale);
     const NodeId b = scaled_for_free(graph, sum.slots[1], scale);
     if (a == kNoNode || b == kNoNode) continue;
-    product.powers[graph.make(sum.op, a, b)] += power;
+    // Terms with a factor of 0 give the same sum again, so the old one must go first.
+    const int moved = power;
     product.powers.erase(NodeId{base});
+    product.powers[graph.make(sum.op, a, b)] += moved;
     product.coefficient /= size;
     break;
   }
