@@ -94,6 +94,27 @@ class RowBinder {
   std::vector<std::string> summary_;
 };
 
+std::string identity_of(const FormulaProgram& program, const Array& functor) {
+  return fmt::format("{}{:016x}", program.source.functor, checksum(functor));
+}
+
+// None where the formula has no product to regroup.
+std::optional<RowFallback> fallback_for(const FormulaProgram& regrouped, const Formula& formula, RowRequest request,
+                                        const LeafValues& values) {
+  if (!request.arithmetic.fast) return std::nullopt;
+  request.arithmetic = request.arithmetic.typed();
+  for (const NodeId input : regrouped.inputs) request.first_inputs.push_back(regrouped.graph[input].index);
+  FormulaProgram typed = row_program(formula, request);
+  const bool has_product = std::ranges::any_of(typed.graph.reachable(typed.results), [&](NodeId id) {
+    const Node node = typed.graph[id];
+    return node.stage == Stage::inner && (node.op == Op::multiply || node.op == Op::divide || node.op == Op::pow);
+  });
+  if (!has_product || typed.inputs.size() != regrouped.inputs.size()) return std::nullopt;
+  const Array functor = functor_of(typed, values, request.arithmetic.single ? Type::f32 : Type::f64);
+  const std::string identity = identity_of(typed, functor);
+  return RowFallback{regrouped, std::move(typed), values.parameters, functor, identity};
+}
+
 }  // namespace
 
 std::vector<Option> formula_options() {
@@ -132,8 +153,11 @@ BoundRows bind_rows(Run& run, const std::string& option, const std::vector<std::
   const FormulaProgram program = row_program(formula, request);
   for (const NodeId input : program.inputs) bound.inputs.push_back(binder.input_columns()[program.graph[input].index]);
   bound.functor = functor_of(program, binder.values(), precision_of(arguments));
-  bound.identity = fmt::format("{}{:016x}", program.source.functor, checksum(bound.functor));
-  if (const KernelMaker make = provide_kernel(run, {program.source})) make(&bound.kernel);
+  bound.identity = identity_of(program, bound.functor);
+  bound.fallback = fallback_for(program, formula, request, binder.values());
+  std::vector<KernelSource> sources{program.source};
+  if (bound.fallback && run.line().compile_only) sources.push_back(bound.fallback->typed.source);
+  if (const KernelMaker make = provide_kernel(run, sources)) make(&bound.kernel);
   return bound;
 }
 

@@ -5,6 +5,7 @@
 
 #include "everypair/cli/run.hpp"
 #include "everypair/core/array.hpp"
+#include "everypair/formula/program.hpp"
 #include "everypair/kernels/rows/row_kernel.hpp"
 
 namespace everypair::detail {
@@ -17,12 +18,22 @@ Type precision_of(const Arguments& arguments);
 
 enum class RowUse : std::uint8_t { eval, top };
 
+// The formula as typed, for rows on which fast math's regrouping would underflow or overflow.
+struct RowFallback {
+  FormulaProgram regrouped;
+  FormulaProgram typed;  // reads the same inputs in the same order
+  std::vector<double> parameters;
+  Array functor;
+  std::string identity;
+};
+
 struct BoundRows {
   std::vector<int> inputs;           // the column that each input of the kernel reads; there may be none
   std::vector<std::string> outputs;  // the formula's outputs, then `d_a`, ... for --grad
   RowKernel kernel;                  // empty under `compile`
   Array functor;                     // its bytes
   std::string identity;              // tells this function from any other, for checkpoints and parts
+  std::optional<RowFallback> fallback;
 };
 
 // Collective. Binds the formula in the argument `option` (text or @FILE) to `columns`, which name a table's columns or

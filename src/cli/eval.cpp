@@ -1,5 +1,6 @@
 // `everypair eval`: a formula and its gradient at every row of a table or a grid.
 #include "everypair/cli/row_input.hpp"
+#include "everypair/cli/row_range.hpp"
 #include "everypair/jobs/eval_job.hpp"
 
 namespace everypair::detail {
@@ -12,7 +13,8 @@ void run_eval(Run& run) {
 
   Task task{.unit = "rows"};
   const std::vector<int> shown = input.is_grid() ? input.columns_besides(bound.outputs) : std::vector<int>{};
-  const RowWork work = input.open(bound, shown, task.presentation);
+  RowWork work = input.open(bound, shown, task.presentation);
+  keep_in_range(run, bound, work);
   task.make_job = [&](const Context& context) { return make_eval_job(context, work, bound.outputs); };
   perform(run, std::move(task));
 }

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "everypair/cli/binding.hpp"
-#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/cli/sum_function.hpp"
 #include "everypair/cli/sum_tables.hpp"
 #include "everypair/cli/task.hpp"
 #include "everypair/core/fail.hpp"
@@ -88,48 +88,6 @@ std::vector<std::string> fields_of(const Formula& formula, const PairBinding& bi
   for (const int input : request.gradient) fields.push_back("d_" + binding.names.inputs[input]);
   require_distinct(fields);
   return fields;
-}
-
-// Whether another --set value could change which requirements are met.
-bool requirements_follow_settings(const FormulaProgram& program, const PairBinding& binding) {
-  NodeIds terms;
-  terms.reserve(program.required.size());
-  for (const Requirement& required : program.required) terms.push_back(required.term);
-  return std::ranges::any_of(program.graph.reachable(terms), [&](NodeId id) {
-    const Node node = program.graph[id];
-    return node.op == Op::parameter || (node.op == Op::input_i && binding.sources_i[node.index].column < 0) ||
-           (node.op == Op::input_j && binding.sources_j[node.index].column < 0);
-  });
-}
-
-// Takes the factored program where the data allow it. Returns false under `compile`.
-bool set_function(Run& run, const Formula& formula, const PairBinding& binding, PairRequest request,
-                  const LeafValues& values, SumProblem& problem) {
-  FormulaProgram program = pair_program(formula, request);
-  std::vector<KernelSource> sources{program.source};
-  if (!program.required.empty()) {
-    const bool other_may_serve = run.line().compile_only || requirements_follow_settings(program, binding);
-    request.factor = false;
-    FormulaProgram general = pair_program(formula, request);
-    sources.push_back(general.source);
-    if (!meets_requirements(program, values)) {
-      program = std::move(general);
-      std::swap(sources[0], sources[1]);
-    }
-    if (!other_may_serve) sources.pop_back();
-  }
-  const KernelMaker make = provide_kernel(run, sources);
-  if (make == nullptr) return false;
-
-  const Type type = precision_of(run.arguments());
-  make(&problem.kernel);
-  problem.functor = functor_of(program, values, type);
-  problem.formula = program.source.functor;
-  for (const NodeId term : program.terms_i)
-    problem.row_terms.push_back(evaluate_term(program.graph, term, values, type));
-  for (const NodeId term : program.terms_j)
-    problem.column_terms.push_back(evaluate_term(program.graph, term, values, type));
-  return true;
 }
 
 // Returns null under `compile`. The columns that no term needs are freed on return.

@@ -1,5 +1,6 @@
 // `everypair top`: the best K of the rows of a table or a grid.
 #include "everypair/cli/row_input.hpp"
+#include "everypair/cli/row_range.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/top_job.hpp"
 
@@ -33,7 +34,8 @@ void run_top(Run& run) {
   if (run.line().compile_only) return;
 
   Task task{.unit = "candidates"};
-  const RowWork work = input.open(bound, input.columns_besides({"score"}), task.presentation);
+  RowWork work = input.open(bound, input.columns_besides({"score"}), task.presentation);
+  keep_in_range(run, bound, work);
   task.make_job = [&](const Context& context) { return make_top_job(context, work, options); };
   perform(run, std::move(task));
 }

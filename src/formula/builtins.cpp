@@ -27,10 +27,14 @@ const Builtin* find_builtin(std::string_view name) {
 }
 
 // Plain sums have kernels of their own. One general kernel, in accurate math, serves all the rest: its box and cutoff
-// are parameters that may mean none.
+// are parameters that may mean none. The formula as typed is so rarely needed that one kernel serves it all, with
+// forces that may be discarded.
 PairRequest as_prebuilt(PairRequest request) {
   if (request.to_column == ToColumn::nothing) request.to_column = ToColumn::same;
-  if (request.box || request.cutoff || request.loops != Loops::sum) {
+  if (request.arithmetic.as_typed) {
+    request.box = request.cutoff = request.forces = true;
+    request.loops = Loops::all;
+  } else if (request.box || request.cutoff || request.loops != Loops::sum) {
     request.box = request.cutoff = true;
     request.arithmetic.fast = false;
     request.loops = request.forces ? Loops::sum : Loops::all;
@@ -43,15 +47,16 @@ std::vector<KernelSource> prebuilt_sources() {
   for (const Builtin& builtin : builtins()) {
     const Formula formula = parse_formula({builtin.formula, builtin.name});
     const PairNames names = sort_pair_names(formula, {"x", "y", "z"});
-    constexpr unsigned kChoices = 5;
+    constexpr unsigned kChoices = 6;
     for (unsigned choices = 0; choices < 1U << kChoices; ++choices) {
       const auto chosen = [&](unsigned bit) { return (choices >> bit & 1U) != 0; };
-      const PairRequest request{.meanings = names.meanings,
-                                .dimensions = kBuiltinDimensions,
-                                .to_column = chosen(0) ? ToColumn::same : ToColumn::swapped,
-                                .cutoff = chosen(1),
-                                .forces = chosen(2),
-                                .arithmetic = {.single = chosen(3), .fast = chosen(4)}};
+      const PairRequest request{
+          .meanings = names.meanings,
+          .dimensions = kBuiltinDimensions,
+          .to_column = chosen(0) ? ToColumn::same : ToColumn::swapped,
+          .cutoff = chosen(1),
+          .forces = chosen(2),
+          .arithmetic = {.single = chosen(3), .fast = chosen(4) && !chosen(5), .as_typed = chosen(5)}};
       KernelSource source = pair_program(formula, as_prebuilt(request)).source;
       if (std::ranges::find(sources, source) == sources.end()) sources.push_back(std::move(source));
     }

@@ -79,7 +79,8 @@ void FunctorWriter::compute(NodeId root) {
       names_[id] = '-' + computed_number(node.slots[0]);
       continue;
     }
-    if (operations_ == kMostOperations) {
+    // The limit is on the regrouped program, for which the typed one only stands in.
+    if (operations_ == kMostOperations && !arithmetic_.as_typed) {
       refuse("the formula takes more than {} operations, with its derivatives; split it into several", kMostOperations);
     }
     names_[id] = fmt::format("v{}", operations_++);

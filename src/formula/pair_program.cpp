@@ -46,14 +46,15 @@ bool needs_guard_at_zero(const Graph& graph, NodeId output) {
     const AtZero a = values[node.slots[0]];
     const AtZero b = node.slots[1] == kNoNode ? AtZero::unknown : values[node.slots[1]];
     const double exponent = node.op == Op::pow ? graph[node.slots[1]].value : 0;
-    has_root |= a == AtZero::zero && (node.op == Op::sqrt || (node.op == Op::pow && !graph.whole_exponent(id)));
+    const bool root = node.op == Op::sqrt || node.op == Op::cbrt;
+    has_root |= a == AtZero::zero && (root || (node.op == Op::pow && !graph.whole_exponent(id)));
 
     const bool arithmetic = node.op == Op::add || node.op == Op::subtract || node.op == Op::multiply;
     const bool inverts_zero =
         (a == AtZero::zero && (node.op == Op::rsqrt || exponent < 0)) || (b == AtZero::zero && node.op == Op::divide);
     if (inverts_zero || (arithmetic && (a == AtZero::not_finite || b == AtZero::not_finite))) {
       values[id] = AtZero::not_finite;
-    } else if (node.op == Op::negate || node.op == Op::sqrt || node.op == Op::divide || exponent > 0) {
+    } else if (node.op == Op::negate || root || node.op == Op::divide || exponent > 0) {
       // A zero here may be NaN instead, whose inverse is no more finite.
       values[id] = a;
     } else if (node.op == Op::multiply && (a == AtZero::zero || b == AtZero::zero)) {
@@ -63,12 +64,30 @@ bool needs_guard_at_zero(const Graph& graph, NodeId output) {
   return has_root && values[output] != AtZero::not_finite;
 }
 
-// The gradient of `total` by each of `inputs`. All axes share the derivative by r2.
-std::vector<Channel> gradient_channels(Graph& graph, NodeId total, const std::vector<int>& inputs, int dimensions) {
+// r, and its softened forms such as sqrt(r2 + eps^2).
+NodeIds lengths_in(const Graph& graph, NodeId output) {
+  NodeIds lengths = graph.reachable({output});
+  std::erase_if(lengths, [&](NodeId id) {
+    if (graph[id].op != Op::sqrt) return true;
+    const Node square = graph[graph[id].slots[0]];
+    const auto is_softened = [&](int slot) {
+      return graph[square.slots[slot]].op == Op::r2 && graph[square.slots[1 - slot]].stage == Stage::uniform;
+    };
+    return square.op != Op::r2 && !(square.op == Op::add && (is_softened(0) || is_softened(1)));
+  });
+  return lengths;
+}
+
+// The gradient of `total` by each of `inputs`. All axes share the derivative by r2. That is a force over a length, and
+// may leave the range where the force does not; so a formula as typed takes the derivative by r, times dx / r.
+std::vector<Channel> gradient_channels(Graph& graph, NodeId total, const std::vector<int>& inputs,
+                                       const PairRequest& request) {
   NodeIds variables;
   for (const int input : inputs) {
     for (const Op op : {Op::input_i, Op::input_j, Op::displacement}) variables.push_back(graph.leaf(op, input));
   }
+  const NodeIds lengths = request.arithmetic.as_typed ? lengths_in(graph, total) : NodeIds{};
+  variables.insert(variables.end(), lengths.begin(), lengths.end());
   const NodeId r2 = graph.leaf(Op::r2);
   variables.push_back(r2);
   const NodeIds derivatives = differentiate(graph, total, variables);
@@ -84,8 +103,14 @@ std::vector<Channel> gradient_channels(Graph& graph, NodeId total, const std::ve
   std::vector<Channel> channels;
   for (std::size_t n = 0; n < inputs.size(); ++n) {
     NodeId along = derivatives[3 * n + 2];
-    if (inputs[n] < dimensions && radial != kNoNode) {
-      along = plus(along, graph.make(Op::multiply, radial, variables[3 * n + 2]));
+    const bool is_axis = inputs[n] < request.dimensions;
+    if (is_axis && radial != kNoNode) along = plus(along, graph.make(Op::multiply, radial, variables[3 * n + 2]));
+    for (std::size_t k = 0; is_axis && k < lengths.size(); ++k) {
+      const NodeId by_length = derivatives[3 * inputs.size() + k];
+      if (by_length == kNoNode) continue;
+      const NodeId share =
+          graph.make(Op::multiply, by_length, graph.make(Op::divide, variables[3 * n + 2], lengths[k]));
+      along = plus(along, graph.make(Op::select, lengths[k], share, graph.constant(0)));
     }
     const NodeId to_i = plus(derivatives[3 * n], along);
     channels.push_back({to_i, plus(derivatives[3 * n + 1], along == kNoNode ? along : graph.make(Op::negate, along))});
@@ -95,8 +120,10 @@ std::vector<Channel> gradient_channels(Graph& graph, NodeId total, const std::ve
 
 std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula, const PairRequest& request) {
   Graph& graph = program.graph;
-  NodeIds outputs = avoid_roots(graph, bound_outputs(graph, formula, request.meanings));
-  if (request.factor) outputs = factor_by_row(graph, outputs, request.arithmetic.single, program.required);
+  const bool rewrites = !request.arithmetic.as_typed;
+  NodeIds outputs = bound_outputs(graph, formula, request.meanings);
+  if (rewrites) outputs = avoid_roots(graph, outputs);
+  if (rewrites && request.factor) outputs = factor_by_row(graph, outputs, request.arithmetic.single, program.required);
 
   // At a tie, min(a_i, a_j) is symmetric but its derivative is not, so columns get the mean of both orders.
   const bool swaps = request.to_column == ToColumn::swapped &&
@@ -114,7 +141,7 @@ std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula
     NodeId total = outputs[0];
     if (mirrored[0] != total)
       total = graph.make(Op::divide, graph.make(Op::add, total, mirrored[0]), graph.constant(2));
-    for (Channel channel : gradient_channels(graph, total, inputs, request.dimensions)) {
+    for (Channel channel : gradient_channels(graph, total, inputs, request)) {
       for (NodeId* side : {&channel.to_i, &channel.to_j}) {
         if (channels.size() <= forces && *side != kNoNode) *side = graph.make(Op::negate, *side);
       }
@@ -229,7 +256,7 @@ std::string_view loops_name(Loops loops) {
 }  // namespace
 
 FormulaProgram pair_program(const Formula& formula, const PairRequest& request) {
-  FormulaProgram program;
+  FormulaProgram program{.arithmetic = request.arithmetic};
   Graph& graph = program.graph;
   const std::vector<Channel> channels = channels_of(program, formula, request);
 
@@ -241,11 +268,13 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
     roots.push_back(graph.make(Op::opposite, graph.make(Op::less_equal, limit, graph.leaf(Op::r2))));
   }
   const bool fast = request.arithmetic.fast;
-  roots = regroup(graph, roots, fast);
-  roots = lower(graph, roots, {.fuse = true, .fast = fast, .displacements = displacements_of(graph, request)});
+  const bool rewrites = !request.arithmetic.as_typed;
+  if (rewrites) roots = regroup(graph, roots, fast);
+  roots = lower(graph, roots, {.fuse = rewrites, .fast = fast, .displacements = displacements_of(graph, request)});
+  if (request.cutoff) program.kept = roots.back();
 
   std::string scaled_functor;
-  if (const std::vector<bool> scaled = scaled_nodes(graph, roots); !scaled.empty()) {
+  if (const std::vector<bool> scaled = scaled_nodes(graph, roots); rewrites && !scaled.empty()) {
     FormulaProgram copy = program;
     scaled_functor = "\nnamespace scaled {\n" + write_functor(copy, request, channels, roots, scaled) + "}\n";
   }

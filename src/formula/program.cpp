@@ -29,7 +29,7 @@ NodeIds bound_outputs(Graph& graph, const Formula& formula, const std::vector<Me
 
 // In accurate math each operation rounds as it was typed, so scores tie and pass thresholds as they would elsewhere.
 FormulaProgram row_program(const Formula& formula, const RowRequest& request) {
-  FormulaProgram program;
+  FormulaProgram program{.arithmetic = request.arithmetic};
   Graph& graph = program.graph;
   NodeIds outputs = bound_outputs(graph, formula, request.meanings);
   NodeIds variables;
@@ -44,6 +44,7 @@ FormulaProgram row_program(const Formula& formula, const RowRequest& request) {
   program.results = outputs;
 
   FunctorWriter writer(program, request.arithmetic, outputs);
+  for (const int input : request.first_inputs) writer.number(graph.leaf(Op::input, input));
   for (std::size_t k = 0; k < outputs.size(); ++k)
     writer.write(fmt::format("out[{}] = {};", k, writer.number(outputs[k])));
   const std::string constants =

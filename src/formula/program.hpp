@@ -29,7 +29,16 @@ struct KernelSource {
 // What a compiled KernelSource::definitions gives: it fills a SumKernel or a RowKernel.
 using KernelMaker = void (*)(void* kernel);
 
+struct Arithmetic {
+  bool single = false;
+  bool fast = false;
+  bool as_typed = false;  // for data that regrouping would underflow or overflow: each operation as it stands
+
+  Arithmetic typed() const { return {.single = single, .as_typed = true}; }
+};
+
 struct FormulaProgram {
+  Arithmetic arithmetic;
   Graph graph;
   KernelSource source;
 
@@ -39,13 +48,9 @@ struct FormulaProgram {
   NodeIds terms_j;
   NodeIds inputs;  // leaves, in a formula of one row
 
-  NodeIds results;  // what it gives; of a pair, to row i and row j for each channel, or kNoNode
+  NodeIds results;        // what it gives; of a pair, to row i and row j for each channel, or kNoNode
+  NodeId kept = kNoNode;  // whether a pair is within the cutoff
   std::vector<Requirement> required;
-};
-
-struct Arithmetic {
-  bool single = false;
-  bool fast = false;
 };
 
 // What a free name stands for: a leaf, or Op::sqrt for r.
@@ -58,6 +63,7 @@ struct RowRequest {
   std::vector<Meaning> meanings;  // of each free name
   std::vector<Meaning> gradient;  // by these
   Arithmetic arithmetic;
+  std::vector<int> first_inputs;  // the functor reads these first, so that it can stand in for another
   std::string header = "everypair/kernels/rows/vector_kernel.hpp";
   std::string maker = "vector_row_kernel<Functor>()";
 };

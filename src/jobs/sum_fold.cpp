@@ -247,7 +247,8 @@ std::optional<std::int64_t> SumFold::first_nonfinite_row() {
 void SumFold::finish() {
   evaluate();
   if (recipe_.allow_nonfinite) return;
-  if (const auto row = first_nonfinite_row()) refuse("the result of row {} is not finite", *row);
+  if (const auto row = first_nonfinite_row())
+    refuse("the result of row {} is not finite{}", *row, precision_advice(recipe_.single));
   for (int k = 0; k < total_count(); ++k) {
     if (!std::isfinite(totals_[k])) refuse("the total of {} is too large for a double", recipe_.fields[k]);
   }
@@ -260,7 +261,8 @@ Result SumFold::result() {
   }
   if (!totals_.empty()) result.totals = Array(totals_);
   if (alarmed_)
-    result.warnings.push_back(fmt::format("some results are not finite, the first in row {}", *first_nonfinite_row()));
+    result.warnings.push_back(fmt::format("some results are not finite, the first in row {}{}", *first_nonfinite_row(),
+                                          precision_advice(recipe_.single)));
   return result;
 }
 

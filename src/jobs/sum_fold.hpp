@@ -16,6 +16,11 @@ inline bool is_nonfinite(double value, Reduce reduce) {
   return reduce == Reduce::sum ? !std::isfinite(value) : std::isnan(value);
 }
 
+// Ends a message about a result that is not finite.
+inline std::string_view precision_advice(bool single) {
+  return single ? "; if single precision is too narrow for it, pass --precision double" : "";
+}
+
 struct SumRecipe {
   std::int64_t rows = 0;
   std::vector<std::string> fields;

@@ -175,6 +175,13 @@ bool OmissionLists::omits(ListedPair pair) const {
                             skip_of(pair));
 }
 
+std::function<bool(std::int64_t, std::int64_t)> pair_filter(const SumProblem& problem) {
+  return [omissions = OmissionLists(problem), triangle = !problem.queries, self = problem.options.self](
+             std::int64_t i, std::int64_t j) {
+    return (!triangle || i != j || self) && !omissions.omits(oriented({i, j}, triangle));
+  };
+}
+
 PairList list_pairs(const SumProblem& problem, const OmissionLists& omissions) {
   const bool triangle = !problem.queries;
   PairList list;

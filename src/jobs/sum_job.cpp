@@ -156,9 +156,10 @@ class SumJob final : public Job {
     if (options_.allow_nonfinite) return;
     const std::optional<std::int64_t> row = fold_.first_nonfinite_row();
     if (!row) return;
-    const char* cure = "leave it out, or pass --allow-nonfinite";
+    const std::string_view advice = precision_advice(kernel_.real_bytes == 4);
+    const std::string cure = fmt::format("leave it out, or pass --allow-nonfinite{}", advice);
     const std::optional<ListedPair> pair = first_nonfinite_pair(*row);
-    if (!pair) refuse("the sum of row {} overflows, though each of its terms is finite", *row);
+    if (!pair) refuse("the sum of row {} overflows, though each of its terms is finite{}", *row, advice);
     if (problem_->queries) refuse("the pair of query {} and row {} is not finite: {}", pair->i, pair->j, cure);
     if (pair->i == pair->j) refuse("the pair of row {} with itself is not finite: {}", pair->i, cure);
     refuse("the pair of rows {} and {} is not finite: {}", pair->j, pair->i, cure);

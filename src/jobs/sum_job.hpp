@@ -1,6 +1,7 @@
 // Pair sums as a job for the sweep, without Kokkos.
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -62,6 +63,10 @@ struct SumProblem {
 // output. Throws Error for row numbers out of range, a row paired with itself in `only`, and options that contradict
 // each other. A result that is not finite is refused, naming the first such pair; the terms are not searched for NaN.
 std::unique_ptr<Job> make_sum_job(const Context& context, std::shared_ptr<const SumProblem> problem);
+
+// Whether the pair (i, j) is kept, `only` aside; in one set, in either order. The problem needs no more than its rows
+// and options, which must be in range.
+std::function<bool(std::int64_t, std::int64_t)> pair_filter(const SumProblem& problem);
 
 // An empty fold from what Fold::recipe gave.
 std::unique_ptr<Fold> restore_sum_fold(const Context& context, const State& recipe);

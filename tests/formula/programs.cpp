@@ -3,6 +3,7 @@
 
 #include "everypair/formula/builtins.hpp"
 #include "everypair/formula/pair_names.hpp"
+#include "everypair/formula/range_check.hpp"
 #include "everypair/formula/terms.hpp"
 #include "formula/random_formula.hpp"
 #include "support/catch.hpp"
@@ -92,6 +93,10 @@ TEST_CASE("random pair formulas agree with forward differentiation") {
     if (!meets_requirements(program, leaves_at(i, j)) || !meets_requirements(program, leaves_at(j, i))) {
       program = planar_program(formula.text, request);
     }
+    if (seed % 7 == 0) {
+      request.arithmetic = request.arithmetic.typed();
+      program = planar_program(formula.text, request);
+    }
     const std::vector<double> got = received(program, i, j);
     for (std::size_t n = 0; n < got.size(); ++n) {
       INFO("seed " << seed << ", result " << n << " of " << formula.text << ": " << got[n] << " for " << wanted[n]);
@@ -102,13 +107,104 @@ TEST_CASE("random pair formulas agree with forward differentiation") {
   CHECK(compared > 1500);
 }
 
+// As `sum` chooses it for a table of the two rows.
+struct ChosenProgram {
+  ChosenProgram(const std::string& text, PairRequest request, const Point& i, const Point& j)
+      : regrouped(planar_program(text, request)) {
+    LeafValues table = leaves_at(i, j);
+    for (std::size_t k = 0; k < i.size(); ++k) table.inputs_i[k] = table.inputs_j[k] = Array(std::vector{j[k], i[k]});
+    request.factor = false;
+    if (!meets_requirements(regrouped, table)) regrouped = planar_program(text, request);
+    request.arithmetic = request.arithmetic.typed();
+    typed = planar_program(text, request);
+    const PairSet pairs{.rows = 2, .dimensions = 2, .channels = static_cast<int>(typed.results.size() / 2)};
+    as_typed = check_pair_range(regrouped, typed, table, pairs).as_typed;
+  }
+
+  const FormulaProgram& get() const { return as_typed ? typed : regrouped; }
+
+  FormulaProgram regrouped;
+  FormulaProgram typed;
+  bool as_typed = false;
+};
+
+TEST_CASE("random pair formulas keep a relative accuracy at wide magnitudes") {
+  const bool gradients = GENERATE(false, true);
+  // A derivative is about a quotient of two parts of the formula, and that must fit too.
+  const long double reach = gradients ? 1e140L : 1e290L;
+  // The names that may be negative give way to those that may not.
+  const std::vector<std::string> names{"q_i", "q_j", "q_i", "q_j", "q_i", "q_j", "r", "r", "r", "r", "r", "r2", "h"};
+  std::mt19937 random(2);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  const auto magnitude = [&](double decades) { return std::pow(10, decades * uniform(random)); };
+  int compared = 0;
+  int mended = 0;
+  for (unsigned seed = 0; seed < 4000; ++seed) {
+    testing::RandomFormula formula =
+        testing::FormulaSampler(seed, names).sample_positive(2 + static_cast<int>(seed % 2), reach);
+    formula.at = [at = formula.at](std::vector<Dual> values) {
+      values[0] = values[2], values[1] = values[3], values[6] = values[7] = values[8];
+      return at(values);
+    };
+    const double length = magnitude(gradients ? 120 : 145);
+    const double charge = magnitude(gradients ? 120 : 200);
+    const auto point = [&] {
+      return Point{length * uniform(random), length * uniform(random), charge * magnitude(15)};
+    };
+    const Point i = point();
+    const Point j = point();
+    const std::vector<long double> wanted = expected(formula, i, j, true);
+    if (std::isnan(wanted[0] + wanted[1])) continue;
+
+    const auto worst_error = [&](const FormulaProgram& program) {
+      const std::vector<double> got = received(program, i, j);
+      long double worst = 0;
+      for (std::size_t n = 0; n < got.size(); ++n) {
+        // A derivative may cancel to 0, as that of q/q does.
+        const long double variable = n < 6 ? std::hypot(i[0] - j[0], i[1] - j[1]) : n == 6 ? i[2] : j[2];
+        const long double size = n < 2 ? wanted[n] : (wanted[0] + wanted[1]) / variable;
+        worst = std::max(worst, std::isnan(got[n]) ? HUGE_VALL : std::abs(got[n] - wanted[n]) / size);
+      }
+      return worst;
+    };
+    const ChosenProgram program(formula.text, {.forces = gradients, .gradient = std::vector<int>(gradients ? 1 : 0, 2)},
+                                i, j);
+    INFO("seed " << seed << ": " << formula.text << " at length " << length << " and charge " << charge);
+    CHECK(worst_error(program.get()) < 1e-12);
+    if (program.as_typed && !gradients) CHECK(worst_error(program.regrouped) > 1e-15);
+    mended += worst_error(program.regrouped) < 1e-12 ? 0 : 1;
+    ++compared;
+  }
+  // Without the check of the range, so many would have failed.
+  CHECK(mended > 10);
+  CHECK(compared > 800);
+}
+
+TEST_CASE("constants that regrouping joins do not leave the range") {
+  for (const auto& [text, q, value] : {std::tuple{"q_i*1e-200*q_j*1e-200", 1e200, 1.0},
+                                       {"(q_i*1e200)*(q_j*1e200)", 1e-200, 1.0},
+                                       {"(r*q_i*1e-200)^2", 1e200, 25.0}}) {
+    INFO(text);
+    const Point i{3, 4, q};
+    const Point j{0, 0, q};
+    CHECK(std::abs(received(ChosenProgram(text, {}, i, j).get(), i, j)[0] / value - 1) < 1e-15);
+  }
+}
+
+TEST_CASE("a sum of terms with a factor of 0 stays 0 when it is scaled") {
+  CHECK(received(planar_program("2*(0*dx + 0*dy)", {}), {3, 4, 0}, {0, 0, 0}) == std::vector<double>{0, 0});
+}
+
 TEST_CASE("at r = 0 the derivative of r is 0") {
   for (const char* text : {"exp(-r)", "r", "r^3", "sinc(r)", "r2^0.75", "(r/h)^2", "1/(r + h)", "where(r > 0, 1/r, 0)",
-                           "min(1/r, 5)", "exp(-1/r)", "sqrt(h*r2)"}) {
+                           "min(1/r, 5)", "exp(-1/r)", "sqrt(h*r2)", "cbrt(r2)", "hypot(dx, dy)", "hypot(r, h)"}) {
     INFO(text);
-    const std::vector<double> got = received(planar_program(text, {.forces = true}), {1, 2, 3}, {1, 2, 4});
-    CHECK(std::isfinite(got[0]));
-    CHECK(std::count(got.begin() + 2, got.end(), 0.0) == 4);
+    for (const bool as_typed : {false, true}) {
+      const FormulaProgram program = planar_program(text, {.forces = true, .arithmetic = {.as_typed = as_typed}});
+      const std::vector<double> got = received(program, {1, 2, 3}, {1, 2, 4});
+      CHECK(std::isfinite(got[0]));
+      CHECK(std::count(got.begin() + 2, got.end(), 0.0) == 4);
+    }
   }
 }
 
@@ -123,6 +219,11 @@ TEST_CASE("a side that is not chosen adds nothing") {
 
 TEST_CASE("jumps see their operands as typed") {
   CHECK(received(planar_program("floor(dx/49)", {}), {49, 0, 0}, {0, 0, 0}) == std::vector<double>{1, -1});
+  for (const char* text :
+       {"ceil(-dx/49) + 2", "1 - mod(dx/49, 1)", "step(dx/49 - 1)", "1 + sign(dx/49 - 1)", "round(dx/49*1.5) - 1"}) {
+    INFO(text);
+    CHECK(received(planar_program(text, {}), {49, 0, 0}, {0, 0, 0})[0] == 1);
+  }
   const double pi = std::numbers::pi;
   CHECK(received(planar_program("atan2(dy, dx)", {}), {1, 0, 0}, {0, 0, 0}) == std::vector<double>{0, pi});
   CHECK(std::isnan(received(planar_program("sqrt(dx)^2", {}), {0, 0, 0}, {1, 0, 0})[0]));

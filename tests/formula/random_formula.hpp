@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -28,15 +29,31 @@ class FormulaSampler {
     if (depth == 0 || below(10) == 0) return leaf();
     if (below(8) == 0 && !made_.empty()) return made_[below(made_.size())];
     const std::size_t kind = below(20);
-    RandomFormula formula = kind < 11   ? binary(depth)
-                            : kind < 14 ? power(depth)
+    const auto operand = [&] { return sample(depth - 1); };
+    RandomFormula formula = kind < 11   ? binary(operand)
+                            : kind < 14 ? power(operand)
                             : kind < 19 ? unary(depth)
                                         : choice(depth);
     if (depth <= 2) made_.push_back(formula);
     return formula;
   }
 
+  // Of products, quotients, powers and sums. For names above 0 nothing cancels, so that a relative tolerance holds at
+  // any magnitude. Its value is NaN wherever a part of it, as typed, is outside [1 / reach, reach].
+  RandomFormula sample_positive(int depth, long double reach) {
+    const auto operand = [&] { return sample_positive(depth - 1, reach); };
+    constexpr std::size_t kRulesForPositives = 7;
+    const RandomFormula formula = depth == 0 || below(10) == 0 ? leaf()
+                                  : below(5) == 0              ? power(operand)
+                                                               : binary(operand, kRulesForPositives);
+    return {formula.text, [at = formula.at, reach](Values values) {
+              const Dual y = at(values);
+              return y.value >= 1 / reach && y.value <= reach ? y : Dual{NAN, NAN};
+            }};
+  }
+
  private:
+  using Operand = std::function<RandomFormula()>;
   using Real = long double;
   using Values = const std::vector<Dual>&;
 
@@ -51,7 +68,7 @@ class FormulaSampler {
     return {names_[name], [name](Values values) { return values[name]; }};
   }
 
-  RandomFormula binary(int depth) {
+  RandomFormula binary(const Operand& operand, std::optional<std::size_t> first_rules = std::nullopt) {
     using Rule = Dual (*)(Dual, Dual);
     const Rule times = [](Dual a, Dual b) { return Dual{a.value * b.value, a.slope * b.value + a.value * b.slope}; };
     const Rule plus = [](Dual a, Dual b) { return Dual{a.value + b.value, a.slope + b.slope}; };
@@ -76,21 +93,26 @@ class FormulaSampler {
            return Dual{std::atan2(a.value, b.value),
                        (a.slope * b.value - a.value * b.slope) / (a.value * a.value + b.value * b.value)};
          }},
+        {"hypot",
+         [](Dual a, Dual b) {
+           const Real y = std::sqrt(a.value * a.value + b.value * b.value);
+           return Dual{y, (a.value * a.slope + b.value * b.slope) / y};
+         }},
         {"pow", [](Dual a, Dual b) {
            const Real y = std::pow(a.value, b.value);
            return Dual{y, y * (b.slope * std::log(a.value) + b.value * a.slope / a.value)};
          }}};
-    const auto& [name, rule] = rules[below(rules.size())];
-    const RandomFormula a = sample(depth - 1);
-    const RandomFormula b = sample(depth - 1);
+    const auto& [name, rule] = rules[below(first_rules.value_or(rules.size()))];
+    const RandomFormula a = operand();
+    const RandomFormula b = operand();
     return {name.size() == 1 ? '(' + a.text + name + b.text + ')' : name + '(' + a.text + ',' + b.text + ')',
             [a = a.at, b = b.at, rule = rule](Values values) { return rule(a(values), b(values)); }};
   }
 
-  RandomFormula power(int depth) {
+  RandomFormula power(const Operand& operand) {
     const std::vector<double> exponents{2, 2, 3, 4, 6, -1, -2, -3, 0.5, 1.5, -0.5, -1.5, 0.25};
     const double exponent = exponents[below(exponents.size())];
-    const RandomFormula base = sample(depth - 1);
+    const RandomFormula base = operand();
     return {'(' + base.text + '^' + std::to_string(exponent) + ')', [base = base.at, exponent](Values values) {
               const Dual x = base(values);
               return Dual{std::pow(x.value, exponent), exponent * std::pow(x.value, exponent - 1) * x.slope};
@@ -167,6 +189,30 @@ class FormulaSampler {
         {"abs",
          [](Real x) {
            return Dual{std::abs(x), x < 0 ? -1.0L : 1.0L};
+         }},
+        {"atan",
+         [](Real x) {
+           return Dual{std::atan(x), 1 / (1 + x * x)};
+         }},
+        {"sinh",
+         [](Real x) {
+           return Dual{std::sinh(x), std::cosh(x)};
+         }},
+        {"cosh",
+         [](Real x) {
+           return Dual{std::cosh(x), std::sinh(x)};
+         }},
+        {"log2",
+         [](Real x) {
+           return Dual{std::log2(x), 1 / (x * std::log(2.0L))};
+         }},
+        {"log10",
+         [](Real x) {
+           return Dual{std::log10(x), 1 / (x * std::log(10.0L))};
+         }},
+        {"cbrt",
+         [](Real x) {
+           return Dual{std::cbrt(x), std::cbrt(x) / (3 * x)};
          }},
         {"floor", [](Real x) {
            return Dual{std::floor(x), 0};

@@ -1,0 +1,104 @@
+// Samples the whole input: rows of every magnitude in each column, and others that are evenly spread.
+#include "everypair/cli/row_range.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/formula/range_check.hpp"
+
+namespace everypair::detail {
+namespace {
+
+using SampledRows = std::vector<std::vector<double>>;
+
+constexpr std::int64_t kSpreadRows = 4096;
+constexpr std::int64_t kRowsPerColumn = 512;
+constexpr std::int64_t kScannedAtOnce = 1 << 18;
+
+double number_at(const Array& column, std::int64_t row) {
+  return column.type() == Type::f32 ? column.as<const float>()[row] : column.as<const double>()[row];
+}
+
+// The inputs are the first columns of the source.
+SampledRows sample_table(RowSource& source, std::size_t inputs) {
+  SampledRows sampled;
+  const auto take = [&](const std::vector<Array>& columns, std::int64_t row) {
+    std::vector<double>& values = sampled.emplace_back(inputs);
+    for (std::size_t k = 0; k < inputs; ++k) values[k] = number_at(columns[k], row);
+  };
+  std::vector<MagnitudeSample> magnitudes(inputs);
+  const RowNumbers spread = spread_over(source.rows(), kSpreadRows);
+  auto next = spread.begin();
+  for (std::int64_t first = 0; first < source.rows(); first += kScannedAtOnce) {
+    const std::int64_t count = std::min(kScannedAtOnce, source.rows() - first);
+    const std::vector<Array> columns = source.read(first, count);
+    for (std::size_t k = 0; k < inputs; ++k) magnitudes[k].add(first, columns[k]);
+    for (; next != spread.end() && *next < first + count; ++next) take(columns, *next - first);
+  }
+  for (const MagnitudeSample& sample : magnitudes) {
+    for (const std::int64_t row : sample.rows(kRowsPerColumn)) take(source.read(row, 1), 0);
+  }
+  return sampled;
+}
+
+// Its ends, and values at doubling distances from 0.
+std::vector<double> sample_axis(const Axis& axis) {
+  const auto last = static_cast<double>(axis.count.value() - 1);
+  const double zero = std::clamp(std::round(-axis.start / axis.step), 0.0, last);
+  std::vector<double> values{axis.value(0), axis.value(last), axis.value(zero)};
+  for (int doublings = 0; std::ldexp(1.0, doublings) < last; ++doublings) {
+    for (const double index : {zero - std::ldexp(1.0, doublings), zero + std::ldexp(1.0, doublings)}) {
+      if (index > 0 && index < last) values.push_back(axis.value(index));
+    }
+  }
+  return values;
+}
+
+// Every other row combines only the first few values of the axes, which are their extremes.
+SampledRows sample_grid(const std::vector<Axis>& axes) {
+  constexpr std::size_t kExtremes = 5;
+  SampledRows sampled(kSpreadRows);
+  std::mt19937 random(1);
+  for (const Axis& axis : axes) {
+    const std::vector<double> values = sample_axis(axis);
+    for (std::size_t n = 0; n < sampled.size(); ++n) {
+      sampled[n].push_back(values[random() % (n % 2 == 0 ? values.size() : std::min(values.size(), kExtremes))]);
+    }
+  }
+  return sampled;
+}
+
+// From the order in which the kernel reads them to that of the formula's leaves.
+void renumber_inputs(SampledRows& rows, const FormulaProgram& program) {
+  for (std::vector<double>& row : rows) {
+    std::vector<double> by_leaf;
+    for (std::size_t k = 0; k < row.size(); ++k) {
+      const auto leaf = static_cast<std::size_t>(program.graph[program.inputs[k]].index);
+      by_leaf.resize(std::max(by_leaf.size(), leaf + 1));
+      by_leaf[leaf] = row[k];
+    }
+    row = std::move(by_leaf);
+  }
+}
+
+}  // namespace
+
+void keep_in_range(Run& run, const BoundRows& bound, RowWork& work) {
+  if (!bound.fallback) return;
+  const RowFallback& fallback = *bound.fallback;
+  const State decision = run.ranks().from_root([&] {
+    SampledRows rows = work.axes.empty() ? sample_table(*work.source, bound.inputs.size()) : sample_grid(work.axes);
+    renumber_inputs(rows, fallback.regrouped);
+    const bool needed = rows_need_typed(fallback.regrouped, fallback.typed, fallback.parameters, rows);
+    return State{{"as_typed", Array::scalar<std::uint8_t>(needed)}};
+  });
+  if (scalar<std::uint8_t>(decision, "as_typed") == 0) return;
+  run.note("the formula runs as typed, since regrouping it would underflow or overflow");
+  provide_kernel(run, {fallback.typed.source})(&work.kernel);
+  work.functor = fallback.functor.bytes().data();
+  work.identity["formula"] = Array::text(fallback.identity);
+}
+
+}  // namespace everypair::detail

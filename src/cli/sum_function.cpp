@@ -1,0 +1,114 @@
+// The programs, quickest first: with exp and sqrt factored by row, regrouped alone, and as typed.
+#include "everypair/cli/sum_function.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/formula/digits_check.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// Whether another --set value could change which requirements are met.
+bool requirements_follow_settings(const FormulaProgram& program, const PairBinding& binding) {
+  NodeIds terms;
+  terms.reserve(program.required.size());
+  for (const Requirement& required : program.required) terms.push_back(required.term);
+  return std::ranges::any_of(program.graph.reachable(terms), [&](NodeId id) {
+    const Node node = program.graph[id];
+    return node.op == Op::parameter || (node.op == Op::input_i && binding.sources_i[node.index].column < 0) ||
+           (node.op == Op::input_j && binding.sources_j[node.index].column < 0);
+  });
+}
+
+PairSet pairs_of(const SumProblem& problem, int dimensions) {
+  const SumOptions& options = problem.options;
+  PairSet pairs{.rows = problem.rows,
+                .queries = problem.queries,
+                .dimensions = dimensions,
+                .channels = static_cast<int>(problem.fields.size()),
+                .reduce = options.reduce,
+                .negates_columns = options.mirror == Mirror::minus,
+                .dropped = options.drop,
+                .counts = pair_filter(problem)};
+  if (!options.only) return pairs;
+  auto& listed = pairs.listed.emplace();
+  for (const RowPair pair : *options.only) listed.push_back({pair.i, pair.j});
+  for (std::int64_t row = 0; options.self && row < problem.rows; ++row) listed.push_back({row, row});
+  return pairs;
+}
+
+// Collective. Whether the data need the formula as typed. The root decides, since C libraries may round differently.
+bool check_data(Run& run, const FormulaProgram& regrouped, const FormulaProgram& typed, const PairBinding& binding,
+                const LeafValues& values, const SumProblem& problem) {
+  const State decision = run.ranks().from_root([&] {
+    const bool single = typed.arithmetic.single;
+    const PairSet pairs = pairs_of(problem, binding.axes);
+    const RangeVerdict verdict = check_pair_range(regrouped, typed, values, pairs);
+    if (verdict.as_typed) run.note("the formula runs as typed, since regrouping it would underflow or overflow");
+    if (verdict.lost_row) {
+      run.warn(fmt::format("the formula underflows or overflows {} precision at {} {}; {}rescale the units",
+                           single ? "single" : "double", problem.queries ? "query" : "row", *verdict.lost_row,
+                           single ? "pass --precision double, or " : ""));
+    }
+    if (const auto lost = single ? find_lost_digits(typed, values, pairs) : std::nullopt) {
+      run.warn(fmt::format(
+          "positions lose their digits in single precision: {0} = {1} becomes {2}, which is too coarse for the "
+          "distances between rows; subtract an offset from {0}, or pass --precision double",
+          binding.names.inputs[lost->input], lost->value, static_cast<double>(static_cast<float>(lost->value))));
+    }
+    return State{{"as_typed", Array::scalar<std::uint8_t>(verdict.as_typed)}};
+  });
+  return scalar<std::uint8_t>(decision, "as_typed") != 0;
+}
+
+FormulaProgram typed_program(const Formula& formula, PairRequest request, bool prefer_prebuilt) {
+  request.arithmetic = request.arithmetic.typed();
+  if (prefer_prebuilt) {
+    FormulaProgram general = pair_program(formula, as_prebuilt(request));
+    if (prebuilt_kernel(general.source) != nullptr) return general;
+  }
+  return pair_program(formula, request);
+}
+
+}  // namespace
+
+bool set_function(Run& run, const Formula& formula, const PairBinding& binding, const PairRequest& request,
+                  const LeafValues& values, SumProblem& problem) {
+  const bool compile_only = run.line().compile_only;
+  FormulaProgram program = pair_program(formula, request);
+  std::vector<KernelSource> spare;  // for runs with other data or settings
+  if (!program.required.empty()) {
+    const bool other_may_serve = compile_only || requirements_follow_settings(program, binding);
+    PairRequest unfactored = request;
+    unfactored.factor = false;
+    FormulaProgram other = pair_program(formula, unfactored);
+    if (!meets_requirements(program, values)) std::swap(program, other);
+    if (other_may_serve) spare.push_back(other.source);
+  }
+
+  const bool built_in = request.dimensions == kBuiltinDimensions && prebuilt_kernel(program.source) != nullptr;
+  if (compile_only) {
+    spare.push_back(typed_program(formula, request, built_in).source);
+  } else if (check_data(run, program, typed_program(formula, request, false), binding, values, problem)) {
+    program = typed_program(formula, request, built_in);
+    spare.clear();
+  }
+  spare.insert(spare.begin(), program.source);
+  const KernelMaker make = provide_kernel(run, spare);
+  if (make == nullptr) return false;
+
+  const Type type = request.arithmetic.single ? Type::f32 : Type::f64;
+  make(&problem.kernel);
+  problem.functor = functor_of(program, values, type);
+  problem.formula = program.source.functor;
+  for (const NodeId term : program.terms_i)
+    problem.row_terms.push_back(evaluate_term(program.graph, term, values, type));
+  for (const NodeId term : program.terms_j)
+    problem.column_terms.push_back(evaluate_term(program.graph, term, values, type));
+  return true;
+}
+
+}  // namespace everypair::detail

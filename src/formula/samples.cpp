@@ -1,0 +1,115 @@
+// Each sample takes one pass over the rows, and a close pair one sort.
+#include "everypair/formula/samples.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace everypair::detail {
+
+void MagnitudeSample::add(std::int64_t first, const Array& column, const std::vector<bool>* present) {
+  const auto add_all = [&](auto values) {
+    std::int64_t row = first;
+    for (const double value : values) {
+      const double size = std::abs(value);
+      auto& [least, greatest] = by_exponent_[std::bit_cast<std::uint64_t>(size) >> 52U];
+      const bool is_new = size < least.size || size >= greatest.size;
+      if (is_new && size > 0 && std::isfinite(size) && (present == nullptr || (*present)[row])) {
+        if (least.row < 0 || size < least.size) least = {size, row};
+        if (size >= greatest.size) greatest = {size, row};
+      }
+      ++row;
+    }
+  };
+  column.type() == Type::f32 ? add_all(column.as<const float>()) : add_all(column.as<const double>());
+}
+
+RowNumbers MagnitudeSample::rows(std::int64_t count) const {
+  RowNumbers ascending;
+  for (const auto& [least, greatest] : by_exponent_) {
+    if (least.row >= 0) ascending.push_back(least.row);
+    if (greatest.row != least.row) ascending.push_back(greatest.row);
+  }
+  // A pair takes two rows from an end.
+  const std::int64_t size = std::ssize(ascending);
+  if (size <= 4) return {ascending.begin(), ascending.begin() + std::min(size, count)};
+  RowNumbers chosen{ascending[0], ascending[size - 1], ascending[1], ascending[size - 2]};
+  for (const std::int64_t place : spread_over(size - 4, count - 4)) chosen.push_back(ascending[2 + place]);
+  chosen.resize(std::min(size, count));
+  return chosen;
+}
+
+RowNumbers spread_over(std::int64_t size, std::int64_t count) {
+  count = std::clamp<std::int64_t>(count, 0, size);
+  RowNumbers numbers(count);
+  for (std::int64_t n = 0; n < count; ++n)
+    numbers[n] = n * (size / count) + n * (size % count) / count + size / count / 2;
+  return numbers;
+}
+
+InputRows::InputRows(const std::vector<Array>& inputs, std::int64_t rows, std::vector<int> axes)
+    : rows_(rows), axes_(std::move(axes)) {
+  for (const Array& input : inputs) columns_.push_back(input.as<const double>());
+}
+
+std::vector<double> InputRows::operator[](std::int64_t row) const {
+  std::vector<double> values(columns_.size());
+  for (std::size_t input = 0; input < values.size(); ++input) values[input] = at(row, input);
+  return values;
+}
+
+double InputRows::distance(std::int64_t row, const InputRows& others, std::int64_t other) const {
+  double longest = 0;
+  for (const int axis : axes_) longest = std::max(longest, std::abs(at(row, axis) - others.at(other, axis)));
+  return longest;
+}
+
+RowNumbers InputRows::nearest(const InputRows& others, std::int64_t other, std::size_t count,
+                              const std::function<bool(std::int64_t)>& allowed) const {
+  std::vector<std::pair<double, std::int64_t>> found;  // ascending
+  for (std::int64_t row = 0; row < rows_; ++row) {
+    const std::pair candidate(distance(row, others, other), row);
+    if ((found.size() == count && candidate > found.back()) || candidate.first == 0 || !allowed(row)) continue;
+    if (found.size() == count) found.pop_back();
+    found.insert(std::ranges::upper_bound(found, candidate), candidate);
+  }
+  RowNumbers rows(found.size());
+  std::ranges::transform(found, rows.begin(), [](const auto& entry) { return entry.second; });
+  return rows;
+}
+
+// Sorts the rows along a direction that no lattice has, and compares each with the next few.
+std::optional<std::array<std::int64_t, 2>> close_pair(const InputRows& side_i, const InputRows& side_j,
+                                                      const RowPairFilter& counts) {
+  constexpr std::size_t kNeighbours = 4;
+  const bool one_set = &side_i == &side_j;
+  std::vector<std::pair<double, std::int64_t>> order;  // with queries, their rows are complemented
+  const auto project = [&](const InputRows& side, bool complemented) {
+    for (std::int64_t row = 0; row < side.size(); ++row) {
+      double along = 0;
+      for (const int axis : side.axes()) along = 0.7548776662466927 * along + side.at(row, axis);
+      if (std::isfinite(along)) order.emplace_back(along, complemented ? ~row : row);
+    }
+  };
+  project(side_j, false);
+  if (!one_set) project(side_i, true);
+  std::sort(order.begin(), order.end());
+
+  std::optional<std::array<std::int64_t, 2>> closest;
+  double least = std::numeric_limits<double>::infinity();
+  for (std::size_t m = 0; m < order.size(); ++m) {
+    for (std::size_t n = m + 1; n < std::min(m + 1 + kNeighbours, order.size()); ++n) {
+      const auto [low, j] = std::minmax(order[m].second, order[n].second);
+      if (!one_set && (low >= 0 || j < 0)) continue;
+      const std::int64_t i = one_set ? low : ~low;
+      const double distance = side_i.distance(i, side_j, j);
+      if (distance == 0 || distance >= least || !counts(i, j)) continue;
+      least = distance;
+      closest = {i, j};
+    }
+  }
+  return closest;
+}
+
+}  // namespace everypair::detail
