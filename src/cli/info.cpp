@@ -1,10 +1,13 @@
 // `info`: what this build is made of, or what a file holds.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <limits>
 
 #include "everypair/cli/build_info.hpp"
+#include "everypair/cli/frames.hpp"
 #include "everypair/cli/run.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/io/bit_file.hpp"
@@ -33,10 +36,11 @@ Description describe_bits(const Run& run, const std::string& path, const BitOpti
   for (const std::string& warning : read.warnings) run.warn(warning);
   const BitSet& set = read.input;
   const bool sequences = read.format == BitFormat::fasta;
-  Description description{{"kind", sequences ? "aligned sequences" : "bit vectors"},
-                          {"format", described_formats()[static_cast<std::size_t>(read.format)]},
-                          {"rows", std::to_string(set.bits.rows)},
-                          {sequences ? "sites" : "bits", std::to_string(sequences ? set.sites : set.bits.width)}};
+  Description description{
+      {"kind", sequences ? "aligned sequences" : "bit vectors"},
+      {"format", read.is_phylip ? "phylip" : described_formats()[static_cast<std::size_t>(read.format)]},
+      {"rows", std::to_string(set.bits.rows)},
+      {sequences ? "sites" : "bits", std::to_string(sequences ? set.sites : set.bits.width)}};
   if (sequences) description.emplace_back("sites that vary", std::to_string(set.bits.width > 1 ? set.known.width : 0));
   description.emplace_back("ids", set.ids.empty() ? "none" : fmt::format("{}, ...", set.ids[0]));
   return description;
@@ -61,9 +65,24 @@ struct ColumnSummary {
   }
 };
 
-Description describe_table(const std::string& path, const TableOptions& options) {
+void describe_trajectory(const TrajectoryInfo& trajectory, std::int64_t frame, Description& description) {
+  description.emplace_back("format", trajectory.format);
+  description.emplace_back("frames", std::to_string(trajectory.frames));
+  if (trajectory.frames > 1)
+    description.emplace_back("frame", std::to_string(frame < 0 ? trajectory.frames - 1 : frame));
+  for (int axis = 0; trajectory.cell && axis < 3; ++axis) {
+    description.emplace_back(fmt::format("cell {}", "abc"[axis]),
+                             fmt::format("{}{}", fmt::join(trajectory.cell->vectors[axis], " "),
+                                         trajectory.cell->is_periodic[axis] ? "" : ", not periodic"));
+  }
+}
+
+Description describe_table(const Arguments& arguments, const std::string& path, TableOptions options) {
   Ranks alone;
+  options.frame = frame_of(arguments).value_or(0);
+  options.counts_frames = true;
   TableFile file(path, options, alone);
+  check_has_frames(arguments, file);
   std::vector<ColumnRequest> requests(file.names().size(), {.as = ColumnRequest::As::anything});
   for (std::size_t k = 0; k < requests.size(); ++k) requests[k].column = static_cast<int>(k);
   Labels ids;
@@ -77,7 +96,9 @@ Description describe_table(const std::string& path, const TableOptions& options)
       if (types[k] == Type::f64) summaries[k].add(columns[k].as<double>());
     }
   }
-  Description description{{"kind", "table"}, {"rows", std::to_string(source->rows())}};
+  Description description{{"kind", "table"}};
+  if (const auto& trajectory = file.trajectory()) describe_trajectory(*trajectory, *options.frame, description);
+  description.emplace_back("rows", std::to_string(source->rows()));
   for (std::size_t k = 0; k < summaries.size(); ++k) {
     description.emplace_back("column " + file.names()[k], types[k] == Type::f64 ? summaries[k].text() : "text");
   }
@@ -95,7 +116,8 @@ Description describe_file(const Run& run, const std::string& path) {
   const TableOptions table{arguments.list("--columns"), bits.id};
   std::error_code unknown;
   const bool reads_once = path == "-" || std::filesystem::is_fifo(path, unknown);
-  if (arguments.has("--table") || !table.columns.empty() || reads_once) return describe_table(path, table);
+  if (arguments.has("--table") || arguments.has("--frame") || !table.columns.empty() || reads_once)
+    return describe_table(arguments, path, table);
   if (auto own = describe_own_file(path)) return std::move(*own);
 
   // Nearly any text passes for a table, so bits come first.
@@ -106,7 +128,7 @@ Description describe_file(const Run& run, const std::string& path) {
     not_bits = error.what();
   }
   try {
-    Description description = describe_table(path, table);
+    Description description = describe_table(arguments, path, table);
     const bool one_column = description.size() == 3;
     if (one_column) run.note("not read as bit vectors: " + not_bits);
     return description;
@@ -117,10 +139,11 @@ Description describe_file(const Run& run, const std::string& path) {
 }
 
 void run_info(Run& run) {
-  for (const char* name : {"--format", "--bits", "--column", "--table", "--columns", "--id"}) {
+  for (const char* name : {"--format", "--bits", "--column", "--table", "--columns", "--id", "--frame"}) {
     run.arguments().need(name, {"FILE"});
   }
-  for (const char* name : {"--table", "--columns"}) run.arguments().exclude(name, {"--format", "--bits", "--column"});
+  for (const char* name : {"--table", "--columns", "--frame"})
+    run.arguments().exclude(name, {"--format", "--bits", "--column"});
   run.ranks().agree([&] {
     if (!run.ranks().is_root()) return;
     const std::optional<std::string> path = run.arguments().text("FILE");
@@ -144,7 +167,8 @@ Command info_command() {
                       {"--column", "NAME", "Take the vectors from this column of a CSV or TSV."},
                       {"--table", "", "Read it as a table, even if it could be bit vectors."},
                       {"--columns", "A,B,...", "Read it as a table with these columns."},
-                      {"--id", "COLUMN", "The column that labels the rows."}},
+                      {"--id", "COLUMN", "The column that labels the rows."},
+                      frame_option()},
           .run = run_info};
 }
 

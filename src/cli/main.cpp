@@ -6,6 +6,7 @@
 #include "everypair/cli/long_run.hpp"
 #include "everypair/cli/run.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/io/read/signatures.hpp"
 #include "everypair/sweep/launch.hpp"
 
 namespace {
@@ -13,11 +14,27 @@ namespace {
 using everypair::Error;
 using namespace everypair::detail;
 
+// A VCF, say, may serve as a plain table, so its format is named only where the run is refused.
+void run_naming_formats(Run& run) {
+  try {
+    run.line().command->run(run);
+  } catch (const Error& error) {
+    const Arguments& arguments = run.arguments();
+    const bool knows_layout = arguments.has("--columns") || arguments.has("--column") || arguments.has("--format");
+    if (error.cause() != Error::Cause::bad_input || knows_layout || !run.ranks().is_root()) throw;
+    for (const char* input : {"TABLE", "FILE", "--queries"}) {
+      const std::string format = explain_foreign_format(arguments.text(input).value_or(""));
+      if (!format.empty()) refuse("{}. {}", error.what(), format);
+    }
+    throw;
+  }
+}
+
 void run_command(std::vector<std::string> words, Ranks& ranks, const Stopwatch& since_start) {
   CommandLine line = parse_command_line(std::move(words), ranks);
   if (line.command != nullptr) {
     Run run(std::move(line), ranks, since_start);
-    run.line().command->run(run);
+    run_naming_formats(run);
   } else if (ranks.is_root()) {
     std::fputs(line.answer.c_str(), stdout);
   }

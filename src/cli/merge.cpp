@@ -3,6 +3,7 @@
 #include "everypair/cli/run.hpp"
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/io/output_warnings.hpp"
 #include "everypair/io/part_set.hpp"
 
 namespace everypair::detail {
@@ -41,6 +42,8 @@ void merge_parts(Run& run, const Context& context, const std::vector<std::string
   fold->finish();
   const Result result = fold->result();
   run.announce(result);
+  const Result shown = parts.streams() ? Result{parts.stream_shape()} : result;
+  for (const std::string& warning : output_warnings(output, shown, parts.presentation())) run.warn(warning);
 
   Provenance provenance = run.provenance();
   provenance["parts"] = std::to_string(paths.size());

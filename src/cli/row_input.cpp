@@ -8,6 +8,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "everypair/cli/frames.hpp"
 #include "everypair/cli/memory.hpp"
 #include "everypair/cli/runtime.hpp"
 #include "everypair/core/fail.hpp"
@@ -66,25 +67,29 @@ Range parse_range(const std::string& text) {
 
 std::vector<Option> row_command_options(std::vector<Option> own) {
   own.insert(own.begin(),
-             {"TABLE", "", "Text, .npy or HDF5; - for standard input. Left out with --grid.", Option::Kind::input});
+             {"TABLE", "", "Text, XYZ, a LAMMPS dump, .npy, .npz or HDF5; - for standard input. Left out with --grid.",
+              Option::Kind::input});
   own.insert(own.end(), {{"--grid", "x=START:STOP[:STEP]",
                           "In place of a table, every combination of these ranges, never stored. STOP is left out. "
                           "Repeatable; the last varies fastest.",
                           Option::Kind::repeatable},
                          {"--columns", "a,b,c", "Name the table's columns, in order."},
-                         {"--id", "COLUMN", "Label the rows by this column."}});
+                         {"--id", "COLUMN", "Label the rows by this column."},
+                         frame_option()});
   for (const Option& option : formula_options()) own.push_back(option);
   return own;
 }
 
 RowInput::RowInput(Run& run) : run_(run) {
   const Arguments& arguments = run.arguments();
-  arguments.exclude("--grid", {"TABLE", "--columns", "--id"});
+  arguments.exclude("--grid", {"TABLE", "--columns", "--id", "--frame"});
   if (arguments.has("TABLE")) {
     const TableOptions options{.columns = arguments.list("--columns"),
                                .id = arguments.text("--id").value_or(""),
-                               .warn = [&run](const std::string& warning) { run.warn_from_any_rank(warning); }};
+                               .warn = [&run](const std::string& warning) { run.warn_from_any_rank(warning); },
+                               .frame = frame_of(arguments)};
     table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
+    check_has_frames(arguments, *table_);
     names_ = table_->names();
     return;
   }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "everypair/cli/binding.hpp"
+#include "everypair/cli/frames.hpp"
 #include "everypair/cli/sum_function.hpp"
 #include "everypair/cli/sum_tables.hpp"
 #include "everypair/cli/task.hpp"
@@ -15,6 +16,7 @@ namespace {
 SumOptions sum_options_of(const Arguments& arguments) {
   arguments.exclude("--queries", {"--mirror", "--self", "--skip-lower-index"});
   arguments.need("--query-columns", {"--queries"});
+  arguments.need("--query-frame", {"--queries"});
   arguments.need("--one-based", {"--skip", "--skip-lower-index", "--drop", "--only"});
   SumOptions options{
       .mirror = static_cast<Mirror>(arguments.choice("--mirror", {"swap", "minus", "plus"}).value_or(0)),
@@ -38,8 +40,27 @@ double least_square_left_out(double typed_cutoff) {
   return square;
 }
 
+// One for each axis.
+std::vector<double> box_lengths(const std::vector<std::string>& typed, const PairBinding& binding,
+                                const PairTable& input) {
+  if (typed.size() == 1 && typed.front() == "file") {
+    return cell_lengths(*input.file, input.path, std::span(binding.names.inputs).first(binding.axes));
+  }
+  if (typed.size() != 1 && std::ssize(typed) != binding.axes) {
+    refuse("--box needs one length, or one for each of the {} columns of the position, not {}", binding.axes,
+           typed.size());
+  }
+  std::vector<double> lengths(binding.axes);
+  for (int axis = 0; axis < binding.axes; ++axis) {
+    lengths[axis] = parse_number(typed[typed.size() == 1 ? 0 : axis], "--box");
+    if (lengths[axis] <= 0) refuse("--box needs lengths above 0, not {}", lengths[axis]);
+  }
+  return lengths;
+}
+
 // The parameters that come before the named ones.
-std::vector<double> geometry_parameters(const Arguments& arguments, const PairBinding& binding) {
+std::vector<double> geometry_parameters(const Arguments& arguments, const PairBinding& binding,
+                                        const PairTable& input) {
   std::vector<double> parameters(first_named_parameter(binding.names.dimensions), 0);
   parameters[kCutoffParameter] = std::numeric_limits<double>::quiet_NaN();
   const std::optional<double> cutoff = arguments.number("--cutoff");
@@ -49,17 +70,12 @@ std::vector<double> geometry_parameters(const Arguments& arguments, const PairBi
                                                                    : least_square_left_out<double>(*cutoff);
   }
 
-  const std::vector<std::string> lengths = arguments.list("--box");
-  if (lengths.empty()) return parameters;
+  if (arguments.list("--box").empty()) return parameters;
   if (!cutoff && !binding.names.uses_geometry())
     refuse("--box would change nothing: the formula uses none of r, r2, dx, ...");
-  if (lengths.size() != 1 && std::ssize(lengths) != binding.axes) {
-    refuse("--box needs one length, or one for each of the {} columns of the position, not {}", binding.axes,
-           lengths.size());
-  }
+  const std::vector<double> lengths = box_lengths(arguments.list("--box"), binding, input);
   for (int axis = 0; axis < binding.axes; ++axis) {
-    const double length = parse_number(lengths[lengths.size() == 1 ? 0 : axis], "--box");
-    if (length <= 0) refuse("--box needs lengths above 0, not {}", length);
+    const double length = lengths[axis];
     if (cutoff && *cutoff > length / 2) refuse("--cutoff {} is more than half the box length {}", *cutoff, length);
     if (std::isinf(length)) continue;
     parameters[box_parameter(axis)] = length;
@@ -106,7 +122,7 @@ std::shared_ptr<const SumProblem> read_sum_problem(Run& run, Presentation& prese
   if (may_be_prebuilt && request.dimensions == kBuiltinDimensions) request = as_prebuilt(request);
   problem->fields = fields_of(function.formula, binding, request);
   problem->outputs = static_cast<int>(function.formula.outputs.size());
-  std::vector<double> parameters = geometry_parameters(arguments, binding);
+  std::vector<double> parameters = geometry_parameters(arguments, binding, input.input());
   parameters.insert(parameters.end(), binding.parameters.begin(), binding.parameters.end());
 
   LeafValues values = input.read(binding, *problem, presentation);
@@ -127,15 +143,17 @@ void run_sum(Run& run) {
 Command sum_command() {
   using Kind = Option::Kind;
   std::vector<Option> options{
-      {"TABLE", "", "CSV, TSV or other text (also compressed, or -), .npy, file.npz:name or file.h5:/path.",
+      {"TABLE", "", "Text, XYZ or a LAMMPS dump (also compressed, or -), .npy, file.npz:name or file.h5:/path.",
        Kind::input},
       {"--pair", "NAME|FORMULA",
        "A built-in (see `everypair formulas`), a formula in q_i, q_j, r, r2, dx, ..., or @FILE."},
       {"--columns", "a,b,c", "Name the table's columns, in order."},
       {"--id", "COLUMN", "Label the rows by this column."},
+      frame_option(),
       {"--position", "a,b,...|all", "The columns that give r, r2 and dx (default: those of x, y, z that exist)."},
       {"--queries", "FILE", "Let i run over this table, and j over TABLE.", Kind::input},
       {"--query-columns", "a,b,c", "Name the columns of the queries (default: as --columns)."},
+      {"--query-frame", "N", "The frame of the queries (default: as --frame)."},
       {"--mirror", "swap|minus|plus", "What row j receives from a pair i > j: f(j, i) (default), -f(i, j) or f(i, j)."},
       {"--skip", "FILE", "Leave out these pairs: two row numbers a line.", Kind::input},
       {"--skip-lower-index", "FILE", "Leave out these pairs, given as i(i-1)/2 + j.", Kind::input},
@@ -144,7 +162,8 @@ Command sum_command() {
       {"--only", "FILE", "Visit these pairs alone.", Kind::input},
       {"--one-based", "", "Numbers in those files start at 1."},
       {"--self", "", "Each row also receives f(i, i), and the total half of it."},
-      {"--box", "L[,L,L]", "Take the nearest image in a periodic box; inf leaves an axis open."},
+      {"--box", "L[,L,L]|file",
+       "Take the nearest image in a periodic box, or in TABLE's cell; inf leaves an axis open."},
       {"--cutoff", "R", "Leave out pairs with r >= R, which is at most half the box."},
       {"--forces", "", "Add fx, fy, fz: minus the gradient of the total by position."},
       {"--grad", "a,b|all", "Add d_a, d_b: the gradient of the total by those columns."},

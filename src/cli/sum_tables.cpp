@@ -6,6 +6,7 @@
 #include <map>
 
 #include "everypair/cli/binding.hpp"
+#include "everypair/cli/frames.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/rounding.hpp"
 
@@ -71,11 +72,16 @@ SumTables::SumTables(Run& run) : run_(run) {
   // With queries, theirs are the only labels in the result, so either table may be without the column of --id.
   TableOptions options{arguments.list("--columns"), queries ? "" : id};
   options.warn = [&run](const std::string& message) { run.warn(message); };
+  options.frame = frame_of(arguments);
   input_file_ = std::make_unique<TableFile>(path, options, run.ranks());
   input_ = {path, input_file_.get(), id.empty() ? input_file_->id_column() : input_file_->find(id)};
-  if (!queries) return;
+  if (!queries) {
+    check_has_frames(arguments, *input_file_);
+    return;
+  }
 
   if (arguments.has("--query-columns")) options.columns = arguments.list("--query-columns");
+  if (arguments.has("--query-frame")) options.frame = frame_of(arguments, "--query-frame");
   options.id = id;
   try {
     query_file_ = std::make_unique<TableFile>(*queries, options, run.ranks());
@@ -84,6 +90,8 @@ SumTables::SumTables(Run& run) : run_(run) {
     options.id.clear();
     query_file_ = std::make_unique<TableFile>(*queries, options, run.ranks());
   }
+  check_has_frames(arguments, *query_file_, "--query-frame");
+  if (!query_file_->trajectory()) check_has_frames(arguments, *input_file_);
   queries_ = {*queries, query_file_.get(), query_file_->id_column()};
 }
 

@@ -12,6 +12,7 @@
 #include "everypair/cli/report.hpp"
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/io/output_warnings.hpp"
 #include "everypair/sweep/schedule.hpp"
 
 namespace everypair::detail {
@@ -205,6 +206,8 @@ class Performance {
   void write_whole(const Provenance& provenance) const {
     const Result result = job_->fold().result();
     run_.announce(result);
+    const Result shown = output_ ? Result{*job_->stream()} : result;
+    for (const std::string& warning : output_warnings(path_, shown, task_.presentation)) run_.warn(warning);
     if (output_ || (task_.draw && task_.draw(result))) return;
     write_result(path_, result, task_.presentation, provenance);
   }

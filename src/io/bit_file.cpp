@@ -5,7 +5,11 @@
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/fasta_file.hpp"
+#include "everypair/io/read/hex_or_sequences.hpp"
+#include "everypair/io/read/phylip_file.hpp"
+#include "everypair/io/read/sequence_records.hpp"
 #include "everypair/io/read/text_layout.hpp"
+#include "everypair/io/read/trajectory.hpp"
 #include "everypair/io/read/vector_file.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
@@ -125,21 +129,32 @@ class BitReader {
       const BitOptions options = input ? options_for_queries(options_, has_field) : options_;
       return read_vector_array(std::move(opened.array), options, warn);
     }
+    const bool is_guessed = !options_.format && options_.column.empty() && options_.id.empty();
+    if (const TrajectoryFormat* atoms = is_guessed ? find_trajectory_format(opened.text.value()) : nullptr) {
+      refuse("{}: this is a table of atoms in {} format, which sum, eval and top read", opened.text->name(),
+             atoms->name);
+    }
     LineReader lines(std::move(opened.text).value());
     if (options_.format == BitFormat::packed)
       refuse("{}: `packed` is for .npy and HDF5, and this is text", lines.name());
     const std::vector<Line> sample = lines.sample();
-    const bool holds_sequences = options_.format ? options_.format == BitFormat::fasta : is_fasta(sample);
+    const bool holds_phylip = (is_guessed || options_.format == BitFormat::fasta) && is_phylip(sample);
+    const bool holds_sequences =
+        options_.format ? options_.format == BitFormat::fasta : holds_phylip || is_fasta(sample);
     check_kind(lines.name(), holds_sequences, input);
     if (holds_sequences) {
       if (!alignment_) alignment_ = std::make_unique<Alignment>(options_.all_sites);
-      return {lines.name(), BitFormat::fasta, {{}, read_fasta(lines, *alignment_, warn)}};
+      if (input == nullptr) result_.is_phylip = holds_phylip;
+      return {
+          lines.name(), BitFormat::fasta, {{}, (holds_phylip ? read_phylip : read_fasta)(lines, *alignment_, warn)}};
     }
     std::optional<BitFormat> if_unsure;
     if (input && (input->format == BitFormat::hex || input->format == BitFormat::uint64)) if_unsure = input->format;
     const auto has_column = [&](const std::string& name) { return has_cell(sample, name); };
-    return read_vector_text(lines, sample, input ? options_for_queries(options_, has_column) : options_, if_unsure,
-                            warn);
+    VectorFile file =
+        read_vector_text(lines, sample, input ? options_for_queries(options_, has_column) : options_, if_unsure, warn);
+    if (is_guessed && input == nullptr && file.format == BitFormat::hex) refuse_sequences_as_hex(file, sample);
+    return file;
   }
 
   void check_kind(const std::string& file, bool holds_sequences, const VectorFile* input) const {
@@ -231,6 +246,7 @@ BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& r
   const State state = ranks.from_root([&] {
     inputs = BitReader(options).read(path);
     State saved{{"format", Array::scalar(static_cast<std::uint8_t>(inputs.format))},
+                {"is_phylip", Array::scalar<std::uint8_t>(inputs.is_phylip)},
                 {"warnings", pack_texts(inputs.warnings)}};
     nest(saved, "input", save_bit_set(inputs.input));
     if (inputs.queries) nest(saved, "queries", save_bit_set(*inputs.queries));
@@ -239,6 +255,7 @@ BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& r
   ranks.agree([&] {
     if (ranks.is_root()) return;
     inputs.format = static_cast<BitFormat>(scalar<std::uint8_t>(state, "format"));
+    inputs.is_phylip = scalar<std::uint8_t>(state, "is_phylip") != 0;
     inputs.warnings = unpack_texts(entry(state, "warnings"));
     inputs.input = restore_bit_set(unnest(state, "input"));
     if (options.queries || options.query) inputs.queries = restore_bit_set(unnest(state, "queries"));

@@ -28,7 +28,8 @@ struct BitOptions {
 
 // Input and queries have one width and one order of bits.
 struct BitInputs {
-  BitFormat format = BitFormat::bits;  // of the input
+  BitFormat format = BitFormat::bits;  // of the input; `fasta` for all sequences
+  bool is_phylip = false;
   BitSet input;
   std::optional<BitSet> queries;
   std::vector<std::string> warnings;

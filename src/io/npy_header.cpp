@@ -1,18 +1,22 @@
 // Parses the Python dictionary at the start of a .npy file.
 #include "everypair/io/npy_header.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
+#include <utility>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/io/input_limits.hpp"
+#include "everypair/io/read/utf8.hpp"
 
 namespace everypair::detail {
 namespace {
 
 class NpyHeaderParser {
  public:
-  NpyHeaderParser(std::string_view text, const std::string& path) : rest_(text), path_(path) {}
+  NpyHeaderParser(std::string_view text, bool is_latin1, const std::string& path)
+      : rest_(text), is_latin1_(is_latin1), path_(path) {}
 
   NpyHeader parse() {
     bool has_order = false;
@@ -66,13 +70,51 @@ class NpyHeaderParser {
     if (quote == '\'') expect("'");
     std::string text;
     while (!rest_.starts_with(quote)) {
-      if (rest_.starts_with('\\')) rest_.remove_prefix(1);
-      if (rest_.empty() || rest_.front() == '\0') damaged();
-      text.push_back(rest_.front());
-      rest_.remove_prefix(1);
+      const char c = take_character();
+      if (c == '\\') {
+        append_utf8(text, take_escape());
+      } else if (is_latin1_) {
+        append_utf8(text, static_cast<unsigned char>(c));
+      } else {
+        text.push_back(c);
+      }
     }
     rest_.remove_prefix(1);
     return text;
+  }
+
+  char take_character() {
+    if (rest_.empty() || rest_.front() == '\0') damaged();
+    return std::exchange(rest_, rest_.substr(1)).front();
+  }
+
+  // What follows a backslash, as Python's repr writes it.
+  std::uint32_t take_escape() {
+    const char c = take_character();
+    const std::size_t digits = c == 'x' ? 2 : c == 'u' ? 4 : c == 'U' ? 8 : 0;
+    if (digits == 0) return c == 't' ? '\t' : c == 'n' ? '\n' : c == 'r' ? '\r' : static_cast<unsigned char>(c);
+    std::uint32_t code = 0;
+    if (rest_.size() < digits ||
+        std::from_chars(rest_.data(), rest_.data() + digits, code, 16).ptr != rest_.data() + digits || code == 0) {
+      damaged();
+    }
+    rest_.remove_prefix(digits);
+    return code;
+  }
+
+  // 'name', or ('title', 'name'), whose title may also be a number.
+  std::string field_name() {
+    if (!accept("(")) return quoted();
+    if (rest_.find_first_of("'\"") < rest_.find(',')) {
+      accept("b");
+      quoted();
+    } else {
+      rest_.remove_prefix(std::min(rest_.find(','), rest_.size()));
+    }
+    expect(",");
+    std::string name = quoted();
+    expect(")");
+    return name;
   }
 
   std::vector<std::int64_t> tuple() {
@@ -121,7 +163,7 @@ class NpyHeaderParser {
     if (!accept("[")) return add({"", element(quoted())}, false);
     while (!accept("]")) {
       expect("(");
-      NpyField field{quoted()};
+      NpyField field{field_name()};
       expect(",");
       if (accept("[")) refuse("{}: the field '{}' has fields of its own; save a flat array", path_, field.name);
       field.element = element(quoted());
@@ -133,6 +175,7 @@ class NpyHeaderParser {
   }
 
   std::string_view rest_;
+  bool is_latin1_;
   const std::string& path_;
   NpyHeader header_;
 };
@@ -153,7 +196,7 @@ NpyHeader parse_npy_header(std::string_view file, const std::string& path) {
   }
   if (start + length > std::ssize(file)) refuse("{}: the file is cut short within its .npy header", path);
 
-  NpyHeaderParser parser(file.substr(start, length), path);
+  NpyHeaderParser parser(file.substr(start, length), version < 3, path);
   NpyHeader header = parser.parse();
   header.data_offset = start + length;
   const std::int64_t promised = parser.product(header.record_bytes, header.shape);

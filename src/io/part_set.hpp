@@ -17,6 +17,7 @@ class PartSet {
   const JobRecord& job() const { return job_; }
   const State& recipe() const { return recipe_; }
   bool streams() const { return stream_.has_value(); }
+  const Shape& stream_shape() const { return stream_.value(); }
   std::int64_t records() const { return stream_ ? stream_->records : 0; }
 
   // The highest that any part was given, so that one part may be run again with a higher limit.

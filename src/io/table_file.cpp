@@ -93,6 +93,23 @@ Array share_column(const Array& column, std::int64_t rows, std::size_t spill_byt
   return shared;
 }
 
+State save_trajectory(const std::optional<TrajectoryInfo>& trajectory) {
+  if (!trajectory) return {};
+  State saved{{"format", Array::text(trajectory->format)}, {"frames", Array::scalar(trajectory->frames)}};
+  if (const auto& cell = trajectory->cell)
+    saved["cell"] = Array::text({reinterpret_cast<const char*>(&*cell), sizeof *cell});
+  return saved;
+}
+
+std::optional<TrajectoryInfo> restore_trajectory(const State& saved) {
+  if (saved.empty()) return std::nullopt;
+  TrajectoryInfo trajectory{text(saved, "format"), scalar<std::int64_t>(saved, "frames")};
+  if (saved.contains("cell")) {
+    entry(saved, "cell").as_text().copy(reinterpret_cast<char*>(&trajectory.cell.emplace()), sizeof(PeriodicCell));
+  }
+  return trajectory;
+}
+
 }  // namespace
 
 struct TableFile::Reader {
@@ -104,6 +121,7 @@ struct TableFile::Reader {
   std::vector<std::string> names;
   ColumnIndex index;
   int id_column = -1;
+  std::optional<TrajectoryInfo> trajectory;
   TableRead read;
 
   Table read_everywhere() {
@@ -133,14 +151,17 @@ TableFile::TableFile(const std::string& path, const TableOptions& options, Ranks
     : reader_(new Reader{path, options, ranks}) {
   const State state = ranks.from_root([&] {
     reader_->table = open_table(path, options);
-    return State{{"file", Array::text(reader_->table->file)},
-                 {"names", pack_texts(reader_->table->names)},
-                 {"id_column", Array::scalar<std::int32_t>(reader_->table->id_column)}};
+    State saved{{"file", Array::text(reader_->table->file)},
+                {"names", pack_texts(reader_->table->names)},
+                {"id_column", Array::scalar<std::int32_t>(reader_->table->id_column)}};
+    nest(saved, "trajectory", save_trajectory(reader_->table->trajectory));
+    return saved;
   });
   reader_->file = text(state, "file");
   reader_->names = unpack_texts(entry(state, "names"));
   reader_->index = ColumnIndex(reader_->names);
   reader_->id_column = scalar<std::int32_t>(state, "id_column");
+  reader_->trajectory = restore_trajectory(unnest(state, "trajectory"));
 }
 
 TableFile::~TableFile() = default;
@@ -150,6 +171,8 @@ const std::vector<std::string>& TableFile::names() const { return reader_->names
 int TableFile::find(const std::string& name) const { return reader_->index.find(name, reader_->file); }
 
 int TableFile::id_column() const { return reader_->id_column; }
+
+const std::optional<TrajectoryInfo>& TableFile::trajectory() const { return reader_->trajectory; }
 
 Table TableFile::read(const std::vector<ColumnRequest>& requests, const TableFile* groups_as) {
   reader_->read.requests = requests;

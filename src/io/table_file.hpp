@@ -1,7 +1,9 @@
 // Reads a table of numbers from text, .npy or HDF5.
 #pragma once
+#include <array>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,22 @@ struct TableOptions {
 
   // Columns of text that `stream` has parsed move to temporary files once they are larger than this together.
   std::size_t memory_bytes = std::size_t{1} << 28;
+
+  // Of XYZ or a LAMMPS dump, from 0; -1 is the last. Without it there must be only one. Other files ignore it.
+  std::optional<std::int64_t> frame;
+  bool counts_frames = false;
+};
+
+struct PeriodicCell {
+  std::array<std::array<double, 3>, 3> vectors{};  // a, b and c
+  std::array<bool, 3> is_periodic{};
+};
+
+// What XYZ or a LAMMPS dump holds beside its table.
+struct TrajectoryInfo {
+  std::string format;
+  std::int64_t frames = 0;           // where they were counted
+  std::optional<PeriodicCell> cell;  // of the chosen frame
 };
 
 struct ColumnRequest {
@@ -57,6 +75,9 @@ class TableFile {
 
   // The column that labels the rows, or -1. Without one, pandas's index or R's row names may still give ids.
   int id_column() const;
+
+  // Unset for other formats.
+  const std::optional<TrajectoryInfo>& trajectory() const;
 
   // `groups_as` is a table that was read before, whose codes for groups this one must share.
   Table read(const std::vector<ColumnRequest>& requests, const TableFile* groups_as = nullptr);

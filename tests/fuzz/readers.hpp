@@ -36,11 +36,14 @@ void unless_refused(Action action) {
 }
 
 // `choices` picks the options.
-inline void read_as_table(const std::string& path, std::size_t choices) {
+inline void read_as_table(const std::string& path, std::size_t choices, TableOptions options = {}) {
   unless_refused([&](Ranks& alone) {
-    TableFile file(path, {.id = choices % 5 == 0 ? "x" : ""}, alone);
+    if (choices % 5 == 0) options.id = "x";
+    TableFile file(path, options, alone);
     std::vector<ColumnRequest> requests;
-    for (int column = 0; column < std::min<int>(4, std::ssize(file.names())); ++column) {
+    const int width = static_cast<int>(file.names().size());
+    for (int column = 0; column < width; ++column) {
+      if (column >= 4 && column < width - 3) continue;
       requests.push_back({column, static_cast<ColumnRequest::As>((choices / 2 + column * (choices / 8)) % 4),
                           choices % 2 == 0 ? Type::f64 : Type::f32});
     }

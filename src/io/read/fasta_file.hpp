@@ -15,7 +15,4 @@ bool is_fasta(const std::vector<Line>& sample);
 // Adds the file's sequences and returns their ids.
 Labels read_fasta(LineReader& lines, Alignment& alignment, const Warn& warn);
 
-// Adds the sequence of --query.
-void read_query_sequence(std::string_view letters, Alignment& alignment);
-
 }  // namespace everypair::detail

@@ -1,5 +1,6 @@
 // Reads an HDF5 dataset, or a group of datasets, some rows at a time.
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "everypair/core/fail.hpp"
@@ -53,6 +54,20 @@ class StoredField {
     first_ = first;
     count_ = count;
     return values_;
+  }
+
+  // The name of a filter of the dataset that this HDF5 library lacks; else empty.
+  std::string missing_filter() const {
+    const hdf5::Handle creation(H5Dget_create_plist(dataset_));
+    for (int index = 0; index < H5Pget_nfilters(creation); ++index) {
+      std::array<char, 32> name{};
+      const H5Z_filter_t filter =
+          H5Pget_filter2(creation, index, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+      if (filter < 0 || H5Zfilter_avail(filter) > 0) continue;
+      constexpr H5Z_filter_t kLzf = 32000;
+      return filter == kLzf ? "LZF" : fmt::format("filter {}, {}", filter, shown(name.data()));
+    }
+    return {};
   }
 
  private:
@@ -122,6 +137,12 @@ class Hdf5File : public ArrayFile {
     try {
       return stored_[field].read(first, count);
     } catch (const hdf5::Failure& failure) {
+      if (const std::string filter = stored_[field].missing_filter(); !filter.empty()) {
+        refuse(
+            "{}: it is compressed by {}, which this HDF5 library lacks; save it with gzip or as .npy, as by: python -c "
+            "\"import h5py, numpy; numpy.save('out.npy', h5py.File('FILE')['NAME'])\"",
+            name, filter);
+      }
       refuse("{}: cannot read the rows from {} on: {}", name, first, failure.what());
     }
   }

@@ -43,7 +43,7 @@ bool LineReader::fill() {
   const std::size_t zero = unread_.find('\0', kept);
   if (zero != unread_.npos) {
     refuse_at(lines_seen_ + 1 + std::count(start, start + zero, line_end_),
-              "a zero byte, so this is not text: it may be binary, UTF-16, or compressed by another program than gzip");
+              "a zero byte, so this is not text: it may be binary, UTF-16, or compressed in an unknown way");
   }
   return added > 0;
 }

@@ -93,7 +93,6 @@ std::vector<std::string> array_names(const std::vector<std::string>& members, co
   for (const std::string& member : members) {
     if (member.ends_with(kNpyEnding)) names.push_back(member.substr(0, member.size() - kNpyEnding.size()));
   }
-  if (members.empty()) refuse("{}: the zip archive is empty", file);
   if (names.empty()) refuse("{}: this is a zip archive with no .npy in it", file);
   return names;
 }

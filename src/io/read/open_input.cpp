@@ -3,6 +3,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/array_file.hpp"
+#include "everypair/io/read/signatures.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -23,7 +24,11 @@ std::size_t find_inner_path(const std::string& path) {
   return colon;
 }
 
-bool is_zip(const ByteStream& stream) { return stream.starts_with("PK\x03\x04") || stream.starts_with("PK\x05\x06"); }
+// A zip archive starts with the name of its first member.
+bool is_npz(const ByteStream& stream) {
+  return stream.starts_with("PK\x03\x04") &&
+         (stream.name().ends_with(".npz") || stream.head().find(".npy") != std::string::npos);
+}
 
 }  // namespace
 
@@ -34,15 +39,16 @@ OpenedInput open_input(const std::string& path, bool wants_field, const Warn& wa
   const std::string inner_path = has_inner_path ? path.substr(colon + 1) : "";
 
   ByteStream stream = ByteStream::open(file, warn);
-  if (is_zip(stream)) return {open_npz(stream.read_all(), stream.name(), inner_path, wants_field)};
+  if (is_npz(stream)) return {open_npz(stream.read_all(), stream.name(), inner_path, wants_field)};
   if (stream.starts_with(kNpyMagic) && !has_inner_path) {
     OpenedInput input{open_npy(stream.read_all(), stream.name())};
     input.array->is_shared = stream.is_plain_file();
     return input;
   }
-  if (file.ends_with(".npz")) refuse("{}: this does not start as a .npz file does", file);
   // An HDF5 file may start with a block of its user's.
-  if (has_inner_path || stream.starts_with(kHdf5Magic) || file.ends_with(".h5") || file.ends_with(".hdf5")) {
+  const bool is_named_hdf5 =
+      file.ends_with(".h5") || file.ends_with(".hdf5") || (has_inner_path && !file.ends_with(".npz"));
+  if (stream.starts_with(kHdf5Magic) || is_named_hdf5) {
     if (!stream.is_plain_file()) {
       refuse("{}: HDF5 cannot be read from a pipe or through gzip and the like; save it as a plain file",
              stream.name());
@@ -50,6 +56,8 @@ OpenedInput open_input(const std::string& path, bool wants_field, const Warn& wa
     return {open_hdf5(file, inner_path, wants_field)};
   }
   if (file.ends_with(".npy")) refuse("{}: this does not start as a .npy file does", file);
+  if (file.ends_with(".npz")) refuse("{}: this does not start as a .npz file does", file);
+  refuse_foreign_format(stream);
   return {nullptr, std::move(stream)};
 }
 

@@ -1,10 +1,12 @@
-// What tables of all formats share: the names of their columns.
+// What tables of all formats share: the names of their columns, and the choice of a reader.
 #include "everypair/io/read/table_reader.hpp"
 
 #include <set>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/phylip_file.hpp"
+#include "everypair/io/read/trajectory.hpp"
 
 namespace everypair::detail {
 
@@ -34,8 +36,15 @@ void TableReader::name_columns(std::vector<std::string> header, int count, const
 
 std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options) {
   OpenedInput input = open_input(path, false, options.warn);
-  return input.text ? open_text_table(std::move(*input.text), options)
-                    : open_array_table(std::move(input.array), options);
+  if (!input.text) return open_array_table(std::move(input.array), options);
+  if (const TrajectoryFormat* format = find_trajectory_format(*input.text)) {
+    return open_frame(std::move(*input.text), *format, options);
+  }
+  LineReader lines(std::move(*input.text));
+  const std::vector<Line> sample = lines.sample();
+  if (options.columns.empty() && is_phylip(sample)) refuse("{}: this is PHYLIP, and no table of numbers", lines.name());
+  TextLayout layout = find_layout(sample, lines, options.warn);
+  return open_text_table(std::move(lines), std::move(layout), options);
 }
 
 }  // namespace everypair::detail

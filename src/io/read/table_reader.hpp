@@ -8,6 +8,7 @@
 
 #include "everypair/io/read/array_file.hpp"
 #include "everypair/io/read/text_columns.hpp"
+#include "everypair/io/read/text_layout.hpp"
 #include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
@@ -37,13 +38,14 @@ class TableReader {
   std::string file;  // for messages
   std::vector<std::string> names;
   int id_column = -1;
+  std::optional<TrajectoryInfo> trajectory;
 
  protected:
   // `header` is empty where the file names no columns.
   void name_columns(std::vector<std::string> header, int count, const TableOptions& options);
 };
 
-std::unique_ptr<TableReader> open_text_table(ByteStream stream, const TableOptions& options);
+std::unique_ptr<TableReader> open_text_table(LineReader lines, TextLayout layout, const TableOptions& options);
 std::unique_ptr<TableReader> open_array_table(std::unique_ptr<ArrayFile> array, const TableOptions& options);
 std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options);
 

@@ -13,10 +13,8 @@ namespace {
 
 class TextTable : public TableReader {
  public:
-  TextTable(ByteStream stream, const TableOptions& options)
-      : lines_(std::move(stream)),
-        rows_(lines_, find_layout(lines_.sample(), lines_, options.warn), options.warn),
-        warn_(options.warn) {
+  TextTable(LineReader lines, TextLayout found, const TableOptions& options)
+      : lines_(std::move(lines)), rows_(lines_, std::move(found), options.warn), warn_(options.warn) {
     file = lines_.name();
     const TextLayout& layout = rows_.layout();
     if (layout.width == 1 && !layout.header.empty() && layout.header.front().starts_with('>')) {
@@ -198,8 +196,8 @@ class TextTable : public TableReader {
 
 }  // namespace
 
-std::unique_ptr<TableReader> open_text_table(ByteStream stream, const TableOptions& options) {
-  return std::make_unique<TextTable>(std::move(stream), options);
+std::unique_ptr<TableReader> open_text_table(LineReader lines, TextLayout layout, const TableOptions& options) {
+  return std::make_unique<TextTable>(std::move(lines), std::move(layout), options);
 }
 
 }  // namespace everypair::detail

@@ -52,18 +52,6 @@ char* put_label(const Labels* cells, std::int64_t row, char* out) {
   return std::copy(label.begin(), label.end(), out);
 }
 
-// A signed number is no formula, and must stay a number.
-bool spreadsheet_would_run(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(' ');
-  if (start == std::string_view::npos) return false;
-  const char lead = text[start];
-  if (lead != '+' && lead != '-') return lead == '=' || lead == '@' || lead == '\t' || lead == '\r';
-  const std::string_view rest = text.substr(start + 1);
-  double number = 0;
-  return rest.find_first_of("0123456789.") != 0 ||
-         std::from_chars(rest.data(), rest.data() + rest.size(), number).ptr != rest.data() + rest.size();
-}
-
 class TextContainer final : public Container {
  public:
   TextContainer(std::string header, std::int64_t size) : header_(std::move(header)), size_(size) {}
@@ -87,6 +75,18 @@ class TextContainer final : public Container {
 };
 
 }  // namespace
+
+// A signed number is no formula, and must stay a number.
+bool spreadsheet_would_run(std::string_view text) {
+  const std::size_t start = text.find_first_not_of(' ');
+  if (start == std::string_view::npos) return false;
+  const char lead = text[start];
+  if (lead != '+' && lead != '-') return lead == '=' || lead == '@' || lead == '\t' || lead == '\r';
+  const std::string_view rest = text.substr(start + 1);
+  double number = 0;
+  return rest.find_first_of("0123456789.") != 0 ||
+         std::from_chars(rest.data(), rest.data() + rest.size(), number).ptr != rest.data() + rest.size();
+}
 
 TextFormat::TextFormat(OutputFormat format, Shape shape, const Presentation& presentation)
     : separator_(format == OutputFormat::csv ? ',' : '\t'), shape_(std::move(shape)) {

@@ -12,6 +12,9 @@
 
 namespace everypair::detail {
 
+// Whether a cell of CSV needs a leading apostrophe to stay text.
+bool spreadsheet_would_run(std::string_view text);
+
 // For the layouts `records` and `matrix`.
 class TextFormat {
  public:
