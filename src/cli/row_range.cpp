@@ -28,17 +28,17 @@ SampledRows sample_table(RowSource& source, std::size_t inputs) {
     std::vector<double>& values = sampled.emplace_back(inputs);
     for (std::size_t k = 0; k < inputs; ++k) values[k] = number_at(columns[k], row);
   };
-  std::vector<MagnitudeSample> magnitudes(inputs);
+  std::vector<MagnitudeScan> scans(inputs);
   const RowNumbers spread = spread_over(source.rows(), kSpreadRows);
   auto next = spread.begin();
   for (std::int64_t first = 0; first < source.rows(); first += kScannedAtOnce) {
     const std::int64_t count = std::min(kScannedAtOnce, source.rows() - first);
     const std::vector<Array> columns = source.read(first, count);
-    for (std::size_t k = 0; k < inputs; ++k) magnitudes[k].add(first, columns[k]);
+    for (std::size_t k = 0; k < inputs; ++k) scans[k].add(first, columns[k]);
     for (; next != spread.end() && *next < first + count; ++next) take(columns, *next - first);
   }
-  for (const MagnitudeSample& sample : magnitudes) {
-    for (const std::int64_t row : sample.rows(kRowsPerColumn)) take(source.read(row, 1), 0);
+  for (const MagnitudeScan& scan : scans) {
+    for (const std::int64_t row : scan.sample().rows(kRowsPerColumn)) take(source.read(row, 1), 0);
   }
   return sampled;
 }

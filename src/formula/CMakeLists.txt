@@ -4,6 +4,8 @@ include(toolchain.cmake)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 everypair_plain_layer(everypair_formula ${sources} ${CMAKE_CURRENT_BINARY_DIR}/toolchain_values.cpp)
 target_compile_options(everypair_formula PRIVATE $<$<CONFIG:Release>:-O1>)
+# This one passes over every row.
+set_source_files_properties(samples.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 target_link_libraries(everypair_formula PUBLIC everypair_sweep PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(generate_builtins generator/main.cpp)

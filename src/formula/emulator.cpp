@@ -136,10 +136,8 @@ long double RangeLoss::share(const Channel& channel) const {
   return channel.error > 2 * least_normal(single_) ? 1 : 0;
 }
 
-long double RangeLoss::tolerance() const {
-  constexpr long double kRoundings = 32;
-  return kRoundings * (single_ ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon());
-}
+// The bound that docs/accuracy.md gives for adding up.
+long double RangeLoss::tolerance() const { return single_ ? 1e-5L : 1e-14L; }
 
 bool RangeLoss::matters() const {
   return std::ranges::any_of(channels_, [&](const Channel& channel) { return share(channel) > tolerance(); });

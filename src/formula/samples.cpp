@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 namespace everypair::detail {
 
@@ -40,6 +41,38 @@ RowNumbers MagnitudeSample::rows(std::int64_t count) const {
   return chosen;
 }
 
+constexpr std::int64_t kScannedBlock = 1024;
+
+// In short integers, so that the loop is vectorised.
+template <class Real>
+bool MagnitudeScan::take_bounds(const Real* block) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+  constexpr int kShift = 8 * sizeof(Real) - 16;
+  std::int16_t least = least_;
+  std::int16_t greatest = greatest_;
+  for (std::int64_t n = 0; n < kScannedBlock; ++n) {
+    const auto size = static_cast<std::int16_t>(std::bit_cast<Bits>(block[n]) >> kShift & kSizeBits);
+    const auto below = static_cast<std::int16_t>((size - 1) & kSizeBits);  // 0 becomes the greatest
+    least = below < least ? below : least;
+    greatest = size > greatest ? size : greatest;
+  }
+  constexpr int kWidest = 40 << (std::numeric_limits<Real>::digits - 1 - kShift);  // a factor of 2^40
+  const bool needed = least != least_ || greatest != greatest_ || greatest - least > kWidest;
+  least_ = least;
+  greatest_ = greatest;
+  return needed;
+}
+
+void MagnitudeScan::add(std::int64_t first, const Array& column) {
+  for (std::int64_t start = 0; start < column.size(); start += kScannedBlock) {
+    const Array block = column.slice(start, std::min(kScannedBlock, column.size() - start));
+    const bool needed =
+        block.size() < kScannedBlock || (block.type() == Type::f32 ? take_bounds(block.as<const float>().data())
+                                                                   : take_bounds(block.as<const double>().data()));
+    if (needed) sample_.add(first + start, block);
+  }
+}
+
 RowNumbers spread_over(std::int64_t size, std::int64_t count) {
   count = std::clamp<std::int64_t>(count, 0, size);
   RowNumbers numbers(count);
@@ -68,11 +101,18 @@ double InputRows::distance(std::int64_t row, const InputRows& others, std::int64
 RowNumbers InputRows::nearest(const InputRows& others, std::int64_t other, std::size_t count,
                               const std::function<bool(std::int64_t)>& allowed) const {
   std::vector<std::pair<double, std::int64_t>> found;  // ascending
+  // The first axis alone rules out nearly all rows. Without one that varies, it rules out none.
+  const bool filters = !axes_.empty() && std::ssize(columns_[axes_[0]]) == rows_;
+  const double* const first_axis = filters ? columns_[axes_[0]].data() : nullptr;
+  const double origin = filters ? others.at(other, axes_[0]) : 0;
+  double threshold = std::numeric_limits<double>::infinity();
   for (std::int64_t row = 0; row < rows_; ++row) {
+    if (filters && std::abs(first_axis[row] - origin) >= threshold) continue;
     const std::pair candidate(distance(row, others, other), row);
-    if ((found.size() == count && candidate > found.back()) || candidate.first == 0 || !allowed(row)) continue;
+    if (candidate.first >= threshold || candidate.first == 0 || !allowed(row)) continue;
     if (found.size() == count) found.pop_back();
     found.insert(std::ranges::upper_bound(found, candidate), candidate);
+    if (found.size() == count) threshold = found.back().first;
   }
   RowNumbers rows(found.size());
   std::ranges::transform(found, rows.begin(), [](const auto& entry) { return entry.second; });
@@ -84,23 +124,30 @@ std::optional<std::array<std::int64_t, 2>> close_pair(const InputRows& side_i, c
                                                       const RowPairFilter& counts) {
   constexpr std::size_t kNeighbours = 4;
   const bool one_set = &side_i == &side_j;
-  std::vector<std::pair<double, std::int64_t>> order;  // with queries, their rows are complemented
+  struct Projected {
+    double along;
+    double first_axis;  // spares most pairs a visit to their rows
+    std::int64_t row;   // complemented for a query
+  };
+  std::vector<Projected> order;
   const auto project = [&](const InputRows& side, bool complemented) {
     for (std::int64_t row = 0; row < side.size(); ++row) {
       double along = 0;
       for (const int axis : side.axes()) along = 0.7548776662466927 * along + side.at(row, axis);
-      if (std::isfinite(along)) order.emplace_back(along, complemented ? ~row : row);
+      if (std::isfinite(along)) order.push_back({along, side.at(row, side.axes()[0]), complemented ? ~row : row});
     }
   };
   project(side_j, false);
   if (!one_set) project(side_i, true);
-  std::sort(order.begin(), order.end());
+  std::sort(order.begin(), order.end(),
+            [](const Projected& a, const Projected& b) { return std::tie(a.along, a.row) < std::tie(b.along, b.row); });
 
   std::optional<std::array<std::int64_t, 2>> closest;
   double least = std::numeric_limits<double>::infinity();
   for (std::size_t m = 0; m < order.size(); ++m) {
     for (std::size_t n = m + 1; n < std::min(m + 1 + kNeighbours, order.size()); ++n) {
-      const auto [low, j] = std::minmax(order[m].second, order[n].second);
+      if (std::abs(order[m].first_axis - order[n].first_axis) >= least) continue;
+      const auto [low, j] = std::minmax(order[m].row, order[n].row);
       if (!one_set && (low >= 0 || j < 0)) continue;
       const std::int64_t i = one_set ? low : ~low;
       const double distance = side_i.distance(i, side_j, j);

@@ -26,6 +26,25 @@ class MagnitudeSample {
   std::vector<std::array<Entry, 2>> by_exponent_ = std::vector<std::array<Entry, 2>>(2048);
 };
 
+// A quicker way to sample a long column. It passes over blocks that stay within the magnitudes seen before, unless
+// those are so wide that what lies between them matters.
+class MagnitudeScan {
+ public:
+  void add(std::int64_t first, const Array& column);
+  const MagnitudeSample& sample() const { return sample_; }
+
+ private:
+  // Widens the bounds to hold a block, and returns whether the sample needs that block.
+  template <class Real>
+  bool take_bounds(const Real* block);
+
+  // The upper 16 bits of a number, without its sign.
+  static constexpr std::int16_t kSizeBits = 0x7FFF;
+  std::int16_t least_ = kSizeBits;
+  std::int16_t greatest_ = 0;
+  MagnitudeSample sample_;
+};
+
 // `count` of the numbers below `size`, evenly spread and ascending; all of them if they are no more.
 RowNumbers spread_over(std::int64_t size, std::int64_t count);
 
@@ -58,7 +77,7 @@ class InputRows {
 using RowPairFilter = std::function<bool(std::int64_t, std::int64_t)>;
 
 // A close pair (i, j) that `counts`, apart from coincident ones; the closest, if that stands out from the rest.
-// In one set, both sides are the same object.
+// The sides need an axis. In one set, they are the same object.
 std::optional<std::array<std::int64_t, 2>> close_pair(const InputRows& side_i, const InputRows& side_j,
                                                       const RowPairFilter& counts);
 

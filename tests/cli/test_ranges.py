@@ -48,6 +48,20 @@ def test_forces_of_builtins_in_any_units_need_no_compiler(everypair, name, colum
         assert_allclose(outcome.column("fx"), [-force, force], 1e-6)
 
 
+def test_a_builtin_as_typed_serves_every_option(everypair):
+    path = table("t.csv", x=[0, 1e-18], sigma=[1e-22, 1e-22], epsilon=[1, 1])
+    queries = table("q.csv", x=[-1e-18], sigma=[1e-22], epsilon=[1])
+    for options, values in (
+        ((), [1, 1]),
+        (("--total",), [1]),
+        (("--reduce", "max"), [1, 1]),
+        (("--mirror", "minus"), [-1, 1]),
+        (("--queries", queries), [1 + 1 / 64]),
+    ):
+        outcome = everypair("sum", path, "--pair", "lennard-jones", *SINGLE, *options, env=NO_COMPILER)
+        assert_allclose(outcome.column("value"), -4e-24 * np.array(values), 2e-6)
+
+
 def cloud(rows=3000):
     """Ordinary charges, but for two that are so close that their force over their distance overflows a float."""
     x, y, z = np.random.default_rng(1).uniform(-1e-9, 1e-9, (3, rows)).astype(np.float32).astype(float)
