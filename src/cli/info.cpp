@@ -12,6 +12,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/description.hpp"
+#include "everypair/io/read/signatures.hpp"
 #include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
@@ -116,8 +117,8 @@ Description describe_file(const Run& run, const std::string& path) {
   const TableOptions table{arguments.list("--columns"), bits.id};
   std::error_code unknown;
   const bool reads_once = path == "-" || std::filesystem::is_fifo(path, unknown);
-  if (arguments.has("--table") || arguments.has("--frame") || !table.columns.empty() || reads_once)
-    return describe_table(arguments, path, table);
+  const bool wants_table = arguments.has("--table") || arguments.has("--frame") || !table.columns.empty();
+  if (wants_table || reads_once) return describe_table(arguments, path, table);
   if (auto own = describe_own_file(path)) return std::move(*own);
 
   // Nearly any text passes for a table, so bits come first.
@@ -127,15 +128,22 @@ Description describe_file(const Run& run, const std::string& path) {
   } catch (const Error& error) {
     not_bits = error.what();
   }
+  Description description;
   try {
-    Description description = describe_table(arguments, path, table);
-    const bool one_column = description.size() == 3;
-    if (one_column) run.note("not read as bit vectors: " + not_bits);
-    return description;
+    description = describe_table(arguments, path, table);
   } catch (const Error& error) {
     if (error.what() == not_bits || error.cause() != Error::Cause::bad_input) throw;
     refuse("as a table, {}; as bit vectors, {}", error.what(), not_bits);
   }
+  if (const std::string foreign = explain_foreign_format(path); !foreign.empty()) {
+    const auto is_numeric = [](const auto& line) { return line.first.starts_with("column ") && line.second != "text"; };
+    if (std::ranges::none_of(description, is_numeric))
+      refuse("{} holds neither bit vectors nor a column of numbers", path);
+    run.note("described as a plain table, though " + foreign);
+  }
+  const bool one_column = description.size() == 3;
+  if (one_column) run.note("not read as bit vectors: " + not_bits);
+  return description;
 }
 
 void run_info(Run& run) {

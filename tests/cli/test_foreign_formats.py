@@ -71,6 +71,13 @@ def test_foreign_formats_are_named(everypair, name, content):
         assert name in named[1].split(", which is not read; convert it with: ")[0]
 
 
+def test_info_names_a_format_that_it_describes_as_a_table(everypair):
+    assert "looks like VCF" in everypair("info", write("a.vcf", VCF)).err
+    assert everypair("info", "a.vcf", "--table").err == ""
+    assert "looks like SMILES" in everypair.refuses("info", write("a", "CCO ethanol\nCC=O ethanal\n"))
+    assert "SMILES" not in everypair.refuses("knn", write("atoms", "C 0.5 0.5\nO 1.5 0.5\n"), "-k", 1)
+
+
 def test_conversions_by_awk(everypair):
     for text, job, wanted in [
         (f"REMARK   1\n{PQR_ATOMS}END\n", ("sum", "out.txt", "--pair", "coulomb", "--total"), [["-0.2"]]),

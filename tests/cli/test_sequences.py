@@ -106,6 +106,11 @@ def test_unknown_sites_that_join_clusters_draw_a_warning(everypair, limit):
     assert everypair(*job, stdin=fasta("abn", ["AAAAA" + rest, "CCCCC" + rest, "AAAAANNNNN" + rest[5:]])).err == ""
 
 
+def test_public_alignments_draw_no_warning_of_joined_clusters(everypair, data):
+    for name, limit in itertools.product(["ambig.aln", "relaxed.phy"], [0, 1, 2]):
+        assert "joins" not in everypair("clusters", data / "alignments" / name, "--max-distance", limit).err
+
+
 def test_one_id_in_two_clusters_draws_a_warning(everypair):
     job = ("clusters", write("a.txt", "img 00ff\nother 0f0f\nimg ff00\n"), "--max-distance", 1, "--quiet")
     assert "rows 0 and 2 have one id, 'img'" in everypair(*job).err

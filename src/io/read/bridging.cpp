@@ -46,7 +46,9 @@ std::optional<Bridge> find_bridge(const BitSet& sequences, std::int64_t limit) {
   std::vector<std::int64_t> poor;
   for (std::int64_t row = 0; row < std::ssize(known); ++row) {
     known[row] = count_common(sequences.known, row, row);
-    if (10 * known[row] <= 9 * sequences.known.width) poor.push_back(row);
+    const std::int64_t unknown = sequences.known.width - known[row];
+    const bool was_warned_of = 2 * unknown > sequences.sites;  // by the reader
+    if (10 * unknown >= sequences.known.width && !was_warned_of) poor.push_back(row);
   }
   const auto known_sites = [&](std::int64_t row) { return known[row]; };
   std::ranges::stable_sort(poor, {}, known_sites);
@@ -62,7 +64,7 @@ std::optional<Bridge> find_bridge(const BitSet& sequences, std::int64_t limit) {
     const std::int64_t to_best = snp_distance(sequences, row, best);
     for (const std::int64_t other : near) {
       const std::int64_t apart = snp_distance(sequences, best, other);
-      if (apart > limit && apart > to_best + snp_distance(sequences, row, other))
+      if (apart > limit && apart >= to_best + snp_distance(sequences, row, other) + 2)
         return Bridge{row, best, other, apart};
     }
   }

@@ -14,8 +14,9 @@ struct Bridge {
   std::int64_t distance = 0;  // between those two
 };
 
-// A row within `limit` of two rows that are beyond it, and farther apart than the triangle inequality allows. Only the
-// hundred least known sequences are tried, if they lack a tenth of the sites that vary, so the cost is linear.
+// A row within `limit` of two rows that are beyond it, and at least 2 farther apart than the triangle inequality
+// allows. Only the hundred least known sequences are tried, if they lack a tenth of the sites that vary, so the cost is
+// linear.
 std::optional<Bridge> find_bridge(const BitSet& sequences, std::int64_t limit);
 
 }  // namespace everypair::detail

@@ -87,19 +87,24 @@ bool is_gro(const Head& head) {
          parse_count(atom.substr(15, 5)) && atom[24] == '.' && head.lines[count + 1].number == 3;
 }
 
-bool is_smiles_line(std::string_view line) {
-  const std::string_view word = line.substr(0, line.find_first_of(" \t,"));
+std::string_view first_cell(std::string_view line) { return line.substr(0, line.find_first_of(" \t,")); }
+
+bool starts_with_smiles(std::string_view line) {
+  const std::string_view word = first_cell(line);
   const std::string_view bare = word.substr(0, word.find('['));
   return equal_in_any_case(word, "smiles") ||
          (bare.find_first_not_of("BCNOPSFIlrbcnops0123456789()=#/\\%.-") == bare.npos &&
           word.find_first_of("CNOcn") != word.npos && !is_digit(word.front()));
 }
 
+// Hex and the symbols of elements have letters of SMILES too.
 bool is_smiles(const Head& head) {
+  const auto is_molecule = [](std::string_view line) {
+    const std::string_view word = first_cell(line);
+    return word.size() > 2 && (word.find_first_of("NO(=[") != word.npos || word.find("c1cc") != word.npos);
+  };
   return head.path.ends_with(".smi") || head.path.ends_with(".smiles") ||
-         (head.has_only(is_smiles_line) && head.count_lines([](std::string_view line) {
-           return line.substr(0, line.find_first_of(" \t,")).find_first_of("NO(=[") != line.npos;
-         }) > 0);
+         (head.has_only(starts_with_smiles) && head.count_lines(is_molecule) > 0);
 }
 
 bool ends_in_sequence(std::string_view line) {
@@ -212,7 +217,8 @@ std::vector<Signature> signatures() {
 // Empty where no signature matches.
 std::string describe_format(const ByteStream& stream, bool only_if_never_plain) {
   const Head head{without_compression_ending(stream.name()), stream.head()};
-  for (const Signature& signature : signatures()) {
+  static const std::vector<Signature> kSignatures = signatures();
+  for (const Signature& signature : kSignatures) {
     if (!signature.matches(head) || (only_if_never_plain && !signature.is_never_plain(head))) continue;
     return fmt::format("{} looks like {}, which is not read; convert it with: {}", stream.name(), signature.name,
                        signature.conversion);
