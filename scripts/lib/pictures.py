@@ -1,6 +1,7 @@
 """Reads a histogram or a matrix for scripts/plot, and draws it. A matrix is averaged down row by row."""
 
 import csv
+import gzip
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -93,9 +94,14 @@ def read_npy(path: Path) -> Histogram | Matrix:
     return matrix_of_array("distance" if values.dtype.kind == "u" else "similarity", values)
 
 
+def ending(path: Path) -> str:
+    return "".join(path.suffixes[-2 if path.suffix.lower() == ".gz" else -1 :]).lower()
+
+
 def text_lines(path: Path) -> Iterator[list[str]]:
-    with path.open(newline="", encoding="utf-8", errors="replace") as file:
-        yield from csv.reader(file) if path.suffix.lower() == ".csv" else (line[:-1].split("\t") for line in file)
+    opener: Any = gzip.open if ending(path).endswith(".gz") else open
+    with opener(path, "rt", newline="", encoding="utf-8", errors="replace") as file:
+        yield from csv.reader(file) if ending(path).startswith(".csv") else (line[:-1].split("\t") for line in file)
 
 
 def read_text(path: Path) -> Histogram | Matrix:
@@ -115,10 +121,10 @@ def read_text(path: Path) -> Histogram | Matrix:
 
 
 def read(path: Path) -> Histogram | Matrix:
-    readers = {".h5": read_hdf5, ".npy": read_npy, ".tsv": read_text, ".csv": read_text}
-    if path.suffix.lower() not in readers:
+    readers = {".h5": read_hdf5, ".npy": read_npy, **dict.fromkeys([".tsv", ".csv", ".tsv.gz", ".csv.gz"], read_text)}
+    if ending(path) not in readers:
         raise ValueError(f"the name must end in {', '.join(readers)}")
-    return readers[path.suffix.lower()](path)
+    return readers[ending(path)](path)
 
 
 def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:

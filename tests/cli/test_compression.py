@@ -4,13 +4,14 @@ import bz2
 import gzip
 import lzma
 import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from long_jobs import AT_ONCE
-from program import content, write
+from program import ROOT, content, write
 
 POINTS = np.random.default_rng(1).random((40, 3))
 CODES = np.random.default_rng(2).integers(0, 256, (40, 16), dtype=np.uint8)
@@ -132,6 +133,12 @@ def test_gzipped_output_is_the_same_bytes_however_it_was_run(everypair):
     everypair(*resumable, ranks=2)
     for name in ("ranks", "merged", "resumed"):
         assert content(f"{name}.tsv.gz") == content("one.tsv.gz")
+
+
+def test_plot_reads_gzipped_text(everypair):
+    everypair("histogram", ROOT / "inputs/codes.txt", "-o", "a.csv.gz")
+    subprocess.run([sys.executable, ROOT / "scripts/plot", "a.csv.gz", "-o", "a.png"], check=True)
+    assert content("a.png").startswith(b"\x89PNG")
 
 
 def test_only_text_is_written_through_gzip(everypair):

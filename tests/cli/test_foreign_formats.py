@@ -18,6 +18,7 @@ PDB_ATOMS = (
     "ATOM      2  CA  ALA A   1       3.000   0.000   4.000  1.00  0.00           C\n"
 )
 PQR_ATOMS = "ATOM 1 N ALA 1 0.000 0.000 0.000 -0.5000 1.8240\nATOM 2 CA ALA 1 3.000 0.000 4.000 2.0000 1.9080\n"
+MOLFILE = "water\n\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n 0.0 0.0 0.0 O\nM  END\n"
 VCF = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\n1\t100\t.\tA\tG\t50\n1\t200\t.\tA\tT\t60\n"
 
 
@@ -58,7 +59,7 @@ FOREIGN = [
     ("Stockholm", "# STOCKHOLM 1.0\na ACGT\nb ACGA\n//\n"),
     ("NEXUS", "#NEXUS\nbegin data;\nmatrix\na ACGT\n;\nend;\n"),
     ("FASTQ", "@read\nACGT\n+\nIIII\n"),
-    ("SDF", "water\n\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n 0.0 0.0 0.0 O\nM  END\n$$$$\n"),
+    ("SDF", MOLFILE + "$$$$\n"),
 ]
 
 
@@ -93,6 +94,7 @@ def test_plain_tables_that_resemble_them_are_read(everypair):
         (VCF, ("--formula", "QUAL"), [50, 60]),
         (PQR_ATOMS, ("--formula", "x9"), [-0.5, 2]),
         (PDB_ATOMS, ("--formula", "x7"), [0, 3]),
+        (f'x,molecule\n4,"{MOLFILE}"\n', ("--formula", "x"), [4]),
         ("PAR1,x\n1,2\n", ("--formula", "x"), [2]),
         ("CLUSTAL scores\nid,x,y\na,1,2\n", ("--formula", "x"), [1]),
         ("smiles,x\nCC(=O)O,3\n", ("--formula", "x"), [3]),

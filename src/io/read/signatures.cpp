@@ -66,8 +66,10 @@ bool is_pdb(const Head& head) {
   return head.count_lines(is_atom_record) > 0 || (head.line(0).starts_with("HEADER    ") && head.has_line("REMARK   "));
 }
 
-// Records other than atoms make the lines unequal, unless a header below them makes them a title.
+// Records other than atoms make the lines unequal, unless a header below makes them a title, or all are in a quoted
+// cell.
 bool has_other_records(const Head& head) {
+  if (head.holds("\"")) return false;
   const auto is_other = [](std::string_view line) {
     const std::string_view record = split_words(line).front();
     return std::ranges::count(std::array{"REMARK"sv, "CRYST1"sv, "MODEL"sv, "TER"sv, "END"sv, "CONECT"sv}, record) > 0;
@@ -85,6 +87,12 @@ bool is_gro(const Head& head) {
   const std::string_view atom = head.lines[count + 1].text;
   return atom.size() >= 44 && parse_count(atom.substr(0, 5)) && !parse_number(atom.substr(5, 5)) &&
          parse_count(atom.substr(15, 5)) && atom[24] == '.' && head.lines[count + 1].number == 3;
+}
+
+// The fourth line counts atoms and bonds. Those above it may be blank.
+bool is_molfile(const Head& head) {
+  const auto counts = std::ranges::find(head.lines, 4, &Line::number);
+  return counts != head.lines.end() && (counts->text.find(" V2000") == 33 || counts->text.find(" V3000") == 33);
 }
 
 std::string_view first_cell(std::string_view line) { return line.substr(0, line.find_first_of(" \t,")); }
@@ -132,7 +140,7 @@ std::string by_biopython(std::string_view format) {
 std::vector<Signature> signatures() {
   using H = const Head&;
   const std::string by_ase = "ase convert FILE out.xyz";
-  const std::string by_obabel = "obabel FILE -O out.fps, or -O out.xyz for its atoms";
+  const std::string by_obabel = "obabel FILE -O out.fps  # or out.xyz, for the atoms";
   return {
       // Containers.
       {"an Excel .xlsx workbook", [](H h) { return h.is_zip() && (h.holds("xl/") || h.holds("[Content_Types].xml")); },
@@ -185,8 +193,8 @@ std::vector<Signature> signatures() {
       {"a DCD trajectory", [](H h) { return h.is_binary("CORD", 4); }, "mdconvert FILE -t TOPOLOGY -o out.xyz"},
       {"a GROMACS trajectory", [](H h) { return h.is_binary("\0\0\x07\xcb"sv) || h.is_binary("\0\0\x07\xc9"sv); },
        "mdconvert FILE -t TOPOLOGY -o out.xyz"},
-      {"SDF or MOL", [](H h) { return h.has_line("M  END") && (h.holds("V2000") || h.holds("V3000")); }, by_obabel},
-      {"MOL2", [](H h) { return h.has_line("@<TRIPOS>MOLECULE"); }, by_obabel},
+      {"SDF or MOL", is_molfile, by_obabel},
+      {"MOL2", [](H h) { return h.has_line("@<TRIPOS>MOLECULE"); }, by_obabel, may_be_plain},
       {"chemfp's FPB", [](H h) { return h.is_binary("FPB1"); }, "fpcat FILE -o out.fps"},
 
       // Sequences.
@@ -197,7 +205,7 @@ std::vector<Signature> signatures() {
       {"Clustal", [](H h) { return h.line(0).starts_with("CLUSTAL") || h.line(0).starts_with("MUSCLE ("); },
        by_biopython("clustal"),
        [](H h) { return h.line(0).ends_with(" alignment") || h.count_lines(ends_in_sequence) > 0; }},
-      {"Stockholm", [](H h) { return h.line(0).starts_with("# STOCKHOLM 1."); }, by_biopython("stockholm")},
+      {"Stockholm", [](H h) { return h.line(0) == "# STOCKHOLM 1.0"; }, by_biopython("stockholm")},
       {"NEXUS",
        [](H h) {
          return equal_in_any_case(h.line(0), "#NEXUS") && (h.holds("begin ") || h.holds("BEGIN ") || h.holds("Begin "));
