@@ -46,9 +46,12 @@ python_environment() {
 build() {
   mkdir -p "$root/build"
   (
-    flock 9
-    if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then
+    flock 9 || say "this file system has no locks, so build here from one place at a time"
+    if [[ $root/scripts/setup -nt $root/build/.set-up ]]; then
       "$root/scripts/setup"
+      touch "$root/build/.set-up"
+    fi
+    if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then
       cmake -S "$root" --preset openmp --log-level=WARNING
     fi
     cmake --build "$root/build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"

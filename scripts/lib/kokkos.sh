@@ -3,15 +3,22 @@
 
 # Downloads the source package `trilinos` into folder $1, with private apt lists: no root, no system file changed.
 download_trilinos() {
-  local work=$1
-  mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/none"
-  # shellcheck disable=SC2016 # apt expands these fields
-  apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Identifier: Packages' |
-    awk -v release="$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" '$3 == release' | sort -u >"$work/sources.list"
-  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o "Dir::Etc::SourceParts=$work/none"
+  local work=$1 list parts file
+  mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/sources"
+  eval "$(apt-config shell list Dir::Etc::SourceList/f parts Dir::Etc::SourceParts/d)"
+  # The system's own archives, with their components and keys, as archives of sources.
+  for file in "$list" "$parts"*.{list,sources}; do
+    [[ ! -r $file ]] || sed -E 's/^\s*deb\s/deb-src /; s/^Types:.*/Types: deb-src/I' "$file" >"$work/sources/${file##*/}"
+  done
+  local apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$work/sources"
     -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
-  "${apt[@]}" update
-  (cd "$work" && "${apt[@]}" source --download-only trilinos)
+  # A vendor's archive may have no sources, which matters only if no other has this one.
+  "${apt[@]}" update 2>"$work/update.log" || true
+  if ! (cd "$work" && "${apt[@]}" source --download-only trilinos); then
+    cat "$work/update.log" >&2
+    die "no archive of this system has the source package trilinos (on Ubuntu: add-apt-repository universe);" \
+      "or install Kokkos with OpenMP, and set Kokkos_ROOT to its prefix"
+  fi
 }
 
 # Installs Kokkos under prefix $1.
@@ -22,9 +29,10 @@ build_kokkos() {
   download_trilinos "$work"
   mkdir "$work/source"
   tar -xf "$work"/trilinos_*.orig.tar.* -C "$work/source" --strip-components=3 --wildcards '*/packages/kokkos/*'
+  # From GCC 13 on, Kokkos 3.4 misses an include.
   cmake -S "$work/source" -B "$work/build" -G Ninja -Wno-dev --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
     -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_INSTALL_MESSAGE=NEVER \
-    -DCMAKE_CXX_STANDARD=20 -DCMAKE_CXX_FLAGS=-w -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
+    -DCMAKE_CXX_STANDARD=20 "-DCMAKE_CXX_FLAGS=-w -include cstdint" -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
     -DKokkos_ENABLE_OPENMP=ON -DKokkos_ENABLE_SERIAL=ON
   cmake --build "$work/build" --target install
   rm -rf "$work"
