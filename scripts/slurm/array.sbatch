@@ -24,10 +24,19 @@ mkdir -p -- "$folder"
 SLURM_JOB_END_TIME=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$task" --format=%e)
 export SLURM_JOB_END_TIME
 
-status=0
 OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK "${EVERYPAIR:-everypair}" "$@" --part "$index/${PARTS:-$SLURM_ARRAY_TASK_COUNT}" \
-  -o "$folder/part-$index.h5" --checkpoint "$folder/part-$index.ckpt" || status=$?
-if ((status == 75)); then
+  -o "$folder/part-$index.h5" --checkpoint "$folder/part-$index.ckpt" &
+
+# SIGUSR1 and SIGTERM may reach this shell alone. It passes them on as a request to stop, and waits for the checkpoint.
+# After SIGTERM the job does not go back into the queue, since that is how scancel ends it.
+ending=false
+trap 'kill -USR1 $!' USR1
+trap 'ending=true; kill -USR1 $!' TERM
+while kill -0 $! 2>/dev/null; do wait $! || true; done
+status=0
+wait $! || status=$?
+
+if ((status == 75)) && ! $ending; then
   scontrol requeue "$task"
 fi
 exit "$status"

@@ -4,6 +4,7 @@
 #   sbatch --ntasks=32 scripts/slurm/gpu.sbatch knn codes.txt -k 10 -o neighbours.h5
 #
 # EVERYPAIR is a CUDA build (default: the one on the PATH). CHECKPOINT names the checkpoint (default: by the job's id).
+# srun uses the site's MPI plugin, unless SLURM_MPI_TYPE names another.
 #SBATCH --job-name=everypair
 #SBATCH --ntasks=4
 #SBATCH --gpus-per-task=1
@@ -22,10 +23,18 @@ export SLURM_JOB_END_TIME
 # A rank that fails must end the others, but status 75 is no failure, and a signal is for everypair, not this shell.
 # shellcheck disable=SC2016
 rank='trap : USR1 TERM; "$@"; status=$?; exit $((status == 75 ? 0 : status))'
-srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --kill-on-bad-exit=1 \
-  bash -c "$rank" rank "${EVERYPAIR:-everypair}" "$@" --checkpoint "$checkpoint"
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --kill-on-bad-exit=1 \
+  bash -c "$rank" rank "${EVERYPAIR:-everypair}" "$@" --checkpoint "$checkpoint" &
+
+# SIGUSR1 and SIGTERM may reach this shell alone. It passes them on as a request to stop, and waits for the checkpoint.
+# After SIGTERM the job does not go back into the queue, since that is how scancel ends it.
+ending=false
+trap 'kill -USR1 $!' USR1
+trap 'ending=true; kill -USR1 $!' TERM
+while kill -0 $! 2>/dev/null; do wait $! || true; done
+wait $!
 
 # A finished run removes its checkpoint.
-if [[ -e $checkpoint ]]; then
+if [[ -e $checkpoint ]] && ! $ending; then
   scontrol requeue "$SLURM_JOB_ID"
 fi

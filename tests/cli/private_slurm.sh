@@ -37,6 +37,7 @@ SlurmUser=root
 AuthInfo=cred_expire=5
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
+MpiDefault=pmix
 SelectType=select/cons_tres
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
