@@ -124,7 +124,6 @@ BitTask read_bit_task(Run& run, BitTraits traits) {
   presentation.ids = std::exchange(inputs.input.ids, {});
   presentation.has_queries = inputs.queries.has_value();
   if (inputs.queries) presentation.query_ids = std::exchange(inputs.queries->ids, {});
-  read.task.depends_on_build = false;
   comparison.input = std::move(inputs.input);
   comparison.queries = std::move(inputs.queries);
   comparison.portable = arguments.has("--portable");

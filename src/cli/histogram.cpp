@@ -48,7 +48,7 @@ void run_histogram(Run& run) {
   }
   read.task.make_job = [&](const Context& context) { return make_histogram_job(context, read.comparison, bins); };
   // Under a launcher, standard output is a terminal of the launcher's own, wherever it leads.
-  if (!run.arguments().has("-o") && run.ranks().communicator() == nullptr && isatty(STDOUT_FILENO) == 1) {
+  if (!run.arguments().has("-o") && run.ranks().size() == 1 && isatty(STDOUT_FILENO) == 1) {
     read.task.draw = draw_bars;
   }
   perform(run, std::move(read.task));

@@ -38,7 +38,7 @@ JobRecord record_of(Run& run, const Task& task, Job& job) {
   });
   JobRecord record{.command = run.line().command->name};
   for (const auto& [name, sum] : checksums) record.identity[name] = sum.as<std::uint64_t>()[0];
-  if (task.depends_on_build) record.build = arithmetic(run.runtime().gpu());
+  if (!job.is_exact()) record.build = arithmetic(run.runtime().gpu());
   return record;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <limits>
+#include <utility>
 
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
@@ -16,6 +17,8 @@ namespace everypair::detail {
 namespace {
 
 std::atomic<bool> stop_requested = false;
+bool has_checkpoint = false;
+bool work_began = false;
 
 void request_stop_on(int signal, unsigned flags) {
   struct sigaction action {};
@@ -63,13 +66,23 @@ LongRun read_long_run(const Arguments& arguments) {
   return options;
 }
 
-void listen_for_stop() { request_stop_on(SIGUSR1, 0); }
+void stop_on_sigusr1() { request_stop_on(SIGUSR1, 0); }
+
+void stop_on_sigterm() {
+  if (!std::exchange(has_checkpoint, true)) request_stop_on(SIGTERM, SA_RESETHAND);
+}
+
+Error as_stop_if_asked(const Error& error) {
+  if (!stop_requested || !has_checkpoint || work_began || error.cause() != Error::Cause::failure) return error;
+  return Error(fmt::format("stopped before the work began ({}); the same command goes on", error.what()),
+               Error::Cause::stopped);
+}
 
 Pacer::Pacer(const LongRun& options, double elapsed, double state_bytes)
     : every_(options.every), time_left_(options.time_limit ? *options.time_limit - elapsed : slurm_time_left()) {
   constexpr double kSlowDiskBytesPerSecond = 100e6;
   save_guess_ = state_bytes / kSlowDiskBytesPerSecond;
-  request_stop_on(SIGTERM, SA_RESETHAND);
+  work_began = true;
 }
 
 double Pacer::round_seconds() const { return std::clamp(std::min(every_, time_left_ / 10), 0.002, 1.0); }

@@ -5,6 +5,7 @@
 
 #include "everypair/cli/arguments.hpp"
 #include "everypair/core/clock.hpp"
+#include "everypair/core/error.hpp"
 #include "everypair/sweep/sweep.hpp"
 
 namespace everypair::detail {
@@ -24,9 +25,15 @@ struct LongRun {
 LongRun read_long_run(const Arguments& arguments);
 
 // From here on, SIGUSR1 asks for a checkpoint and a stop, and no longer ends the process.
-void listen_for_stop();
+void stop_on_sigusr1();
 
-// Once there is one, the first SIGTERM asks for the same, for Slurm leaves some time between that and SIGKILL.
+// For a run with a checkpoint: the first SIGTERM asks for the same, for Slurm leaves some time before SIGKILL.
+void stop_on_sigterm();
+
+// A scheduler signals all of a job's processes, so the signal that asks a run to stop also ends its compiler. Such a
+// failure, before the work began, becomes a stop.
+Error as_stop_if_asked(const Error& error);
+
 class Pacer {
  public:
   // `elapsed` is the age of the process, and `state_bytes` about what a checkpoint holds.

@@ -1,4 +1,5 @@
 // Starts MPI, runs one command, and turns an error into one message and an exit status.
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <new>
@@ -30,9 +31,17 @@ void run_naming_formats(Run& run) {
   }
 }
 
-void run_command(std::vector<std::string> words, Ranks& ranks, const Stopwatch& since_start) {
+// These only print, and so leave the one start of MPI that a launcher's task has to a later command.
+bool only_describes(const std::vector<std::string>& words) {
+  return !words.empty() && (words[0] == "info" || words[0] == "formulas" || words[0] == "help" ||
+                            words[0] == "--help" || words[0] == "--version");
+}
+
+void run_command(std::vector<std::string> words, const Launch& launch, const Stopwatch& since_start) {
+  Ranks& ranks = launch.ranks();
   CommandLine line = parse_command_line(std::move(words), ranks);
   if (line.command != nullptr) {
+    if (line.command->restore != nullptr && !line.arguments.has("--part")) launch.require_joined();
     Run run(std::move(line), ranks, since_start);
     run_naming_formats(run);
   } else if (ranks.is_root()) {
@@ -57,15 +66,20 @@ int end_with(const Error& error, const Launch& launch) {
 
 int main(int argc, char** argv) {
   const Stopwatch since_start;
-  listen_for_stop();
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (only_describes(words) && launched_rank() != 0) return 0;
   discard_partial_files_on_signals();
+  stop_on_sigusr1();
+  if (std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("--checkpoint"); })) {
+    stop_on_sigterm();
+  }
   std::signal(SIGXFSZ, SIG_IGN);  // a file past the user's limit is then an error like a full disk
-  const Launch launch(argc, argv);
+  const Launch launch(argc, argv, !only_describes(words));
   try {
-    run_command({argv + 1, argv + argc}, launch.ranks(), since_start);
+    run_command(std::move(words), launch, since_start);
     return 0;
   } catch (const Error& error) {
-    return end_with(error, launch);
+    return end_with(as_stop_if_asked(error), launch);
   } catch (const std::bad_alloc&) {
     return end_with(Error("out of memory", Error::Cause::failure), launch);
   } catch (const std::exception& error) {

@@ -86,10 +86,15 @@ void review_placement(Placement& placement, const Runtime& runtime, Ranks& ranks
                       rank_count, counted(distinct, "GPU")));
     }
   }
-  if (ranks.size() == 1 && from_environment("SLURM_STEP_NUM_TASKS") > 1 && from_environment("SLURM_PROCID") == 0) {
-    placement.warnings.emplace_back(
-        "srun's tasks do not know of each other, so each runs on its own; to share one job, pass --mpi=pmix to srun");
+  if (const auto advice = advice_on_lone_tasks(ranks); advice && from_environment("SLURM_PROCID") == 0) {
+    placement.warnings.push_back(*advice);
   }
+}
+
+std::optional<std::string> advice_on_lone_tasks(const Ranks& ranks) {
+  if (ranks.size() > 1 || from_environment("SLURM_STEP_NUM_TASKS") <= 1) return std::nullopt;
+  return "srun's tasks do not know of each other, so each runs on its own; to share one job, name the site's MPI "
+         "plugin, as in srun --mpi=pmix or SLURM_MPI_TYPE=pmix";
 }
 
 }  // namespace everypair::detail

@@ -21,4 +21,7 @@ struct Placement {
 Placement place_threads(std::optional<int> wanted, Ranks& ranks);
 void review_placement(Placement& placement, const Runtime& runtime, Ranks& ranks);
 
+// Where this is one of several tasks that srun started without MPI.
+std::optional<std::string> advice_on_lone_tasks(const Ranks& ranks);
+
 }  // namespace everypair::detail

@@ -37,9 +37,11 @@ std::vector<std::string> input_paths(const CommandLine& line) {
   return paths;
 }
 
-void check_outputs(const CommandLine& line) {
+// Returns their paths.
+std::vector<std::string> check_output_names(const CommandLine& line) {
   const std::vector<std::string> inputs = input_paths(line);
   std::map<std::string, std::string> outputs;
+  std::vector<std::string> paths;
   for (const char* name : {"-o", "--report", "--checkpoint"}) {
     if (!line.arguments.has(name)) continue;
     const std::string& path = line.arguments.required(name);
@@ -50,8 +52,18 @@ void check_outputs(const CommandLine& line) {
     for (const auto& [other, other_path] : outputs) {
       if (same_file(path, other_path)) refuse("{} and {} name the same file, {}", other, name, path);
     }
-    check_writable(path);
-    outputs[name] = path;
+    outputs[name] = paths.emplace_back(path);
+  }
+  return paths;
+}
+
+std::unique_ptr<CheckpointLock> lock_checkpoint(const std::string& path, const std::optional<std::string>& advice) {
+  try {
+    return std::make_unique<CheckpointLock>(path);
+  } catch (const Error& error) {
+    if (error.cause() == Error::Cause::failure) check_writable(path);
+    if (!advice) throw;
+    throw Error(fmt::format("{} ({})", error.what(), *advice), error.cause());
   }
 }
 
@@ -95,8 +107,15 @@ Run::Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start)
     read_long_run(arguments());
   }
   if (line_.compile_only) return;
+  if (arguments().has("--checkpoint")) stop_on_sigterm();
   ranks_.agree([&] {
-    if (ranks_.is_root()) check_outputs(line_);
+    if (!ranks_.is_root()) return;
+    const std::vector<std::string> outputs = check_output_names(line_);
+    // First, since trying an output clears away partial files, which may be another run's.
+    if (arguments().has("--checkpoint") && !arguments().has("--dry-run")) {
+      lock_ = lock_checkpoint(arguments().required("--checkpoint"), advice_on_lone_tasks(ranks_));
+    }
+    for (const std::string& path : outputs) check_writable(path);
   });
 }
 

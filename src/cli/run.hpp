@@ -7,13 +7,15 @@
 #include "everypair/cli/placement.hpp"
 #include "everypair/cli/runtime.hpp"
 #include "everypair/core/clock.hpp"
+#include "everypair/io/checkpoint_lock.hpp"
 #include "everypair/io/output.hpp"
 
 namespace everypair::detail {
 
 class Run {
  public:
-  // Collective. Refuses outputs that cannot be written or that are inputs, before anything is read.
+  // Collective. Before anything is read, refuses outputs that cannot be written or that are inputs, and a checkpoint
+  // that another run is using.
   Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start);
 
   const CommandLine& line() const { return line_; }
@@ -48,6 +50,7 @@ class Run {
   const Stopwatch& since_start_;
   double start_seconds_;
   std::optional<int> threads_;
+  std::unique_ptr<CheckpointLock> lock_;  // on the root
   Placement placement_;
   std::unique_ptr<Runtime> runtime_;
 };

@@ -12,7 +12,9 @@
 #include "everypair/cli/report.hpp"
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/io/input_watch.hpp"
 #include "everypair/io/output_warnings.hpp"
+#include "everypair/jobs/alike_ranks.hpp"
 #include "everypair/sweep/schedule.hpp"
 
 namespace everypair::detail {
@@ -31,6 +33,7 @@ class TimedSink final : public Sink {
   }
   void write(const Block& block) override {
     const Stopwatch clock;
+    InputWatch::check_all();
     if (target_ != nullptr) target_->write(block);
     seconds_ += clock.seconds();
   }
@@ -108,6 +111,7 @@ class Performance {
     const Stopwatch clock;
     ranks_.agree([&] { plan_ = job_->plan(); });
     report_.compute = clock.seconds();
+    require_alike_ranks(run_.context(), *job_, plan_, ranks_);
     report_.pairs = plan_.pairs;
     report_.kernel = plan_.kernel;
     tiles_ = {0, plan_.tiles};
@@ -117,7 +121,10 @@ class Performance {
   void open_files() {
     const bool checkpoints = !long_run_.checkpoint.empty();
     if (checkpoints || output_format(path_) == OutputFormat::hdf5) record_ = record_of(run_, task_, *job_);
-    if (checkpoints) store_ = make_checkpoint(long_run_.checkpoint, checkpoint_record());
+    if (checkpoints) {
+      store_ = make_checkpoint(long_run_.checkpoint, checkpoint_record(),
+                               [this](const std::string& warning) { run_.warn(warning); });
+    }
     const Shape* const shape = job_->stream();
     if (shape == nullptr) return;
     const OutputOptions options{path_, long_run_.checkpoint};
@@ -156,6 +163,7 @@ class Performance {
       ProgressLine line(pairs_of_share(), task_.unit);
       const bool shows = ranks_.is_root() && !run_.arguments().has("--quiet");
       options.between_rounds = [&](const Progress& progress) {
+        ranks_.agree(InputWatch::check_all);
         if (shows) line.show(progress);
         return pacer_ ? pacer_->decide(progress) : Next::go_on;
       };
@@ -164,6 +172,8 @@ class Performance {
       };
       times = sweep(*job_, plan_, ranks_, options);
     } catch (const Error& error) {
+      // A changed input is the likely cause of whatever else went wrong.
+      if (error.cause() == Error::Cause::bad_input) InputWatch::check_all();
       if (error.cause() != Error::Cause::stopped) throw;
       throw Error(fmt::format("{}; the same command resumes from {}", error.what(), long_run_.checkpoint),
                   error.cause());
@@ -189,22 +199,31 @@ class Performance {
     add_to_provenance(record_, provenance);
 
     State saved;
+    Result result;
+    ranks_.agree([&] {
+      if (ranks_.is_root() && long_run_.part) saved = job_->fold().save();
+      if (ranks_.is_root() && !long_run_.part) result = job_->fold().result();
+      InputWatch::check_all();
+    });
     ranks_.agree([&] {
       if (!ranks_.is_root()) return;
-      if (!long_run_.part) return write_whole(provenance);
-      saved = job_->fold().save();
+      if (!long_run_.part) return write_whole(result, provenance);
       if (!part_output_) write_part(path_, part(), saved, provenance);
     });
     if (output_) output_->commit(provenance);
     if (part_output_) part_output_->commit(saved, provenance);
+    // On NFS a file that is still open keeps its folder from being removed.
+    ranks_.agree([&] {
+      output_.reset();
+      part_output_.reset();
+    });
     ranks_.agree([&] {
       if (ranks_.is_root() && store_) remove_checkpoint(long_run_.checkpoint);
     });
     report_.write += clock.seconds();
   }
 
-  void write_whole(const Provenance& provenance) const {
-    const Result result = job_->fold().result();
+  void write_whole(const Result& result, const Provenance& provenance) const {
     run_.announce(result);
     const Result shown = output_ ? Result{*job_->stream()} : result;
     for (const std::string& warning : output_warnings(path_, shown, task_.presentation)) run_.warn(warning);

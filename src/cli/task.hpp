@@ -16,9 +16,6 @@ struct Task {
   std::function<std::unique_ptr<Job>(const Context&)> make_job;
   Presentation presentation;
 
-  // False where every build gives the same bytes, so that any may resume or merge what another began.
-  bool depends_on_build = true;
-
   std::string unit = "pairs";
 
   // A limit on the records of a stream, which the job enforces. Parts carry it to `merge`.

@@ -2,6 +2,7 @@
 #include "everypair/core/ranks.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <new>
 
 #include "everypair/core/error.hpp"
@@ -46,6 +47,22 @@ State Ranks::from_root(const std::function<State()>& step) {
   });
   broadcast(state, 0);
   return state;
+}
+
+void Ranks::to_root(const State& mine, const std::function<void(const State&)>& take) {
+  std::exception_ptr problem;
+  if (!is_root()) send(mine, 0);
+  for (int from = 0; is_root() && from < size(); ++from) {
+    const State state = from == 0 ? mine : receive(from);
+    try {
+      if (!problem) take(state);
+    } catch (...) {
+      problem = std::current_exception();
+    }
+  }
+  agree([&] {
+    if (problem) std::rethrow_exception(problem);
+  });
 }
 
 }  // namespace everypair::detail

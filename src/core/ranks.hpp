@@ -16,9 +16,6 @@ class Ranks {
   virtual int size() const { return 1; }
   bool is_root() const { return rank() == 0; }
 
-  // Points to the MPI_Comm, for HDF5's parallel driver; null for a process on its own.
-  virtual const void* communicator() const { return nullptr; }
-
   virtual void send(const State& state, int to);
   virtual State receive(int from);
   virtual void broadcast(State& /*state*/, int /*from*/) {}
@@ -38,6 +35,9 @@ class Ranks {
 
   // Runs `step` on the root alone; every rank gets its result or its Error.
   State from_root(const std::function<State()>& step);
+
+  // The root takes every rank's state in turn, its own first; every rank gets any Error of that.
+  void to_root(const State& mine, const std::function<void(const State&)>& take);
 };
 
 }  // namespace everypair::detail

@@ -1,6 +1,8 @@
 // Starts HDF5, and turns its error stack into one reason.
 #include "everypair/io/hdf5.hpp"
 
+#include <algorithm>
+#include <cstdlib>
 #include <string_view>
 
 namespace everypair::detail::hdf5 {
@@ -10,6 +12,7 @@ namespace {
 // itself into neither exit nor MPI_Finalize.
 [[maybe_unused]] const herr_t kStarted = [] {
   H5dont_atexit();
+  unsetenv("HDF5_USE_FILE_LOCKING");  // it would override `file_access`
   H5open();
   return H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }();
@@ -67,7 +70,9 @@ std::vector<std::string> members(hid_t group) {
     static_cast<std::vector<std::string>*>(list)->emplace_back(name);
     return 0;
   };
-  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names));
+  // Asked to sort them itself, HDF5 1.10 crashes on a damaged group.
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &names));
+  std::ranges::sort(names);
   return names;
 }
 

@@ -51,7 +51,7 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-// For the serial driver, without file locks, which many cluster file systems lack.
+// Without file locks, which many cluster file systems lack.
 Handle file_access();
 
 // Read-only, on this rank alone.

@@ -1,6 +1,7 @@
 // Files that hold unfinished work: checkpoints, and the parts that `merge` joins.
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,11 +15,13 @@ namespace everypair::detail {
 struct JobRecord {
   std::string command;
   std::map<std::string, std::uint64_t> identity;  // a checksum for each named input or option
-  std::string build;                              // empty where any build gives the same bytes
+  std::string build;                              // "revision N, HARDWARE"; empty where any build gives the same bytes
 };
 
-// Touches no file. `load` refuses a damaged, truncated, foreign or newer file, and leaves it as it is.
-std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job);
+// Touches no file. `load` refuses a damaged, truncated, foreign or newer file, and leaves it as it is. It takes one of
+// an earlier revision of the arithmetic on the same kind of processor, with a warning.
+std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job,
+                                            std::function<void(const std::string&)> warn);
 
 // On the root, after success. Its side files go too.
 void remove_checkpoint(const std::string& path);

@@ -1,6 +1,7 @@
 // Runs a job for a library call.
 #include "everypair/jobs/context.hpp"
 
+#include "everypair/jobs/alike_ranks.hpp"
 #include "everypair/sweep/mpi_ranks.hpp"
 #include "everypair/sweep/sweep.hpp"
 
@@ -13,6 +14,7 @@ void complete(const Context& context, Job& job, Sink* sink) {
     job.load();
     plan = job.plan();
   });
+  require_alike_ranks(context, job, plan, *ranks);
   sweep(job, plan, *ranks, {.tiles = {0, plan.tiles}, .sink = sink});
   share_fold(job.fold(), *ranks);
   ranks->agree([&] { job.fold().finish(); });

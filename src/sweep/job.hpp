@@ -67,6 +67,9 @@ class Job {
   // Checkpoints and parts keep a checksum of each. May borrow the job's memory.
   virtual State identity() = 0;
 
+  // True where every build and processor gives the same bytes, so that any may take over another's tiles.
+  virtual bool is_exact() const { return false; }
+
   // The shape of a result that goes to a sink as it is made; null where the fold holds the result.
   virtual const Shape* stream() const { return nullptr; }
 

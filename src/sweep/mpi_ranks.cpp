@@ -25,7 +25,6 @@ class MpiRanks final : public Ranks {
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
-  const void* communicator() const override { return &communicator_; }
 
   void send(const State& state, int to) override {
     put(state, [&](std::byte* data, int count) { return MPI_Send(data, count, MPI_BYTE, to, 0, communicator_); });

@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/decompress.hpp"
 #include "everypair/io/read/growing_array.hpp"
 
@@ -23,6 +25,7 @@ class InputDescriptor {
       : name_(path == "-" ? "standard input" : path),
         descriptor_(path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (descriptor_ < 0) refuse_to_read();
+    if (path != "-") watch_.emplace(path);
   }
   InputDescriptor(const InputDescriptor&) = delete;
   InputDescriptor& operator=(const InputDescriptor&) = delete;
@@ -48,6 +51,7 @@ class InputDescriptor {
 
   std::string name_;
   int descriptor_;
+  std::optional<InputWatch> watch_;
 };
 
 }  // namespace

@@ -9,9 +9,11 @@
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/io/input_watch.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -81,10 +83,19 @@ Array GrowingArray::finish(Type type) {
 }
 
 Array map_file(const std::string& path) {
+  struct Mapped {
+    Array bytes;
+    std::optional<InputWatch> watch;
+  };
+  const auto mapped = std::make_shared<Mapped>();
+  InputWatch& watch = mapped->watch.emplace(path);
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
   struct stat status {};
   if (!file || fstat(fileno(file.get()), &status) != 0) refuse("{}: cannot read it: {}", path, std::strerror(errno));
-  return status.st_size == 0 ? Array() : map_descriptor(fileno(file.get()), status.st_size, PROT_READ);
+  if (status.st_size == 0) return {};
+  mapped->bytes = map_descriptor(fileno(file.get()), status.st_size, PROT_READ);
+  watch.guard(mapped->bytes.bytes());
+  return Array::borrow(mapped->bytes.as<const std::uint8_t>().data(), status.st_size, mapped);
 }
 
 Array reinterpret(const Array& array, Type type) {

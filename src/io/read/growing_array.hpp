@@ -54,7 +54,7 @@ class GrowingArray {
   std::size_t spilled_ = 0;
 };
 
-// The bytes of a file, read-only.
+// The bytes of a file, read-only, under an InputWatch for as long as they last.
 Array map_file(const std::string& path);
 
 // The same memory as numbers of another type, for which it must be aligned.

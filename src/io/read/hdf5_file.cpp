@@ -6,6 +6,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/io/hdf5.hpp"
 #include "everypair/io/input_limits.hpp"
+#include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/array_file.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/growing_array.hpp"
@@ -118,7 +119,8 @@ class StoredField {
 
 class Hdf5File : public ArrayFile {
  public:
-  Hdf5File(const std::string& path, const std::string& inner_path, bool wants_field) : file_(hdf5::open_file(path)) {
+  Hdf5File(const std::string& path, const std::string& inner_path, bool wants_field)
+      : watch_(path), file_(hdf5::open_file(path)) {
     name = inner_path.empty() ? path : path + ':' + inner_path;
     is_shared = true;
     const std::string start = inner_path.starts_with('/') ? inner_path : '/' + inner_path;
@@ -269,6 +271,7 @@ class Hdf5File : public ArrayFile {
     }
   }
 
+  InputWatch watch_;
   hdf5::Handle file_;
   std::vector<hdf5::Handle> datasets_;
   std::vector<StoredField> stored_;

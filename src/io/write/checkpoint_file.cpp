@@ -1,4 +1,6 @@
 // A checkpoint: the sweep's state, with a record of the job that it belongs to.
+#include <cstdio>
+
 #include "everypair/io/progress_files.hpp"
 #include "everypair/io/write/staged_file.hpp"
 #include "everypair/io/write/state_file.hpp"
@@ -6,17 +8,39 @@
 namespace everypair::detail {
 namespace {
 
+// Whether two of JobRecord's builds differ only in that the first has an earlier revision of the arithmetic.
+bool is_earlier_revision(const std::string& found, const std::string& wanted) {
+  const auto split = [](const std::string& build) {
+    int revision = 0;
+    int length = 0;
+    std::sscanf(build.c_str(), "revision %8d%n", &revision, &length);
+    return std::pair{revision, build.substr(length)};
+  };
+  return split(found).first < split(wanted).first && split(found).second == split(wanted).second;
+}
+
 class CheckpointFile final : public StateStore {
  public:
-  CheckpointFile(std::string path, JobRecord job) : path_(std::move(path)), job_(std::move(job)) {}
+  CheckpointFile(std::string path, JobRecord job, std::function<void(const std::string&)> warn)
+      : path_(std::move(path)), job_(std::move(job)), warn_(std::move(warn)) {}
 
   std::string name() const override { return path_; }
 
   std::optional<State> load() override {
     if (!std::filesystem::exists(path_)) return std::nullopt;
     const State saved = read_state_file(path_, "checkpoint");
-    if (const auto difference = job_difference(restore_job(unnest(saved, "job")), job_)) {
+    JobRecord found = restore_job(unnest(saved, "job"));
+    const std::string first_build = found.build;
+    if (is_earlier_revision(found.build, job_.build)) found.build = job_.build;
+    if (const auto difference = job_difference(found, job_)) {
       refuse("the checkpoint {} belongs to another job: {}; remove it, or name another", path_, *difference);
+    }
+    if (first_build != job_.build) {
+      warn_(fmt::format(
+          "the checkpoint {} was begun by a version that rounds differently, so the last bits of the result may differ "
+          "from an unbroken run's",
+          path_));
+      job_.build = first_build;  // so that every later run warns too
     }
     return unnest(saved, "sweep");
   }
@@ -31,12 +55,14 @@ class CheckpointFile final : public StateStore {
  private:
   std::string path_;
   JobRecord job_;
+  std::function<void(const std::string&)> warn_;
 };
 
 }  // namespace
 
-std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job) {
-  return std::make_unique<CheckpointFile>(path, job);
+std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job,
+                                            std::function<void(const std::string&)> warn) {
+  return std::make_unique<CheckpointFile>(path, job, std::move(warn));
 }
 
 void remove_checkpoint(const std::string& path) {

@@ -16,11 +16,9 @@ struct ByteRange {
   std::int64_t bytes = 0;
 };
 
-// Calls `put`, which lays these bytes in the file at this offset, and takes note of them.
-using Witness =
-    std::function<void(std::int64_t offset, std::span<const std::byte> bytes, const std::function<void()>& put)>;
+// Lays bytes in one of the ranges that `frame` gave, at an offset from its start.
+using Put = std::function<void(std::size_t range, std::int64_t offset, std::span<const std::byte> bytes)>;
 
-// `file` is this rank's own descriptor of the file at `path`.
 class Container {
  public:
   virtual ~Container() = default;
@@ -31,14 +29,9 @@ class Container {
   // On the root. Writes all that surrounds the records into an empty file, and returns where they will lie.
   virtual std::vector<ByteRange> frame(const std::string& path, const File& file) = 0;
 
-  virtual void write(const Block& block, const File& file, const Witness& witness) = 0;
+  virtual void write(const Block& block, const Put& put) = 0;
 
-  // Collective.
-  virtual void open(const std::string& /*path*/, Ranks& /*ranks*/) {}
-  virtual void flush() {}
-  virtual void close() {}
-
-  // On the root, after `close`.
+  // On the root, once the file holds every rank's records.
   virtual void finish(const std::string& /*path*/, const Provenance& /*provenance*/) {}
 };
 

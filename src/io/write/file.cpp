@@ -86,8 +86,19 @@ void File::wrote(std::int64_t bytes) {
   unsent_ += bytes;
   if (unsent_ < kWriteBackBytes) return;
   unsent_ = 0;
-  // Also drops what has reached the disk, so that a huge result uses the same few pages over and over.
-  ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED);
+  // That starts the write-back too, so a huge result uses the same few pages over and over.
+  drop_cache();
+}
+
+void File::drop_cache() const { ::posix_fadvise(descriptor_, 0, 0, POSIX_FADV_DONTNEED); }
+
+File::Lock File::try_lock() const {
+  constexpr off_t kPastAnyEnd = off_t{1} << 62;
+  struct flock lock {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = kPastAnyEnd, .l_len = 1
+  };
+  if (::fcntl(descriptor_, F_OFD_SETLK, &lock) == 0) return Lock::taken;
+  return errno == EAGAIN || errno == EACCES ? Lock::busy : Lock::not_offered;
 }
 
 void File::sync() const {

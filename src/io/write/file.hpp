@@ -38,6 +38,14 @@ class File {
   void wrote(std::int64_t bytes);
   void sync() const;
 
+  // Forgets the cached pages that are on the disk, so that the next read shows what other hosts wrote.
+  void drop_cache() const;
+
+  // The lock lasts as long as this object or its process. It covers one byte that no file reaches, since on NFS, Lustre
+  // and SMB a lock on the content would get in the way of other descriptors, this process's own too.
+  enum class Lock : std::uint8_t { taken, busy, not_offered };
+  Lock try_lock() const;
+
  private:
   [[noreturn]] void fail_to(const char* verb) const;
 

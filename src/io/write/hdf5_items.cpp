@@ -6,9 +6,6 @@
 namespace everypair::detail::hdf5 {
 namespace {
 
-// Keeps each transfer well within the `int` that MPI counts in.
-constexpr std::int64_t kMostElements = 1 << 24;
-
 Handle write_access() {
   Handle access = file_access();
   // 1.8's format is the oldest with checksums on its structure, and the last that does not mark a file as open, which
@@ -37,28 +34,13 @@ void put_attribute(hid_t object, const std::string& name, hid_t type, std::int64
   check(H5Awrite(attribute, type, data));
 }
 
-// Cuts a run of elements into slabs that are each contiguous in the file: the rest of a row, or whole rows.
-template <class Transfer>
-void for_each_slab(hid_t dataset, std::int64_t first, std::int64_t count, Transfer transfer) {
-  const std::vector<std::int64_t> whole = extents(dataset);
-  const Handle in_file(H5Dget_space(dataset));
-  for (std::int64_t done = 0; done < count;) {
-    const std::int64_t place = first + done;
-    const std::int64_t most = std::min(count - done, kMostElements);
-    std::vector<std::int64_t> start{place};
-    std::vector<std::int64_t> size{most};
-    if (whole.size() == 2) {
-      const std::int64_t width = whole[1];
-      start = {place / width, place % width};
-      size = {1, std::min(most, width - start[1])};
-      if (size[1] == width) size[0] = most / width;
-    }
-    const std::vector<hsize_t> corner(start.begin(), start.end());
-    const std::vector<hsize_t> sides(size.begin(), size.end());
-    check(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner.data(), nullptr, sides.data(), nullptr));
-    transfer(space_of(size), in_file, done);
-    done += size.size() == 2 ? size[0] * size[1] : size[0];
-  }
+// The space of a one-dimensional dataset, with a run of its elements selected.
+Handle run_in(hid_t dataset, std::int64_t first, std::int64_t count) {
+  Handle space(H5Dget_space(dataset));
+  const auto start = static_cast<hsize_t>(first);
+  const auto size = static_cast<hsize_t>(count);
+  check(H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, nullptr, &size, nullptr));
+  return space;
 }
 
 }  // namespace
@@ -72,13 +54,7 @@ Handle create_file(const std::string& path) {
   return file;
 }
 
-Handle open_to_write(const std::string& path, const Ranks& ranks) {
-  const Handle access = write_access();
-  if (ranks.size() > 1) {
-    check(H5Pset_fapl_mpio(access, *static_cast<const MPI_Comm*>(ranks.communicator()), MPI_INFO_NULL));
-  }
-  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
-}
+Handle open_to_write(const std::string& path) { return Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, write_access())); }
 
 Handle create_group(hid_t parent, const std::string& name) {
   return Handle(H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, timeless(H5P_GROUP_CREATE), H5P_DEFAULT));
@@ -87,7 +63,7 @@ Handle create_group(hid_t parent, const std::string& name) {
 Handle create_dataset(hid_t parent, const std::string& name, hid_t type, const std::vector<std::int64_t>& extents) {
   const Handle creation = timeless(H5P_DATASET_CREATE);
   check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  if (check(H5Tis_variable_str(type)) == 0) check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   const Handle link(H5Pcreate(H5P_LINK_CREATE));
   check(H5Pset_char_encoding(link, H5T_CSET_UTF8));
   return Handle(H5Dcreate2(parent, name.c_str(), type, space_of(extents), link, creation, H5P_DEFAULT));
@@ -96,23 +72,20 @@ Handle create_dataset(hid_t parent, const std::string& name, hid_t type, const s
 Handle string_type(std::size_t bytes) {
   Handle type(H5Tcopy(H5T_C_S1));
   check(H5Tset_size(type, bytes));
-  check(H5Tset_strpad(type, H5T_STR_NULLPAD));
+  if (bytes != H5T_VARIABLE) check(H5Tset_strpad(type, H5T_STR_NULLPAD));
   check(H5Tset_cset(type, H5T_CSET_UTF8));
   return type;
 }
 
 void write_elements(hid_t dataset, hid_t type, std::int64_t first, std::int64_t count, const void* data) {
-  for_each_slab(dataset, first, count, [&](hid_t in_memory, hid_t in_file, std::int64_t done) {
-    const std::byte* from = static_cast<const std::byte*>(data) + done * H5Tget_size(type);
-    check(H5Dwrite(dataset, type, in_memory, in_file, H5P_DEFAULT, from));
-  });
+  if (count == 0) return;
+  check(H5Dwrite(dataset, type, space_of({count}), run_in(dataset, first, count), H5P_DEFAULT, data));
 }
 
 void read_elements(hid_t dataset, std::int64_t first, const Array& into) {
-  for_each_slab(dataset, first, into.size(), [&](hid_t in_memory, hid_t in_file, std::int64_t done) {
-    std::byte* to = into.bytes().data() + done * size_of(into.type());
-    check(H5Dread(dataset, native_type(into.type()), in_memory, in_file, H5P_DEFAULT, to));
-  });
+  if (into.size() == 0) return;
+  check(H5Dread(dataset, native_type(into.type()), space_of({into.size()}), run_in(dataset, first, into.size()),
+                H5P_DEFAULT, into.bytes().data()));
 }
 
 void write_array(hid_t parent, const std::string& name, const Array& array) {
@@ -172,7 +145,7 @@ Provenance read_provenance(hid_t file) {
     static_cast<Provenance*>(all)->emplace(name, "");
     return 0;
   };
-  check(H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &provenance));
+  check(H5Aiterate2(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, add, &provenance));
   for (auto& [name, text] : provenance) text = read_text_attribute(group, name);
   return provenance;
 }

@@ -30,18 +30,17 @@ decltype(auto) writing(const std::string& path, Step&& step) {
 // With the attribute `format_version`. Its structure carries checksums and no times.
 Handle create_file(const std::string& path);
 
-// With several ranks this is collective, and uses the parallel driver.
-Handle open_to_write(const std::string& path, const Ranks& ranks);
+Handle open_to_write(const std::string& path);
 
 Handle create_group(hid_t parent, const std::string& name);
 
 // Contiguous, and given its place in the file at once.
 Handle create_dataset(hid_t parent, const std::string& name, hid_t type, const std::vector<std::int64_t>& extents);
 
-// UTF-8, padded with zero bytes.
+// UTF-8, padded with zero bytes; or with H5T_VARIABLE, each of its own length.
 Handle string_type(std::size_t bytes);
 
-// Elements `first` onwards of a dataset of one or two dimensions, in row-major order.
+// Elements `first` onwards of a dataset of one dimension.
 void write_elements(hid_t dataset, hid_t type, std::int64_t first, std::int64_t count, const void* data);
 void read_elements(hid_t dataset, std::int64_t first, const Array& into);
 

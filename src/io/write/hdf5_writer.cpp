@@ -2,23 +2,53 @@
 #include "everypair/io/write/hdf5_writer.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace everypair::detail {
 namespace {
 
-// Writes label_at(0), label_at(1) … as elements `first` onwards.
-template <class LabelAt>
-void write_strings(hid_t dataset, hid_t type, std::int64_t first, std::int64_t count, LabelAt label_at) {
-  const std::size_t width = H5Tget_size(type);
-  const auto piece = static_cast<std::int64_t>((1 << 20) / width + 1);
-  std::string padded;
-  for (std::int64_t done = 0; done < count; done += piece) {
-    const std::int64_t size = std::min(piece, count - done);
-    padded.assign(size * width, '\0');
-    for (std::int64_t k = 0; k < size; ++k) label_at(done + k).copy(&padded[k * width], width);
-    hdf5::write_elements(dataset, type, first + done, size, padded.data());
+// How a dataset stores labels: padded to one length, unless a few long ones would make that many times larger.
+class StoredLabels {
+ public:
+  explicit StoredLabels(const Labels& labels) : labels_(labels), width_(longest_label(labels)) {
+    for (std::int64_t row = 0; row < labels.size(); ++row) unpadded_ += kHeapOverhead + labels[row].size();
+    is_padded_ = width_ * labels.size() <= 4 * unpadded_;
   }
-}
+
+  hdf5::Handle type() const { return hdf5::string_type(is_padded_ ? width_ : H5T_VARIABLE); }
+
+  // Exact for padded labels, and else for each label stored once.
+  double bytes(std::int64_t count) const {
+    return static_cast<double>(is_padded_ ? width_ * count : unpadded_ + kHeapOverhead * count);
+  }
+
+  // Element k of the dataset becomes the label of row_at(k).
+  template <class RowAt>
+  void write(hid_t dataset, std::int64_t count, RowAt row_at) const {
+    const auto piece = static_cast<std::int64_t>((1 << 20) / width_ + 1);
+    const std::size_t step = is_padded_ ? width_ : width_ + 1;
+    std::string texts;
+    std::vector<const char*> starts;
+    for (std::int64_t done = 0; done < count; done += piece) {
+      starts.resize(std::min(piece, count - done));
+      texts.assign(starts.size() * step, '\0');
+      for (std::size_t k = 0; k < starts.size(); ++k) {
+        starts[k] = &texts[k * step];
+        labels_[row_at(done + k)].copy(&texts[k * step], width_);
+      }
+      const void* const data = is_padded_ ? static_cast<const void*>(texts.data()) : starts.data();
+      hdf5::write_elements(dataset, type(), done, std::ssize(starts), data);
+    }
+  }
+
+ private:
+  static constexpr std::size_t kHeapOverhead = 40;  // of a string of variable length
+
+  const Labels& labels_;
+  std::size_t width_;
+  std::size_t unpadded_ = 0;
+  bool is_padded_;
+};
 
 std::vector<Hdf5Container::Dataset> result_datasets(const Shape& shape, const Presentation& presentation) {
   std::vector<std::string> names;
@@ -52,17 +82,16 @@ class Hdf5Result final : public Hdf5Container {
  private:
   double other_bytes() const override {
     double bytes = 0;
-    for (const auto& [name, labels] : labels_) bytes += static_cast<double>(labels->size() * longest_label(*labels));
+    for (const auto& [name, labels] : labels_) bytes += StoredLabels(*labels).bytes(labels->size());
     return bytes;
   }
 
   void add_at_start(hid_t file) const override {
     if (totals_.size() > 0) hdf5::write_attribute(file, "total", totals_);
-    for (const auto& named : labels_) {
-      const Labels& labels = *named.second;
-      const hdf5::Handle type = hdf5::string_type(longest_label(labels));
-      hdf5::Handle dataset = hdf5::create_dataset(file, named.first, type, {labels.size()});
-      write_strings(dataset, type, 0, labels.size(), [&](std::int64_t row) { return labels[row]; });
+    for (const auto& [name, labels] : labels_) {
+      const StoredLabels stored(*labels);
+      hdf5::Handle dataset = hdf5::create_dataset(file, name, stored.type(), {labels->size()});
+      stored.write(dataset, labels->size(), std::identity());
       dataset.close();
     }
   }
@@ -74,19 +103,15 @@ class Hdf5Result final : public Hdf5Container {
 }  // namespace
 
 Hdf5Container::Hdf5Container(std::vector<Dataset> datasets, std::vector<std::int64_t> extents)
-    : datasets_(std::move(datasets)), extents_(std::move(extents)) {
-  for (const Dataset& dataset : datasets_) {
-    types_.push_back(dataset.words ? hdf5::string_type(longest_label(*dataset.words))
-                                   : hdf5::Handle(H5Tcopy(hdf5::native_type(dataset.type))));
-  }
-}
+    : datasets_(std::move(datasets)), extents_(std::move(extents)) {}
 
 double Hdf5Container::bytes() const {
   double records = 1;
   for (const std::int64_t extent : extents_) records *= static_cast<double>(extent);
   double bytes = hdf5::kFileOverhead + other_bytes();
-  for (const hdf5::Handle& type : types_) {
-    bytes += hdf5::kItemOverhead + records * static_cast<double>(H5Tget_size(type));
+  for (const Dataset& dataset : datasets_) {
+    bytes += hdf5::kItemOverhead + (dataset.words ? StoredLabels(*dataset.words).bytes(extents_.front())
+                                                  : records * static_cast<double>(size_of(dataset.type)));
   }
   return bytes;
 }
@@ -94,48 +119,38 @@ double Hdf5Container::bytes() const {
 std::vector<ByteRange> Hdf5Container::frame(const std::string& path, const File& /*file*/) {
   hdf5::Handle file = hdf5::create_file(path);
   std::vector<ByteRange> ranges;
-  for (std::size_t k = 0; k < datasets_.size(); ++k) {
-    const hdf5::Handle dataset = hdf5::create_dataset(file, datasets_[k].name, types_[k], extents_);
+  for (const auto& [name, type, words] : datasets_) {
+    const hdf5::Handle stored = words ? StoredLabels(*words).type() : hdf5::Handle(H5Tcopy(hdf5::native_type(type)));
+    const hdf5::Handle dataset = hdf5::create_dataset(file, name, stored, extents_);
     const auto bytes = static_cast<std::int64_t>(H5Dget_storage_size(dataset));
-    if (bytes > 0) ranges.push_back({static_cast<std::int64_t>(H5Dget_offset(dataset)), bytes});
+    ranges.push_back({bytes > 0 ? static_cast<std::int64_t>(H5Dget_offset(dataset)) : 0, bytes});
   }
   add_at_start(file);
   file.close();
   return ranges;
 }
 
-void Hdf5Container::open(const std::string& path, Ranks& ranks) {
-  file_ = hdf5::open_to_write(path, ranks);
-  for (const Dataset& dataset : datasets_) {
-    open_datasets_.emplace_back(H5Dopen2(file_, dataset.name.c_str(), H5P_DEFAULT));
-  }
-}
-
-void Hdf5Container::write(const Block& block, const File& /*file*/, const Witness& witness) {
+void Hdf5Container::write(const Block& block, const Put& put) {
   for (std::size_t k = 0; k < datasets_.size(); ++k) {
     const Array& column = block.columns[k];
-    if (const Labels* words = datasets_[k].words) {
-      const auto codes = column.as<std::int64_t>();
-      write_strings(open_datasets_[k], types_[k], block.first, column.size(),
-                    [&](std::int64_t record) { return (*words)[codes[record]]; });
+    if (datasets_[k].words == nullptr) {
+      put(k, block.first * static_cast<std::int64_t>(size_of(column.type())), column.bytes());
     } else {
-      const auto offset = H5Dget_offset(open_datasets_[k]) + block.first * size_of(column.type());
-      witness(static_cast<std::int64_t>(offset), column.bytes(), [&] {
-        hdf5::write_elements(open_datasets_[k], types_[k], block.first, column.size(), column.bytes().data());
-      });
+      std::vector<std::int64_t>& numbers = word_numbers_[k];
+      numbers.resize(extents_.front());
+      std::ranges::copy(column.as<std::int64_t>(), numbers.begin() + block.first);
     }
   }
 }
 
-void Hdf5Container::flush() { hdf5::check(H5Fflush(file_, H5F_SCOPE_LOCAL)); }
-
-void Hdf5Container::close() {
-  open_datasets_.clear();
-  file_.close();
-}
-
 void Hdf5Container::finish(const std::string& path, const Provenance& provenance) {
-  hdf5::Handle file = hdf5::open_to_write(path, Ranks());
+  hdf5::Handle file = hdf5::open_to_write(path);
+  for (const auto& numbered : word_numbers_) {
+    const Dataset& dataset = datasets_[numbered.first];
+    hdf5::Handle stored(H5Dopen2(file, dataset.name.c_str(), H5P_DEFAULT));
+    StoredLabels(*dataset.words).write(stored, extents_.front(), [&](std::int64_t k) { return numbered.second[k]; });
+    stored.close();
+  }
   add_at_end(file);
   hdf5::write_provenance(file, provenance);
   file.close();

@@ -1,5 +1,6 @@
 // Records in an HDF5 file, one dataset a field: what results and parts share.
 #pragma once
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,14 +9,14 @@
 
 namespace everypair::detail {
 
-// The root alone makes the file's structure. Ranks then only write into datasets that have their places, each on its
-// own and without gaps.
+// The root alone makes the file's structure. The datasets are contiguous and have their places from the start, so ranks
+// write numbers into them as plain bytes. MPI-IO would need file locks on NFS, which not every mount offers.
 class Hdf5Container : public Container {
  public:
   struct Dataset {
     std::string name;
     Type type = Type::f64;
-    const Labels* words = nullptr;  // where set, these are stored in place of the numbers
+    const Labels* words = nullptr;  // stored in place of the numbers, by `finish`; for a result that one rank holds
   };
 
   // Every dataset has these `extents`.
@@ -23,10 +24,7 @@ class Hdf5Container : public Container {
 
   double bytes() const override;
   std::vector<ByteRange> frame(const std::string& path, const File& file) override;
-  void open(const std::string& path, Ranks& ranks) override;
-  void write(const Block& block, const File& file, const Witness& witness) override;
-  void flush() override;
-  void close() override;
+  void write(const Block& block, const Put& put) override;
   void finish(const std::string& path, const Provenance& provenance) override;
 
  private:
@@ -37,9 +35,7 @@ class Hdf5Container : public Container {
 
   std::vector<Dataset> datasets_;
   std::vector<std::int64_t> extents_;
-  std::vector<hdf5::Handle> types_;
-  hdf5::Handle file_;
-  std::vector<hdf5::Handle> open_datasets_;
+  std::map<std::size_t, std::vector<std::int64_t>> word_numbers_;  // by dataset
 };
 
 }  // namespace everypair::detail

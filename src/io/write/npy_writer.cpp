@@ -71,18 +71,15 @@ class NpyContainer final : public Container {
 
   std::vector<ByteRange> frame(const std::string& /*path*/, const File& file) override {
     file.write_at(0, std::as_bytes(std::span(header_)));
-    return {{place_of(0), place_of(records_) - place_of(0)}};
+    return {{std::ssize(header_), place_of(records_)}};
   }
 
-  void write(const Block& block, const File& file, const Witness& witness) override {
-    const auto put = [&](std::int64_t record, std::span<const std::byte> bytes) {
-      witness(place_of(record), bytes, [&] { file.write_at(place_of(record), bytes); });
-    };
-    if (plain_) return put(block.first, block.columns.front().bytes());
+  void write(const Block& block, const Put& put) override {
+    if (plain_) return put(0, place_of(block.first), block.columns.front().bytes());
     for_each_piece(block, static_cast<std::int64_t>((1 << 19) / record_bytes_), [&](const Block& piece) {
       buffer_.resize(piece.count() * record_bytes_);
       for (std::size_t k = 0; k < members_.size(); ++k) interleave(members_[k], piece.columns[k]);
-      put(piece.first, buffer_);
+      put(0, place_of(piece.first), buffer_);
     });
   }
 
@@ -111,9 +108,7 @@ class NpyContainer final : public Container {
     header_ += dictionary;
   }
 
-  std::int64_t place_of(std::int64_t record) const {
-    return std::ssize(header_) + record * static_cast<std::int64_t>(record_bytes_);
-  }
+  std::int64_t place_of(std::int64_t record) const { return record * static_cast<std::int64_t>(record_bytes_); }
 
   void interleave(const Member& member, const Array& column) {
     std::size_t at = member.offset;

@@ -1,11 +1,10 @@
 // The root lays the partial file out, every rank writes into it, and the root renames it.
 #include "everypair/io/write/placed_output.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "everypair/io/write/hdf5_items.hpp"
+#include "everypair/io/write/shared_file.hpp"
 #include "everypair/io/write/staged_file.hpp"
 #include "everypair/io/write/written_ranges.hpp"
 
@@ -27,38 +26,26 @@ class PlacedOutput final : public Output {
       return State{{"path", Array::text(staged_->path().string())}};
     });
     const std::string path = text(shared, "path");
-    ranks_.agree([&] {
-      if (!std::filesystem::exists(path)) {
-        refuse("cannot write {}: rank {} does not share its folder with rank 0", options_.path, ranks_.rank());
-      }
-      file_ = File(path, O_RDWR, options_.path);
-    });
+    file_ = std::make_unique<SharedFile>(path, options_.path, ranks_);
     if (!saved.empty()) {
-      if (!written_.restore(saved, file_)) refuse_as(path, "damaged");
-      together([&] {
-        if (staged_) frame_anew(saved);
-      });
+      file_->file().drop_cache();
+      if (!written_.restore(saved, file_->file())) refuse_as(path, "damaged");
+      on_root([&] { frame_anew(saved); });
     }
-    together([&] { container_->open(path, ranks_); });
+    starts_ = entry(ranks_.from_root([&] { return State{{"starts", starts_}}; }), "starts");
   }
 
   void write(const Block& block) override {
-    const Witness witness = [&](std::int64_t offset, std::span<const std::byte> bytes, const auto& put) {
-      const auto put_and_send = [&] {
-        put();
-        file_.wrote(std::ssize(bytes));
-      };
-      options_.checkpoint.empty() ? put_and_send() : written_.add(offset, bytes, put_and_send);
-    };
-    hdf5::writing(options_.path, [&] { container_->write(block, file_, witness); });
+    container_->write(block, [&](std::size_t range, std::int64_t offset, std::span<const std::byte> bytes) {
+      offset += starts_.as<std::int64_t>()[range];
+      const auto put = [&] { file_->write_at(offset, bytes); };
+      options_.checkpoint.empty() ? put() : written_.add(offset, bytes, put);
+    });
   }
 
   State sync() override {
-    together([&] {
-      container_->flush();
-      file_.sync();
-      if (staged_) sync_folder(folder_of(staged_->path()));
-    });
+    file_->sync();
+    on_root([&] { sync_folder(folder_of(staged_->path())); });
     State state = written_.save();
     if (!staged_) return state;
     staged_->keep();
@@ -68,26 +55,28 @@ class PlacedOutput final : public Output {
   }
 
   void commit(const Provenance& provenance) override {
-    together([&] {
-      container_->close();
-      if (!staged_) file_.sync();
-    });
-    together([&] {
-      if (!staged_) return;
+    // Publishing syncs what the root wrote.
+    if (ranks_.size() > 1) file_->sync();
+    file_.reset();
+    on_root([&] {
       container_->finish(staged_->path(), provenance);
       staged_->publish();
     });
   }
 
  private:
-  void together(const std::function<void()>& step) {
-    ranks_.agree([&] { hdf5::writing(options_.path, step); });
+  void on_root(const std::function<void()>& step) {
+    ranks_.agree([&] {
+      if (ranks_.is_root()) hdf5::writing(options_.path, step);
+    });
   }
 
   // Returns the ranges of the records in order, then an empty one at the end of the file.
   std::vector<ByteRange> frame(StagedFile& into) {
     std::vector<ByteRange> ranges = container_->frame(into.path(), into.file());
-    std::sort(ranges.begin(), ranges.end(), [](ByteRange a, ByteRange b) { return a.offset < b.offset; });
+    starts_ = Array(Type::i64, std::ssize(ranges));
+    std::ranges::transform(ranges, starts_.as<std::int64_t>().begin(), &ByteRange::offset);
+    std::ranges::sort(ranges, {}, &ByteRange::offset);
     auto size = static_cast<std::int64_t>(std::filesystem::file_size(into.path()));
     if (!ranges.empty()) size = std::max(size, ranges.back().offset + ranges.back().bytes);
     ranges.push_back({size, 0});
@@ -120,7 +109,10 @@ class PlacedOutput final : public Output {
   void frame_anew(const State& saved) {
     StagedFile fresh(options_.path);
     const std::vector<ByteRange> ranges = frame(fresh);
-    if (checksum(ranges_) != checksum(entry(saved, "ranges"))) {
+    const auto of_records = [](const Array& all) {
+      return checksum(all.slice(0, std::max<std::int64_t>(all.size(), 2) - 2));
+    };
+    if (of_records(ranges_) != of_records(entry(saved, "ranges"))) {
       refuse("the checkpoint {} was made with another version of HDF5, which lays {} out differently",
              options_.checkpoint, options_.path);
     }
@@ -141,9 +133,10 @@ class PlacedOutput final : public Output {
   Ranks& ranks_;
   Error::Cause no_room_;
   std::unique_ptr<StagedFile> staged_;  // on the root
-  Array ranges_;
+  Array ranges_;                        // likewise
+  Array starts_;                        // of the container's ranges, in its own order
   WrittenRanges written_;
-  File file_;
+  std::unique_ptr<SharedFile> file_;
   std::unique_ptr<Container> container_;
 };
 

@@ -107,6 +107,8 @@ void Segments::remove_unlisted_files() const {
 void Segments::create_file() {
   const std::filesystem::path path = path_of(token_);
   const bool beside_output = options_.checkpoint.empty() && !options_.path.empty();
+  // The root has made the folder, but an NFS client may remember it as missing until it tries for itself.
+  if (!options_.checkpoint.empty()) make_side_folder(options_.checkpoint);
   file_ = File(path, O_RDWR | O_CREAT | O_EXCL, beside_output ? options_.path : path.string());
   // Only this rank will read it, and without a name it cannot be left behind.
   if (options_.checkpoint.empty()) ::unlink(path.c_str());
@@ -168,14 +170,10 @@ void Segments::read(const Segment& segment, const Take& take) const {
 }
 
 void Segments::collect() {
-  if (ranks_.is_root()) {
-    for (int rank = 0; rank < ranks_.size(); ++rank) {
-      const std::vector<Segment> more = rank == 0 ? fresh_ : unpack(ranks_.receive(rank));
-      listed_.insert(listed_.end(), more.begin(), more.end());
-    }
-  } else {
-    ranks_.send(pack(fresh_), 0);
-  }
+  ranks_.to_root(pack(fresh_), [&](const State& message) {
+    const std::vector<Segment> more = unpack(message);
+    listed_.insert(listed_.end(), more.begin(), more.end());
+  });
   fresh_.clear();
   run_.end = -1;
 }

@@ -2,12 +2,12 @@
 #include "everypair/io/write/staged_file.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -72,6 +72,17 @@ std::vector<fs::path> partial_files(const fs::path& destination, const std::stri
   return found;
 }
 
+// Where the file system has no locks, only its age can tell.
+bool is_abandoned(const fs::path& path) {
+  try {
+    const File::Lock lock = File(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK, path.string()).try_lock();
+    if (lock != File::Lock::not_offered) return lock == File::Lock::taken;
+    return fs::file_time_type::clock::now() - fs::last_write_time(path) > std::chrono::days(1);
+  } catch (const std::runtime_error&) {
+    return false;  // it is gone, or another user's
+  }
+}
+
 // Tells a file from any other that might take its name; a rename keeps it.
 std::string stamp_of(const fs::path& path) {
   struct stat status {};
@@ -91,7 +102,7 @@ StagedFile::StagedFile(const std::string& destination, const std::string& checkp
   file_ = File(path_, O_RDWR | O_CREAT | O_EXCL, destination);
   replace_file_to_discard(nullptr, path_.c_str());
   // The lock ends with the process, which is how others tell an abandoned file.
-  ::flock(file_.descriptor(), LOCK_EX | LOCK_NB);
+  file_.try_lock();
   struct stat earlier {};
   if (::stat(destination_.c_str(), &earlier) == 0) ::fchmod(file_.descriptor(), (earlier.st_mode & 0777) | 0600);
 }
@@ -146,10 +157,7 @@ void StagedFile::publish() {
 
 void remove_abandoned(const std::string& destination) {
   for (const fs::path& path : partial_files(behind_links(destination), {})) {
-    const int descriptor = ::open(path.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0) continue;
-    if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0) ::unlink(path.c_str());
-    ::close(descriptor);
+    if (is_abandoned(path)) ::unlink(path.c_str());
   }
 }
 

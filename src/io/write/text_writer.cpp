@@ -63,11 +63,7 @@ class TextContainer final : public Container {
     return {{std::ssize(header_), size_}};
   }
 
-  void write(const Block& block, const File& file, const Witness& witness) override {
-    const std::int64_t offset = std::ssize(header_) + block.first;
-    const std::span<const std::byte> bytes = block.columns.front().bytes();
-    witness(offset, bytes, [&] { file.write_at(offset, bytes); });
-  }
+  void write(const Block& block, const Put& put) override { put(0, block.first, block.columns.front().bytes()); }
 
  private:
   std::string header_;

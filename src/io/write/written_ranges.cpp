@@ -39,15 +39,10 @@ void WrittenRanges::add(std::int64_t offset, std::span<const std::byte> bytes, c
 }
 
 State WrittenRanges::save() {
-  if (!ranks_.is_root()) {
-    ranks_.send({{"written", Array(std::exchange(numbers_, {}))}}, 0);
-    return {};
-  }
-  for (int rank = 1; rank < ranks_.size(); ++rank) {
-    const State message = ranks_.receive(rank);
+  ranks_.to_root({{"written", Array(std::exchange(numbers_, {}))}}, [&](const State& message) {
     const auto more = entry(message, "written").as<std::uint64_t>();
     numbers_.insert(numbers_.end(), more.begin(), more.end());
-  }
+  });
   return {{"written", Array(numbers_)}};
 }
 

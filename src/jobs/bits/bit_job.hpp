@@ -78,6 +78,7 @@ class BitJob : public Job {
   Plan plan() override;
   double work_before(std::int64_t tile) const override { return search_.engine().work_before(tile); }
   State identity() final;
+  bool is_exact() const final { return true; }
 
  protected:
   BitJob(const Context& context, const Comparison& comparison, BitWork work, std::int64_t size = 0)
