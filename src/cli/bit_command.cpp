@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "everypair/cli/text_reading.hpp"
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/io/bit_file.hpp"
@@ -26,6 +27,7 @@ BitOptions reading_options(const Arguments& arguments) {
   options.query = arguments.text("--query");
   options.all_sites = arguments.has("--all-sites");
   options.count_sites = arguments.has("--min-sites");
+  options.text = text_options(arguments);
   // These record the checksum of the rows.
   options.any_bit_order =
       !arguments.has("--checkpoint") && !arguments.has("--part") && result_format(arguments) != OutputFormat::hdf5;
@@ -101,9 +103,10 @@ Command bit_command(Command command, BitTraits traits) {
       {{"--metric", "NAME", "hamming, tanimoto or snp (default: tanimoto for FPS, snp for FASTA, else hamming)."},
        {"--all-sites", "", "For snp, count any two differing characters but '.', as protein needs."},
        {"--format", "NAME", "bits, hex, uint64, fps, fasta or packed (default: as each file looks)."},
-       {"--bits", "N", "The true width of packed rows."},
-       {"--column", "NAME", "Take the vectors from this column of a CSV or TSV with a header."},
-       {"--id", "NAME", "Take the labels from this column."},
+       {"--bits", "N", "The true width of padded rows, or of numbers without their leading zeros."},
+       {"--column", "NAME", "Take the vectors from this column, by name or as '#3'."},
+       {"--id", "NAME", "Take the labels from this column, by name or as '#1'."},
+       header_option(),
        {"--portable", "", "Use the portable kernel in place of the tuned one; the result is the same."}});
   command.restore = restore_bit_fold;
   return command;

@@ -9,6 +9,7 @@
 #include "everypair/cli/build_info.hpp"
 #include "everypair/cli/frames.hpp"
 #include "everypair/cli/run.hpp"
+#include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/description.hpp"
@@ -78,8 +79,10 @@ void describe_trajectory(const TrajectoryInfo& trajectory, std::int64_t frame, D
   }
 }
 
-Description describe_table(const Arguments& arguments, const std::string& path, TableOptions options) {
+Description describe_table(const Run& run, const std::string& path, TableOptions options) {
+  const Arguments& arguments = run.arguments();
   Ranks alone;
+  options.warn = [&](const std::string& warning) { run.warn(warning); };
   options.frame = frame_of(arguments).value_or(0);
   options.counts_frames = true;
   TableFile file(path, options, alone);
@@ -110,15 +113,17 @@ Description describe_file(const Run& run, const std::string& path) {
   const Arguments& arguments = run.arguments();
   BitOptions bits{.width = arguments.integer("--bits", 1),
                   .column = arguments.text("--column").value_or(""),
-                  .id = arguments.text("--id").value_or("")};
+                  .id = arguments.text("--id").value_or(""),
+                  .text = text_options(arguments)};
   if (const auto format = arguments.choice("--format", described_formats())) bits.format = BitFormat(*format);
   if (bits.format || bits.width || !bits.column.empty()) return describe_bits(run, path, bits);
 
-  const TableOptions table{arguments.list("--columns"), bits.id};
+  const TableOptions table{.columns = arguments.list("--columns"), .id = bits.id, .text = bits.text};
   std::error_code unknown;
   const bool reads_once = path == "-" || std::filesystem::is_fifo(path, unknown);
-  const bool wants_table = arguments.has("--table") || arguments.has("--frame") || !table.columns.empty();
-  if (wants_table || reads_once) return describe_table(arguments, path, table);
+  const bool wants_table =
+      arguments.has("--table") || arguments.has("--frame") || arguments.has("--decimal") || !table.columns.empty();
+  if (wants_table || reads_once) return describe_table(run, path, table);
   if (auto own = describe_own_file(path)) return std::move(*own);
 
   // Nearly any text passes for a table, so bits come first.
@@ -130,7 +135,7 @@ Description describe_file(const Run& run, const std::string& path) {
   }
   Description description;
   try {
-    description = describe_table(arguments, path, table);
+    description = describe_table(run, path, table);
   } catch (const Error& error) {
     if (error.what() == not_bits || error.cause() != Error::Cause::bad_input) throw;
     refuse("as a table, {}; as bit vectors, {}", error.what(), not_bits);
@@ -147,10 +152,11 @@ Description describe_file(const Run& run, const std::string& path) {
 }
 
 void run_info(Run& run) {
-  for (const char* name : {"--format", "--bits", "--column", "--table", "--columns", "--id", "--frame"}) {
+  for (const char* name :
+       {"--format", "--bits", "--column", "--table", "--columns", "--id", "--header", "--decimal", "--frame"}) {
     run.arguments().need(name, {"FILE"});
   }
-  for (const char* name : {"--table", "--columns", "--frame"})
+  for (const char* name : {"--table", "--columns", "--decimal", "--frame"})
     run.arguments().exclude(name, {"--format", "--bits", "--column"});
   run.ranks().agree([&] {
     if (!run.ranks().is_root()) return;
@@ -176,6 +182,8 @@ Command info_command() {
                       {"--table", "", "Read it as a table, even if it could be bit vectors."},
                       {"--columns", "A,B,...", "Read it as a table with these columns."},
                       {"--id", "COLUMN", "The column that labels the rows."},
+                      header_option(),
+                      decimal_option(),
                       frame_option()},
           .run = run_info};
 }

@@ -16,6 +16,7 @@ std::vector<Option> shared_options(const Command& command) {
         {"-o", "FILE",
          "Write .h5, .npy, .tsv[.gz] or .csv[.gz]; without it, TSV goes to standard output. Also --output."},
         {"--indices", "", "Show row numbers even where the input has ids."},
+        {"--short-ids", "", "Cut each id at its first blank."},
         {"--report", "FILE", "Write the pairs, ranks, threads, kernel and seconds as JSON."},
         {"--dry-run", "", "Check the inputs; print the pairs, memory, output size and an estimated time."},
         {"--repeat", "N", "For benchmarks: compute N times, and report median times without the first."},

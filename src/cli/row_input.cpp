@@ -11,6 +11,7 @@
 #include "everypair/cli/frames.hpp"
 #include "everypair/cli/memory.hpp"
 #include "everypair/cli/runtime.hpp"
+#include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
@@ -74,7 +75,9 @@ std::vector<Option> row_command_options(std::vector<Option> own) {
                           "Repeatable; the last varies fastest.",
                           Option::Kind::repeatable},
                          {"--columns", "a,b,c", "Name the table's columns, in order."},
-                         {"--id", "COLUMN", "Label the rows by this column."},
+                         {"--id", "COLUMN", "Label the rows by this column, by name or as '#1'."},
+                         header_option(),
+                         decimal_option(),
                          frame_option()});
   for (const Option& option : formula_options()) own.push_back(option);
   return own;
@@ -82,12 +85,13 @@ std::vector<Option> row_command_options(std::vector<Option> own) {
 
 RowInput::RowInput(Run& run) : run_(run) {
   const Arguments& arguments = run.arguments();
-  arguments.exclude("--grid", {"TABLE", "--columns", "--id", "--frame"});
+  arguments.exclude("--grid", {"TABLE", "--columns", "--id", "--header", "--decimal", "--frame"});
   if (arguments.has("TABLE")) {
     const TableOptions options{.columns = arguments.list("--columns"),
                                .id = arguments.text("--id").value_or(""),
                                .warn = [&run](const std::string& warning) { run.warn_from_any_rank(warning); },
-                               .frame = frame_of(arguments)};
+                               .frame = frame_of(arguments),
+                               .text = text_options(arguments)};
     table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
     check_has_frames(arguments, *table_);
     names_ = table_->names();

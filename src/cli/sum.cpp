@@ -8,6 +8,7 @@
 #include "everypair/cli/sum_function.hpp"
 #include "everypair/cli/sum_tables.hpp"
 #include "everypair/cli/task.hpp"
+#include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
@@ -148,9 +149,12 @@ Command sum_command() {
       {"--pair", "NAME|FORMULA",
        "A built-in (see `everypair formulas`), a formula in q_i, q_j, r, r2, dx, ..., or @FILE."},
       {"--columns", "a,b,c", "Name the table's columns, in order."},
-      {"--id", "COLUMN", "Label the rows by this column."},
+      {"--id", "COLUMN", "Label the rows by this column, by name or as '#1'."},
+      header_option(),
+      decimal_option(),
       frame_option(),
-      {"--position", "a,b,...|all", "The columns that give r, r2 and dx (default: those of x, y, z that exist)."},
+      {"--position", "a,b,...|all",
+       "The columns that give r, r2 and dx: names, '#3' or 'p*' (default: those of x, y, z that exist)."},
       {"--queries", "FILE", "Let i run over this table, and j over TABLE.", Kind::input},
       {"--query-columns", "a,b,c", "Name the columns of the queries (default: as --columns)."},
       {"--query-frame", "N", "The frame of the queries (default: as --frame)."},

@@ -7,6 +7,7 @@
 
 #include "everypair/cli/binding.hpp"
 #include "everypair/cli/frames.hpp"
+#include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/rounding.hpp"
 
@@ -73,6 +74,7 @@ SumTables::SumTables(Run& run) : run_(run) {
   TableOptions options{arguments.list("--columns"), queries ? "" : id};
   options.warn = [&run](const std::string& message) { run.warn(message); };
   options.frame = frame_of(arguments);
+  options.text = text_options(arguments);
   input_file_ = std::make_unique<TableFile>(path, options, run.ranks());
   input_ = {path, input_file_.get(), id.empty() ? input_file_->id_column() : input_file_->find(id)};
   if (!queries) {
@@ -83,6 +85,7 @@ SumTables::SumTables(Run& run) : run_(run) {
   if (arguments.has("--query-columns")) options.columns = arguments.list("--query-columns");
   if (arguments.has("--query-frame")) options.frame = frame_of(arguments, "--query-frame");
   options.id = id;
+  options.text.is_of_queries = true;
   try {
     query_file_ = std::make_unique<TableFile>(*queries, options, run.ranks());
   } catch (const Error&) {
@@ -121,8 +124,10 @@ void SumTables::read_lists(SumProblem& problem) {
   const Arguments& arguments = run_.arguments();
   const auto list = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
     if (!arguments.has(option)) return Array();
-    return read_index_list(arguments.required(option), limits, arguments.has("--one-based"), run_.ranks(),
-                           [&](const std::string& message) { run_.warn(message); });
+    return read_index_list(
+        arguments.required(option), limits, arguments.has("--one-based"), run_.ranks(),
+        [&](const std::string& message) { run_.warn(message); },
+        option == "--only" ? "values for single pairs belong in --pair-values" : "");
   };
   const auto numbers = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
     const Array read = list(option, limits);

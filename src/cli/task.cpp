@@ -20,6 +20,15 @@
 namespace everypair::detail {
 namespace {
 
+Labels first_words(const Labels& ids) {
+  Labels words;
+  for (std::int64_t row = 0; row < ids.size(); ++row) {
+    const std::string_view id = ids[row];
+    words.push_back(id.substr(0, id.find_first_of(" \t", id.find_first_not_of(" \t"))));
+  }
+  return words;
+}
+
 // Passes all on to `target`, if any, and keeps the time that takes apart from the time of computing.
 class TimedSink final : public Sink {
  public:
@@ -269,6 +278,9 @@ class Performance {
 void perform(Run& run, Task task) {
   if (run.line().compile_only) return;
   if (run.arguments().has("--indices")) task.presentation.ids = task.presentation.query_ids = Labels();
+  if (run.arguments().has("--short-ids")) {
+    for (Labels* ids : {&task.presentation.ids, &task.presentation.query_ids}) *ids = first_words(*ids);
+  }
   Performance(run, task).perform();
 }
 

@@ -6,6 +6,7 @@
 
 #include "everypair/core/bit_set.hpp"
 #include "everypair/core/ranks.hpp"
+#include "everypair/io/text_options.hpp"
 
 namespace everypair::detail {
 
@@ -24,6 +25,8 @@ struct BitOptions {
   // Lets a packed input be searched in its file by a few queries, which then take its order of bits. That changes no
   // result, but it does change the checksum of the rows.
   bool any_bit_order = false;
+
+  TextOptions text;
 };
 
 // Input and queries have one width and one order of bits.

@@ -143,6 +143,7 @@ class NpyHeaderParser {
       damaged();
     }
     Element element{Kind::other, size, code[0] == (std::endian::native == std::endian::little ? '>' : '<')};
+    element.is_truth = code[1] == 'b';
     const bool word = size == 1 || size == 2 || size == 4 || size == 8;
     if ((code[1] == 'u' || code[1] == 'b') && word) element.kind = Kind::unsigned_integer;
     if (code[1] == 'i' && word) element.kind = Kind::signed_integer;

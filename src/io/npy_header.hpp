@@ -15,7 +15,8 @@ struct Element {
 
   Kind kind = Kind::other;
   std::int64_t size = 0;
-  bool swapped = false;  // in the other byte order than this machine's
+  bool swapped = false;   // in the other byte order than this machine's
+  bool is_truth = false;  // an integer that stands for false or true
 
   bool is_integer() const { return kind == Kind::unsigned_integer || kind == Kind::signed_integer; }
   bool is_number() const { return is_integer() || kind == Kind::real; }

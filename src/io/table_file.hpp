@@ -9,6 +9,7 @@
 
 #include "everypair/core/ranks.hpp"
 #include "everypair/core/table.hpp"
+#include "everypair/io/text_options.hpp"
 
 namespace everypair::detail {
 
@@ -27,6 +28,8 @@ struct TableOptions {
   // Of XYZ or a LAMMPS dump, from 0; -1 is the last. Without it there must be only one. Other files ignore it.
   std::optional<std::int64_t> frame;
   bool counts_frames = false;
+
+  TextOptions text;
 };
 
 struct PeriodicCell {
@@ -94,8 +97,10 @@ class TableFile {
 };
 
 // Lists of row numbers or triangle indices, one for each limit to a line, as i64 from 0. Column c must be below
-// limits[c]. Collective.
+// limits[c]. An array of truth values lists its true rows. Other columns of a list of pairs draw a warning that ends
+// with `advice_on_values`, unless that is empty. Collective.
 Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
-                      const std::function<void(const std::string&)>& warn = ignore_warning);
+                      const std::function<void(const std::string&)>& warn = ignore_warning,
+                      std::string_view advice_on_values = {});
 
 }  // namespace everypair::detail

@@ -64,7 +64,7 @@ struct Alignment::Kept {
   std::vector<std::int32_t> lacked_before;  // of the sites that do not vary
 };
 
-Alignment::Alignment(bool all_sites) {
+Alignment::Alignment(bool all_sites, bool count_sites) : count_sites_(count_sites) {
   const auto mean = [&](std::string_view letters, char meaning) {
     for (const char c : letters) meanings_[c] = meanings_[to_lower(c)] = meaning;
   };
@@ -186,7 +186,7 @@ void Alignment::fill_row(const Kept& kept, std::int64_t row, BitSet& set, std::i
   }
 }
 
-std::array<BitSet, 2> Alignment::finish(std::int64_t input_rows, bool count_sites, const std::string& file) {
+std::array<BitSet, 2> Alignment::finish(std::int64_t input_rows, const std::string& file) {
   Kept kept{allele_words_.finish(Type::u64), gaps_.finish(Type::u8), {0}, {0}};
   std::int64_t always_known = 0;
   for (std::int64_t site = 0; site < sites(); ++site) {
@@ -197,7 +197,7 @@ std::array<BitSet, 2> Alignment::finish(std::int64_t input_rows, bool count_site
     if (!varies && !is_lacked_[site]) ++always_known;
   }
   const std::int64_t varied = kept.varied_before.back();
-  const std::int64_t lacked = count_sites ? kept.lacked_before.back() : 0;
+  const std::int64_t lacked = count_sites_ ? kept.lacked_before.back() : 0;
   check_memory(static_cast<double>(2 * varied + std::ssize(alleles_) + lacked) / 8 * static_cast<double>(rows()), file);
 
   std::array<BitSet, 2> sets;
@@ -208,7 +208,7 @@ std::array<BitSet, 2> Alignment::finish(std::int64_t input_rows, bool count_site
     set.always_known = always_known;
     set.bits = zero_rows(count, varied + std::ssize(alleles_));
     set.known = zero_rows(count, varied);
-    if (count_sites) set.known_elsewhere = zero_rows(count, lacked);
+    if (count_sites_) set.known_elsewhere = zero_rows(count, lacked);
     for (std::int64_t place = 0; place < count; ++place) fill_row(kept, row++, set, place);
   }
   return sets;

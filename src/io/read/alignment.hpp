@@ -14,7 +14,10 @@ namespace everypair::detail {
 // Input and queries go through one of these, so that they share their sites.
 class Alignment {
  public:
-  explicit Alignment(bool all_sites);
+  // `count_sites` fills BitSet::known_elsewhere, for --min-sites.
+  Alignment(bool all_sites, bool count_sites);
+
+  bool counts_sites() const { return count_sites_; }
 
   // More letters of the current sequence. Returns the place of the first that no sequence can hold, or npos.
   std::size_t add(std::string_view letters);
@@ -36,7 +39,7 @@ class Alignment {
   std::int64_t sites() const { return static_cast<std::int64_t>(common_.size()); }
 
   // The first `input_rows` sequences, and the others.
-  std::array<BitSet, 2> finish(std::int64_t input_rows, bool count_sites, const std::string& file);
+  std::array<BitSet, 2> finish(std::int64_t input_rows, const std::string& file);
 
  private:
   // A letter at a site, other than the one seen there first.
@@ -58,6 +61,7 @@ class Alignment {
   void end_gap();
   void fill_row(const Kept& kept, std::int64_t row, BitSet& set, std::int64_t place) const;
 
+  bool count_sites_;
   std::array<char, 256> meanings_{};
   std::string common_;  // the first known letter of each site, as it was written; else 0
   std::vector<std::int32_t> first_allele_;

@@ -1,4 +1,5 @@
 // Reads lists of row numbers or triangle indices.
+#include <algorithm>
 #include <cmath>
 
 #include "everypair/io/read/array_file.hpp"
@@ -12,11 +13,12 @@ namespace {
 
 class IndexList {
  public:
-  IndexList(const std::vector<std::int64_t>& limits, bool one_based) : limits_(limits), base_(one_based ? 1 : 0) {}
+  IndexList(const std::vector<std::int64_t>& limits, bool one_based, const Warn& warn, std::string_view advice)
+      : limits_(limits), base_(one_based ? 1 : 0), warn_(warn), advice_on_values_(advice) {}
 
-  Array read_text(ByteStream stream, const Warn& warn) {
+  Array read_text(ByteStream stream) {
     LineReader lines(std::move(stream));
-    TextRows rows(lines, find_layout(lines.sample(), lines, warn), warn);
+    TextRows rows(lines, find_layout(lines.sample(), lines, {}, warn_), warn_);
     const TextLayout& layout = rows.layout();
     const int first = layout.has_row_names ? 1 : 0;
     const std::vector<int> cells = choose_columns(layout.header, first, layout.width, lines.name());
@@ -28,12 +30,13 @@ class IndexList {
     }
     while (rows.next()) {
       if (cells.empty()) {
-        lines.refuse_line("{}, but a line of this list has {}", counted(layout.width - first, "number"), width());
+        lines.refuse_line("{}, but a line of this list has {}{}", counted(layout.width - first, "number"), width(),
+                          advice(layout.width - first));
       }
       if (add_plain_rows(rows, cells)) continue;
       for (int column = 0; column < width(); ++column) add_cell(rows, cells[column], column, lines);
     }
-    return indices_.finish(Type::i64);
+    return finish(lines.name());
   }
 
   Array read_array(ArrayFile& array) {
@@ -49,7 +52,16 @@ class IndexList {
     }
     const std::vector<int> chosen = choose_columns(names, 0, static_cast<int>(names.size()), array.name);
     if (chosen.empty() && array.rows > 0) {
-      refuse("{}: {} a row, but a row of this list has {}", array.name, counted(items, "number"), width());
+      refuse("{}: {} a row, but a row of this list has {}{}", array.name, counted(items, "number"), width(),
+             advice(items));
+    }
+    const bool is_mask =
+        std::ranges::any_of(chosen, [&](int place) { return array.fields[places[place].first].element.is_truth; });
+    if (is_mask && width() > 1)
+      refuse("{}: it holds truth values, and no pairs; save numpy.argwhere of it", array.name);
+    if (is_mask && array.rows != limits_[0]) {
+      refuse("{}: it holds {}, but needs one for each of {}", array.name, counted(array.rows, "truth value"),
+             limits_[0]);
     }
     check_memory(static_cast<double>(array.rows) * width() * sizeof(std::int64_t), array.name);
     const std::int64_t block = array.block_rows();
@@ -62,21 +74,54 @@ class IndexList {
         values.data = values.at(0, places[place].second);
       }
       for (std::int64_t row = 0; row < count; ++row) {
+        if (is_mask) {
+          if (columns[0].integer(row, 0) != 0) indices_.push_back(first + row);
+          continue;
+        }
         for (int column = 0; column < width(); ++column) add_value(columns[column], row, column, array.name, first);
       }
     }
-    return indices_.finish(Type::i64);
+    return is_mask ? indices_.finish(Type::i64) : finish(array.name);
   }
 
  private:
   int width() const { return static_cast<int>(limits_.size()); }
+
+  std::string advice(std::int64_t columns) const {
+    return columns > width() && !advice_on_values_.empty() ? fmt::format("; {}", advice_on_values_) : "";
+  }
+
+  // Truth values lose their type in text.
+  Array finish(const std::string& file) {
+    Array list = indices_.finish(Type::i64);
+    const bool is_as_long_as_a_mask = width() == 1 && base_ == 0 && list.size() == limits_[0] && list.size() > 2;
+    if (is_as_long_as_a_mask && std::ranges::max(list.as<std::int64_t>()) <= 1) {
+      warn_(
+          fmt::format("{}: its 0 and 1 are taken as row numbers, though there is one for each row; save a mask as "
+                      "truth values in .npy, or list the rows",
+                      file));
+    }
+    return list;
+  }
+
+  // The result of a search is a list as it stands.
+  void check_values(const std::vector<std::string>& names, int first, int i, int j, const std::string& file) const {
+    for (int column = first; column < std::ssize(names) && !advice_on_values_.empty(); ++column) {
+      if (column == i || column == j || names[column] == "distance" || names[column] == "similarity") continue;
+      return warn_(
+          fmt::format("{}: only i and j are read, and not {}; {}", file, shown(names[column]), advice_on_values_));
+    }
+  }
 
   // The columns called `i` and `j`, else all from `first` on; none where neither fits.
   std::vector<int> choose_columns(const std::vector<std::string>& names, int first, int end,
                                   const std::string& file) const {
     const int i = find_column(names, "i", file);
     const int j = find_column(names, "j", file);
-    if (i >= 0 && j >= 0 && width() == 2) return {i, j};
+    if (i >= 0 && j >= 0 && width() == 2) {
+      check_values(names, first, i, j, file);
+      return {i, j};
+    }
     if (i >= 0 && j < 0 && width() == 1) return {i};
     std::vector<int> columns;
     for (int column = first; column < end && end - first == width(); ++column) columns.push_back(column);
@@ -143,6 +188,8 @@ class IndexList {
 
   const std::vector<std::int64_t>& limits_;
   std::int64_t base_;
+  const Warn& warn_;
+  std::string_view advice_on_values_;
   GrowingArray indices_;
   std::vector<std::int64_t> plain_;
 };
@@ -150,12 +197,11 @@ class IndexList {
 }  // namespace
 
 Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
-                      const std::function<void(const std::string&)>& warn) {
+                      const std::function<void(const std::string&)>& warn, std::string_view advice_on_values) {
   const State state = ranks.from_root([&] {
     OpenedInput input = open_input(path, false, warn);
-    IndexList list(limits, one_based);
-    return State{
-        {"indices", input.text ? list.read_text(std::move(*input.text), warn) : list.read_array(*input.array)}};
+    IndexList list(limits, one_based, warn, advice_on_values);
+    return State{{"indices", input.text ? list.read_text(std::move(*input.text)) : list.read_array(*input.array)}};
   });
   return entry(state, "indices");
 }

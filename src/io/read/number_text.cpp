@@ -64,12 +64,12 @@ bool starts_like_number(std::string_view text) {
   return !text.empty() && is_digit(text.front());
 }
 
-bool may_group_thousands(std::string_view text) {
+bool may_group_thousands(std::string_view text, char mark) {
   text = trim(text);
   remove_sign(text);
-  const std::size_t comma = text.find(',');
-  return comma >= 1 && comma <= 3 && text.front() != '0' && text.size() == comma + 4 &&
-         std::all_of(text.begin() + comma + 1, text.end(), is_digit);
+  const std::size_t place = text.find(mark);
+  return place >= 1 && place <= 3 && text.front() != '0' && text.size() == place + 4 &&
+         std::all_of(text.begin() + place + 1, text.end(), is_digit);
 }
 
 }  // namespace everypair::detail

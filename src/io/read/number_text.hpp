@@ -24,6 +24,6 @@ bool is_missing(std::string_view text);
 bool starts_like_number(std::string_view text);
 
 // Such as 1,234.
-bool may_group_thousands(std::string_view text);
+bool may_group_thousands(std::string_view text, char mark = ',');
 
 }  // namespace everypair::detail

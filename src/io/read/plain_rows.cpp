@@ -1,6 +1,6 @@
 // The count of instructions bounds this, so the inner loop holds numbers of up to eight digits alone, and calls out for
 // the rest. No scan tests for the end of the text: each stops at the line end that pads it.
-// With std::from_chars or fast_float for the numbers, rows take 1.3 to 2.2 times as long.
+// With fast_float 3.9 for the numbers, rows take 1.4 to 2.3 times as long; with GCC 12's from_chars, 1.8 to 2.5 times.
 #include "everypair/io/read/plain_rows.hpp"
 
 #include "everypair/io/read/cells.hpp"

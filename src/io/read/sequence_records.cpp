@@ -51,7 +51,7 @@ Labels SequenceRecords::finish(const Warn& warn) {
   if (ids_.empty()) refuse("{}: the input is empty: it holds no sequences", lines_.name());
   end_record();
 
-  if (mostly_unknown_ > 0) {
+  if (mostly_unknown_ > 0 && !alignment_.counts_sites()) {
     warn(
         fmt::format("{}: {} of {} mostly unknown, first {}; such a sequence is near every other, unless --min-sites "
                     "asks for enough compared sites",

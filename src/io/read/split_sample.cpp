@@ -6,6 +6,7 @@
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/vector_text.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -19,17 +20,28 @@ bool blanks_read_better(const SplitSample& blanks, const SplitSample& other) {
   return more_lines_agree || blanks.only_numbers;
 }
 
+// Short hex that starts with a letter is more often a name.
+bool is_vector(const std::string& cell, VectorParser& parser) {
+  if (cell.size() > 1 && parser.parse(BitFormat::bits, cell)) return true;
+  return (cell.size() >= 8 || is_digit(cell[0]) || hex_digits(cell) != cell) && parser.parse(BitFormat::hex, cell);
+}
+
 }  // namespace
 
-SampleRow split_row(const Line& line, std::string_view text, char separator) {
+bool SampleRow::has(std::string_view name) const {
+  return std::ranges::any_of(cells, [&](const std::string& cell) { return equal_in_any_case(cell, name); });
+}
+
+SampleRow split_row(const Line& line, std::string_view text, char separator, bool of_vectors) {
+  VectorParser parser;
   Cells cells;
   cells.split(text, separator, kMaxInputColumns + 1);
   SampleRow row{&line, {cells.begin(), cells.end()}, {}, cells.filled()};
   for (const std::string& cell : row.cells) {
-    row.is_number.push_back(!is_missing(cell) && parse_number(cell).has_value());
+    row.is_number.push_back(!is_missing(cell) && (parse_number(cell) || (of_vectors && is_vector(cell, parser))));
     if (!row.is_number.back()) continue;
     ++row.numbers;
-    row.digits += std::count_if(cell.begin(), cell.end(), is_digit);
+    row.digits += of_vectors ? std::ssize(cell) : std::ranges::count_if(cell, is_digit);
   }
   return row;
 }
@@ -57,12 +69,26 @@ std::vector<Line> join_quoted_lines(const std::vector<Line>& sample, char separa
   return joined;
 }
 
-SplitSample::SplitSample(const std::vector<Line>& sample, char with)
+bool has_column(const std::vector<Line>& sample, const std::string& name, std::string_view separators) {
+  const int number = column_number(name);
+  Cells cells;
+  for (const Line& line : sample) {
+    const std::size_t start = std::min(line.text.find_first_not_of("# \t"), line.text.size());
+    for (const char separator : separators) {
+      cells.split(std::string_view(line.text).substr(start), separator, kMaxInputColumns);
+      if (number > 0 && cells.filled() >= std::max(number, 2) && !is_comment(line.text)) return true;
+      if (std::ranges::any_of(cells, [&](std::string_view cell) { return equal_in_any_case(cell, name); })) return true;
+    }
+  }
+  return false;
+}
+
+SplitSample::SplitSample(const std::vector<Line>& sample, char with, bool of_vectors)
     : separator(with), lines(join_quoted_lines(sample, with)) {
   std::map<int, int> counts;
   for (const Line& line : lines) {
     if (is_comment(line.text)) continue;
-    SampleRow row = split_row(line, line.text, separator);
+    SampleRow row = split_row(line, line.text, separator, of_vectors);
     if (row.filled == 0) continue;
     if (row.numbers > 0 && ++counts[row.size()] > regular_rows) {
       width = row.size();
@@ -83,14 +109,23 @@ SplitSample::SplitSample(const std::vector<Line>& sample, char with)
   }
 }
 
-SplitSample split_sample(const std::vector<Line>& sample) {
+SplitSample split_sample(const std::vector<Line>& sample, const std::string& column) {
   std::vector<SplitSample> readings;
   readings.reserve(kSeparators.size());
+  const bool is_named = !column.empty() && column_number(column) == 0;
   for (const char separator : kSeparators) {
     const auto holds_it = [&](const Line& line) { return line.text.find(separator) != std::string::npos; };
-    if (separator == kBlanks || std::any_of(sample.begin(), sample.end(), holds_it)) {
-      readings.emplace_back(sample, separator);
+    if (is_named ? has_column(sample, column, {&separator, 1})
+                 : separator == kBlanks || std::ranges::any_of(sample, holds_it)) {
+      readings.emplace_back(sample, separator, !column.empty());
     }
+  }
+  if (readings.empty()) return {sample, kBlanks, true};
+  if (is_named) {  // a title or a comment may use the word too
+    return std::move(*std::ranges::max_element(readings, {}, [&](const SplitSample& reading) {
+      const auto heads = [&](const SampleRow& row) { return row.has(column) && row.fits(reading.width); };
+      return std::pair(reading.regular_rows, std::ranges::any_of(reading.rows, heads));
+    }));
   }
   SplitSample& blanks = readings.back();
   SplitSample* best = nullptr;

@@ -43,7 +43,7 @@ std::unique_ptr<TableReader> open_table(const std::string& path, const TableOpti
   LineReader lines(std::move(*input.text));
   const std::vector<Line> sample = lines.sample();
   if (options.columns.empty() && is_phylip(sample)) refuse("{}: this is PHYLIP, and no table of numbers", lines.name());
-  TextLayout layout = find_layout(sample, lines, options.warn);
+  TextLayout layout = find_layout(sample, lines, options.text, options.warn);
   return open_text_table(std::move(lines), std::move(layout), options);
 }
 

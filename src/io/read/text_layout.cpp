@@ -1,6 +1,8 @@
-// A header has names where rows have numbers. A line is left out as a title only above a header, so a bad first row is
-// never lost.
+// Finds the rows, of numbers or of vectors, and then reads the lines above them. A header has names where rows have
+// values. Above numbers, a line is left out as a title only above a header, so a bad first row is never lost.
 #include "everypair/io/read/text_layout.hpp"
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +12,8 @@
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/split_sample.hpp"
+#include "everypair/io/read/vector_format.hpp"
+#include "everypair/io/read/vector_text.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -42,38 +46,129 @@ bool counts_columns(const SampleRow& row, int first) {
   return row.size() > first;
 }
 
+bool names_labels(const std::string& name) {
+  return equal_in_any_case(name, "id") || name.ends_with("_id") || equal_in_any_case(name, "name");
+}
+
+// pandas and R give the index no name.
+bool heads_an_index(std::string_view line, std::string_view below) {
+  const char start = line[line.starts_with("\"\"") && line.size() > 2 ? 2 : 0];
+  const std::string_view rest = line.substr(1);
+  const bool is_row =
+      VectorParser().parse(BitFormat::bits, rest) && rest != "0,1" && (rest != "0" || below.size() <= 3);
+  return start != kBlanks && is_separator(start) && !is_row && !is_separator(below.front());
+}
+
 class LayoutFinder {
  public:
-  LayoutFinder(const std::vector<Line>& sample, const LineReader& lines, const Warn& warn)
-      : sample_(sample), lines_(lines), warn_(warn), reading_(split_sample(sample)), rows_(reading_.rows) {}
+  LayoutFinder(const std::vector<Line>& sample, const LineReader& lines, const TextOptions& options, const Warn& warn)
+      : sample_(sample), lines_(lines), options_(options), warn_(warn) {}
 
-  TextLayout find() {
-    layout_.separator = reading_.separator;
-    if (rows_.empty()) {
-      for (const Line& line : sample_) {
-        if (!is_comment(line.text) && line.text.find('"') != std::string::npos) {
-          lines_.refuse_at(line.number, "there is nothing but an empty or unclosed quote");
-        }
+  TextLayout find(const std::optional<VectorHints>& vectors) {
+    layout_.decimal_mark = options_.decimal_mark;
+    if (vectors) column_ = vectors->column;
+    if (vectors && column_.empty()) {
+      find_labelled_vectors(*vectors);
+    } else {
+      reading_ = split_sample(sample_, column_);
+      if (reading_.separator == options_.decimal_mark && !options_.is_of_queries) take_commas_as_decimal();
+      find_table();
+      if (layout_.width > kMaxInputColumns) {
+        lines_.refuse_at(layout_.width_line, "there are more columns than the limit of {}", kMaxInputColumns);
       }
-      return layout_;
     }
-    if (reading_.width == 0) {
-      const SampleRow& first = rows_.front();
-      layout_.width = first.filled;
-      layout_.width_line = first.line->number;
-      if (!std::all_of(first.cells.begin(), first.cells.end(), is_missing)) take_header(0);
-      return layout_;
-    }
-    find_numeric_columns();
-    find_header();
-    if (layout_.header.empty()) find_commented_header();
-    if (layout_.header.empty()) check_counting_row();
-    layout_.starts_with_text = !numeric_.front();
-    find_decimal_comma();
-    return layout_;
+    return std::move(layout_);
   }
 
  private:
+  bool is_told(bool has_header) const { return options_.has_header == has_header && !options_.is_of_queries; }
+
+  void doubt_header(const Line& line, std::string_view doubt) const {
+    if (!options_.has_header) warn_(fmt::format("{}, line {}: {}", lines_.name(), line.number, doubt));
+  }
+
+  // Unless a comma stands where no number has it.
+  void take_commas_as_decimal() {
+    SplitSample blanks(sample_, kBlanks, false);
+    const auto is_cut = [](const SampleRow& row) {
+      return row.numbers == 0 && row.line->text.find(',') != std::string::npos;
+    };
+    if (std::ranges::none_of(blanks.rows, is_cut)) reading_ = std::move(blanks);
+  }
+
+  void find_table() {
+    layout_.separator = reading_.separator;
+    if (rows_.empty()) {
+      for (const Line& line : sample_) {
+        if (is_comment(line.text) || line.text.find('"') == std::string::npos) continue;
+        lines_.refuse_at(line.number, "there is nothing but an empty or unclosed quote");
+      }
+      return;
+    }
+    find_numeric_columns();
+    if (!column_.empty() && column_number(column_) == 0) return find_named_header();
+    if (reading_.width == 0) {
+      if (!std::ranges::all_of(rows_.front().cells, is_missing) && !is_told(false)) take_header(0);
+      return;
+    }
+    if (!is_told(false)) {
+      find_header();
+      if (layout_.header.empty()) find_commented_header();
+      if (layout_.header.empty() && layout_.first_line == 1) settle_first_row();
+    }
+    layout_.starts_with_text = !numeric_.front();
+    find_decimal_marks();
+  }
+
+  void find_labelled_vectors(const VectorHints& hints) {
+    std::vector<Line> lines = sample_;
+    std::erase_if(lines, [](const Line& line) { return is_comment(line.text) || is_empty_row(line.text); });
+    if (lines.empty()) return;
+    const bool may_be_header = split_alone(lines.front()) && lines.size() > 1 && !is_told(false);
+    const bool has_index = may_be_header && heads_an_index(lines[0].text, lines[1].text);
+    if (may_be_header) find_commented_header();
+    const bool counts = may_be_header && counts_columns(rows_.front(), 0) &&
+                        (layout_.width >= 4 || (lines[0].text == "0" && options_.has_header == true));
+    if (has_index || counts || (may_be_header && is_told(true) && layout_.header.empty())) {
+      take_header(0);
+      lines.erase(lines.begin());
+    }
+    if (has_index) {
+      layout_.cut = {Cut::Label::before, reading_.separator};
+      for (Line& line : lines) line.text = std::string(layout_.cut(line.text).vector);
+      layout_.format = find_cell_format(lines, hints, lines_);
+    } else {
+      const VectorRows found = find_vector_rows(lines, hints, lines_);
+      layout_.format = found.format;
+      layout_.cut = found.cut;
+      if (found.headings > 0 && !is_told(false) && split_alone(lines[found.headings - 1])) take_header(0);
+      if (found.second_hash.number != 0) doubt_second_hash(found.second_hash);
+    }
+    layout_.has_row_names = has_index;
+  }
+
+  // Makes a line the only row, cut at the first separator that it holds. False where it has no cell.
+  bool split_alone(const Line& line) {
+    const std::size_t separator = std::min(kSeparators.find_first_of(line.text), kSeparators.size() - 1);
+    reading_ = SplitSample({line}, kSeparators[separator], false);
+    layout_.width = rows_.empty() ? 0 : rows_.front().filled;
+    return !rows_.empty();
+  }
+
+  // An id may be hex too, where the header calls it one.
+  void doubt_second_hash(const Line& hash) const {
+    const Line& line = *std::ranges::find(sample_, hash.number, &Line::number);
+    const std::vector<std::string> cells = split_row(line, line.text, reading_.separator).cells;
+    const std::size_t column = std::ranges::find(cells, hash.text) - cells.begin();
+    if (column < layout_.header.size() && names_labels(layout_.header[column])) return;
+    const std::string doubt = fmt::format(
+        "{}, line {}: {} is taken for a label, but may be the vector; choose its column with --column, by name or as "
+        "'#2'",
+        lines_.name(), hash.number, shown(hash.text));
+    if (layout_.first_line > 1) refuse("{}", doubt);
+    warn_(doubt);
+  }
+
   void find_numeric_columns() {
     std::vector<int> balance(reading_.width);
     std::vector<bool> has_number(reading_.width);
@@ -88,6 +183,9 @@ class LayoutFinder {
     }
     for (int cell = 0; cell < reading_.width; ++cell) numeric_.push_back(has_number[cell] && balance[cell] >= 0);
     if (std::find(numeric_.begin(), numeric_.end(), true) == numeric_.end()) numeric_ = has_number;
+    if (reading_.width > 0) return;
+    layout_.width = rows_.front().filled;
+    layout_.width_line = rows_.front().line->number;
   }
 
   // Of the cells over numeric columns, from column `first` on: how many are names, and how many start like numbers.
@@ -95,7 +193,8 @@ class LayoutFinder {
     std::pair<int, int> counts;
     for (int cell = 0; cell < std::min(row.size(), reading_.width - first); ++cell) {
       const std::string& text = row.cells[cell];
-      if (!numeric_[cell + first] || is_missing(text)) continue;
+      // Fortran writes stars for a number that does not fit.
+      if (!numeric_[cell + first] || is_missing(text) || text.find_first_not_of("*?") == text.npos) continue;
       ++(row.is_number[cell] || starts_like_number(text) || text.starts_with('#') ? counts.second : counts.first);
     }
     return counts;
@@ -138,6 +237,37 @@ class LayoutFinder {
     layout_.has_row_names = layout_.width > 1 && (row.cells.front().empty() || row.cells.front() == "Unnamed: 0");
   }
 
+  // False where the row is no such header.
+  bool take_header_of_row_names(std::size_t place) {
+    if (!heads_row_names(place)) return false;
+    take_header(place);
+    std::rotate(layout_.header.begin(), layout_.header.end() - 1, layout_.header.end());
+    layout_.width_line = rows_[place + 1].line->number;
+    layout_.has_row_names = true;
+    if (!counts_rows(place + 1) && column_.empty()) {
+      doubt_header(*rows_[place].line,
+                   "the header is one name short, so the first column is taken as row names; "
+                   "if it is, pass --header yes");
+    }
+    return true;
+  }
+
+  void find_named_header() {
+    const auto has_it = [&](const SampleRow& row) { return row.has(column_); };
+    auto row =
+        std::ranges::find_if(rows_, [&](const SampleRow& one) { return has_it(one) && one.fits(reading_.width); });
+    if (row == rows_.end()) row = std::ranges::find_if(rows_, has_it);
+    if (row == rows_.end()) {
+      find_commented_header();
+    } else if (reading_.width == 0 || !take_header_of_row_names(row - rows_.begin())) {
+      layout_.width = 0;
+      take_header(row - rows_.begin());
+    }
+    if (!layout_.header.empty()) return;
+    const Line& first = *rows_.front().line;
+    lines_.refuse_at(first.number, "the header has no column {}: {}", shown(column_), shown(first.text));
+  }
+
   void find_header() {
     const auto is_data = [&](const SampleRow& row) {
       return reading_.is_regular(row) && names_and_numbers(row).first == 0 && !is_header(row);
@@ -150,17 +280,7 @@ class LayoutFinder {
       if (counts_columns(rows_[place], 1)) layout_.header.clear();
       return;
     }
-    if (data > 0 && heads_row_names(data - 1)) {
-      take_header(data - 1);
-      std::rotate(layout_.header.begin(), layout_.header.end() - 1, layout_.header.end());
-      layout_.width_line = rows_[data].line->number;
-      layout_.has_row_names = true;
-      if (!counts_rows(data)) {
-        warn_(fmt::format("{}, line {}: the header is one name short, so the first column is taken as row names",
-                          lines_.name(), rows_[data - 1].line->number));
-      }
-      return;
-    }
+    if (data > 0 && take_header_of_row_names(data - 1)) return;
     const SampleRow& first = rows_.front();
     if (data > 0 && !first.fits(layout_.width) && first.numbers == 0) {
       const bool may_be_decimal = layout_.separator == ',' && first.size() < layout_.width;
@@ -176,7 +296,7 @@ class LayoutFinder {
   void check_header(std::size_t place) const {
     const SampleRow& row = rows_[place];
     if (names_and_numbers(row).second > 0 && !counts_columns(row, 1)) {
-      warn_(fmt::format("{}, line {}: taken as the header, though it holds numbers", lines_.name(), row.line->number));
+      doubt_header(*row.line, "taken as the header, though it holds numbers; pass --header yes or no");
     }
     for (const SampleRow& above : std::span(rows_).first(place)) {
       if (!is_header(above) || above.filled < row.filled) continue;
@@ -188,7 +308,7 @@ class LayoutFinder {
                          "before a title or a line of units",
                          shown(row.line->text), above.line->number);
       }
-      warn_(fmt::format("{}, line {}: taken as a title above the header", lines_.name(), above.line->number));
+      doubt_header(*above.line, "taken as a title above the header; if it is, pass --header yes");
     }
   }
 
@@ -200,112 +320,100 @@ class LayoutFinder {
       if (start == std::string::npos) continue;
       for (const char separator : kSeparators) {
         SampleRow row = split_row(*line, std::string_view(line->text).substr(start), separator);
-        if (row.filled != layout_.width || (row.filled == 1 && !is_identifier(line->text.substr(start)))) continue;
         row.cells.resize(row.filled);
-        if (!std::all_of(row.cells.begin(), row.cells.end(), may_name_a_column)) continue;
-        if (std::set(row.cells.begin(), row.cells.end()).size() != row.cells.size()) continue;
+        if (!names_every_column(row.cells) && (row.filled != layout_.width || !row.has(column_) || column_.empty()))
+          continue;
+        if (row.filled == 1 && !is_identifier(line->text.substr(start))) continue;
         layout_.header = row.cells;
         return;
       }
+      if (layout_.header.empty() && layout_.names_in_doubt.number == 0) find_names_in_prose(*line, start);
     }
   }
 
-  void check_counting_row() const {
+  bool names_every_column(const std::vector<std::string>& words) const {
+    return std::ssize(words) == layout_.width && std::ranges::all_of(words, may_name_a_column) &&
+           std::set(words.begin(), words.end()).size() == words.size();
+  }
+
+  // Such as `# columns: m x y` or `# m [kg], x [m], y [m]`, which name an axis.
+  void find_names_in_prose(const Line& line, std::size_t start) {
+    if (const std::size_t colon = line.text.find_first_of(":="); colon != std::string::npos) start = colon + 1;
+    std::string text;
+    int depth = 0;
+    for (const char c : line.text.substr(start)) {
+      depth += c == '(' || c == '[' ? 1 : 0;
+      text += depth > 0 || is_separator(c) || c == '|' ? ' ' : c;
+      depth -= c == ')' || c == ']' ? 1 : 0;
+    }
+    const SampleRow row = split_row(line, text, kBlanks);
+    if (!names_every_column(row.cells) || !(row.has("x") || row.has("y") || row.has("z"))) return;
+    if (options_.has_header == true) layout_.header = row.cells;
+    if (!options_.has_header) layout_.names_in_doubt = {fmt::format("{}", fmt::join(row.cells, ",")), line.number};
+  }
+
+  // 0, 1, 2 may be pandas's header, and is in doubt above a column of nothing but fractions.
+  void settle_first_row() {
     const SampleRow& first = rows_.front();
-    const auto has_whole_number = [](const SampleRow& row) {
-      return std::any_of(row.cells.begin(), row.cells.end(),
-                         [](const std::string& cell) { return cell.find_first_of(".,eE") == std::string::npos; });
-    };
-    if (rows_.size() < 5 || !counts_columns(first, 0)) return;
-    if (std::any_of(rows_.begin() + 1, rows_.end(), has_whole_number)) return;
-    if (first.size() > 1) {
+    const bool counts = counts_columns(first, 0);
+    if (is_told(true)) return counts ? skip_counting_row() : take_header(0);
+    if (rows_.size() < 2 || !counts || options_.has_header == false) return;
+    int fractions = 0;
+    for (int cell = 0; cell < first.size(); ++cell) {
+      fractions += std::all_of(rows_.begin() + 1, rows_.end(), [&](const SampleRow& row) {
+        return cell < row.size() && row.cells[cell].find_first_of(".,eE") != std::string::npos;
+      });
+    }
+    const bool is_long = rows_.size() >= 5;
+    if (fractions < (first.size() == 2 ? 2 : 1) || (first.size() == 1 && !is_long)) return;
+    if (options_.has_header) return skip_counting_row();
+    if (fractions == first.size() && first.size() > 1 && is_long) {
       lines_.refuse_at(first.line->number,
-                       "{} may be a row, or pandas's header for columns with no names; write a "
-                       "row as 0.0, 1.0 and so on, or remove the header",
+                       "{} may be a row, or pandas's header for columns with no names; pass --header yes or no",
                        shown(first.line->text));
     }
-    warn_(fmt::format("{}, line {}: 0 is taken as a row, though pandas heads a column with no name that way",
-                      lines_.name(), first.line->number));
+    doubt_header(*first.line,
+                 shown(first.line->text) +
+                     " is taken as a row, though pandas heads columns with no names that way; pass --header yes or no");
   }
 
-  void find_decimal_comma() {
+  void skip_counting_row() { layout_.first_line = rows_.front().line->number + 1; }
+
+  void find_decimal_marks() {
+    layout_.has_integers.resize(reading_.width);
     for (const SampleRow& row : rows_) {
       if (row.line->number < layout_.first_line || !reading_.is_regular(row)) continue;
       for (int cell = 0; cell < row.size(); ++cell) {
         const std::string& text = row.cells[cell];
-        if (!numeric_[cell] || !row.is_number[cell] || text.find(',') == std::string::npos) continue;
-        if (layout_.separator != ';' && may_group_thousands(text)) continue;
-        layout_.decimal_comma_line = row.line->number;
-        return;
+        if (!numeric_[cell] || !row.is_number[cell]) continue;
+        const std::size_t mark = text.find_first_of(",.");
+        if (mark == text.npos) {
+          layout_.has_integers[cell] = true;
+        } else if (text[mark] == '.') {
+          layout_.has_decimal_point = layout_.has_decimal_point || !may_group_thousands(text, '.');
+        } else if (layout_.decimal_comma_line == 0 && (layout_.separator == ';' || !may_group_thousands(text))) {
+          layout_.decimal_comma_line = row.line->number;
+        }
       }
     }
   }
 
   const std::vector<Line>& sample_;
   const LineReader& lines_;
+  const TextOptions& options_;
   const Warn& warn_;
-  const SplitSample reading_;
-  const std::vector<SampleRow>& rows_;
+  std::string column_;  // that was chosen in a table of vectors
+  SplitSample reading_;
+  const std::vector<SampleRow>& rows_ = reading_.rows;
   std::vector<bool> numeric_;
   TextLayout layout_;
 };
 
 }  // namespace
 
-TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines, const Warn& warn) {
-  TextLayout layout = LayoutFinder(sample, lines, warn).find();
-  if (layout.width > kMaxInputColumns) {
-    lines.refuse_at(layout.width_line, "there are more columns than the limit of {}", kMaxInputColumns);
-  }
-  return layout;
-}
-
-bool has_cell(const std::vector<Line>& sample, const std::string& name) {
-  Cells cells;
-  for (const Line& line : sample) {
-    const std::size_t start = std::min(line.text.find_first_not_of("# \t"), line.text.size());
-    for (const char separator : kSeparators) {
-      cells.split(std::string_view(line.text).substr(start), separator, kMaxInputColumns);
-      if (std::ranges::any_of(cells, [&](std::string_view cell) { return equal_in_any_case(cell, name); })) return true;
-    }
-  }
-  return false;
-}
-
-TextLayout find_layout_by_name(const std::vector<Line>& sample, const LineReader& lines, const std::string& name) {
-  const auto is_it = [&](const std::string& cell) { return equal_in_any_case(cell, name); };
-  const auto first = std::find_if(sample.begin(), sample.end(), [](const Line& l) { return !is_comment(l.text); });
-  if (first == sample.end()) return {};
-  TextLayout best;
-  std::int64_t most_rows = -1;
-  // The header is the line below which most rows fit, since a title or a comment may use the word too.
-  for (auto line = sample.begin(); line != sample.end(); ++line) {
-    const std::size_t start = is_comment(line->text) ? line->text.find_first_not_of("# \t") : 0;
-    if (start == std::string::npos || (start > 0 && line + 1 != first)) continue;
-    for (const char separator : kSeparators) {
-      SampleRow row = split_row(*line, std::string_view(line->text).substr(start), separator);
-      if (std::none_of(row.cells.begin(), row.cells.end(), is_it)) continue;
-      if (row.size() == 1 && separator != ',') continue;
-      Cells cells;
-      // R's write.table leaves the column of row names out of the header.
-      if (line->text.starts_with('"') && line + 1 != sample.end() && line[1].text.starts_with('"') &&
-          cells.split(line[1].text, separator, kMaxInputColumns) == Cells::Fault::none && separator != ',' &&
-          cells.filled() == row.filled + 1 && !row.cells.front().empty()) {
-        row.cells.insert(row.cells.begin(), "");
-        ++row.filled;
-      }
-      const std::int64_t rows = std::count_if(line + 1, sample.end(), [&](const Line& below) {
-        cells.split(below.text, separator, kMaxInputColumns + 1);
-        return cells.filled() <= row.filled && row.filled <= cells.size();
-      });
-      if (rows <= most_rows && (rows + 1 < most_rows || best.width_line >= first->number)) continue;
-      most_rows = rows;
-      row.cells.resize(row.filled);
-      best = {separator, row.filled, line->number, line->number + 1, row.cells, row.cells.front().empty(), true};
-    }
-  }
-  if (most_rows < 0) lines.refuse_at(first->number, "the header has no column {}: {}", shown(name), shown(first->text));
-  return best;
+TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines, const TextOptions& options,
+                       const Warn& warn, const std::optional<VectorHints>& vectors) {
+  return LayoutFinder(sample, lines, options, warn).find(vectors);
 }
 
 }  // namespace everypair::detail

@@ -1,10 +1,13 @@
-// Tells from the first lines of a table how its cells are separated, and where its header and rows begin.
+// Tells from the first lines of a text, whether of numbers or of bit vectors, how its rows are cut and what heads them.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "everypair/io/bit_file.hpp"
 #include "everypair/io/read/line_reader.hpp"
+#include "everypair/io/read/vector_label.hpp"
 
 namespace everypair::detail {
 
@@ -16,18 +19,30 @@ struct TextLayout {
   std::vector<std::string> header;  // a name a cell; empty where there is none
   bool has_row_names = false;       // the first cells are pandas's index or R's row names
   bool starts_with_text = false;    // the first column does not hold numbers
+  Line names_in_doubt;              // of a comment that may name the columns in place of a header, as `a,b,c`
 
-  // The first line with a comma that can only be a decimal mark, or 0.
+  char decimal_mark = 0;  // --decimal
+
+  // The first line with a comma that can only be a decimal mark, or 0; and whether there is such a point.
   std::int64_t decimal_comma_line = 0;
+  bool has_decimal_point = false;
+  std::vector<bool> has_integers;  // of each column
+
+  // Of vectors that stand in no chosen column. Their lines are not cut into cells, since a label may hold any
+  // separator.
+  BitFormat format = BitFormat::bits;
+  Cut cut;
 };
 
-// Refuses what can be read in two ways.
-TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines, const Warn& warn);
+struct VectorHints {
+  std::optional<BitFormat> format;     // --format
+  std::optional<BitFormat> if_unsure;  // between hex and decimal
+  std::int64_t number_width = 0;       // for VectorParser
+  std::string column;                  // the name or number of any that was chosen
+};
 
-// Whether any line, cut at any separator, has a cell of this name.
-bool has_cell(const std::vector<Line>& sample, const std::string& name);
-
-// For a table that need hold no numbers: its header is the first line with a cell of this name.
-TextLayout find_layout_by_name(const std::vector<Line>& sample, const LineReader& lines, const std::string& name);
+// Of a table of numbers, unless there are `vectors`. Refuses what can be read in two ways.
+TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines, const TextOptions& options,
+                       const Warn& warn, const std::optional<VectorHints>& vectors = std::nullopt);
 
 }  // namespace everypair::detail

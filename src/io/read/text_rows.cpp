@@ -20,15 +20,34 @@ bool names_a_total(std::string_view cell) {
                      [&](std::string_view word) { return equal_in_any_case(cell, word); });
 }
 
+// As spreadsheets write one in any language, or a number that is too wide for its column.
+bool is_error_value(std::string_view cell, bool hashes_count) {
+  static constexpr std::array<std::string_view, 12> kMissing{"#NV",  "#N/V", "#N/B",  "#N/D", "#NB",  "#ND",
+                                                             "#I/T", "#YOK", "#BRAK", "#Н/Д", "#Δ/Υ", "#HIÁNYZIK"};
+  if (cell.find_first_not_of('#') == cell.npos) return hashes_count && cell.size() > 1;
+  const bool is_in_capitals = std::ranges::none_of(cell, [](char c) { return is_blank(c) || (c >= 'a' && c <= 'z'); });
+  return std::ranges::count(kMissing, cell) > 0 ||
+         (is_in_capitals && cell.size() > 3 && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
 }  // namespace
+
+void refuse_error_value(const LineReader& lines, std::string_view cell, bool hashes_count) {
+  if (!is_error_value(cell, hashes_count)) return;
+  lines.refuse_line(
+      "{} may be a spreadsheet's error value or the start of a comment; mend the cell, or start a comment with # and "
+      "a space",
+      shown(cell));
+}
 
 TextRows::TextRows(LineReader& lines, TextLayout layout, Warn warn)
     : lines_(lines),
       layout_(std::move(layout)),
       warn_(std::move(warn)),
-      syntax_{layout_.width, layout_.separator, lines.line_end()},
+      syntax_{layout_.width, layout_.separator, lines.line_end(), layout_.decimal_mark},
       batch_(layout_.width + kBatchCells) {
   lines_.skip_to(layout_.first_line);
+  if (layout_.decimal_mark != 0) return;
   comma_is_decimal_ = layout_.separator == ';' || layout_.decimal_comma_line != 0;
   // Beside decimal commas in any column, a point may group thousands.
   if (layout_.separator == ';') first_comma_.number = layout_.decimal_comma_line;
@@ -61,12 +80,15 @@ void TextRows::split(std::string_view line) {
   if (fault == Fault::too_many) lines_.refuse_at(start, "more columns than the limit of {}", kMaxInputColumns);
 }
 
-// Nothing tells a row whose id starts with # from one that was commented out.
+// Nothing tells a row whose first cell starts with # from one that was commented out.
 void TextRows::check_comment(std::string_view line) {
   line = trim(line);
-  if (!layout_.starts_with_text || layout_.width < 2 || line.size() < 2 || is_blank(line[1])) return;
+  if (line.size() < 2 || is_blank(line[1])) return;
   cells_.split(line, layout_.separator, layout_.width + 1);
-  if (cells_.size() != layout_.width || std::none_of(cells_.begin(), cells_.end(), starts_like_number)) return;
+  if (cells_.filled() == 0 || cells_.filled() > layout_.width || cells_.size() < layout_.width) return;
+  refuse_error_value(lines_, cells_[0], cells_.filled() > 1 && layout_.separator != kBlanks);
+  if (!layout_.starts_with_text || cells_.size() != layout_.width || std::ranges::none_of(cells_, starts_like_number))
+    return;
   lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
                      shown(cells_[0]));
 }
@@ -114,17 +136,25 @@ void TextRows::finish() const {
                       total_line_));
   }
   check_decimal_marks();
+  if (doubted_point_.number != 0) {
+    warn_(
+        fmt::format("{}, line {}: the point in {} is taken as a decimal mark, though it may group thousands; pass "
+                    "--decimal point, or write no thousands separators",
+                    lines_.name(), doubted_point_.number, shown(doubted_point_.text)));
+  }
 }
 
 bool TextRows::number(int cell, double& value) {
   const std::string_view text = (*this)[cell];
+  if (layout_.decimal_mark != 0) return number_with_given_mark(text, value);
   if (!parse_exactly(text, value)) {
     const std::optional<double> respelled = parse_number(text);
     if (!respelled) return false;
     value = *respelled;
     if (text.find(',') != text.npos) {
       if (layout_.width == 1 && layout_.separator == kBlanks) {
-        lines_.refuse_line("{} may be two cells or have a decimal comma; write it with a point", shown(text));
+        lines_.refuse_line(
+            "{} may be two cells or have a decimal comma; write it with a point, or pass --decimal comma", shown(text));
       }
       if (first_comma_.text.empty()) first_comma_ = {std::string(text), lines_.number()};
       comma_is_decimal_ = comma_is_decimal_ || !may_group_thousands(text);
@@ -132,11 +162,34 @@ bool TextRows::number(int cell, double& value) {
       return true;
     }
   }
-  if (first_point_.number == 0 && std::find(text.begin(), text.end(), '.') != text.end()) {
-    first_point_ = {std::string(text), lines_.number()};
-    syntax_.known_mark = '.';
-  }
+  if (syntax_.known_mark != '.' && text.find('.') != text.npos) note_point(cell);
   return true;
+}
+
+bool TextRows::number_with_given_mark(std::string_view text, double& value) const {
+  const std::optional<double> number = parse_number(text);
+  if (!number) return false;
+  value = *number;
+  const bool is_point = layout_.decimal_mark == '.';
+  if (text.find(is_point ? ',' : '.') == text.npos) return true;
+  lines_.refuse_line("{} has a {}, but --decimal says {}; write no thousands separators", shown(text),
+                     is_point ? "comma" : "point", is_point ? "point" : "comma");
+}
+
+// Semicolons come with languages that group by points. Elsewhere only 1.400 beside 900 is odd: no format writes both.
+void TextRows::note_point(int cell) {
+  constexpr int kMostDoubtedPoints = 1000;  // rows are slow to read until the mark is known
+  const std::string_view text = (*this)[cell];
+  if (first_point_.number == 0) first_point_ = {std::string(text), lines_.number()};
+  if (layout_.has_decimal_point || layout_.separator == ',' || !may_group_thousands(text, '.')) {
+    doubted_point_ = {};
+    syntax_.known_mark = '.';
+    return;
+  }
+  const bool is_odd = text.ends_with('0') && cell < std::ssize(layout_.has_integers) && layout_.has_integers[cell];
+  if (doubted_point_.number == 0 && (layout_.separator == ';' || is_odd))
+    doubted_point_ = {std::string(text), lines_.number()};
+  if (++doubted_points_ >= kMostDoubtedPoints) syntax_.known_mark = '.';
 }
 
 void TextRows::check_decimal_marks() const {
@@ -149,8 +202,8 @@ void TextRows::check_decimal_marks() const {
   }
   if (!comma_is_decimal_) {
     lines_.refuse_at(first_comma_.number,
-                     "the comma in {} may be a decimal mark or a thousands separator; write "
-                     "decimal points, and no thousands separators",
+                     "the comma in {} may be a decimal mark or a thousands separator; pass "
+                     "--decimal comma, or write decimal points and no thousands separators",
                      shown(first_comma_.text));
   }
 }

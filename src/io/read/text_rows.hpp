@@ -12,6 +12,9 @@
 
 namespace everypair::detail {
 
+// Of the first cell of a line that starts with #. With `hashes_count`, ##### is such a value too.
+void refuse_error_value(const LineReader& lines, std::string_view cell, bool hashes_count);
+
 class TextRows {
  public:
   TextRows(LineReader& lines, TextLayout layout, Warn warn);
@@ -49,6 +52,8 @@ class TextRows {
   bool split_plain(std::string_view line);
   bool split_any(std::string_view line);
   void split(std::string_view line);
+  bool number_with_given_mark(std::string_view text, double& value) const;
+  void note_point(int cell);
   void check_comment(std::string_view line);
   void finish() const;
   void check_decimal_marks() const;
@@ -67,6 +72,8 @@ class TextRows {
   std::int64_t total_line_ = 0;  // of the last row, where it is called a total
   Line first_point_;
   Line first_comma_;
+  Line doubted_point_;  // one that may group thousands, until any shows that points do not
+  int doubted_points_ = 0;
   bool comma_is_decimal_ = false;
 };
 

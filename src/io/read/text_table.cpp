@@ -1,4 +1,6 @@
 // Reads the columns of a table in text, in one pass.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -28,6 +30,16 @@ class TextTable : public TableReader {
       if (header[column].empty()) header[column] = fmt::format("column{}", column + 1);
     }
     name_columns(header, layout.width - first_cell_, options);
+    const Line& comment = layout.names_in_doubt;
+    const auto are_its_names = [&] {
+      return equal_in_any_case(comment.text, fmt::format("{}", fmt::join(names, ",")));
+    };
+    if (comment.number != 0 && header.empty() && options.columns.empty() && !are_its_names()) {
+      warn_(
+          fmt::format("{}, line {}: this comment is not taken as the header, so the columns are {}; if it names them, "
+                      "pass --columns {}",
+                      file, comment.number, shown(names), comment.text));
+    }
     has_row_ = rows_.next();
     if (!has_row_) refuse("{}: the table is empty: no row follows the header in line {}", file, layout.width_line);
   }
@@ -141,6 +153,11 @@ class TextTable : public TableReader {
     const std::string_view text = cell.text();
     if (column.holds_words()) return column.push_word(text);
     double number = cell.number;
+    if (!std::isnan(cell.settled_number())) return column.push_number(text, number);
+    if (const char mark = rows_.layout().decimal_mark; mark != 0) {
+      return column.push_back(text,
+                              text.find(mark == '.' ? ',' : '.') == text.npos ? parse_number(text) : std::nullopt);
+    }
     if (!std::isnan(number) || parse_exactly(text, number)) return column.push_number(text, number);
     // A column that is only passed on must not put the decimal mark in doubt.
     const bool is_doubtful =

@@ -50,6 +50,7 @@ std::unique_ptr<TableReader> open_atoms(const Frame& frame, const std::string& f
   layout.width = static_cast<int>(header.names.size());
   layout.width_line = header.names_line;
   layout.header = header.names;
+  layout.decimal_mark = options.text.decimal_mark;
   return open_text_table(std::move(lines), std::move(layout), options);
 }
 

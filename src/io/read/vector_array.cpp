@@ -7,6 +7,7 @@
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/character_words.hpp"
 #include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/packed_check.hpp"
 #include "everypair/io/read/vector_file.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
@@ -45,11 +46,11 @@ class VectorArray {
   std::int64_t items() const { return items_; }
   const Element& element() const { return element_; }
 
-  // The first value outside [least, most] or with a fraction, in words; else empty.
-  std::string find_outside(double least, double most) {
+  // The first value that is neither 1 nor `zero`, in words; else empty.
+  std::string find_stray(double zero) {
     std::string found;
     for_each_row([&](const Values& values, std::int64_t row, std::int64_t number) {
-      if (element_.size == 1 && values.item_step == 1 && least == 0 && most == 1) {
+      if (element_.size == 1 && values.item_step == 1 && zero == 0) {
         std::uint64_t seen = 0;
         std::int64_t item = 0;
         for (; item + 8 <= items_; item += 8) seen |= eight_characters(values.at(row, item));
@@ -58,7 +59,7 @@ class VectorArray {
       }
       for (std::int64_t item = 0; item < items_ && found.empty(); ++item) {
         const double value = values.number(row, item);
-        if (value >= least && value <= most && value == static_cast<int>(value)) continue;
+        if (value == zero || value == 1) continue;
         found = fmt::format("row {}: {}", number, values.text(row, item));
       }
       return found.empty();
@@ -66,11 +67,28 @@ class VectorArray {
     return found;
   }
 
-  // Every value must be 0 or 1.
-  BitRows read_bits() {
+  bool holds_a_one() {
+    bool found = false;
+    for_each_row([&](const Values& values, std::int64_t row, std::int64_t) {
+      for (std::int64_t item = 0; item < items_ && !found; ++item) found = values.number(row, item) == 1;
+      return !found;
+    });
+    return found;
+  }
+
+  // By the first values alone, since a file that is searched in place is not read as a whole.
+  bool looks_like_numbers() {
+    constexpr std::int64_t kValues = std::int64_t{1} << 15;
+    const std::int64_t items = std::min(items_, kValues / 8);
+    const std::int64_t rows = std::min({array_.rows, array_.block_rows(), kValues / items});
+    return items > 1 && favours_low_bits(array_.values(field_, 0, rows), rows, items);
+  }
+
+  // Every value must be 0 or 1, or with `are_signs`, -1 or 1.
+  BitRows read_bits(bool are_signs) {
     return read_blocks(items_, [&](const Values& values, std::span<std::uint64_t> block, std::int64_t step) {
       std::ranges::fill(block, 0);
-      const std::int64_t octets = element_.size == 1 && values.item_step == 1 ? items_ / 8 : 0;
+      const std::int64_t octets = element_.size == 1 && values.item_step == 1 && !are_signs ? items_ / 8 : 0;
       for (std::int64_t row = 0; row * step < std::ssize(block); ++row) {
         std::uint64_t* const words = &block[row * step];
         const std::byte* const first = values.at(row, 0);
@@ -78,7 +96,7 @@ class VectorArray {
           reinterpret_cast<std::uint8_t*>(words)[octet] = pack_eight_bits(eight_characters(first + 8 * octet));
         }
         for (std::int64_t item = 8 * octets; item < items_; ++item) {
-          const bool is_set = element_.size == 1 ? *values.at(row, item) != std::byte{} : values.number(row, item) != 0;
+          const bool is_set = element_.size == 1 ? *values.at(row, item) == std::byte{1} : values.number(row, item) > 0;
           words[item / 64] |= static_cast<std::uint64_t>(is_set) << (item % 64);
         }
       }
@@ -190,32 +208,47 @@ void copy_out(VectorFile& file) {
   mirror_words(stored.bytes().data(), words.as<std::uint64_t>());
 }
 
-VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options, const Warn& warn) {
+VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options,
+                             const VectorFile* input, const Warn& warn) {
   ArrayFile& array = *source;
   if (options.format && options.format != BitFormat::bits && options.format != BitFormat::packed) {
     refuse("{}: an array is read as `bits` or `packed`; the other formats are text", array.name);
   }
   VectorArray vectors(array, options);
   const Element element = vectors.element();
-  const bool must_be_packed = options.format ? options.format == BitFormat::packed : options.width > vectors.items();
-  const std::string stray = must_be_packed ? "" : vectors.find_outside(0, 1);
+  const bool is_packed_as_input = input != nullptr && element.is_integer() && input->integer_bytes == element.size &&
+                                  input->set.bits.width == 8 * element.size * vectors.items();
+  const bool must_be_packed =
+      options.format ? options.format == BitFormat::packed : options.width > vectors.items() || is_packed_as_input;
+  std::string stray = must_be_packed ? "" : vectors.find_stray(0);
+  // Nothing but -1 may be packed ones.
+  const bool are_signs =
+      !stray.empty() && vectors.find_stray(-1).empty() &&
+      (options.format || !element.is_integer() ||
+       (input != nullptr && input->format == BitFormat::bits && input->set.bits.width == vectors.items()) ||
+       vectors.holds_a_one());
+  if (are_signs) stray.clear();
 
   VectorFile file{array.name, must_be_packed || !stray.empty() ? BitFormat::packed : BitFormat::bits};
   if (!stray.empty() && (options.format || !element.is_integer())) {
     refuse("{}, {} is neither 0 nor 1", array.name, stray);
   }
   if (file.format == BitFormat::bits) {
-    file.set.bits = vectors.read_bits();
+    file.set.bits = vectors.read_bits(are_signs);
   } else {
     if (!element.is_integer()) refuse("{}: packed bits must be integers", array.name);
-    if (!options.format && vectors.items() > 1 && vectors.find_outside(-1, element.size == 1 ? 2 : 255).empty()) {
-      warn(fmt::format("{}: the values are small, yet each is read as {} packed bits, since not all are 0 or 1 ({})",
-                       array.name, 8 * element.size, stray.empty() ? "--bits says so" : stray));
+    if (!options.format && !is_packed_as_input && vectors.looks_like_numbers()) {
+      warn(
+          fmt::format("{}: the values are small, as counts, alleles or MinHash values are, yet each is read as {} "
+                      "packed bits, since not all are 0 or 1 ({}); if they are packed, pass --format packed, and else "
+                      "save values > 0 as the bits",
+                      array.name, 8 * element.size, stray.empty() ? "--bits says so" : stray));
     }
     const std::optional<BitRows> in_place = vectors.borrow_packed(source);
     file.set.bits = in_place ? *in_place : vectors.read_packed();
     file.is_in_place = in_place.has_value();
     file.integer_bytes = element.size;
+    file.is_signed = element.kind == Element::Kind::signed_integer;
   }
   file.set.ids = vectors.read_ids();
   file.is_flat = vectors.items() == 1;

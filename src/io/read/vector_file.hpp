@@ -9,6 +9,7 @@
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/read/array_file.hpp"
 #include "everypair/io/read/line_reader.hpp"
+#include "everypair/io/read/vector_text.hpp"
 
 namespace everypair::detail {
 
@@ -20,15 +21,21 @@ struct VectorFile {
   std::int64_t integer_bytes = 0;  // of a packed array
   bool is_flat = false;            // an array of one value a row
   bool is_in_place = false;        // the words are the file's: read-only, and each byte has its first bit highest
+  bool is_signed = false;          // the integers of a packed array are
+  bool is_short_number = false;    // decimal hashes were taken as numbers of --bits bits
+  HexPrefix hex_prefix = HexPrefix::none;  // that every vector has
+  std::string fps_type;
+  std::vector<std::string> bit_names;  // where a header names a column for each bit
 };
 
 // Gives a file that is in place words of its own, in the usual order.
 void copy_out(VectorFile& file);
 
-// `sample` comes from `lines`. Digits that may be hex or decimal are read as `if_unsure`.
+// `sample` comes from `lines`. For queries, `input` is not null, and settles what could be read in two ways.
 VectorFile read_vector_text(LineReader& lines, const std::vector<Line>& sample, const BitOptions& options,
-                            std::optional<BitFormat> if_unsure, const Warn& warn);
+                            const VectorFile* input, const Warn& warn);
 
-VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options, const Warn& warn);
+VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options,
+                             const VectorFile* input, const Warn& warn);
 
 }  // namespace everypair::detail

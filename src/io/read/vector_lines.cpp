@@ -1,5 +1,6 @@
 // Reads bit vectors from text: a vector a line, a column of a table, or chemfp's FPS.
 #include <algorithm>
+#include <bit>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/growing_array.hpp"
@@ -8,13 +9,15 @@
 #include "everypair/io/read/text_columns.hpp"
 #include "everypair/io/read/text_rows.hpp"
 #include "everypair/io/read/vector_file.hpp"
-#include "everypair/io/read/vector_layout.hpp"
+#include "everypair/io/read/vector_format.hpp"
+#include "everypair/io/read/vector_match.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::string_view kFpsWidth = "#num_bits=";
+constexpr std::string_view kFpsType = "#type=";
 
 bool is_fps(const std::vector<Line>& sample, const std::string& name) {
   return without_compression_ending(name).ends_with(".fps") ||
@@ -25,11 +28,22 @@ bool is_fps(const std::vector<Line>& sample, const std::string& name) {
 
 class VectorLines {
  public:
-  VectorLines(LineReader& lines, const BitOptions& options, std::optional<BitFormat> if_unsure, const Warn& warn)
-      : lines_(lines), options_(options), if_unsure_(if_unsure), warn_(warn), file_{lines.name()} {}
+  VectorLines(LineReader& lines, const BitOptions& options, const VectorFile* input, const Warn& warn)
+      : lines_(lines),
+        options_(options),
+        warn_(warn),
+        file_{lines.name()},
+        hints_{options.format, {}, number_width(options, input), options.column},
+        parser_(hints_.number_width) {
+    if (input && (input->format == BitFormat::hex || input->format == BitFormat::uint64))
+      hints_.if_unsure = input->format;
+    // A name finds the header, which a number leaves to be guessed.
+    if (options.column.empty() || (column_number(options.column) > 0 && !options.id.empty()))
+      hints_.column = options.id;
+  }
 
   VectorFile read(const std::vector<Line>& sample) {
-    if (!options_.column.empty() || !options_.id.empty()) {
+    if (!hints_.column.empty()) {
       if (!options_.format && is_fps(sample, lines_.name())) {
         refuse("{}: --column and --id do not apply to FPS", lines_.name());
       }
@@ -50,7 +64,9 @@ class VectorLines {
   void add_vector(std::string_view text) {
     BitRows& bits = file_.set.bits;
     if (!parser_.parse(file_.format, text)) refuse_vector(text);
-    if (parser_.width() != bits.width) set_width();
+    if (parser_.width() != bits.width) set_width(text);
+    if (file_.hex_prefix != HexPrefix::none && hex_prefix(text) != file_.hex_prefix) file_.hex_prefix = HexPrefix::none;
+    if (file_.format == BitFormat::bits && (parser_.has_signs() || zero_line_ == 0)) check_signs();
     ++bits.rows;
     for (const std::uint64_t word : parser_.words()) words_.push_back(word);
   }
@@ -63,14 +79,26 @@ class VectorLines {
     lines_.refuse_line("{}{}", parser_.fault(), may_be_hex ? "; if the file is hex, add --format hex" : other_cure);
   }
 
-  void set_width() {
+  void set_width(std::string_view text) {
     BitRows& bits = file_.set.bits;
     if (bits.rows > 0) {
-      lines_.refuse_line("a width of {}, but line {} has {}", width_in_words(parser_.width()), file_.first_line,
-                         width_in_words(bits.width));
+      lines_.refuse_line("a width of {}, but line {} has {}{}", width_in_words(parser_.width()), file_.first_line,
+                         width_in_words(bits.width),
+                         file_.hex_prefix == HexPrefix::number && !options_.width
+                             ? "; if leading zeros are left out, give the width with --bits"
+                             : "");
     }
     bits.width = parser_.width();
     file_.first_line = lines_.number();
+    if (file_.format == BitFormat::hex) file_.hex_prefix = hex_prefix(text);
+  }
+
+  void check_signs() {
+    std::int64_t ones = 0;
+    for (const std::uint64_t word : parser_.words()) ones += std::popcount(word);
+    if (ones < parser_.width()) (parser_.has_signs() ? minus_line_ : zero_line_) = lines_.number();
+    if (minus_line_ == 0 || zero_line_ == 0) return;
+    lines_.refuse_at(minus_line_, "there is a -1 here and a 0 in line {}; bits are 0 and 1, or -1 and 1", zero_line_);
   }
 
   std::string width_in_words(std::int64_t width) const {
@@ -92,25 +120,30 @@ class VectorLines {
   }
 
   // Any number is a decimal hash, so no width gives away one that is something else.
-  void check_lone_number(std::string_view number, const VectorLayout& layout) {
+  void check_lone_number(std::string_view number, const TextLayout& layout) {
     const bool has_labels = layout.cut.label == Cut::Label::before || !file_.set.ids.empty();
     if (has_labels && !number.empty() && number.size() < kHashDigits) {
       lines_.refuse_line("{} stands alone among labelled hashes, so a hash or a label is missing", shown(number));
     }
-    if (lines_.number() == 1 && number == "0") {
-      warn_(fmt::format("{}, line 1: 0 is taken as a hash, though pandas heads a column with no name that way",
-                        file_.name));
+    if (lines_.number() == 1 && number == "0" && !options_.text.has_header) {
+      warn_(
+          fmt::format("{}, line 1: 0 is taken as a hash, though pandas heads a column with no name that way; pass "
+                      "--header yes or no",
+                      file_.name));
     }
   }
 
   void read_lines(const std::vector<Line>& sample) {
-    const VectorLayout layout = find_vector_layout(sample, {options_.format, if_unsure_}, lines_);
+    const TextLayout layout = find_layout(sample, lines_, options_.text, warn_, hints_);
     file_.format = layout.format;
     for (const Line& line : sample) {
       if (line.number >= layout.first_line || is_comment(line.text) || is_empty_row(line.text)) continue;
-      warn_(fmt::format("{}, line {}: {} is left out as a header or title; --column and --id name the columns to read",
-                        file_.name, line.number, shown(line.text)));
       skipped_header_ = true;
+      if (options_.text.has_header == true) continue;
+      warn_(
+          fmt::format("{}, line {}: {} is left out as a header or title; if it is one, pass --header yes, or name "
+                      "the columns to read with --column and --id",
+                      file_.name, line.number, shown(line.text)));
     }
     lines_.skip_to(layout.first_line);
     std::string_view line;
@@ -120,6 +153,7 @@ class VectorLines {
       if (may_be_no_row && is_empty_row(line)) continue;
       const auto [vector, label] = layout.cut(line);
       if (may_be_no_row && is_comment(line)) {
+        refuse_error_value(lines_, line.substr(0, line.find_first_of(",;\t")), false);
         const bool may_be_id = layout.cut.label == Cut::Label::before && label.size() > 1 && !is_blank(label[1]);
         if (!may_be_id || !parser_.parse(layout.format, vector)) continue;
         lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
@@ -133,6 +167,16 @@ class VectorLines {
         add_label(unquote(label));
       }
     }
+    std::vector<std::string> names = layout.header;
+    if (std::ssize(names) == file_.set.bits.width + 1 && layout.cut.label != Cut::Label::none) {
+      names.erase(layout.cut.label == Cut::Label::before ? names.begin() : names.end() - 1);
+    }
+    name_bits(std::move(names));
+  }
+
+  void name_bits(std::vector<std::string> names) {
+    if (file_.format == BitFormat::bits && std::ssize(names) == file_.set.bits.width)
+      file_.bit_names = std::move(names);
   }
 
   void read_fps() {
@@ -148,7 +192,10 @@ class VectorLines {
         }
         if (width != earlier && file_.set.bits.rows > 0) lines_.refuse_line("the width changes to {} bits", width);
       }
-      if (line.starts_with('#')) continue;
+      if (line.starts_with('#')) {
+        if (line.starts_with(kFpsType)) file_.fps_type = trim(line.substr(kFpsType.size()));
+        continue;
+      }
       std::size_t gap = line.find('\t');
       if (gap == line.npos) gap = std::min(line.find(' '), line.size());
       add_vector(line.substr(0, gap));
@@ -165,13 +212,22 @@ class VectorLines {
     if (width != 0) file_.set.bits.width = width;
   }
 
+  // Row names are no column, so they have no number. Without a header, columns have nothing else.
+  int find_cell(const TextLayout& layout, const std::string& name) const {
+    std::vector<std::string> names = layout.header;
+    for (int cell = static_cast<int>(names.size()); cell < layout.width; ++cell) {
+      names.push_back(fmt::format("#{}", cell + (layout.has_row_names ? 0 : 1)));
+    }
+    const int first = layout.has_row_names && column_number(name) > 0 ? 1 : 0;
+    return first + require_column(std::span(names).subspan(first), name, file_.name);
+  }
+
   void read_table(const std::vector<Line>& sample) {
-    const TextLayout layout =
-        find_layout_by_name(sample, lines_, options_.column.empty() ? options_.id : options_.column);
+    const TextLayout layout = find_layout(sample, lines_, options_.text, warn_, hints_);
     if (layout.width == 0) return;
-    const int id = options_.id.empty() ? -1 : require_column(layout.header, options_.id, file_.name);
+    const int id = options_.id.empty() ? -1 : find_cell(layout, options_.id);
     std::vector<int> columns;
-    if (!options_.column.empty()) columns.push_back(require_column(layout.header, options_.column, file_.name));
+    if (!options_.column.empty()) columns.push_back(find_cell(layout, options_.column));
     for (int column = layout.has_row_names ? 1 : 0; options_.column.empty() && column < layout.width; ++column) {
       if (column != id) columns.push_back(column);
     }
@@ -198,8 +254,8 @@ class VectorLines {
       cells_.split(line.text, layout.separator, layout.width);
       if (cells_.size() == layout.width) vectors.push_back({std::string(vector_of(cells_)), line.number});
     }
-    file_.format =
-        options_.format ? *options_.format : find_vector_layout(vectors, {{}, if_unsure_, true}, lines_).format;
+    if (vectors.empty()) hints_.format = options_.format.value_or(BitFormat::bits);
+    file_.format = find_cell_format(vectors, hints_, lines_);
     if (columns.size() > 1 && !vectors.empty() && !parser_.parse(file_.format, vectors.front().text)) {
       lines_.refuse_at(vectors.front().number, "{}; name the column of the vectors with --column", parser_.fault());
     }
@@ -213,25 +269,38 @@ class VectorLines {
         row_names_.push_back(rows[0]);
       }
     }
+    if (layout.header.empty()) return;
+    const bool was_guessed = column_number(hints_.column) > 0 && layout.first_line > 1 && columns.size() == 1;
+    if (was_guessed && !options_.text.has_header && parser_.parse(file_.format, vector_of(layout.header)) &&
+        parser_.width() == file_.set.bits.width) {
+      warn_(fmt::format("{}, line {}: taken as the header, though it may be a row; pass --header yes or no", file_.name,
+                        layout.first_line - 1));
+    }
+    std::vector<std::string> names;
+    names.reserve(columns.size());
+    for (const int column : columns) names.push_back(layout.header[column]);
+    name_bits(std::move(names));
   }
 
   LineReader& lines_;
   const BitOptions& options_;
-  std::optional<BitFormat> if_unsure_;
   const Warn& warn_;
   VectorFile file_;
+  VectorHints hints_;
   VectorParser parser_;
   GrowingArray words_;
   RowNames row_names_;
   Cells cells_;
   bool skipped_header_ = false;
+  std::int64_t minus_line_ = 0;  // a line with a bit written as -1
+  std::int64_t zero_line_ = 0;
 };
 
 }  // namespace
 
 VectorFile read_vector_text(LineReader& lines, const std::vector<Line>& sample, const BitOptions& options,
-                            std::optional<BitFormat> if_unsure, const Warn& warn) {
-  return VectorLines(lines, options, if_unsure, warn).read(sample);
+                            const VectorFile* input, const Warn& warn) {
+  return VectorLines(lines, options, input, warn).read(sample);
 }
 
 }  // namespace everypair::detail

@@ -68,6 +68,12 @@ std::string_view hex_digits(std::string_view text) {
   return text;
 }
 
+HexPrefix hex_prefix(std::string_view text) {
+  if (text.starts_with('"')) text.remove_prefix(1);
+  if (text.size() < 2 || to_lower(text[1]) != 'x') return HexPrefix::none;
+  return text[0] == '0' ? HexPrefix::number : HexPrefix::bytes;
+}
+
 // Apart, so that the parsers stay small.
 template <class... Texts>
 [[gnu::noinline, gnu::cold]] bool VectorParser::reject(const char* fault, Texts... texts) {
@@ -81,9 +87,13 @@ template <class... Texts>
   if (text.starts_with('"') && text.find('"', 1) == text.size() - 1) text = strip_pair(text, '"', '"');
   bool parsed = false;
   if (format == BitFormat::bits) {
-    parsed = parse_bits(strip_pair(text, '[', ']'));
+    text = strip_pair(text, '[', ']');
+    const bool followed_signs = std::exchange(has_signs_, false);
+    parsed = (followed_signs && parse_signs(text)) || parse_bits(text) || parse_signs(text);
   } else if (format == BitFormat::uint64) {
     parsed = parse_uint64(text);
+  } else if (text.size() < number_digits_ + 2 && format == BitFormat::hex && hex_prefix(text) == HexPrefix::number) {
+    parsed = text.size() > 2 ? parse_short_hex(text.substr(2)) : true;
   } else {
     parsed = parse_hex(format == BitFormat::fps ? text : hex_digits(text), format == BitFormat::fps);
   }
@@ -107,6 +117,7 @@ bool VectorParser::make_room(std::int64_t bits) {
 }
 
 bool VectorParser::parse_bits(std::string_view text) {
+  width_ = 0;
   if (text.starts_with("0b")) text.remove_prefix(2);
   if (!make_room(std::ssize(text))) return false;
   if (pattern_.fits(text)) {
@@ -208,6 +219,29 @@ char VectorParser::take_leading_bits(std::string_view& text) {
   }
   if (std::ssize(places_) == width_) pattern_.learn(whole, places_);
   return true;
+}
+
+// Two or more of -1 and 1, of which one at least has its sign. A failure leaves `fault` as it is.
+[[gnu::noinline]] bool VectorParser::parse_signs(std::string_view text) {
+  if (!make_room(std::ssize(text) / 2 + 1)) return false;
+  std::ranges::fill(words_, 0);
+  bool has_sign = false;
+  for (width_ = 0; !text.empty(); ++width_) {
+    const std::size_t end = std::ranges::find_if(text, is_separator) - text.begin();
+    const std::string_view cell = strip_pair(text.substr(0, end), '"', '"');
+    const double value = cell == "1" ? 1 : cell == "-1" ? -1 : parse_number(cell).value_or(0);
+    if (value != 1 && value != -1) return false;
+    has_sign = has_sign || cell.front() != '1';
+    words_[width_ / 64] |= static_cast<std::uint64_t>(value > 0) << (width_ % 64);
+    text = trim(text.substr(end));
+    if (!text.empty() && is_separator(text.front())) text = trim(text.substr(1));
+  }
+  has_signs_ = has_sign && width_ > 1;
+  return has_signs_;
+}
+
+[[gnu::noinline]] bool VectorParser::parse_short_hex(std::string_view digits) {
+  return parse_hex(std::string(number_digits_ - digits.size(), '0').append(digits), false);
 }
 
 bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {

@@ -8,9 +8,13 @@
 #include <vector>
 
 #include "everypair/io/bit_file.hpp"
+#include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/bit_pattern.hpp"
 
 namespace everypair::detail {
+
+// Nearly every 64-bit hash has this many digits, and few other numbers do.
+inline constexpr std::size_t kHashDigits = 15;
 
 // By table: comparisons would branch between digits and letters, which in hex come at random.
 inline bool is_separator(char c) {
@@ -36,8 +40,16 @@ Word mirror_each_byte(Word word) {
 // What follows `hash=`, and `0x` or PostgreSQL's `\x`.
 std::string_view hex_digits(std::string_view text);
 
+// `0x` marks a number, and `\x` bytes.
+enum class HexPrefix : std::uint8_t { none, number, bytes };
+HexPrefix hex_prefix(std::string_view text);
+
 class VectorParser {
  public:
+  // Hex after `0x` that is narrower than `number_width` gets leading zeros.
+  explicit VectorParser(std::int64_t number_width = 0)
+      : number_digits_(number_width % 4 == 0 && number_width <= kMaxInputWidth ? number_width / 4 : 0) {}
+
   // `format` is bits, hex, uint64 or fps. Where it returns false, `fault` says why.
   bool parse(BitFormat format, std::string_view text);
 
@@ -45,11 +57,16 @@ class VectorParser {
   std::span<const std::uint64_t> words() const { return std::span(words_).first((width_ + 63) / 64); }
   const std::string& fault() const { return fault_; }
 
+  // Whether `bits` were written as -1 and 1.
+  bool has_signs() const { return has_signs_; }
+
  private:
   bool parse_bits(std::string_view text);
   bool parse_separated_bits(std::string_view text);
+  bool parse_signs(std::string_view text);
   char take_leading_bits(std::string_view& text);
   bool parse_hex(std::string_view digits, bool low_bit_first);
+  bool parse_short_hex(std::string_view digits);
   bool parse_uint64(std::string_view text);
   bool add_group(std::string_view group);
   bool make_room(std::int64_t bits);
@@ -57,6 +74,8 @@ class VectorParser {
   template <class... Texts>
   bool reject(const char* fault, Texts... texts);
 
+  std::size_t number_digits_;
+  bool has_signs_ = false;
   std::vector<std::uint64_t> words_;
   std::int64_t width_ = 0;
   std::string fault_;

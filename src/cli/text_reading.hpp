@@ -1,0 +1,14 @@
+// The options that settle how a text is read: --header and --decimal.
+#pragma once
+#include "everypair/cli/arguments.hpp"
+#include "everypair/cli/command.hpp"
+#include "everypair/io/text_options.hpp"
+
+namespace everypair::detail {
+
+Option header_option();
+Option decimal_option();
+
+TextOptions text_options(const Arguments& arguments);
+
+}  // namespace everypair::detail
