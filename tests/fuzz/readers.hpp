@@ -18,8 +18,9 @@ inline void require(bool holds) {
   if (!holds) std::abort();
 }
 
-// The path of a file in memory that holds these bytes until the next call.
-inline std::string as_file(std::string_view bytes) {
+// The path of a file in memory that holds these bytes until the next call for the same slot.
+template <int kSlot = 0>
+std::string as_file(std::string_view bytes) {
   static const int file = memfd_create("input", 0);
   require(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
   return "/proc/self/fd/" + std::to_string(file);
@@ -39,6 +40,8 @@ void unless_refused(Action action) {
 inline void read_as_table(const std::string& path, std::size_t choices, TableOptions options = {}) {
   unless_refused([&](Ranks& alone) {
     if (choices % 5 == 0) options.id = "x";
+    if (choices % 11 < 2) options.text.has_header = choices % 11 == 0;
+    if (choices % 13 < 2) options.text.decimal_mark = ".,"[choices % 13];
     TableFile file(path, options, alone);
     std::vector<ColumnRequest> requests;
     const int width = static_cast<int>(file.names().size());

@@ -1,4 +1,4 @@
-// Bit vectors in text, with the last line as --query.
+// Bit vectors in text, with the last line as --query or the second half as --queries.
 #include "readers.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -10,6 +10,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size % 7 == 0) options.width = 1 + size % 70;
   if (bytes.find("fp") != std::string::npos) options.column = "fp";
   if (bytes.find("id") != std::string::npos) options.id = "id";
+  if (bytes.find("#2") != std::string::npos) options.column = "#2";
+  if (bytes.find("#1") != std::string::npos) options.id = "#1";
+  if (size % 11 < 2) options.text.has_header = size % 11 == 0;
+  if (size % 4 == 1 && !options.query) options.queries = fuzz::as_file<1>(bytes.substr(size / 2));
   fuzz::read_as_bits(fuzz::as_file(bytes), options);
   return 0;
 }
