@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,10 +43,13 @@ class Outcome:
         return [kind(row[place]) for row in self.rows]
 
 
+@dataclass
 class Program:
+    binary: Path = BINARY
+
     def command(self, *arguments, ranks=None):
         launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none"] if ranks else []
-        return [*launcher, str(BINARY), *map(str, arguments)]
+        return [*launcher, str(self.binary), *map(str, arguments)]
 
     def environment(self, **more):
         return {**os.environ, **ENVIRONMENT, **more}
@@ -63,12 +68,44 @@ class Program:
         assert done.returncode == status, done.stderr
         return Outcome(done.stdout, done.stderr)
 
+    @contextmanager
+    def running(self, *arguments, ranks=None, env=None):
+        with subprocess.Popen(
+            self.command(*arguments, ranks=ranks),
+            env=self.environment(**(env or {})),
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
     def refuses(self, *arguments, **options):
         """The one message with which the program ends in status 2."""
         outcome = self(*arguments, status=2, **options)
         assert outcome.out == ""
         assert outcome.err.count("everypair: error: ") == 1, outcome.err
         return outcome.err.split("everypair: error: ")[1]
+
+
+def wait_until(condition, process):
+    """False if the process ended first."""
+    deadline = time.monotonic() + 120
+    while process.poll() is None:
+        if condition():
+            return True
+        assert time.monotonic() < deadline, "the run hangs"
+        time.sleep(0.0002)
+    return False
+
+
+def has_bytes(pattern):
+    with suppress(FileNotFoundError):
+        return any(path.stat().st_size for path in Path().glob(pattern))
+    return False
 
 
 def write(name, text):
