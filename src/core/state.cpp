@@ -8,8 +8,8 @@
 
 namespace everypair::detail {
 
-const Array& entry(const State& state, const std::string& name, std::int64_t size) {
-  const auto found = state.find(name);
+const Array& entry(const State& state, std::string_view name, std::int64_t size) {
+  const auto found = state.find(std::string(name));
   if (found == state.end()) refuse("the saved state lacks '{}'", name);
   if (size >= 0 && found->second.size() != size) {
     refuse("the saved state holds {} values of '{}', not {}", found->second.size(), name, size);

@@ -2,6 +2,7 @@
 #pragma once
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "everypair/core/array.hpp"
 
@@ -11,7 +12,7 @@ namespace everypair::detail {
 using State = std::map<std::string, Array>;
 
 // Throws Error where the entry is missing or, if `size` is given, has another size.
-const Array& entry(const State& state, const std::string& name, std::int64_t size = -1);
+const Array& entry(const State& state, std::string_view name, std::int64_t size = -1);
 
 template <class T>
 T scalar(const State& state, const std::string& name) {

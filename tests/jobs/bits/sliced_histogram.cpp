@@ -1,4 +1,4 @@
-// The histogram on bit planes against plain loops. It is run by hand, for only some processors choose it.
+// The histogram on bit planes against plain loops. It is called directly, since only some processors choose it.
 #include "everypair/jobs/bits/bit_job.hpp"
 #include "sample.hpp"
 #include "support/catch.hpp"
