@@ -17,7 +17,7 @@ struct EngineSetup {
   Kokkos::DefaultExecutionSpace space;
   const BitPairs& pairs;  // outlives the engine; its pointers are null until just before `load`
   BitWork work;
-  std::int64_t size = 0;  // NeighbourLists::k, or HistogramBins::bins
+  std::int64_t size = 0;  // the K of `neighbours` or `best_pairs`, or HistogramBins::bins
 };
 
 struct EnginePlan {
@@ -60,7 +60,8 @@ class BitEngine {
   virtual void counts(Tiles batch, std::uint32_t* counts) = 0;
 
   // The pairs that pass the limit and whose key is below `bound`, whose score is at most the limit's. Each pair belongs
-  // to one tile, and a tile has no more than 2^32 pairs. A batch may come again, with a lower bound.
+  // to one tile, and a tile has no more than 2^32 pairs. A batch may come again, with a lower bound. An engine may
+  // leave out pairs that it knows are not among the K nearest of the whole job.
   virtual void best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) = 0;
 
   // Over all tiles, each pair adds 1 to its bin. There is no limit.

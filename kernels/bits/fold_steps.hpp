@@ -31,7 +31,7 @@ struct SortNeighbours {
     for (std::int64_t size = lists.k - 1; size > 0; --size) {
       const NeighbourKey last = heap[size];
       heap[size] = heap[0];
-      replace_worst(heap, size, last);
+      replace_worst(ListKeys<false>{heap}, size, last);
     }
     for (std::int64_t low = 0, high = lists.k - 1; low < high; ++low, --high) {
       const NeighbourKey key = heap[low];

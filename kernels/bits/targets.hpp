@@ -4,42 +4,54 @@
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 
+#include "everypair/kernels/atomics.hpp"
 #include "everypair/kernels/bits/score.hpp"
 
 namespace everypair::detail {
 
-// Reads what other threads may be changing.
-template <class T>
-EVERYPAIR_FUNCTION T fresh_load(const T* place) {
-  return *static_cast<const volatile T*>(place);
-}
+// The keys of a list. They are `kShared` where other threads look at them meanwhile.
+template <bool kShared>
+struct ListKeys {
+  NeighbourKey* keys;
+
+  EVERYPAIR_FUNCTION NeighbourKey operator[](std::int64_t place) const {
+    return kShared ? fresh_load(keys + place) : keys[place];
+  }
+  EVERYPAIR_FUNCTION void set(std::int64_t place, NeighbourKey key) const {
+    if constexpr (kShared) {
+      fresh_store(keys + place, key);
+    } else {
+      keys[place] = key;
+    }
+  }
+};
 
 // Puts `key` in place of the root of a max-heap. The root is written once, so it only ever falls.
-template <class Pointer>
-EVERYPAIR_FUNCTION void replace_worst(Pointer heap, std::int64_t size, NeighbourKey key) {
+template <bool kShared>
+EVERYPAIR_FUNCTION void replace_worst(ListKeys<kShared> heap, std::int64_t size, NeighbourKey key) {
   std::int64_t hole = 0;
   for (std::int64_t child = 1; child < size; child = 2 * hole + 1) {
     if (child + 1 < size) child += heap[child + 1] > heap[child] ? 1 : 0;
     const NeighbourKey larger = heap[child];
     if (larger <= key) break;
-    heap[hole] = larger;
+    heap.set(hole, larger);
     hole = child;
   }
-  heap[hole] = key;
+  heap.set(hole, key);
 }
 
 // Keeps the best `size` of a falling list and `key`. Neither branches nor addresses depend on the keys, so a processor
 // overlaps one call with the next.
-template <class Pointer>
-EVERYPAIR_FUNCTION void insert_falling(Pointer list, std::int64_t size, NeighbourKey key) {
+template <bool kShared>
+EVERYPAIR_FUNCTION void insert_falling(ListKeys<kShared> list, std::int64_t size, NeighbourKey key) {
   NeighbourKey held = list[0];
   for (std::int64_t place = 0; place + 1 < size; ++place) {
     const NeighbourKey next = list[place + 1];
     const NeighbourKey lower = held < key ? held : key;
-    list[place] = next > lower ? next : lower;
+    list.set(place, next > lower ? next : lower);
     held = next;
   }
-  list[size - 1] = held < key ? held : key;
+  list.set(size - 1, held < key ? held : key);
 }
 
 // Each row's best k keys so far. Between calls a row's first key is the one to beat: up to kMostFalling keys stand in
@@ -53,15 +65,17 @@ struct NeighbourLists {
 
   EVERYPAIR_FUNCTION NeighbourKey worst(std::int64_t row) const { return fresh_load(keys + row * k); }
 
-  // Where no other thread writes to the row.
-  EVERYPAIR_FUNCTION void offer_alone(std::int64_t row, NeighbourKey key) const { insert(keys + row * k, key); }
+  // Where no other thread uses the row meanwhile.
+  EVERYPAIR_FUNCTION void offer_alone(std::int64_t row, NeighbourKey key) const {
+    insert(ListKeys<false>{keys + row * k}, key);
+  }
 
   // From any thread. The lock is taken and freed in one pass of the loop, so lanes in lockstep cannot deadlock.
   EVERYPAIR_FUNCTION void offer(std::int64_t row, NeighbourKey key) const {
     for (bool done = false; !done && key < worst(row);) {
       if (fresh_load(locks + row) == 0 && Kokkos::atomic_compare_exchange(locks + row, 0, 1) == 0) {
         Kokkos::memory_fence();
-        insert(static_cast<volatile NeighbourKey*>(keys + row * k), key);
+        insert(ListKeys<true>{keys + row * k}, key);
         Kokkos::memory_fence();
         Kokkos::atomic_exchange(locks + row, 0);
         done = true;
@@ -70,8 +84,8 @@ struct NeighbourLists {
   }
 
  private:
-  template <class Pointer>
-  EVERYPAIR_FUNCTION void insert(Pointer list, NeighbourKey key) const {
+  template <bool kShared>
+  EVERYPAIR_FUNCTION void insert(ListKeys<kShared> list, NeighbourKey key) const {
     if (k <= kMostFalling) {
       insert_falling(list, k, key);
     } else if (key < list[0]) {
@@ -115,7 +129,7 @@ struct Forest {
     for (RowNumber parent = fresh_load(parents + row); parent != row;) {
       const RowNumber above = fresh_load(parents + parent);
       // Any ancestor is a right parent for a row that is no root, so racing writes do no harm.
-      if (above != parent) *static_cast<volatile RowNumber*>(parents + row) = above;
+      if (above != parent) fresh_store(parents + row, above);
       row = parent;
       parent = above;
     }

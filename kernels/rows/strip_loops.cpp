@@ -6,11 +6,11 @@
 
 #if EVERYPAIR_HAS_LANES
 #include <Kokkos_Core.hpp>
-#include <atomic>
 #include <bit>
 #include <cmath>
 
 #include "everypair/kernels/rows/strip_inputs.hpp"
+#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -124,37 +124,20 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
 
 // Threads take runs of strips as they come free, for a scorer that gives up early costs more in some places.
 template <class Real, class Pass>
-struct StripWorker {
-  void operator()(int worker) const {
-    StripCaller<Real> caller(kernel, functor, pass.inputs, cycles);
-    std::uint64_t not_finite = 0;
-    for (std::int64_t first = next.fetch_add(run); first < strips; first = next.fetch_add(run)) {
-      const std::int64_t end = std::min(first + run, strips);
-      for (std::int64_t strip = first; strip < end; ++strip) not_finite += run_strip(caller, pass, strip);
-    }
-    Kokkos::atomic_add(&pass.counters->not_finite[worker % kCountShards], not_finite);
-  }
-
-  const RowKernel& kernel;
-  const void* functor;
-  const Pass& pass;
-  const std::vector<std::vector<Real>>& cycles;
-  std::int64_t strips;
-  std::int64_t run;
-  std::atomic<std::int64_t>& next;
-};
-
-template <class Real, class Pass>
 void run_strips(const char* label, const RowKernel& kernel, const void* functor, const Pass& pass,
                 std::int64_t strips) {
   const auto& space = *static_cast<const Kokkos::DefaultExecutionSpace*>(pass.space);
-  const std::int64_t workers = std::min<std::int64_t>(space.concurrency(), strips);
-  const std::int64_t run = std::clamp<std::int64_t>(strips / (16 * workers), 1, 256);
+  const std::int64_t run = std::clamp<std::int64_t>(strips / 16 / space.concurrency(), 1, 256);
   const auto cycles = short_cycles<Real>(pass.inputs, kernel.inputs, strips * kStripRows);
-  std::atomic<std::int64_t> next = 0;
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<>(space, 0, workers),
-                       StripWorker<Real, Pass>{kernel, functor, pass, cycles, strips, run, next});
-  space.fence();
+  on_threads(space, label, (strips + run - 1) / run, [&](const auto& next) {
+    StripCaller<Real> caller(kernel, functor, pass.inputs, cycles);
+    std::uint64_t not_finite = 0;
+    for (std::int64_t first = next() * run; first < strips; first = next() * run) {
+      const std::int64_t end = std::min(first + run, strips);
+      for (std::int64_t strip = first; strip < end; ++strip) not_finite += run_strip(caller, pass, strip);
+    }
+    if (not_finite > 0) Kokkos::atomic_add(&pass.counters->not_finite[0], not_finite);
+  });
 }
 
 }  // namespace

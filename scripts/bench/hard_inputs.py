@@ -48,3 +48,27 @@ def underflow(bench: Bench) -> Iterator[Row]:
                 first = ours[0][1] if ours.dtype.names else ours.flat[0]
                 check(np.isclose(first, reference(squares / (2 * h * h)), rtol=1e-4, atol=0), job)
                 yield row
+
+
+@case("cpu")
+def sorted_rows(bench: Bench) -> Iterator[Row]:
+    """Each row is nearer than the last: ever more of the first bits are set, or ever fewer of all."""
+    n = 16_000
+    random = np.random.default_rng(1)
+    place, order = np.arange(n)[:, None], random.permutation(n)
+    for kind, bits, jobs in (
+        ("sorted", np.arange(128) < 129 * place // n, ("knn -k 10 --metric tanimoto", "knn -k 100")),
+        ("sorted", np.arange(2048) < 2049 * place // n, ("knn -k 10 --queries queries.npy",)),
+        ("fading", random.random((n, 256)) < 0.5 - 0.5 * place / n, ("knn -k 10", "closest -k 1000")),
+    ):
+        rows = np.packbits(bits, axis=1)
+        np.save(f"{kind}.npy", rows)
+        np.save("shuffled.npy", rows[order])
+        np.save("queries.npy", rows[order[:4000]])
+        for command, *options in map(str.split, jobs):
+            job = f"{command} {' '.join(options[:2])}, {n:,} × {bits.shape[1]:,} bits, {kind} over shuffled"
+            row = ratio(bench, job, (command, f"{kind}.npy", *options), (command, "shuffled.npy", *options), 2)
+            hard, easy = (np.load(name) for name in ("hard.npy", "easy.npy"))
+            value = hard.dtype.names[-1]
+            check(np.array_equal(np.sort(hard[value], axis=None), np.sort(easy[value], axis=None)), job)
+            yield row

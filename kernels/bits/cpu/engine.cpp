@@ -8,8 +8,8 @@
 #include "everypair/kernels/bits/cpu/long_lists.hpp"
 #include "everypair/kernels/bits/cpu/short_lists.hpp"
 #include "everypair/kernels/bits/cpu/sliced_histogram.hpp"
-#include "everypair/kernels/bits/cpu/threads.hpp"
 #include "everypair/kernels/bits/portable.hpp"
+#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {
@@ -45,14 +45,20 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   std::int64_t bytes() const override {
-    const std::int64_t of_bounds = bounded_rows() * static_cast<std::int64_t>(sizeof(NeighbourKey));
-    if (!slices_pay(pairs_, 0)) return of_bounds;
+    const std::int64_t of_bounds =
+        bounded_rows() * static_cast<std::int64_t>(sizeof(NeighbourKey) + sizeof(std::uint32_t));
+    const std::int64_t threads = std::min(threads_, grid_.count() * strips_in_tile());
+    const std::int64_t of_bins = setup().work == BitWork::histogram ? threads * setup().size * 8 : 0;
+    if (!slices_pay(pairs_, 0)) return of_bounds + of_bins;
     const std::int64_t of_column = 8 * words_ + 2 * static_cast<std::int64_t>(sizeof(Distance));
-    return of_bounds + (pairs_.input.rows + kBlock) * of_column +
+    return of_bounds + of_bins + (pairs_.input.rows + kBlock) * of_column +
            std::min(list_bytes(32.0 * static_cast<double>(words_)), kListBytes);
   }
 
-  void load() override { bounds_.assign(bounded_rows(), kNoNeighbour); }
+  void load() override {
+    bounds_.assign(bounded_rows(), kNoNeighbour);
+    insertions_.assign(bounded_rows(), 0);
+  }
 
   EnginePlan plan() override {
     const double length = prepared_.slices.emplace(pairs_).mean_length();
@@ -82,17 +88,22 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   void neighbours(Tiles batch, const NeighbourLists& lists) override {
-    if (long_lists_) return scan<LongListVisitor<Distance>>("everypair::long_lists", batch, pairs_, lists);
+    if (long_lists_) return scan<LongListVisitor<Distance>>("everypair::long_lists", batch, pairs_, lists, &order_);
     scan<FirstBoundVisitor<Distance>>("everypair::first_bounds", samples_.take(grid_, batch), pairs_, lists.k,
                                       bounds_.data());
-    scan<ShortListVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists, bounds_.data());
+    scan<ShortListVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists,
+                                     ListHistory{bounds_.data(), insertions_.data(), &order_});
   }
   void counts(Tiles batch, std::uint32_t* counts) override {
     scan<CountVisitor<Distance>>("everypair::counts", batch, pairs_, counts);
   }
   void best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) override {
     stop_at_ = &buffer;
-    scan<HitVisitor<Distance>>("everypair::best_pairs", batch, pairs_, bound, buffer);
+    scan<HitVisitor<Distance>>("everypair::best_pairs", batch, pairs_, std::min(bound, pair_bound_), buffer);
+    const auto capacity = static_cast<std::int64_t>(buffer.capacity);
+    BoundSearch search(pairs_, setup().size, 2 * capacity + 4 * setup().size, order_);
+    const auto collected = static_cast<std::int64_t>(std::min(*buffer.count, buffer.capacity));
+    pair_bound_ = std::min(pair_bound_, search.spend_on_pairs(pairs_collected_, collected));
   }
   void histogram(Tiles batch, const HistogramBins& bins) override {
     if constexpr (kHasVectorPopcount && sizeof(Distance) == 1) {
@@ -189,7 +200,11 @@ class CpuEngine final : public PortableBitEngine {
   double line_cost_ = 0;  // of going on to another row or column of tiles, in tiles
   Prepared<Distance> prepared_;
   Samples samples_;
-  std::vector<NeighbourKey> bounds_;    // see OfferQueue
+  RowOrder order_;
+  std::vector<NeighbourKey> bounds_;  // see ListHistory
+  std::vector<std::uint32_t> insertions_;
+  PairKey pair_bound_ = last_pair_at(pairs_.max_score);  // above the K nearest pairs
+  std::int64_t pairs_collected_ = 0;
   const HitBuffer* stop_at_ = nullptr;  // of the call under way, for work that has one
 };
 

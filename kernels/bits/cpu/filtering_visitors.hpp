@@ -67,29 +67,34 @@ class ComponentVisitor {
  public:
   ComponentVisitor(const BitPairs& pairs, const Forest& forest) : filter_(pairs), forest_(forest) {}
 
-  void begin(const Patch& /*piece*/) {}
+  void begin(const Patch& /*piece*/) { block_ = -1; }
   void end() {}
 
   EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
     Columns columns = filter_.within_limit(run);
     if (!columns.any()) return;
     RowNumber root = forest_.root(run.row);
-    // In a clump nearly every hit already hangs from the row's root. A parent read too early is still an ancestor.
-    const RowNumber* const parents = forest_.parents + run.first;
+    if (run.first != block_) {
+      block_ = run.first;
+      for (int k = 0; k < run.to; ++k) ancestors_[k] = fresh_load(forest_.parents + run.first + k);
+    }
+    // In a clump nearly every hit already hangs from the row's root.
     for (int word = 0; word < run.to / 64; ++word) {
       if (ones_in(columns.words[word]) < kDenseHits) continue;
       alignas(64) std::array<std::uint8_t, 64> joined;
-      for (int k = 0; k < 64; ++k) joined[k] = parents[64 * word + k] == root ? 255 : 0;
+      for (int k = 0; k < 64; ++k) joined[k] = ancestors_[64 * word + k] == root ? 255 : 0;
       columns.words[word] &= ~flags_to_bits(joined.data());
     }
     columns.each([&](int k) {
-      if (fresh_load(parents + k) != root) root = forest_.unite(root, run.first + k);
+      if (ancestors_[k] != root) ancestors_[k] = root = forest_.unite(root, run.first + k);
     });
   }
 
  private:
   Filter<Distance> filter_;
   Forest forest_;
+  std::int64_t block_ = -1;
+  PerColumn<RowNumber> ancestors_{};  // of the block's columns, as this thread last saw them
 };
 
 // Collects the pairs that pass the limit and whose keys are below a bound.

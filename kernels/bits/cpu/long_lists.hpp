@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "everypair/kernels/bits/cpu/bound_search.hpp"
 #include "everypair/kernels/bits/cpu/filter.hpp"
 #include "everypair/kernels/bits/targets.hpp"
 
@@ -26,19 +27,28 @@ inline bool long_lists_pay(const BitPairs& pairs, std::int64_t k) {
 template <class Distance>
 class LongListVisitor {
  public:
-  LongListVisitor(const BitPairs& pairs, const NeighbourLists& lists)
-      : pairs_(pairs), lists_(lists), filter_(pairs), full_(std::min(2 * lists.k + 64, pairs.input.rows)) {}
+  LongListVisitor(const BitPairs& pairs, const NeighbourLists& lists, RowOrder* order)
+      : pairs_(pairs),
+        lists_(lists),
+        filter_(pairs),
+        full_(std::min(2 * lists.k + 64, pairs.input.rows)),
+        search_(pairs, lists.k, 4 * (lists.k + kFirstPile), *order),
+        order_(order),
+        guesses_(!order->misleads_guesses) {}
 
   void begin(const Patch& piece) {
     first_row_ = piece.first_row;
     guessed_wrong_ = false;
     piles_.resize(piece.end_row - piece.first_row);
-    for (Pile& pile : piles_) {
+    for (std::int64_t row = first_row_; row < piece.end_row; ++row) {
+      Pile& pile = piles_[row - first_row_];
       pile.keys.resize(full_ + kBlock);
       pile.size = 0;
       pile.full = guesses_ ? std::min(kFirstPile, full_) : full_;
       pile.guess = kNoGuess;
       pile.gate = filter_.gate(pairs_.max_score + 1);
+      pile.spent = 0;
+      spend(row, pile, 0);
     }
     spare_.resize(full_ + kBlock);
   }
@@ -55,6 +65,7 @@ class LongListVisitor {
       cut(pile);
       guessed_wrong_ |= pile.guess != kNoGuess && (pile.size < lists_.k || score_at(pile, pile.size - 1) > pile.guess);
     }
+    if (guessed_wrong_ && order_->drifts(pairs_)) order_->misleads_guesses = true;
     // Columns that are not in a random order would mislead the next piece too.
     guesses_ = guesses_ && !guessed_wrong_;
     if (guessed_wrong_) return;
@@ -77,6 +88,7 @@ class LongListVisitor {
     std::vector<NeighbourKey> keys;  // equal scores stand in the order of their rows
     std::int64_t size = 0;
     std::int64_t full = 0;
+    std::int64_t spent = 0;  // see BoundSearch
     Score guess = kNoGuess;  // higher scores may be missing
     Distance gate = 0;
   };
@@ -92,6 +104,7 @@ class LongListVisitor {
     const std::int64_t first = run.first;
     NeighbourKey* next = pile.keys.data() + pile.size;
     columns.each([&](int k) { *next++ = scale.key(scale.score(run.overlap(k)), first + k); });
+    spend(run.row, pile, next - pile.keys.data() - pile.size);
     pile.size = next - pile.keys.data();
     if (pile.size < pile.full) return;
     cut(pile);
@@ -99,6 +112,11 @@ class LongListVisitor {
     if (pile.size == lists_.k) pile.gate = std::min(pile.gate, filter_.gate(score_at(pile, pile.size - 1)));
     if (guesses_) guess(pile, run.first + run.to);
     pile.full = std::min(kPileGrowth * pile.size, full_);
+  }
+
+  void spend(std::int64_t row, Pile& pile, std::int64_t insertions) {
+    const NeighbourKey bound = search_.spend(row, pile.spent, insertions);
+    if (bound != kNoNeighbour) pile.gate = std::min(pile.gate, filter_.gate(pairs_.scale.score_of(bound) + 1));
   }
 
   // Of the K nearest, the columns seen hold their share, and hardly ever four standard deviations more.
@@ -134,8 +152,10 @@ class LongListVisitor {
   NeighbourLists lists_;
   Filter<Distance> filter_;
   std::int64_t full_;
+  BoundSearch search_;
+  RowOrder* order_;
+  bool guesses_;
   std::int64_t first_row_ = 0;
-  bool guesses_ = true;
   bool guessed_wrong_ = false;
   std::vector<Pile> piles_;
   std::vector<NeighbourKey> spare_;

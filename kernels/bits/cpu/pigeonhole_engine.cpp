@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "everypair/kernels/bits/cpu/pigeonholes.hpp"
-#include "everypair/kernels/bits/cpu/threads.hpp"
 #include "everypair/kernels/bits/portable.hpp"
+#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "everypair/kernels/bits/cpu/slices.hpp"
-#include "everypair/kernels/bits/cpu/threads.hpp"
+#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail::cpu_bits {
 

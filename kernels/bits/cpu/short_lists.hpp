@@ -5,9 +5,11 @@
 // together.
 #pragma once
 #include <atomic>
+#include <mutex>
 #include <numeric>
 #include <span>
 
+#include "everypair/kernels/bits/cpu/bound_search.hpp"
 #include "everypair/kernels/bits/cpu/filter.hpp"
 #include "everypair/kernels/bits/targets.hpp"
 
@@ -17,19 +19,47 @@ namespace everypair::detail::cpu_bits {
 inline constexpr int kLockedRows = 512;
 static_assert(kLockedRows % kBlock == 0);
 
+struct SpinLock {
+  std::atomic_ref<int> held;
+
+  void lock() const {
+    while (held.exchange(1, std::memory_order_acquire) != 0) {
+      while (held.load(std::memory_order_relaxed) != 0) {
+      }
+    }
+  }
+  void unlock() const { held.store(0, std::memory_order_release); }
+};
+
+// What the threads know of each row's list. It is denser than the lists, and still holds after they were emptied into
+// another rank's.
+struct ListHistory {
+  NeighbourKey* bounds;  // the lowest key to beat that any thread has seen
+  std::uint32_t* insertions;
+  RowOrder* order;
+};
+
+// Four standard deviations above the mean, for columns in a random order.
+inline std::int64_t usual_insertions(const BitPairs& pairs, std::int64_t k) {
+  const double mean =
+      static_cast<double>(k) * (1 + std::log(static_cast<double>(pairs.input.rows) / static_cast<double>(k)));
+  return std::llround(mean + 4 * std::sqrt(mean));
+}
+
 // A thread's view of the lists of some rows that share a lock, and the offers that it has yet to make to them.
-// `bounds` has for each row the lowest key to beat that any thread has seen. It is denser than the lists, and still
-// holds after they were emptied into another rank's.
 template <class Distance>
 class OfferQueue {
  public:
-  OfferQueue(const BitPairs& pairs, const NeighbourLists& lists, NeighbourKey* bounds)
-      : lists_(lists), bounds_(bounds), gater_{pairs.scale, pairs.max_score, Filter<Distance>(pairs)} {}
+  OfferQueue(const BitPairs& pairs, const NeighbourLists& lists, const ListHistory& history)
+      : lists_(lists),
+        history_(history),
+        gater_{pairs.scale, pairs.max_score, Filter<Distance>(pairs)},
+        search_(pairs, lists.k, usual_insertions(pairs, lists.k), *history.order) {}
 
   // The queue must be empty. Only rows from `next` on will be offered.
   void watch(std::int64_t first, std::int64_t count, std::int64_t next) {
     first_ = first;
-    for (std::int64_t place = 0; place < count; ++place) worst_[place] = fresh_load(bounds_ + first + place);
+    for (std::int64_t place = 0; place < count; ++place) worst_[place] = fresh_load(history_.bounds + first + place);
     const Gater gater = gater_;
     for (std::int64_t place = 0; place < count; ++place) gates_[place] = gater(worst_[place], next);
   }
@@ -47,27 +77,28 @@ class OfferQueue {
     __builtin_prefetch(either[enters] + std::min<std::int64_t>(lists_.k - 1, 15), 1);
   }
 
-  // `next` is as for `watch`.
-  __attribute__((noinline)) void flush(std::int64_t next) {
+  // `next` is as for `watch`. Each insertion counts as `cost` of them.
+  __attribute__((noinline)) void flush(std::int64_t next, std::int64_t cost = 1) {
     if (size_ == 0) return;
     const std::span<const Offer> offers(offers_.data(), size_);
     const NeighbourLists lists = lists_;
-    const std::atomic_ref<int> lock(lists_.locks[first_ / kLockedRows * kLockedRows]);
-    while (lock.exchange(1, std::memory_order_acquire) != 0) {
-      while (lock.load(std::memory_order_relaxed) != 0) {
-      }
-    }
+    const ListHistory history = history_;
+    SpinLock lock{std::atomic_ref(lists_.locks[first_ / kLockedRows * kLockedRows])};
+    const std::lock_guard guard(lock);
     const Gater gater = gater_;
     for (const Offer& offer : offers) {
       const std::int64_t row = first_ + offer.place;
-      if (offer.key < lists.worst(row)) lists.offer_alone(row, offer.key);
+      NeighbourKey worst = history.bounds[row];
+      if (offer.key < lists.worst(row)) {
+        lists.offer_alone(row, offer.key);
+        worst = std::min(worst, search_.spend(row, history.insertions[row], cost));
+      }
       // Also after an offer that failed: a list from a checkpoint is far better than its bound.
-      const NeighbourKey worst = std::min(lists.worst(row), bounds_[row]);
-      std::atomic_ref(bounds_[row]).store(worst, std::memory_order_relaxed);
+      worst = std::min(worst, lists.worst(row));
+      fresh_store(history.bounds + row, worst);
       worst_[offer.place] = worst;
       gates_[offer.place] = gater(worst, next);
     }
-    lock.store(0, std::memory_order_release);
     size_ = 0;
   }
 
@@ -96,15 +127,16 @@ class OfferQueue {
   std::int64_t size_ = 0;
   std::int64_t first_ = 0;
   NeighbourLists lists_;
-  NeighbourKey* bounds_;
+  ListHistory history_;
   Gater gater_;
+  BoundSearch search_;
 };
 
 template <class Distance>
 class ShortListVisitor {
  public:
-  ShortListVisitor(const BitPairs& pairs, const NeighbourLists& lists, NeighbourKey* bounds)
-      : rows_(pairs, lists, bounds), columns_(pairs, lists, bounds), pairs_(pairs), filter_(pairs), k_(lists.k) {}
+  ShortListVisitor(const BitPairs& pairs, const NeighbourLists& lists, const ListHistory& history)
+      : rows_(pairs, lists, history), columns_(pairs, lists, history), pairs_(pairs), filter_(pairs), k_(lists.k) {}
 
   void begin(const Patch& piece) {
     first_row_ = piece.first_row;
@@ -125,7 +157,8 @@ class ShortListVisitor {
   }
 
  private:
-  static constexpr int kCrowd = 48;  // columns that pass at once
+  static constexpr int kCrowd = 48;          // columns that pass at once
+  static constexpr int kNarrowingCost = 16;  // of finding a crowd's nearest, in insertions
 
   __attribute__((noinline)) void enter_block(const Run<Distance>& run) {
     end();
@@ -164,7 +197,7 @@ class ShortListVisitor {
     }
     const Columns nearest = below(wide);
     nearest.each([&](int k) { offer(run, k); });
-    rows_.flush(block_);
+    rows_.flush(block_, 1 + kNarrowingCost / k_);
     Columns rest = passing(run);
     for (int word = 0; word < Columns::kWords; ++word) rest.words[word] &= ~nearest.words[word];
     return rest;

@@ -80,7 +80,7 @@ class ClosestFold final : public Fold {
 class ClosestJob final : public BitJob {
  public:
   ClosestJob(const Context& context, const Comparison& comparison, const ClosestSizes& sizes)
-      : BitJob(context, comparison, BitWork::best_pairs),
+      : BitJob(context, comparison, BitWork::best_pairs, sizes.k),
         k_(sizes.k),
         fold_(sizes),
         bound_(last_pair_at(search_.pairs().max_score)) {}

@@ -1,4 +1,5 @@
 // Every job on every engine against plain loops, at sizes round the edges of words, lanes and tiles.
+#include <cstdlib>
 #include <random>
 
 #include "driver.hpp"
@@ -15,8 +16,15 @@ constexpr Metric kHamming = Metric::hamming;
 constexpr Metric kTanimoto = Metric::tanimoto;
 constexpr Metric kSnp = Metric::snp;
 
+// An emulator or the thread sanitizer, ten times slower, gets every third sample.
+std::vector<SampleShape> affordable(std::vector<SampleShape> shapes) {
+  if (std::getenv("EVERYPAIR_TEST_FEWER") != nullptr)
+    std::erase_if(shapes, [n = 0](const auto&) mutable { return n++ % 3 != 1; });
+  return shapes;
+}
+
 const std::vector<Sample>& samples() {
-  static const std::vector<SampleShape> shapes{
+  static const std::vector<SampleShape> shapes = affordable({
       {kHamming, Data::random, 1, 1},
       {kHamming, Data::random, 1, 2},
       {kHamming, Data::random, 2, 65},
@@ -59,7 +67,12 @@ const std::vector<Sample>& samples() {
       {kSnp, Data::mixed, 257, 130},
       {kSnp, Data::drifting, 9000, 50},
       {kSnp, Data::random, 100, 270, 17},
-  };
+      {kHamming, Data::sorted, 500, 2500, 70},
+      {kHamming, Data::fading, 256, 1100},
+      {kTanimoto, Data::sorted, 128, 1100},
+      {kTanimoto, Data::fading, 200, 3000, 20},
+      {kSnp, Data::sorted, 130, 530},
+  });
   static const std::vector<Sample> made(shapes.begin(), shapes.end());
   return made;
 }

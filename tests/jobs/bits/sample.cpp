@@ -32,6 +32,11 @@ std::vector<std::string> make_letters(const SampleShape& shape) {
     }
     return row;
   };
+  const auto ramp = [&](std::size_t place) {
+    const std::size_t set = shape.width * place / shape.rows;
+    const std::string row = fresh(0).replace(0, set, set, shape.metric == Metric::snp ? 'C' : '1');
+    return shape.metric == Metric::snp ? changed(row, 3) : row;
+  };
   std::vector<std::string> rows{fresh(50)};
   while (std::ssize(rows) < shape.rows + shape.queries) {
     switch (shape.data) {
@@ -43,6 +48,10 @@ std::vector<std::string> make_letters(const SampleShape& shape) {
         break;
       case Data::drifting: rows.push_back(changed(rows.back(), 1)); break;
       case Data::equal: rows.push_back(rows.front()); break;
+      case Data::sorted:
+        rows.push_back(ramp(std::ssize(rows) < shape.rows ? rows.size() : random() % shape.rows));
+        break;
+      case Data::fading: rows.push_back(fresh(50 - 50 * rows.size() / (shape.rows + shape.queries))); break;
     }
   }
   return rows;
@@ -120,7 +129,7 @@ Sample::Sample(const SampleShape& shape) : shape_(shape), input_(make_letters(sh
 
 std::string Sample::name() const {
   const std::vector<std::string> metrics{"hamming", "tanimoto", "snp"};
-  const std::vector<std::string> kinds{"random", "sparse", "mixed", "clumped", "drifting", "equal"};
+  const std::vector<std::string> kinds{"random", "sparse", "mixed", "clumped", "drifting", "equal", "sorted", "fading"};
   return metrics[static_cast<int>(shape_.metric)] + ", " + kinds[static_cast<int>(shape_.data)] + ", width " +
          std::to_string(shape_.width) + ", " + std::to_string(shape_.rows) + " rows, " +
          std::to_string(shape_.queries) + " queries";

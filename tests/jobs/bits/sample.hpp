@@ -11,8 +11,10 @@ namespace bit_tests {
 
 using everypair::Metric;
 
-// `mixed` has rows of every weight, with empty and full ones. In `drifting`, each row is a step from the one before.
-enum class Data : std::uint8_t { random, sparse, mixed, clumped, drifting, equal };
+// `mixed` has rows of every weight, with empty and full ones. In `drifting`, each row is a step from the one before. In
+// `sorted`, ever more of the first bits are set, and queries lie anywhere among the rows. `fading` rows are ever
+// emptier.
+enum class Data : std::uint8_t { random, sparse, mixed, clumped, drifting, equal, sorted, fading };
 
 struct SampleShape {
   Metric metric;
