@@ -5,6 +5,7 @@
 #include <Kokkos_Core.hpp>
 
 #include "everypair/core/error.hpp"
+#include "everypair/core/ranks.hpp"
 
 namespace everypair {
 
@@ -24,6 +25,12 @@ class Sink;
 
 // Loads, plans and sweeps the job, and finishes its fold on every rank.
 void complete(const Context& context, Job& job, Sink* sink = nullptr);
+
+// For the `catch (...)` of a library call: a lack of memory, or a failure in Kokkos, becomes an Error too.
+[[noreturn]] inline void rethrow_as_error() {
+  Ranks().agree([] { throw; });
+  throw;
+}
 
 }  // namespace detail
 }  // namespace everypair

@@ -42,7 +42,7 @@ struct RowFunctorOf {
 // Every rank evaluates the points that it was given and sends nothing, since sending a row costs more than computing
 // it.
 template <class Points, class Function>
-auto eval(const Context& context, const Points& points, const Function& function) {
+auto eval(const Context& context, const Points& points, const Function& function) try {
   using Real = typename Points::non_const_value_type;
   using Functor = detail::RowFunctorOf<Real, Function>;
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "points are float or double");
@@ -64,6 +64,8 @@ auto eval(const Context& context, const Points& points, const Function& function
                                           points.extent(0), Functor::kOutputs);
   result.not_finite = detail::evaluate_all(context, work, result.values.data(), result.values.stride(1));
   return result;
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 }  // namespace everypair

@@ -68,7 +68,7 @@ SumResult<typename Functor::Real> sum_with(const Context& context, const Functor
 // cutoffs and several outputs, a functor states `kChannels` and gives both rows their shares: see docs/sums.md.
 template <class Table, class Functor>
 SumResult<typename Table::non_const_value_type> sum(const Context& context, const Table& table, const Functor& functor,
-                                                    SumOptions options = {}) {
+                                                    SumOptions options = {}) try {
   using Real = typename Table::non_const_value_type;
   using detail::ColumnShare;
   constexpr int kColumns = detail::static_columns<Table>();
@@ -84,15 +84,15 @@ SumResult<typename Table::non_const_value_type> sum(const Context& context, cons
   }
   const detail::UserFunctor<Functor, Real, kColumns, kColumns, ColumnShare::same> adapted{functor};
   return detail::sum_with(context, adapted, std::move(problem));
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 // For each query, the sum over every row of the table. The functor's i is a query, and its j a row of the table.
 template <class Queries, class Table, class Functor>
-requires(Kokkos::is_view<Table>::value) SumResult<typename Table::non_const_value_type> sum(const Context& context,
-                                                                                            const Queries& queries,
-                                                                                            const Table& table,
-                                                                                            const Functor& functor,
-                                                                                            SumOptions options = {}) {
+requires(Kokkos::is_view<Table>::value) SumResult<typename Table::non_const_value_type> sum(
+    const Context& context, const Queries& queries, const Table& table, const Functor& functor, SumOptions options = {})
+try {
   using Real = typename Table::non_const_value_type;
   static_assert(std::is_same_v<Real, typename Queries::non_const_value_type>, "queries and table differ in precision");
   detail::SumProblem problem;
@@ -105,6 +105,8 @@ requires(Kokkos::is_view<Table>::value) SumResult<typename Table::non_const_valu
                             detail::ColumnShare::none>
       adapted{functor};
   return detail::sum_with(context, adapted, std::move(problem));
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 }  // namespace everypair

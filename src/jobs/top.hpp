@@ -26,7 +26,7 @@ TopResult<Real> top_as_views(const Context& context, const RowWork& work, const 
 
 // Of scores that are stored: a View of rank 1.
 template <class Scores>
-auto top(const Context& context, const Scores& scores, const TopOptions& options) {
+auto top(const Context& context, const Scores& scores, const TopOptions& options) try {
   using Real = typename Scores::non_const_value_type;
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
   static_assert(Scores::traits::rank == 1, "the scores are a View of rank 1");
@@ -37,6 +37,8 @@ auto top(const Context& context, const Scores& scores, const TopOptions& options
                              .columns = {scores.data()},
                              .stride = static_cast<std::int64_t>(scores.stride(0))};
   return detail::top_as_views<Real>(context, work, options);
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 // Of the candidates 0 to `candidates` - 1, scored on the device by
@@ -46,12 +48,14 @@ auto top(const Context& context, const Scores& scores, const TopOptions& options
 // Once the scorer knows that a score is strictly worse than `threshold`, it may return any value that is. Otherwise it
 // returns the score, the same each time: a few candidates are scored more than once.
 template <class Scorer>
-auto top(const Context& context, std::int64_t candidates, const Scorer& scorer, const TopOptions& options) {
+auto top(const Context& context, std::int64_t candidates, const Scorer& scorer, const TopOptions& options) try {
   using Real = decltype(scorer(candidates, 0.0F));
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
   const detail::RowWork work{
       .kernel = detail::best_scorer_kernel<Real, Scorer>(), .functor = &scorer, .rows = candidates};
   return detail::top_as_views<Real>(context, work, options);
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 }  // namespace everypair

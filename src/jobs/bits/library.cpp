@@ -148,7 +148,7 @@ Buffer<std::int64_t> last_field_of(const Context& context, const std::unique_ptr
 namespace everypair {
 
 BitVectors pack_sequences(const Context& context,
-                          const Kokkos::View<const char**, Kokkos::LayoutRight, MemorySpace>& letters) {
+                          const Kokkos::View<const char**, Kokkos::LayoutRight, MemorySpace>& letters) try {
   if (!letters.span_is_contiguous()) detail::refuse("the letters must be contiguous");
   const auto sites = static_cast<std::int64_t>(letters.extent(1));
   const std::int64_t words = (sites + 63) / 64;
@@ -158,9 +158,11 @@ BitVectors pack_sequences(const Context& context,
                          detail::PackLetters{letters.data(), sites, bits.data(), known.data()});
   context.space.fence();
   return {bits, sites, known};
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptions& options) {
+Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric);
   const detail::MatrixForm form{detail::value_field(options.metric).type, options.square};
   auto runs = detail::records_of(context, detail::make_matrix_job(context, comparison, form));
@@ -168,9 +170,11 @@ Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptio
   detail::move_field(context, runs, 0, matrix.distance);
   detail::move_field(context, runs, 0, matrix.similarity);
   return matrix;
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Neighbours knn(const Context& context, const BitVectors& input, const NearestOptions& options) {
+Neighbours knn(const Context& context, const BitVectors& input, const NearestOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric, options.limit);
   auto runs = detail::records_of(context, detail::make_knn_job(context, comparison, options.k));
   Neighbours neighbours;
@@ -178,33 +182,45 @@ Neighbours knn(const Context& context, const BitVectors& input, const NearestOpt
   detail::move_field(context, runs, 1, neighbours.distance, options.k);
   detail::move_field(context, runs, 1, neighbours.similarity, options.k);
   return neighbours;
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Pairs within(const Context& context, const BitVectors& input, const WithinOptions& options) {
+Pairs within(const Context& context, const BitVectors& input, const WithinOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric, options.limit);
   return detail::pairs_of(context, detail::make_within_job(context, comparison, options.max_pairs));
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Counts count_within(const Context& context, const BitVectors& input, const WithinOptions& options) {
+Counts count_within(const Context& context, const BitVectors& input, const WithinOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric, options.limit);
   return {detail::last_field_of(context, detail::make_count_job(context, comparison))};
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Pairs closest(const Context& context, const BitVectors& input, const NearestOptions& options) {
+Pairs closest(const Context& context, const BitVectors& input, const NearestOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric, options.limit);
   return detail::pairs_of(context, detail::make_closest_job(context, comparison, options.k));
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Counts histogram(const Context& context, const BitVectors& input, const HistogramOptions& options) {
+Counts histogram(const Context& context, const BitVectors& input, const HistogramOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric);
   return {detail::last_field_of(context, detail::make_histogram_job(context, comparison, options.bins))};
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
-Clusters clusters(const Context& context, const BitVectors& input, const ClusterOptions& options) {
+Clusters clusters(const Context& context, const BitVectors& input, const ClusterOptions& options) try {
   const auto comparison = detail::compare_views(context, input, {}, options.metric, options.limit);
   return {detail::last_field_of(context, options.method == ClusterOptions::Method::butina
                                              ? detail::make_butina_job(context, comparison)
                                              : detail::make_components_job(context, comparison))};
+} catch (...) {
+  detail::rethrow_as_error();
 }
 
 }  // namespace everypair

@@ -92,6 +92,22 @@ TEST_CASE("eval refuses points of another width") {
                   Error);
 }
 
+TEST_CASE("a result that no memory holds is an Error") {
+  const Buffer<float> first = as_view(std::vector<float>{1, 2});
+  const Kokkos::View<float**, Kokkos::LayoutLeft, MemorySpace> never_read(first.data(), std::size_t{1} << 50, 2);
+  CHECK_THROWS_AS(eval({}, never_read, Ratio<float>{1}), Error);
+}
+
+#if EVERYPAIR_HAS_LANES
+TEST_CASE("a lack of memory on one of the threads is an Error") {
+  const auto scorer = [](std::int64_t candidate, double /*threshold*/) {
+    if (candidate == 70'000) throw std::bad_alloc();
+    return static_cast<double>(candidate);
+  };
+  CHECK_THROWS_MATCHES(top({}, 100'000, scorer, {.k = 1}), Error, Catch::Matchers::Message("out of memory"));
+}
+#endif
+
 TEST_CASE("eval streams the same from every kernel, with its input held or read in windows") {
   const std::int64_t rows = 1'100'003;
   const auto points = make_points<double>(rows);
