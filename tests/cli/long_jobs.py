@@ -1,16 +1,20 @@
 """Jobs that are just long enough to be stopped many times, on whatever hardware the build has."""
 
+import os
 import re
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from program import Program, content
 from scipy.stats import binom
 
 # With no time at all, a run does one batch on each rank, saves and stops.
 AT_ONCE = ("--time-limit", "0.001s")
+CONSTANTLY = ("--checkpoint-every", "0")
 
 # The kind of input, the command, the output, and the rows to try first.
 JOBS = {
@@ -57,3 +61,36 @@ def make_long_job(name, folder: Path):
         rows = rows * 3 // 2
     everypair(*arguments, "-o", folder / output)
     return LongJob(arguments, output, content(folder / output))
+
+
+def only(*names):
+    """Runs a test on these of JOBS, as its fixture `job`."""
+    return pytest.mark.parametrize("job", names, indirect=True)
+
+
+def stamp():
+    """Changes with each save of the checkpoint."""
+    with suppress(FileNotFoundError):
+        status = os.stat("saved")
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
+def assert_finished(job):
+    assert content(job.output) == job.answer
+    assert os.listdir() == [job.output]
+
+
+def resume(everypair, job, **options):
+    assert "resuming from saved" in everypair(*job.resumable, **options).err
+    assert_finished(job)
+
+
+def assert_refused(everypair, arguments, *words, **options):
+    def files():
+        return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in Path().rglob("*") if path.is_file()}
+
+    before = files()
+    message = everypair.refuses(*arguments, **options)
+    assert all(word in message for word in words), message
+    assert files() == before

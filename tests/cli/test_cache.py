@@ -139,13 +139,7 @@ def test_a_later_run_removes_what_a_killed_compile_left(everypair, cache, compil
     assert entries(cache) == sorted([*in_use, recent, users_own])
 
 
-def test_without_locks_an_entry_in_use_is_not_replaced(everypair, cache, compiling):
-    source = "#include <errno.h>\nint flock(int file, int how) { errno = ENOLCK; return -1; }\n"
-    subprocess.run(["cc", "-shared", "-fPIC", write("no_locks.c", source), "-o", "no_locks.so"], check=True)
-    no_locks = {
-        "LD_PRELOAD": str(Path.cwd() / "no_locks.so"),
-        "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0",
-    }
+def test_without_locks_an_entry_in_use_is_not_replaced(everypair, cache, compiling, no_locks):
     slower = compiling(*JOB, "a=1", LIBRARY=str(Path.cwd() / "built.so"), **no_locks)
     assert everypair(*JOB, "a=2", env=cache | no_locks).column("value") == [2, 4]
     (entry,) = Path(cache["EVERYPAIR_CACHE"]).glob("*.so")

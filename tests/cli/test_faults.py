@@ -8,80 +8,14 @@ import shlex
 import signal
 import subprocess
 import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import h5py
 import pytest
-from long_jobs import AT_ONCE, JOBS, make_long_job
-from program import content, write
+from long_jobs import AT_ONCE, CONSTANTLY, JOBS, assert_finished, assert_refused, only, resume, stamp
+from program import content, has_bytes, wait_until, write
 
-CONSTANTLY = ("--checkpoint-every", "0")
 every_job = pytest.mark.parametrize("job", JOBS, indirect=True)
-
-
-def only(*names):
-    return pytest.mark.parametrize("job", names, indirect=True)
-
-
-@pytest.fixture(scope="module")
-def long_job(tmp_path_factory):
-    return functools.cache(lambda name: make_long_job(name, tmp_path_factory.mktemp(name)))
-
-
-@pytest.fixture
-def job(request, long_job):
-    return long_job(request.param)
-
-
-@contextmanager
-def running(everypair, *arguments, ranks=None):
-    command = everypair.command(*arguments, ranks=ranks)
-    with subprocess.Popen(
-        command, env=everypair.environment(), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_until(condition, process):
-    """False if the process ended first."""
-    deadline = time.monotonic() + 120
-    while process.poll() is None:
-        if condition():
-            return True
-        assert time.monotonic() < deadline, "the run hangs"
-        time.sleep(0.0002)
-    return False
-
-
-def stamp():
-    with suppress(FileNotFoundError):
-        status = os.stat("saved")
-        return status.st_ino, status.st_mtime_ns
-    return None
-
-
-def files():
-    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in Path().rglob("*") if path.is_file()}
-
-
-def has_bytes(pattern):
-    with suppress(FileNotFoundError):
-        return any(path.stat().st_size for path in Path().glob(pattern))
-    return False
-
-
-def assert_finished(job):
-    assert content(job.output) == job.answer
-    assert os.listdir() == [job.output]
-
-
-def resume(everypair, job, **options):
-    assert "resuming from saved" in everypair(*job.resumable, **options).err
-    assert_finished(job)
 
 
 def kill_at(moment, job, process, chance):
@@ -104,7 +38,7 @@ def test_sigkill_at_twenty_moments(everypair, job):
     killed_while_saving = 0
     for _ in range(200):
         moment = moments[-1] if moments else "ending"
-        with running(everypair, *job.resumable, *CONSTANTLY) as process:
+        with everypair.running(*job.resumable, *CONSTANTLY) as process:
             kill_at(moment, job, process, chance)
             assert process.wait() in (0, -signal.SIGKILL), process.stderr.read()
         killed_while_saving += has_bytes("saved.partial-*")
@@ -125,7 +59,7 @@ def test_sigkill_at_twenty_moments(everypair, job):
 
 @only("sum", "knn", "matrix")
 def test_one_rank_killed(everypair, job):
-    with running(everypair, *job.resumable, *CONSTANTLY, ranks=2) as launcher:
+    with everypair.running(*job.resumable, *CONSTANTLY, ranks=2) as launcher:
         assert wait_until(stamp, launcher)
         ranks = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
         assert len(ranks) == 2
@@ -150,7 +84,7 @@ def test_time_limit_and_other_rank_counts(everypair, job):
     indirect=["job"],
 )
 def test_a_signal_to_stop(everypair, job, name):
-    with running(everypair, *job.resumable, *CONSTANTLY) as process:
+    with everypair.running(*job.resumable, *CONSTANTLY) as process:
         assert wait_until(stamp, process)
         process.send_signal(signal.Signals[name])
         assert process.wait(timeout=120) == 75
@@ -158,14 +92,14 @@ def test_a_signal_to_stop(everypair, job, name):
     resume(everypair, job)
 
 
-@pytest.mark.parametrize("reason", ["signal", "time"])
+@pytest.mark.parametrize("reason", ["SIGUSR1", "SIGTERM", "time"])
 def test_a_stop_while_reading_waits_for_the_first_batch(everypair, reason):
     codes = everypair("generate", "bits", "-n", 30_000).out
     job = ("histogram", "pipe", "-o", "out.tsv", "--checkpoint", "saved", "--threads", 1, "--checkpoint-every", 0)
     os.mkfifo("pipe")
-    with running(everypair, *job, *(("--time-limit", "0.2s") if reason == "time" else ())) as process:
+    with everypair.running(*job, *(("--time-limit", "0.2s") if reason == "time" else ())) as process:
         with open("pipe", "w") as pipe:
-            process.send_signal(signal.SIGUSR1) if reason == "signal" else time.sleep(0.2)
+            time.sleep(0.2) if reason == "time" else process.send_signal(signal.Signals[reason])
             pipe.write(codes)
         if process.wait(timeout=120) == 0:
             pytest.skip("this hardware does the whole job in one batch")
@@ -174,6 +108,17 @@ def test_a_stop_while_reading_waits_for_the_first_batch(everypair, reason):
     write("pipe", codes)
     assert "resuming" in everypair(*job).err
     assert Path("out.tsv").read_text() == everypair("histogram", "pipe").out
+
+
+def test_sigterm_that_also_ends_the_compiler_is_a_stop(everypair):
+    Path(write("compiler", f"#!/bin/sh\ntouch '{Path.cwd()}/started'\nexec sleep 100\n")).chmod(0o700)
+    job = ("eval", "--grid", "x=0:3", "--formula", "x*x", "-o", "out.tsv", "--checkpoint", "saved")
+    slow = {"EVERYPAIR_CXX": "./compiler", "EVERYPAIR_CACHE": str(Path.cwd() / "cache")}
+    with everypair.running(*job, env=slow) as process:
+        assert wait_until(Path("started").exists, process)
+        os.killpg(process.pid, signal.SIGTERM)
+        assert process.wait(timeout=60) == 75
+    assert not os.path.exists("out.tsv")
 
 
 @only("sum")
@@ -197,7 +142,7 @@ def test_a_part_resumes(everypair, job):
 @every_job
 def test_writes_begin_to_fail(everypair, job):
     write(job.output, "earlier")
-    with running(everypair, *job.resumable, *CONSTANTLY) as process:
+    with everypair.running(*job.resumable, *CONSTANTLY) as process:
         assert wait_until(stamp, process)
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
         assert process.wait(timeout=120) == 1
@@ -254,13 +199,6 @@ def truncate(path):
 def make_newer(path):
     with h5py.File(path, "r+") as file:
         file.attrs["format_version"] = 2
-
-
-def assert_refused(everypair, arguments, *words, **options):
-    before = files()
-    message = everypair.refuses(*arguments, **options)
-    assert all(word in message for word in words), message
-    assert files() == before
 
 
 @only("sum", "knn", "matrix")
@@ -357,7 +295,7 @@ def test_a_stream_resumes_only_in_the_form_that_it_began_in(everypair, job):
 def test_killed_runs_without_a_checkpoint_do_not_pile_up(everypair, job):
     for _ in range(2):
         earlier = set(os.listdir())
-        with running(everypair, *job.arguments, "-o", job.output) as process:
+        with everypair.running(*job.arguments, "-o", job.output) as process:
             wait_until(lambda: any(map(has_bytes, set(os.listdir()) - earlier)), process)  # noqa: B023
         assert len(set(os.listdir()) - {job.output}) <= 1
     everypair(*job.arguments, "-o", job.output)
@@ -366,7 +304,7 @@ def test_killed_runs_without_a_checkpoint_do_not_pile_up(everypair, job):
 
 @only("matrix")
 def test_an_interrupt_leaves_nothing(everypair, job):
-    with running(everypair, *job.arguments, "-o", "out.tsv") as process:
+    with everypair.running(*job.arguments, "-o", "out.tsv") as process:
         assert wait_until(lambda: has_bytes("out.tsv.partial-*"), process)
         process.terminate()
         assert process.wait(timeout=120) == -signal.SIGTERM

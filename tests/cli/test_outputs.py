@@ -180,3 +180,14 @@ def test_full_standard_output_is_a_failure(everypair):
     with open("/dev/full", "w") as full:
         done = subprocess.run(everypair.command("matrix", *LABELLED), stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1 and "cannot write standard output" in done.stderr
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize("job", [("top", "--score", "x", "-k", 3), ("eval", "--formula", "x")], ids=lambda job: job[0])
+def test_one_long_id_does_not_pad_the_others(everypair, job, ranks):
+    ids = ["é" * 5000 if row == 49_999 else f"r{row}" for row in range(50_000)]
+    table = write("t.csv", "id,x\n" + "".join(f"{one},{row}\n" for row, one in enumerate(ids)))
+    everypair(job[0], table, *job[1:], "--id", "id", "-o", "out.h5", ranks=ranks)
+    assert os.path.getsize("out.h5") < 5 * os.path.getsize(table)
+    with h5py.File("out.h5") as file:
+        assert list(file["ids"].asstr()[:]) == ids

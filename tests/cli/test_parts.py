@@ -1,7 +1,10 @@
 """--part and merge give the whole run's result, for every command."""
 
 import os
+import random
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import h5py
@@ -132,3 +135,23 @@ def test_a_damaged_part_is_refused_and_left(everypair, name):
         path.write_bytes(harmed)
         assert "part0.h5 is damaged" in everypair.refuses("merge", *parts, "-o", "out.h5")
         assert path.read_bytes() == harmed and not os.path.exists("out.h5")
+
+
+def test_no_flipped_bit_in_a_parts_structure_crashes_merge_or_changes_its_result(everypair):
+    parts = make_parts(everypair, JOBS["histogram"], 2)
+    answer = everypair("merge", *parts).out
+    sound = Path(parts[0]).read_bytes()
+    # A group's links lie in a heap and two trees, whose blocks begin with these signatures.
+    blocks = [found.start() for found in re.finditer(rb"FRHP|FHDB|BTHD|BTLF|OHDR", sound)]
+    links = [place for place in blocks if sound[place : place + 4] != b"OHDR"]
+    chance = random.Random(3)
+    refused = 0
+    for start in [*links * 12, *chance.sample(blocks, 10)]:
+        harmed = bytearray(sound)
+        harmed[start + chance.randrange(30)] ^= 1 << chance.randrange(8)
+        Path(parts[0]).write_bytes(harmed)
+        done = subprocess.run(everypair.command("merge", *parts), capture_output=True, text=True, check=False)
+        assert (done.returncode, done.stdout) in [(0, answer), (2, "")]
+        assert done.returncode == 0 or parts[0] in done.stderr
+        refused += done.returncode == 2
+    assert refused > 30

@@ -155,3 +155,13 @@ def test_the_best_k_begin_the_best_k_plus_one(everypair):
 def test_refusals(everypair, arguments, cause):
     numbers(1, 2)
     assert cause in everypair.refuses("top", "--score", "x", *arguments.split())
+
+
+def test_the_most_columns_that_a_table_may_have(everypair):
+    values = np.random.default_rng(1).integers(100, size=(20, 65_536))
+    values[:, 0] = np.arange(20)
+    names = [f"c{k}" for k in range(values.shape[1])]
+    np.savetxt("wide.csv", values, fmt="%d", delimiter=",", header=",".join(names), comments="")
+    outcome = everypair("top", "wide.csv", "--score", "c0", "-k", 2)
+    assert outcome.header[-65_535:] == names[1:]
+    assert [[int(cell) for cell in row[-65_535:]] for row in outcome.rows] == values[:-3:-1, 1:].tolist()
