@@ -70,7 +70,8 @@ def configure_with_kokkos(version, *settings, more=""):
     write(
         "kokkos/KokkosConfig.cmake",
         "add_library(Kokkos::kokkoscore INTERFACE IMPORTED)\n"
-        'target_compile_options(Kokkos::kokkoscore INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-march=kokkos;-mtune=kokkos>")\n'
+        "target_compile_options(Kokkos::kokkoscore INTERFACE "
+        '"$<$<COMPILE_LANGUAGE:CXX>:-march=kokkos;-mtune=kokkos>")\n'
         "add_library(Kokkos::kokkos INTERFACE IMPORTED)\n"
         f"target_link_libraries(Kokkos::kokkos INTERFACE Kokkos::kokkoscore)\n{more}\n",
     )
@@ -108,7 +109,8 @@ def test_versions_that_are_too_old_are_named(kokkos, cuda, words):
     write(
         "modules/FindCUDAToolkit.cmake",
         f"set(CUDAToolkit_VERSION {cuda})\ninclude(FindPackageHandleStandardArgs)\n"
-        "find_package_handle_standard_args(CUDAToolkit REQUIRED_VARS CUDAToolkit_VERSION VERSION_VAR CUDAToolkit_VERSION)",
+        "find_package_handle_standard_args(CUDAToolkit REQUIRED_VARS CUDAToolkit_VERSION "
+        "VERSION_VAR CUDAToolkit_VERSION)",
     )
     more = f"set(Kokkos_ENABLE_CUDA ON)\nset(CMAKE_MODULE_PATH {Path.cwd()}/modules)" if cuda else ""
     done = configure_with_kokkos(kokkos, more=more)
