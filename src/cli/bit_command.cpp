@@ -58,7 +58,7 @@ void check_metric(const Arguments& arguments, Metric metric, BitFormat format) {
     refuse("{} holds sequences, which take --metric snp; with --all-sites it counts every difference", path);
   }
   if (format != BitFormat::fasta && metric == Metric::snp) {
-    refuse("--metric snp needs aligned sequences in FASTA, but {} holds bit vectors", path);
+    refuse("--metric snp needs aligned sequences in FASTA or PHYLIP, but {} holds bit vectors", path);
   }
   for (const char* option : {"--all-sites", "--min-sites"}) {
     if (arguments.has(option) && metric != Metric::snp) refuse("{} is for sequences, but {} holds bits", option, path);
@@ -100,7 +100,7 @@ Command bit_command(Command command, BitTraits traits) {
   }
   options.insert(
       options.end(),
-      {{"--metric", "NAME", "hamming, tanimoto or snp (default: tanimoto for FPS, snp for FASTA, else hamming)."},
+      {{"--metric", "NAME", "hamming, tanimoto or snp (default: tanimoto for FPS, snp for sequences, else hamming)."},
        {"--all-sites", "", "For snp, count any two differing characters but '.', as protein needs."},
        {"--format", "NAME", "bits, hex, uint64, fps, fasta or packed (default: as each file looks)."},
        {"--bits", "N", "The true width of padded rows, or of numbers without their leading zeros."},

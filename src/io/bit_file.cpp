@@ -92,9 +92,10 @@ class BitReader {
     if (input != nullptr && holds_sequences != (input->format == BitFormat::fasta)) {
       refuse("{}: sequences and bit vectors cannot be compared, and {} holds the other kind", file, input->name);
     }
-    if (!holds_sequences && options_.all_sites) refuse("{}: --all-sites applies only to FASTA", file);
+    if (!holds_sequences && options_.all_sites)
+      refuse("{}: --all-sites is for sequences, but this is neither FASTA nor PHYLIP", file);
     if (holds_sequences && (options_.width || !options_.column.empty() || !options_.id.empty())) {
-      refuse("{}: --bits, --column and --id do not apply to FASTA", file);
+      refuse("{}: --bits, --column and --id do not apply to FASTA or PHYLIP", file);
     }
   }
 

@@ -154,8 +154,9 @@ def test_signs_are_one_bit_each(everypair, form):
         assert matrix(everypair, path, "--query", query) == ([0, 2, 3, 1], "")
 
 
-def test_signs_and_zeros_do_not_mix(everypair):
+def test_signs_mix_with_nothing_else(everypair):
     assert "line 2" in everypair.refuses("matrix", lines("1,0,1 / 1,-1,1"))
+    assert "line 1" in everypair.refuses("matrix", lines("NaN,-1,1,1 / -1,-1,1,-1 / 1,1,1,-1"))
     assert "neither 0 nor 1" in everypair.refuses("matrix", save([[1, 0, -1], [1, 1, 1]], "f4"))
 
 
@@ -176,7 +177,7 @@ def test_two_columns_of_hex(everypair, separator):
 
 def test_only_the_header_of_a_second_hex_column_makes_it_the_ids(everypair):
     rows = " / ".join(f"{one},{other}" for one, other in zip(PHASH, MD5, strict=True))
-    assert matrix(everypair, lines(f"phash,id / {rows}"), "--header", "yes") == ([2], "")
+    assert matrix(everypair, lines(f"phash,UUID / {rows}"), "--header", "yes") == ([2], "")
     assert "--column" in everypair.refuses("matrix", lines(f"id,md5 / {rows}"))
     assert "--column" in everypair.refuses("matrix", lines(f"phash,name,md5 / {rows.replace(',', ',a.jpg,')}"))
 

@@ -46,8 +46,11 @@ bool counts_columns(const SampleRow& row, int first) {
   return row.size() > first;
 }
 
-bool names_labels(const std::string& name) {
-  return equal_in_any_case(name, "id") || name.ends_with("_id") || equal_in_any_case(name, "name");
+// Such as uuid or file_name.
+bool names_labels(std::string_view name) {
+  return std::ranges::any_of(std::array<std::string_view, 4>{"id", "name", "key", "label"}, [&](std::string_view end) {
+    return name.size() >= end.size() && equal_in_any_case(name.substr(name.size() - end.size()), end);
+  });
 }
 
 // pandas and R give the index no name.

@@ -86,9 +86,10 @@ void TextRows::check_comment(std::string_view line) {
   if (line.size() < 2 || is_blank(line[1])) return;
   cells_.split(line, layout_.separator, layout_.width + 1);
   if (cells_.filled() == 0 || cells_.filled() > layout_.width || cells_.size() < layout_.width) return;
-  refuse_error_value(lines_, cells_[0], cells_.filled() > 1 && layout_.separator != kBlanks);
-  if (!layout_.starts_with_text || cells_.size() != layout_.width || std::ranges::none_of(cells_, starts_like_number))
-    return;
+  const bool has_number = std::ranges::any_of(cells_, starts_like_number);
+  const bool is_like_a_row = has_number || (cells_.size() > 1 && cells_[1].starts_with('#'));
+  refuse_error_value(lines_, cells_[0], is_like_a_row && layout_.separator != kBlanks);
+  if (!layout_.starts_with_text || cells_.size() != layout_.width || !has_number) return;
   lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
                      shown(cells_[0]));
 }

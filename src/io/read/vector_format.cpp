@@ -3,6 +3,7 @@
 #include "everypair/io/read/vector_format.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "everypair/io/read/cells.hpp"
@@ -151,16 +152,18 @@ class FormatFinder {
     return best;
   }
 
-  // Labels that are mostly 0 and 1 are bits with a stray among them, unless they number the rows.
+  // Labels that are mostly bits themselves are bits with a stray among them, unless they number the rows.
   bool has_credible_labels(const Trial& trial) {
     std::string_view previous;
     std::size_t labels = 0;
     std::size_t unlike_bits = 0;
     bool count_up = true;
+    const bool has_signs = trial.count_characters([](char c) { return c == '-'; }) > 0;
     for (const Trial::Row& row : trial.rows) {
       if (row.label.empty()) continue;
       ++labels;
-      if (!parser_.parse(BitFormat::bits, row.label)) ++unlike_bits;
+      const bool is_sign = has_signs && std::abs(parse_number(row.label).value_or(0)) == 1;
+      if (!is_sign && !parser_.parse(BitFormat::bits, row.label)) ++unlike_bits;
       count_up = count_up && row.label.find_first_not_of("0123456789\"") == row.label.npos &&
                  std::pair(previous.size(), previous) < std::pair(row.label.size(), row.label);
       previous = row.label;

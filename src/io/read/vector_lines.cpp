@@ -238,7 +238,7 @@ class VectorLines {
       if (columns.size() == 1) return row[columns.front()];
       std::size_t size = 0;
       for (const int column : columns) {
-        const std::string_view cell = row[column].empty() ? "\"\"" : row[column];
+        const std::string_view cell = row[column].empty() ? "\"\"" : std::string_view(row[column]);
         if (joined.size() <= size + cell.size()) joined.resize(2 * (size + cell.size()));
         char* const to = &joined[size];
         *to = cell.front();
