@@ -1,7 +1,7 @@
 // The checks that sequences get, whatever their format.
 #include "everypair/io/read/sequence_records.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
@@ -22,14 +22,9 @@ void SequenceRecords::start(std::string_view id, std::int64_t line) {
   record_line_ = line;
 }
 
-void SequenceRecords::add(std::string_view letters, std::int64_t line) {
-  const std::int64_t unknown_before = alignment_.counts().unknown;
-  const std::size_t stray = alignment_.add(letters);
+void SequenceRecords::refuse_letters(std::string_view letters, std::size_t stray, std::int64_t line) const {
   if (stray != letters.npos) lines_.refuse_at(line, "{} is no letter of a sequence", shown(letters.substr(stray, 1)));
-  if (alignment_.counts().unknown > unknown_before) gaps_ += std::count(letters.begin(), letters.end(), '-');
-  if (alignment_.counts().sites > kMaxInputWidth) {
-    lines_.refuse_at(line, "{} is longer than the limit of {} sites", shown(id()), kMaxInputWidth);
-  }
+  lines_.refuse_at(line, "{} is longer than the limit of {} sites", shown(id()), kMaxInputWidth);
 }
 
 void SequenceRecords::end_record() {

@@ -1,5 +1,6 @@
 // Takes the named sequences of one file into an alignment, and says what is wrong with them.
 #pragma once
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -18,7 +19,13 @@ class SequenceRecords {
 
   // Ends the sequence before. One with no id is called by its number.
   void start(std::string_view id, std::int64_t line);
-  void add(std::string_view letters, std::int64_t line);
+
+  void add(std::string_view letters, std::int64_t line) {
+    const std::int64_t unknown_before = alignment_.counts().unknown;
+    const std::size_t stray = alignment_.add(letters);
+    if (stray != letters.npos || alignment_.counts().sites > kMaxInputWidth) refuse_letters(letters, stray, line);
+    if (alignment_.counts().unknown > unknown_before) gaps_ += std::count(letters.begin(), letters.end(), '-');
+  }
 
   // Returns the ids.
   Labels finish(const Warn& warn);
@@ -26,6 +33,7 @@ class SequenceRecords {
  private:
   std::string_view id() const { return ids_[ids_.size() - 1]; }
   void end_record();
+  [[noreturn]] void refuse_letters(std::string_view letters, std::size_t stray, std::int64_t line) const;
 
   const LineReader& lines_;
   Alignment& alignment_;

@@ -61,7 +61,7 @@ class VectorLines {
   }
 
  private:
-  void add_vector(std::string_view text) {
+  [[gnu::always_inline]] void add_vector(std::string_view text) {
     BitRows& bits = file_.set.bits;
     if (!parser_.parse(file_.format, text)) refuse_vector(text);
     if (parser_.width() != bits.width) set_width(text);
@@ -79,7 +79,7 @@ class VectorLines {
     lines_.refuse_line("{}{}", parser_.fault(), may_be_hex ? "; if the file is hex, add --format hex" : other_cure);
   }
 
-  void set_width(std::string_view text) {
+  [[gnu::noinline]] void set_width(std::string_view text) {
     BitRows& bits = file_.set.bits;
     if (bits.rows > 0) {
       lines_.refuse_line("a width of {}, but line {} has {}{}", width_in_words(parser_.width()), file_.first_line,
@@ -93,7 +93,7 @@ class VectorLines {
     if (file_.format == BitFormat::hex) file_.hex_prefix = hex_prefix(text);
   }
 
-  void check_signs() {
+  [[gnu::noinline]] void check_signs() {
     std::int64_t ones = 0;
     for (const std::uint64_t word : parser_.words()) ones += std::popcount(word);
     if (ones < parser_.width()) (parser_.has_signs() ? minus_line_ : zero_line_) = lines_.number();

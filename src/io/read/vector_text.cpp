@@ -61,19 +61,6 @@ int spelled_bit(std::string_view text) {
 
 }  // namespace
 
-std::string_view hex_digits(std::string_view text) {
-  if (text.size() < 2 || (text[0] != 'h' && (text[1] | 0x20) != 'x')) return text;
-  if (text.starts_with("hash=")) text.remove_prefix(5);
-  if (text.starts_with("0x") || text.starts_with("0X") || text.starts_with("\\x")) text.remove_prefix(2);
-  return text;
-}
-
-HexPrefix hex_prefix(std::string_view text) {
-  if (text.starts_with('"')) text.remove_prefix(1);
-  if (text.size() < 2 || to_lower(text[1]) != 'x') return HexPrefix::none;
-  return text[0] == '0' ? HexPrefix::number : HexPrefix::bytes;
-}
-
 // Apart, so that the parsers stay small.
 template <class... Texts>
 [[gnu::noinline, gnu::cold]] bool VectorParser::reject(const char* fault, Texts... texts) {
@@ -101,7 +88,7 @@ template <class... Texts>
 }
 
 // Clears only the last word, which alone a parser may leave partly written.
-bool VectorParser::make_room(std::int64_t bits) {
+inline bool VectorParser::make_room(std::int64_t bits) {
   const std::size_t words = bits / 64 + 1;
   if ((bits > kMaxInputWidth || words != words_.size()) && !resize(bits)) return false;
   words_.back() = 0;
@@ -116,7 +103,7 @@ bool VectorParser::make_room(std::int64_t bits) {
   return true;
 }
 
-bool VectorParser::parse_bits(std::string_view text) {
+inline bool VectorParser::parse_bits(std::string_view text) {
   width_ = 0;
   if (text.starts_with("0b")) text.remove_prefix(2);
   if (!make_room(std::ssize(text))) return false;
@@ -138,7 +125,7 @@ bool VectorParser::parse_bits(std::string_view text) {
   return parse_separated_bits(text);
 }
 
-bool VectorParser::add_group(std::string_view group) {
+inline bool VectorParser::add_group(std::string_view group) {
   for (const char c : group) {
     if (!is_bit(c)) return false;
     words_[width_ / 64] |= static_cast<std::uint64_t>(c - '0') << (width_ % 64);
@@ -244,7 +231,7 @@ char VectorParser::take_leading_bits(std::string_view& text) {
   return parse_hex(std::string(number_digits_ - digits.size(), '0').append(digits), false);
 }
 
-bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {
+inline bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {
   if (!make_room(4 * std::ssize(digits))) return false;
   TwoWords strays{};
   std::uint64_t* words = words_.data();
@@ -270,7 +257,7 @@ bool VectorParser::parse_hex(std::string_view digits, bool low_bit_first) {
   return true;
 }
 
-bool VectorParser::parse_uint64(std::string_view text) {
+inline bool VectorParser::parse_uint64(std::string_view text) {
   const char sign = text.empty() ? '0' : text.front();
   const auto minus = static_cast<std::uint64_t>(sign == '-');
   std::string_view digits = text;

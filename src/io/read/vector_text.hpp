@@ -38,11 +38,20 @@ Word mirror_each_byte(Word word) {
 }
 
 // What follows `hash=`, and `0x` or PostgreSQL's `\x`.
-std::string_view hex_digits(std::string_view text);
+inline std::string_view hex_digits(std::string_view text) {
+  if (text.size() < 2 || (text[0] != 'h' && (text[1] | 0x20) != 'x')) return text;
+  if (text.starts_with("hash=")) text.remove_prefix(5);
+  if (text.starts_with("0x") || text.starts_with("0X") || text.starts_with("\\x")) text.remove_prefix(2);
+  return text;
+}
 
 // `0x` marks a number, and `\x` bytes.
 enum class HexPrefix : std::uint8_t { none, number, bytes };
-HexPrefix hex_prefix(std::string_view text);
+inline HexPrefix hex_prefix(std::string_view text) {
+  if (text.starts_with('"')) text.remove_prefix(1);
+  if (text.size() < 2 || (text[1] | 0x20) != 'x') return HexPrefix::none;
+  return text[0] == '0' ? HexPrefix::number : HexPrefix::bytes;
+}
 
 class VectorParser {
  public:
