@@ -6,10 +6,10 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/commented_header.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/split_sample.hpp"
 #include "everypair/io/read/vector_format.hpp"
@@ -17,22 +17,6 @@
 
 namespace everypair::detail {
 namespace {
-
-bool is_identifier(const std::string& text) {
-  return !text.empty() && !is_digit(text.front()) &&
-         std::all_of(text.begin(), text.end(), [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
-}
-
-// Of a word in a comment, which may just as well be prose.
-bool may_name_a_column(const std::string& word) {
-  static constexpr std::array<std::string_view, 14> kProse{"the",  "this", "is",        "and",     "of",
-                                                           "by",   "for",  "from",      "with",    "comment",
-                                                           "data", "file", "generated", "exported"};
-  return !word.empty() && (is_letter(word.front()) || word.front() == '_' || (word.front() & 0x80) != 0) &&
-         word.find_first_of(":=,;") == std::string::npos && !word.ends_with('.') &&
-         std::none_of(kProse.begin(), kProse.end(),
-                      [&](std::string_view prose) { return equal_in_any_case(word, prose); });
-}
 
 bool is_capitalised_word(const std::string& text) {
   return text.size() > 1 && text[0] != to_lower(text[0]) && is_letter(text[1]) && text[1] == to_lower(text[1]);
@@ -116,7 +100,7 @@ class LayoutFinder {
     }
     if (!is_told(false)) {
       find_header();
-      if (layout_.header.empty()) find_commented_header();
+      if (layout_.header.empty()) take_commented_header();
       if (layout_.header.empty() && layout_.first_line == 1) settle_first_row();
     }
     layout_.starts_with_text = !numeric_.front();
@@ -129,7 +113,7 @@ class LayoutFinder {
     if (lines.empty()) return;
     const bool may_be_header = split_alone(lines.front()) && lines.size() > 1 && !is_told(false);
     const bool has_index = may_be_header && heads_an_index(lines[0].text, lines[1].text);
-    if (may_be_header) find_commented_header();
+    if (may_be_header) take_commented_header();
     const bool counts = may_be_header && counts_columns(rows_.front(), 0) &&
                         (layout_.width >= 4 || (lines[0].text == "0" && options_.has_header == true));
     if (has_index || counts || (may_be_header && is_told(true) && layout_.header.empty())) {
@@ -261,7 +245,7 @@ class LayoutFinder {
         std::ranges::find_if(rows_, [&](const SampleRow& one) { return has_it(one) && one.fits(reading_.width); });
     if (row == rows_.end()) row = std::ranges::find_if(rows_, has_it);
     if (row == rows_.end()) {
-      find_commented_header();
+      take_commented_header();
     } else if (reading_.width == 0 || !take_header_of_row_names(row - rows_.begin())) {
       layout_.width = 0;
       take_header(row - rows_.begin());
@@ -315,44 +299,13 @@ class LayoutFinder {
     }
   }
 
-  // numpy.savetxt puts # before the header, whose separator is whatever its user typed.
-  void find_commented_header() {
-    for (auto line = sample_.rbegin(); line != sample_.rend(); ++line) {
-      if (line->number > rows_.front().line->number || !is_comment(line->text)) continue;
-      const std::size_t start = line->text.find_first_not_of("# \t");
-      if (start == std::string::npos) continue;
-      for (const char separator : kSeparators) {
-        SampleRow row = split_row(*line, std::string_view(line->text).substr(start), separator);
-        row.cells.resize(row.filled);
-        if (!names_every_column(row.cells) && (row.filled != layout_.width || !row.has(column_) || column_.empty()))
-          continue;
-        if (row.filled == 1 && !is_identifier(line->text.substr(start))) continue;
-        layout_.header = row.cells;
-        return;
-      }
-      if (layout_.header.empty() && layout_.names_in_doubt.number == 0) find_names_in_prose(*line, start);
+  void take_commented_header() {
+    CommentedHeader found = find_commented_header(sample_, rows_.front().line->number, layout_.width, column_);
+    if (!found.is_in_prose || options_.has_header == true) {
+      layout_.header = std::move(found.names);
+    } else if (!options_.has_header) {
+      layout_.names_in_doubt = {fmt::format("{}", fmt::join(found.names, ",")), found.line};
     }
-  }
-
-  bool names_every_column(const std::vector<std::string>& words) const {
-    return std::ssize(words) == layout_.width && std::ranges::all_of(words, may_name_a_column) &&
-           std::set(words.begin(), words.end()).size() == words.size();
-  }
-
-  // Such as `# columns: m x y` or `# m [kg], x [m], y [m]`, which name an axis.
-  void find_names_in_prose(const Line& line, std::size_t start) {
-    if (const std::size_t colon = line.text.find_first_of(":="); colon != std::string::npos) start = colon + 1;
-    std::string text;
-    int depth = 0;
-    for (const char c : line.text.substr(start)) {
-      depth += c == '(' || c == '[' ? 1 : 0;
-      text += depth > 0 || is_separator(c) || c == '|' ? ' ' : c;
-      depth -= c == ')' || c == ']' ? 1 : 0;
-    }
-    const SampleRow row = split_row(line, text, kBlanks);
-    if (!names_every_column(row.cells) || !(row.has("x") || row.has("y") || row.has("z"))) return;
-    if (options_.has_header == true) layout_.header = row.cells;
-    if (!options_.has_header) layout_.names_in_doubt = {fmt::format("{}", fmt::join(row.cells, ",")), line.number};
   }
 
   // 0, 1, 2 may be pandas's header, and is in doubt above a column of nothing but fractions.
