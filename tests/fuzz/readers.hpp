@@ -10,6 +10,7 @@
 
 #include "everypair/core/error.hpp"
 #include "everypair/io/bit_file.hpp"
+#include "everypair/io/read/decompress.hpp"
 #include "everypair/io/table_file.hpp"
 
 namespace everypair::detail::fuzz {
@@ -18,9 +19,11 @@ inline void require(bool holds) {
   if (!holds) std::abort();
 }
 
-// The path of a file in memory that holds these bytes until the next call for the same slot.
+// The path of a file in memory that holds these bytes until the next call for the same slot. The header of xz or zstd
+// may ask for a window beyond the limit on allocations, so it is broken off unless `may_be_compressed`.
 template <int kSlot = 0>
-std::string as_file(std::string_view bytes) {
+std::string as_file(std::string_view bytes, bool may_be_compressed = false) {
+  while (!may_be_compressed && is_compressed(bytes)) bytes.remove_prefix(1);
   static const int file = memfd_create("input", 0);
   require(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
   return "/proc/self/fd/" + std::to_string(file);
