@@ -19,6 +19,7 @@ struct SumTables::Columns {
 
   std::vector<Array> inputs(const std::vector<InputSource>& sources) const {
     std::vector<Array> arrays;
+    arrays.reserve(sources.size());
     for (const InputSource& source : sources) {
       arrays.push_back(source.column < 0 ? Array::scalar(source.value) : table.columns[places.at(source.column)]);
     }
