@@ -7,7 +7,7 @@ spack:
   specs:
     - kokkos +openmp +shared cxxstd=20
     - openmpi
-    - hdf5 +mpi
+    - hdf5
     - catch2
     - cli11
     - fmt

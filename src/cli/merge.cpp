@@ -36,6 +36,9 @@ void check_max_pairs(const PartSet& parts, const Arguments& arguments) {
 void merge_parts(Run& run, const Context& context, const std::vector<std::string>& paths, const std::string& output) {
   PartSet parts(paths);
   check_max_pairs(parts, run.arguments());
+  if (parts.mixes_revisions()) {
+    run.warn("the parts are of versions that round differently, so the last bits may differ from a whole run's");
+  }
   if (run.arguments().has("--indices")) parts.presentation().ids = parts.presentation().query_ids = Labels();
   const std::unique_ptr<Fold> fold = empty_fold_of(parts, context);
   parts.for_each_fold([&](const State& saved) { fold->absorb(saved); });

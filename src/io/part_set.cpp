@@ -64,7 +64,13 @@ PartSet::PartSet(const std::vector<std::string>& paths) {
       recipe_ = unnest(part, "recipe");
       presentation_ = Presentation::restore(unnest(part, "presentation"));
       if (part.contains("records")) stream_ = Shape::restore(unnest(part, "stream"));
-    } else if (const auto difference = PartKinship(part).difference_from(*kinship)) {
+    }
+    PartKinship own(part);
+    if (is_earlier_revision(own.job.build, job_.build) || is_earlier_revision(job_.build, own.job.build)) {
+      mixes_revisions_ = true;
+      own.job.build = job_.build;
+    }
+    if (const auto difference = own.difference_from(*kinship)) {
       refuse("the part {} belongs to another job than {}: {}", path, paths.front(), *difference);
     }
     const auto index = scalar<std::int64_t>(part, "index");

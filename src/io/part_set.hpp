@@ -20,6 +20,9 @@ class PartSet {
   const Shape& stream_shape() const { return stream_.value(); }
   std::int64_t records() const { return stream_ ? stream_->records : 0; }
 
+  // Whether versions with different arithmetic made them, on one kind of processor.
+  bool mixes_revisions() const { return mixes_revisions_; }
+
   // The highest that any part was given, so that one part may be run again with a higher limit.
   std::optional<std::int64_t> max_pairs() const { return max_pairs_; }
 
@@ -42,6 +45,7 @@ class PartSet {
   void copy_as_square(const Shape& condensed, Sink& sink) const;
 
   JobRecord job_;
+  bool mixes_revisions_ = false;
   State recipe_;
   Presentation presentation_;
   std::optional<Shape> stream_;

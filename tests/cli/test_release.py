@@ -106,9 +106,7 @@ def test_a_checkpoint_resumes(everypair, release, inputs, line):
     outcome = everypair(*resumable, ranks=2)
     assert "resuming from saved" in outcome.err
     if part:
-        # Another part of the release's completes it. Floating-point parts must be of one arithmetic.
-        other = everypair if "last bits" in outcome.err else release
-        other(*whole, "--part", f"{1 - int(part[1])}/2", "-o", "other.h5")
+        release(*whole, "--part", f"{1 - int(part[1])}/2", "-o", "other.h5")
         everypair("merge", output, "other.h5", "-o", (output := "merged.h5"))
     release(*whole, "-o", f"unbroken-{output}")
     if output.endswith(".h5"):

@@ -1,23 +1,10 @@
 // A checkpoint: the sweep's state, with a record of the job that it belongs to.
-#include <cstdio>
-
 #include "everypair/io/progress_files.hpp"
 #include "everypair/io/write/staged_file.hpp"
 #include "everypair/io/write/state_file.hpp"
 
 namespace everypair::detail {
 namespace {
-
-// Whether two of JobRecord's builds differ only in that the first has an earlier revision of the arithmetic.
-bool is_earlier_revision(const std::string& found, const std::string& wanted) {
-  const auto split = [](const std::string& build) {
-    int revision = 0;
-    int length = 0;
-    std::sscanf(build.c_str(), "revision %8d%n", &revision, &length);
-    return std::pair{revision, build.substr(length)};
-  };
-  return split(found).first < split(wanted).first && split(found).second == split(wanted).second;
-}
 
 class CheckpointFile final : public StateStore {
  public:

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 #include "everypair/io/write/staged_file.hpp"
@@ -74,6 +75,16 @@ std::optional<std::string> job_difference(const JobRecord& found, const JobRecor
   std::string names;
   for (const auto& [name, sum] : differing) names += (names.empty() ? "" : ", ") + name;
   return "it differs in " + names;
+}
+
+bool is_earlier_revision(const std::string& found, const std::string& wanted) {
+  const auto split = [](const std::string& build) {
+    int revision = 0;
+    int length = 0;
+    std::sscanf(build.c_str(), "revision %8d%n", &revision, &length);
+    return std::pair{revision, build.substr(length)};
+  };
+  return split(found).first < split(wanted).first && split(found).second == split(wanted).second;
 }
 
 void add_state(hid_t file, const std::string& kind, const State& state) {

@@ -195,5 +195,23 @@ TEST_CASE("parts whose tiles overlap, leave a gap or are partly unknown are refu
   CHECK_NOTHROW(PartSet(paths));
 }
 
+TEST_CASE("parts of two revisions of the arithmetic merge, but not those of two kinds of processor") {
+  Ranks alone;
+  const SharedFolder folder(alone);
+  const Presentation presentation = sample_presentation();
+  const std::vector<std::string> paths{folder / "first.h5", folder / "second.h5"};
+  const auto beside_revision_2 = [&](const char* build) {
+    for (const int index : {0, 1}) {
+      const JobRecord job{.command = "sum", .build = index == 0 ? "revision 2, AVX2" : build};
+      write_part(paths[index], {job, index, 2, {}, {}, &presentation, {}, {index, index + 1}}, {}, {});
+    }
+    return PartSet(paths);
+  };
+  CHECK(beside_revision_2("revision 1, AVX2").mixes_revisions());
+  CHECK(!beside_revision_2("revision 2, AVX2").mixes_revisions());
+  CHECK(beside_revision_2("revision 3, AVX2").mixes_revisions());
+  CHECK_THROWS_AS(beside_revision_2("revision 1, NEON"), Error);
+}
+
 }  // namespace
 }  // namespace everypair::detail
