@@ -33,7 +33,7 @@ JOBS = [
     "out.npy eval many-points.npy --formula x*y/m*z --math fast",
     "out.csv eval many-points.npy --formula exp(q)",
     "out.h5 top --grid x=0:20000 --grid y=0:2000 --score sin(x)*cos(y) -k 50",
-    "out.tsv top many-points.npy --score q*m -k 50",
+    "out.tsv top scores.npy --score sin(x) -k 50",
     "out.h5 matrix named.txt",
     "out.npy matrix named.txt --metric tanimoto",
     "out.tsv matrix named.txt",
@@ -77,6 +77,7 @@ def inputs(release, tmp_path_factory):
     release("generate", "points", "-n", 2_000_000, "-o", folder / "many-points.npy")
     release("generate", "bits", "-n", 30_000, "-o", folder / "codes.npy")
     release("generate", "bits", "-n", 200_000, "--bits", 64, "-o", folder / "hashes.npy")
+    numpy.save(folder / "scores.npy", numpy.random.default_rng(1).random(40_000_000, numpy.float32))
     # One id is so long that the others are not padded to it.
     lines = release("generate", "bits", "-n", 5000).out.splitlines()
     (folder / "named.txt").write_text("".join(f"{line} {'x' * 999 * (k == 7)}r{k}\n" for k, line in enumerate(lines)))
