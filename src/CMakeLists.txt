@@ -1,9 +1,18 @@
 # The library, and the program on top of it. Only targets that link Kokkos go through a GPU compiler.
 
-everypair_sources(sources core sweep)
+everypair_sources(sources core sweep mpi)
+if(EVERYPAIR_MPI)
+  list(FILTER sources EXCLUDE REGEX "/mpi/without_mpi.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/mpi/(ranks|world).cpp$")
+endif()
 everypair_plain_layer(everypair_sweep ${sources})
 target_include_directories(everypair_sweep SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(everypair_sweep PUBLIC MPI::MPI_CXX)
+if(EVERYPAIR_MPI)
+  target_link_libraries(everypair_sweep PUBLIC MPI::MPI_CXX)
+else()
+  target_compile_definitions(everypair_sweep PUBLIC EVERYPAIR_WITHOUT_MPI)
+endif()
 
 everypair_sources(sources jobs ../kernels)
 list(FILTER sources EXCLUDE REGEX /kernels/bits/cuda/)

@@ -1,15 +1,21 @@
 # Finds the libraries other than Kokkos. Nothing is downloaded.
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
+if(EVERYPAIR_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 find_package(fmt 9 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
 find_library(SLEEF_LIBRARY sleef REQUIRED)
 
 if(EVERYPAIR_PROGRAM)
-  set(HDF5_PREFER_PARALLEL ON)
+  set(HDF5_PREFER_PARALLEL ${EVERYPAIR_MPI})
   find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+  if(HDF5_IS_PARALLEL AND NOT EVERYPAIR_MPI)
+    message(FATAL_ERROR "A build without MPI needs a serial HDF5 (Debian: libhdf5-dev). Set HDF5_ROOT to one, and "
+                        "configure again with --fresh.")
+  endif()
   find_package(ZLIB REQUIRED)
   find_package(BZip2 REQUIRED)
   find_package(LibLZMA REQUIRED)

@@ -8,7 +8,8 @@
 #include "everypair/cli/run.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/signatures.hpp"
-#include "everypair/sweep/launch.hpp"
+#include "everypair/mpi/launch.hpp"
+#include "everypair/mpi/world.hpp"
 
 namespace {
 
@@ -58,7 +59,7 @@ int end_with(const Error& error, const Launch& launch) {
   if (launch.ranks().is_root() || !together) {
     std::fprintf(stderr, "everypair: %s%s\n", error.cause() == Error::Cause::stopped ? "" : "error: ", error.what());
   }
-  if (!together) launch.abort(status);
+  if (!together) abort_mpi(status);
   return status;
 }
 

@@ -2,7 +2,6 @@
 #include "everypair/jobs/context.hpp"
 
 #include "everypair/jobs/alike_ranks.hpp"
-#include "everypair/sweep/mpi_ranks.hpp"
 #include "everypair/sweep/sweep.hpp"
 
 namespace everypair::detail {

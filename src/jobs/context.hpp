@@ -1,11 +1,9 @@
 // Where a library call runs.
 #pragma once
-#include <mpi.h>
-
 #include <Kokkos_Core.hpp>
 
 #include "everypair/core/error.hpp"
-#include "everypair/core/ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 
 namespace everypair {
 
@@ -15,7 +13,7 @@ using MemorySpace = ExecutionSpace::memory_space;
 // With a communicator, every rank passes the same arguments, does a share of the work and gets the whole result.
 struct Context {
   ExecutionSpace space{};
-  MPI_Comm communicator = MPI_COMM_NULL;
+  detail::Communicator communicator = detail::kNoCommunicator;  // an MPI_Comm, in a build with MPI
 };
 
 namespace detail {

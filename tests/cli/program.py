@@ -1,6 +1,8 @@
 """Runs the program as a user would, alone or under mpirun."""
 
+import functools
 import os
+import re
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("EVERYPAIR_BINARY", ROOT / "build" / "everypair")).resolve()
@@ -23,6 +26,11 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
 }
+
+
+@functools.cache
+def has_mpi(binary):
+    return not re.search(r"^MPI:? +none$", Program(binary)("info").out, flags=re.MULTILINE)
 
 
 @dataclass
@@ -48,8 +56,14 @@ class Program:
     binary: Path = BINARY
 
     def command(self, *arguments, ranks=None):
+        if ranks:
+            self.skip_without_mpi()
         launcher = ["mpirun", "-n", str(ranks), "--bind-to", "none"] if ranks else []
         return [*launcher, str(self.binary), *map(str, arguments)]
+
+    def skip_without_mpi(self):
+        if not has_mpi(self.binary):
+            pytest.skip("needs a build with MPI")
 
     def environment(self, **more):
         return {**os.environ, **ENVIRONMENT, **more}

@@ -21,13 +21,15 @@ def launch(everypair, *command):
     return subprocess.run(command, env=everypair.environment(), capture_output=True, text=True, timeout=300)
 
 
-def skip_unless_open_mpi(everypair):
-    if "Open MPI" not in everypair("info").out:
-        pytest.skip("needs a build on Open MPI")
+def skip_with_mpich(everypair):
+    if "MPICH" in everypair("info").out:
+        pytest.skip("needs a build that is not on MPICH")
 
 
 @pytest.mark.parametrize(("ranks", "jobs"), [(1, 2), (2, 1)])
 def test_a_task_runs_several_commands(everypair, ranks, jobs):
+    if ranks > 1:
+        everypair.skip_without_mpi()
     commands = [everypair.command("info", "codes.txt"), *[everypair.command(*CLOSEST)] * jobs]
     done = launch(everypair, "mpirun", "-n", str(ranks), "bash", "-ec", "; ".join(map(shlex.join, commands)))
     assert done.returncode == 0, done.stderr
@@ -35,7 +37,7 @@ def test_a_task_runs_several_commands(everypair, ranks, jobs):
 
 
 def test_the_variables_of_another_mpis_launcher_are_refused_but_for_a_part(everypair):
-    skip_unless_open_mpi(everypair)
+    skip_with_mpich(everypair)
     foreign = {"PMI_RANK": "0", "PMI_SIZE": "2"}
     assert "each would do the whole job" in everypair.refuses(*CLOSEST, env=foreign)
     everypair(*CLOSEST, "--part", "0/1", "-o", "part.h5", env=foreign)
@@ -44,7 +46,7 @@ def test_the_variables_of_another_mpis_launcher_are_refused_but_for_a_part(every
 
 @pytest.mark.skipif(not shutil.which("mpiexec.hydra"), reason="needs MPICH's launcher")
 def test_mpichs_launcher_runs_one_task_and_no_more(everypair):
-    skip_unless_open_mpi(everypair)
+    skip_with_mpich(everypair)
     assert launch(everypair, "mpiexec.hydra", "-n", "1", *everypair.command(*CLOSEST)).stdout == NEAREST
     done = launch(everypair, "mpiexec.hydra", "-n", "2", *everypair.command(*CLOSEST, "-o", "out.tsv"))
     assert done.returncode != 0 and "each would do the whole job" in done.stderr

@@ -4,23 +4,28 @@
 #include <cstdlib>
 #include <vector>
 
+#include "everypair/mpi/world.hpp"
+
 #define CATCH_CONFIG_RUNNER
 #include "support/catch.hpp"
 
+using namespace everypair::detail;
+
 namespace {
 
-bool launched() { return std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr; }
+Communicator launched_ranks = kNoCommunicator;
 
 }  // namespace
 
-MPI_Comm test_communicator() { return launched() ? MPI_COMM_WORLD : MPI_COMM_NULL; }
+Communicator test_communicator() { return launched_ranks; }
 
 int run_tests(int argc, char** argv, const std::function<int(const std::function<int()>&)>& around) {
   std::vector<const char*> words(argv, argv + argc);
   words.insert(words.end(), {"--order", "decl", "--rng-seed", "1"});
-  if (launched()) MPI_Init(&argc, &argv);
+  const bool launched = std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+  if (launched) launched_ranks = start_mpi(argc, argv);
   const int status = around([&] { return Catch::Session().run(static_cast<int>(words.size()), words.data()); });
-  if (launched() && status != 0) MPI_Abort(MPI_COMM_WORLD, 1);
-  if (launched()) MPI_Finalize();
+  if (launched && status != 0) abort_mpi(1);
+  if (launched) end_mpi();
   return status == 0 ? 0 : 1;
 }

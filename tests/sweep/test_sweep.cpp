@@ -1,5 +1,5 @@
 // Every tile runs exactly once, whatever the ranks, their speeds and the stops.
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 #include "everypair/sweep/sweep.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"

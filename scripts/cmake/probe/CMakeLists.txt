@@ -4,4 +4,5 @@ project(everypair_probe LANGUAGES C CXX)
 
 set(EVERYPAIR_PROGRAM ON)
 set(EVERYPAIR_TESTS ON)
+set(EVERYPAIR_MPI ON)
 include(../${WANTED}.cmake)

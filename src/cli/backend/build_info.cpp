@@ -6,7 +6,7 @@
 
 #include <Kokkos_Core.hpp>
 
-#include "everypair/sweep/launch.hpp"
+#include "everypair/mpi/world.hpp"
 
 namespace everypair::detail {
 

@@ -6,7 +6,7 @@
 #include "everypair/jobs/bits.hpp"
 #include "everypair/jobs/bits/bit_job.hpp"
 #include "everypair/kernels/bits/packing.hpp"
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 
 namespace everypair::detail {
 namespace {

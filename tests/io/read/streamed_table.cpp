@@ -3,7 +3,7 @@
 
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/table_file.hpp"
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 #include "io/read/saved_file.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"

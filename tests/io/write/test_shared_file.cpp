@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "everypair/io/write/shared_file.hpp"
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 #include "io/write/written.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"

@@ -4,7 +4,7 @@
 
 #include "everypair/io/part_set.hpp"
 #include "everypair/io/write/state_file.hpp"
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 #include "io/write/written.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"

@@ -187,7 +187,7 @@ void add_omissions(SumProblem& problem, unsigned ways, std::mt19937_64& random) 
 }
 
 detail::Result solve(const SumProblem& problem, bool alone) {
-  const Context context{.communicator = alone ? MPI_COMM_NULL : test_communicator()};
+  const Context context{.communicator = alone ? everypair::detail::kNoCommunicator : test_communicator()};
   const auto job = detail::make_sum_job(context, std::make_shared<SumProblem>(problem));
   detail::complete(context, *job);
   return job->fold().result();

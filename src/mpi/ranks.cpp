@@ -1,5 +1,5 @@
 // States between ranks: a list of the arrays, then their bytes in pieces.
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/communicator.hpp"
 
 #include <algorithm>
 

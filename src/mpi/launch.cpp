@@ -1,16 +1,13 @@
-// Starts and ends MPI.
-#include "everypair/sweep/launch.hpp"
+// Reads what launchers leave in the environment.
+#include "everypair/mpi/launch.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <string_view>
-#include <thread>
 #include <vector>
 
-#include "everypair/core/clock.hpp"
 #include "everypair/core/fail.hpp"
-#include "everypair/sweep/mpi_ranks.hpp"
+#include "everypair/mpi/world.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -44,18 +41,12 @@ int launched_rank() {
 Launch::Launch(int& argc, char**& argv, bool wants_ranks) {
   const std::vector<int> sizes = stated_sizes();
   started_ = wants_ranks && !stated_ranks().empty() && (sizes.empty() || std::ranges::max(sizes) > 1);
-  int size = 1;
-  if (started_) {
-    int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-  }
-  ranks_ = make_ranks(size > 1 ? MPI_COMM_WORLD : MPI_COMM_NULL);
+  ranks_ = make_ranks(started_ ? start_mpi(argc, argv) : kNoCommunicator);
 }
 
 Launch::~Launch() {
   ranks_.reset();
-  if (started_) MPI_Finalize();
+  if (started_) end_mpi();
 }
 
 void Launch::require_joined() const {
@@ -63,36 +54,13 @@ void Launch::require_joined() const {
   if (!started_ || ranks_->size() > 1 || sizes.empty() || std::ranges::min(sizes) == 1) return;
   refuse(
       "the launcher started {} processes, but this build's MPI ({}) cannot join them, so each would do the whole job; "
-      "use that MPI's own mpirun, or a plugin of srun's that it knows (srun --mpi=list)",
+      "use a build with the launcher's MPI, or a plugin of srun's that this one knows (srun --mpi=list)",
       sizes.front(), mpi_version());
 }
 
 bool Launch::all_failed() const {
-  if (ranks_->size() == 1) return true;
-  // All else goes through a duplicate of this communicator, so only failed ranks can meet here.
   constexpr double kPatience = 10;
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &request);
-  for (const Stopwatch clock; clock.seconds() < kPatience;) {
-    int met = 0;
-    MPI_Test(&request, &met, MPI_STATUS_IGNORE);
-    if (met != 0) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return false;
-}
-
-void Launch::abort(int status) const {
-  if (started_) MPI_Abort(MPI_COMM_WORLD, status);
-  std::_Exit(status);
-}
-
-std::string mpi_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  const std::string version = text.data();
-  return version.substr(0, version.find_first_of(",\n"));
+  return ranks_->size() == 1 || all_arrive(kPatience);
 }
 
 }  // namespace everypair::detail

@@ -1,7 +1,6 @@
 // MPI's lifetime, for the program. The library never uses this.
 #pragma once
 #include <memory>
-#include <string>
 
 #include "everypair/core/ranks.hpp"
 
@@ -28,14 +27,9 @@ class Launch {
   // Called by a rank that met an error. False where the others do not call it soon: they are waiting for this one.
   bool all_failed() const;
 
-  // Ends every rank.
-  [[noreturn]] void abort(int status) const;
-
  private:
   std::unique_ptr<Ranks> ranks_;
   bool started_ = false;
 };
-
-std::string mpi_version();
 
 }  // namespace everypair::detail
