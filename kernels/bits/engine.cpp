@@ -2,7 +2,7 @@
 #include "everypair/kernels/bits/engine.hpp"
 
 #include "everypair/kernels/bits/cpu/engine.hpp"
-#include "everypair/kernels/bits/cpu/pigeonhole_engine.hpp"
+#include "everypair/kernels/bits/cpu/multi_index_engine.hpp"
 #include "everypair/kernels/bits/cuda/engine.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 
@@ -15,7 +15,7 @@ std::unique_ptr<BitEngine> make_tuned_engine(const EngineSetup& setup) {
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
   return std::make_unique<PortableBitEngine>(setup);
 #else
-  return with_pigeonholes(setup, make_cpu_engine(setup));
+  return with_multi_index(setup, make_cpu_engine(setup));
 #endif
 }
 

@@ -19,15 +19,15 @@ struct AbsorbNeighbours {
   }
 };
 
-// Leaves each row's heap in falling order.
+// Leaves each row's heap in descending order.
 struct SortNeighbours {
   NeighbourLists lists;
 
   KOKKOS_FUNCTION void operator()(std::int64_t row) const {
     NeighbourKey* heap = lists.keys + row * lists.k;
-    std::int64_t falling = 1;
-    while (falling < lists.k && heap[falling] <= heap[falling - 1]) ++falling;
-    if (falling == lists.k) return;
+    std::int64_t descending = 1;
+    while (descending < lists.k && heap[descending] <= heap[descending - 1]) ++descending;
+    if (descending == lists.k) return;
     for (std::int64_t size = lists.k - 1; size > 0; --size) {
       const NeighbourKey last = heap[size];
       heap[size] = heap[0];
@@ -41,7 +41,7 @@ struct SortNeighbours {
   }
 };
 
-// From lists in falling order to `width` places a row, best first. One of `distance` and `similarity` is null.
+// From lists in descending order to `width` places a row, best first. One of `distance` and `similarity` is null.
 struct ListNeighbours {
   NeighbourLists lists;
   ScoreScale scale;

@@ -6,8 +6,8 @@
 
 namespace everypair::detail {
 
-EVERYPAIR_FUNCTION std::int64_t pieces_of(std::int64_t whole, std::int64_t piece) {
-  return (whole + piece - 1) / piece;
+EVERYPAIR_FUNCTION std::int64_t ceil_div(std::int64_t dividend, std::int64_t divisor) {
+  return (dividend + divisor - 1) / divisor;
 }
 
 EVERYPAIR_FUNCTION std::uint32_t ones_in(std::uint64_t word) {

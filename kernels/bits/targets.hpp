@@ -40,10 +40,10 @@ EVERYPAIR_FUNCTION void replace_worst(ListKeys<kShared> heap, std::int64_t size,
   heap.set(hole, key);
 }
 
-// Keeps the best `size` of a falling list and `key`. Neither branches nor addresses depend on the keys, so a processor
-// overlaps one call with the next.
+// Keeps the best `size` of a descending list and `key`. Neither branches nor addresses depend on the keys, so a
+// processor overlaps one call with the next.
 template <bool kShared>
-EVERYPAIR_FUNCTION void insert_falling(ListKeys<kShared> list, std::int64_t size, NeighbourKey key) {
+EVERYPAIR_FUNCTION void insert_descending(ListKeys<kShared> list, std::int64_t size, NeighbourKey key) {
   NeighbourKey held = list[0];
   for (std::int64_t place = 0; place + 1 < size; ++place) {
     const NeighbourKey next = list[place + 1];
@@ -54,10 +54,11 @@ EVERYPAIR_FUNCTION void insert_falling(ListKeys<kShared> list, std::int64_t size
   list.set(size - 1, held < key ? held : key);
 }
 
-// Each row's best k keys so far. Between calls a row's first key is the one to beat: up to kMostFalling keys stand in
-// falling order, and more form a max-heap, as a falling list is too. Places that are still free hold kNoNeighbour.
+// Each row's best k keys so far. Between calls a row's first key is the one to beat: up to kMostDescending keys stand
+// in descending order, and more form a max-heap, as a descending list is too. Places that are still free hold
+// kNoNeighbour.
 struct NeighbourLists {
-  static constexpr std::int64_t kMostFalling = 32;
+  static constexpr std::int64_t kMostDescending = 32;
 
   NeighbourKey* keys;  // rows x k
   std::int64_t k;      // at least 1
@@ -86,8 +87,8 @@ struct NeighbourLists {
  private:
   template <bool kShared>
   EVERYPAIR_FUNCTION void insert(ListKeys<kShared> list, NeighbourKey key) const {
-    if (k <= kMostFalling) {
-      insert_falling(list, k, key);
+    if (k <= kMostDescending) {
+      insert_descending(list, k, key);
     } else if (key < list[0]) {
       replace_worst(list, k, key);
     }

@@ -70,14 +70,15 @@ struct StripSample {
 };
 
 // What a filter lets through, and where to. All lies in device memory.
-struct Sieve {
-  const Candidate* bar = nullptr;  // what is worse than this is dropped; its cost is a number of the kernel's type
+struct FilterTarget {
+  const Candidate* threshold =
+      nullptr;  // what is worse than this is dropped; its cost is a number of the kernel's type
   Candidate* survivors = nullptr;
   std::int64_t capacity = 0;     // further survivors are counted, but not stored
   Counters* counters = nullptr;  // gain the survivors, and the scores that are NaN
 };
 
-struct FilterPass : Sieve {
+struct FilterPass : FilterTarget {
   const void* space = nullptr;
   RowInputs inputs;
   StripSample sample;

@@ -102,27 +102,28 @@ struct FilterRows {
     if (offset >= pass.sample.rows) return;
     const std::int64_t first = pass.sample.first + offset;
     const int last = within_strip(pass.sample.rows - 1 - offset);
-    const auto bar = static_cast<Real>(pass.bar->cost);
+    const auto threshold = static_cast<Real>(pass.threshold->cost);
 
     Real costs[kThreadRows];
     for (int n = 0; n < kThreadRows; ++n) {
-      costs[n] = sign * static_cast<Real>(scorer(first + (n * kThreads < last ? n * kThreads : last), sign * bar));
+      costs[n] =
+          sign * static_cast<Real>(scorer(first + (n * kThreads < last ? n * kThreads : last), sign * threshold));
     }
     bool notable = false;
-    for (int n = 0; n < kThreadRows; ++n) notable |= !(costs[n] > bar);
+    for (int n = 0; n < kThreadRows; ++n) notable |= !(costs[n] > threshold);
     if (!notable) return;
 
-    const int last_tie = within_strip(pass.bar->row - first);
+    const int last_tie = within_strip(pass.threshold->row - first);
     const int last_taken = within_strip(pass.taken.row - first);
     unsigned passed = 0;
     std::uint64_t survivors = 0;
     int nans = 0;
     for (int n = 0; n < kThreadRows; ++n) {
       if (n * kThreads > last) continue;
-      const bool passes = reaches(costs[n], n, bar, last_tie) && !reaches(costs[n], n, taken, last_taken);
+      const bool passes = reaches(costs[n], n, threshold, last_tie) && !reaches(costs[n], n, taken, last_taken);
       passed |= passes ? 1U << n : 0;
       survivors += passes ? 1 : 0;
-      nans += costs[n] <= bar || costs[n] > bar ? 0 : 1;
+      nans += costs[n] <= threshold || costs[n] > threshold ? 0 : 1;
     }
     count_not_finite(pass.counters, thread, nans);
     if (survivors == 0) return;

@@ -27,8 +27,8 @@ struct SelectPass {
   std::int64_t capacity = 0;
   bool any_will_do = false;  // otherwise nothing is done where survivors were lost for lack of capacity
   std::int64_t k = 0;
-  Candidate keep{};  // the bar gets no tighter than this
-  Candidate* bar = nullptr;
+  Candidate keep{};  // the threshold gets no tighter than this
+  Candidate* threshold = nullptr;
 
   // The candidates to select from; 0 where there is nothing to do.
   KOKKOS_FUNCTION std::int64_t count(std::uint64_t survivors) const {
@@ -37,14 +37,14 @@ struct SelectPass {
     return found == 0 ? 0 : held + found;
   }
 
-  KOKKOS_FUNCTION Candidate tightened(const Candidate& old_bar, const Candidate& kth) const {
-    const Candidate new_bar = kth < keep ? keep : kth;
-    return new_bar < old_bar ? new_bar : old_bar;
+  KOKKOS_FUNCTION Candidate tightened(const Candidate& old_threshold, const Candidate& kth) const {
+    const Candidate new_threshold = kth < keep ? keep : kth;
+    return new_threshold < old_threshold ? new_threshold : old_threshold;
   }
 };
 
-// Tightens the bar to the K-th best, where there is one, and brings the best K to the front: of the spare array if it
-// says so, and else of the list. The list loses no candidate. May return before the device is done.
+// Tightens the threshold to the K-th best, where there is one, and brings the best K to the front: of the spare array
+// if it says so, and else of the list. The list loses no candidate. May return before the device is done.
 Sorted select_best(const Kokkos::DefaultExecutionSpace& space, const SelectPass& pass);
 
 // May return before the device is done.

@@ -72,16 +72,16 @@ std::int64_t run_strip(StripCaller<Real>& caller, const EvalPass& pass, std::int
   return not_finite;
 }
 
-// Whether every cost is a number that fails the bar. Ties count as failing where the bar's row comes earlier, which
-// keeps equal scores on this quick path.
+// Whether every cost is a number that fails the threshold. Ties count as failing where the threshold's row comes
+// earlier, which keeps equal scores on this quick path.
 template <bool kTiesFail, class Real>
-bool all_fail(const Real* scores, Real sign, Real bar) {
+bool all_fail(const Real* scores, Real sign, Real threshold) {
   using Lane = Lanes<Real>;
   LaneMask<Real> fails(true);
 #pragma GCC unroll 8
   for (int n = 0; n < kStripRows; n += Lane::kCount) {
     const Lane cost = Lane::load(scores + n) * sign;
-    fails = fails && (kTiesFail ? cost >= bar : cost > bar);
+    fails = fails && (kTiesFail ? cost >= threshold : cost > threshold);
   }
   return math::all(fails);
 }
@@ -94,12 +94,13 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
   if (offset >= pass.sample.rows) return 0;
   const std::int64_t first = pass.sample.first + offset;
   const auto count = static_cast<int>(std::min<std::int64_t>(pass.sample.rows - offset, kStripRows));
-  caller.call(first, count, pass.sign * pass.bar->cost);
+  caller.call(first, count, pass.sign * pass.threshold->cost);
 
   const Real* const scores = caller.output(0);
   const auto sign = static_cast<Real>(pass.sign);
-  const auto bar = static_cast<Real>(pass.bar->cost);
-  if (first > pass.bar->row ? all_fail<true>(scores, sign, bar) : all_fail<false>(scores, sign, bar)) return 0;
+  const auto threshold = static_cast<Real>(pass.threshold->cost);
+  if (first > pass.threshold->row ? all_fail<true>(scores, sign, threshold) : all_fail<false>(scores, sign, threshold))
+    return 0;
 
   Candidate survivors[kStripRows];
   std::int64_t found = 0;
@@ -107,12 +108,12 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
   for (int n = 0; n < count; n += Lane::kCount) {
     const unsigned present = (1U << std::min(count - n, Lane::kCount)) - 1;
     const Lane cost = Lane::load(scores + n) * sign;
-    nans += std::popcount(~(cost <= bar || cost > bar).to_bits() & present);
-    const LaneMask<Real> close = first + n > pass.bar->row ? cost < bar : cost <= bar;
+    nans += std::popcount(~(cost <= threshold || cost > threshold).to_bits() & present);
+    const LaneMask<Real> close = first + n > pass.threshold->row ? cost < threshold : cost <= threshold;
     for (unsigned lanes = close.to_bits() & present; lanes != 0; lanes &= lanes - 1) {
       const int place = n + std::countr_zero(lanes);
       survivors[found] = {sign * scores[place], first + place};
-      if (!(*pass.bar < survivors[found]) && pass.taken < survivors[found]) ++found;
+      if (!(*pass.threshold < survivors[found]) && pass.taken < survivors[found]) ++found;
     }
   }
   if (found == 0) return nans;

@@ -88,9 +88,9 @@ def top_in_any_order(bench: Bench, of_random: float) -> Iterator[Row]:
     power = top_power(bench)
     count = 1 << power
     # Consecutive floats, so that no two are equal.
-    rising = (np.arange(count, dtype=np.uint32) + np.float32(1).view(np.uint32)).view(np.float32)
+    ascending = (np.arange(count, dtype=np.uint32) + np.float32(1).view(np.uint32)).view(np.float32)
     for name, scores, rows in (
-        ("rising", rising, count - 1 - np.arange(K)),
+        ("ascending", ascending, count - 1 - np.arange(K)),
         ("equal", np.ones(count, np.float32), np.arange(K)),
     ):
         np.save("scores.npy", scores)

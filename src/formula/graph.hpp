@@ -1,5 +1,5 @@
 // An expression graph in which equal subexpressions are one node. Nodes are only ever added, each after its operands,
-// so every pass is a loop over rising numbers and none recurses.
+// so every pass is a loop over ascending numbers and none recurses.
 #pragma once
 #include <array>
 #include <functional>
@@ -53,7 +53,7 @@ class Graph {
   // The exponent of a power that is best done by multiplying.
   std::optional<int> whole_exponent(NodeId power) const;
 
-  // All that the roots need, in rising order.
+  // All that the roots need, in ascending order.
   NodeIds reachable(const NodeIds& roots) const;
 
   // How often each node is an operand of something that the roots need.

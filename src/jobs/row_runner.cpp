@@ -107,8 +107,8 @@ std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* o
   return counters.all_not_finite();
 }
 
-void RowRunner::filter(const StripSample& sample, double sign, const Candidate& taken, const Sieve& sieve) {
-  const FilterPass pass{sieve, &space_, inputs(), sample, sign, taken};
+void RowRunner::filter(const StripSample& sample, double sign, const Candidate& taken, const FilterTarget& target) {
+  const FilterPass pass{target, &space_, inputs(), sample, sign, taken};
   if (work_.kernel.filter != nullptr) {
     work_.kernel.filter(work_.functor, pass);
   } else if constexpr (EVERYPAIR_HAS_LANES != 0) {

@@ -6,8 +6,8 @@
 namespace everypair::detail {
 
 struct ShortlistBoard {
-  Candidate filter_bar;
-  Candidate list_bar;
+  Candidate filter_threshold;
+  Candidate list_threshold;
   Counters counters[Shortlist::kMostSamples + 1];  // a filter's own, so that one launch can reset them all
 };
 
@@ -15,8 +15,8 @@ namespace {
 
 struct PrepareBoard {
   ShortlistBoard* board;
-  Candidate filter_bar;
-  Candidate list_bar;
+  Candidate filter_threshold;
+  Candidate list_threshold;
   std::uint64_t found;
 
   KOKKOS_FUNCTION void operator()(int shard) const {
@@ -25,8 +25,8 @@ struct PrepareBoard {
       if (shard == 0) counters.survivors = found;
     }
     if (shard != 0) return;
-    board->filter_bar = filter_bar;
-    board->list_bar = list_bar;
+    board->filter_threshold = filter_threshold;
+    board->list_threshold = list_threshold;
   }
 };
 
@@ -39,12 +39,12 @@ struct CountBetter {
 
 }  // namespace
 
-Shortlist::Shortlist(const ExecutionSpace& space, std::int64_t k, const Candidate& threshold, const Candidate& keep)
+Shortlist::Shortlist(const ExecutionSpace& space, std::int64_t k, const Candidate& limit, const Candidate& keep)
     : space_(space),
       k_(k),
-      threshold_(threshold),
+      limit_(limit),
       keep_(keep),
-      bar_(threshold),
+      threshold_(limit),
       board_(detail::allocate<std::uint8_t>("top::board", sizeof(ShortlistBoard))) {}
 
 ShortlistBoard* Shortlist::board() const { return reinterpret_cast<ShortlistBoard*>(board_.data()); }
@@ -71,15 +71,15 @@ void Shortlist::reserve(std::int64_t count) {
   most_ = most;
 }
 
-void Shortlist::prepare(const Candidate& bar, std::int64_t found, std::int64_t capacity) {
+void Shortlist::prepare(const Candidate& threshold, std::int64_t found, std::int64_t capacity) {
   reserve(held_ + capacity);
   samples_ = 0;
   Kokkos::parallel_for("everypair::top::prepare", Kokkos::RangePolicy<ExecutionSpace>(space_, 0, kCountShards),
-                       PrepareBoard{board(), bar, bar_, static_cast<std::uint64_t>(found)});
+                       PrepareBoard{board(), threshold, threshold_, static_cast<std::uint64_t>(found)});
 }
 
-Sieve Shortlist::sieve() const {
-  return {&board()->filter_bar, arrays(held_).list, capacity_, board()->counters + samples_};
+FilterTarget Shortlist::filter_target() const {
+  return {&board()->filter_threshold, arrays(held_).list, capacity_, board()->counters + samples_};
 }
 
 void Shortlist::tighten(std::int64_t place) {
@@ -89,7 +89,7 @@ void Shortlist::tighten(std::int64_t place) {
                        .any_will_do = true,
                        .k = place,
                        .keep = keep_,
-                       .bar = &board()->filter_bar});
+                       .threshold = &board()->filter_threshold});
 }
 
 Shortlist::Taken Shortlist::take() { return admit(capacity_); }
@@ -101,17 +101,17 @@ Shortlist::Taken Shortlist::admit(std::int64_t capacity) {
                         .capacity = capacity,
                         .k = k_,
                         .keep = keep_,
-                        .bar = &board()->list_bar};
+                        .threshold = &board()->list_threshold};
   const Sorted best = keeps_all() ? Sorted::nowhere : select_best(space_, pass);
   ShortlistBoard seen;
   copy_elements<Kokkos::HostSpace, MemorySpace>(space_, &seen, board(), 1);
   const Counters& counters = seen.counters[samples_];
   if (const std::int64_t count = pass.count(counters.survivors); count > 0) {
-    bar_ = seen.list_bar;
+    threshold_ = seen.list_threshold;
     held_ = keeps_all() ? count : std::min(count, k_);
     settle(keeps_all() ? Sorted::nowhere : best);
   }
-  return {seen.filter_bar, static_cast<std::int64_t>(counters.survivors), counters.all_not_finite()};
+  return {seen.filter_threshold, static_cast<std::int64_t>(counters.survivors), counters.all_not_finite()};
 }
 
 void Shortlist::settle(Sorted sorted) {
@@ -121,7 +121,7 @@ void Shortlist::settle(Sorted sorted) {
 
 void Shortlist::add(std::span<const Candidate> candidates) {
   const std::int64_t count = std::ssize(candidates);
-  prepare(bar_, count, count);
+  prepare(threshold_, count, count);
   copy_elements<MemorySpace, Kokkos::HostSpace>(space_, arrays(held_).list, candidates.data(), count);
   admit(count);
 }
@@ -147,7 +147,7 @@ std::vector<Candidate> Shortlist::download() {
 }
 
 void Shortlist::clear() {
-  bar_ = threshold_;
+  threshold_ = limit_;
   list_ = spare_ = {};
   most_ = held_ = 0;
   sorted_ = true;

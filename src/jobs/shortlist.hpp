@@ -9,33 +9,33 @@ namespace everypair::detail {
 
 struct ShortlistBoard;
 
-// Filters write their survivors to the end of the list and read their bar from the device. So `begin`, any samples and
-// the filter proper follow each other there, and the host first waits in `take`.
+// Filters write their survivors to the end of the list and read their threshold from the device. So `begin`, any
+// samples and the filter proper follow each other there, and the host first waits in `take`.
 class Shortlist {
  public:
   static constexpr int kMostSamples = 4;  // between `begin` and `take`
 
   struct Taken {
-    Candidate bar;  // under which the filter ran
+    Candidate threshold;  // under which the filter ran
     std::int64_t found;
     std::int64_t nans;
   };
 
-  // Keeps the best `k`, or all that are better than `keep` where those are more. Nothing worse than `threshold` comes.
-  Shortlist(const ExecutionSpace& space, std::int64_t k, const Candidate& threshold, const Candidate& keep);
+  // Keeps the best `k`, or all that are better than `keep` where those are more. Nothing worse than `limit` comes.
+  Shortlist(const ExecutionSpace& space, std::int64_t k, const Candidate& limit, const Candidate& keep);
 
   // Gives each filter room for `capacity` survivors.
   void allocate(std::int64_t capacity);
 
   // Nothing worse than this can be in the result.
-  const Candidate& bar() const { return bar_; }
+  const Candidate& threshold() const { return threshold_; }
 
-  void begin(const Candidate& bar) { prepare(bar, 0, capacity_); }
+  void begin(const Candidate& threshold) { prepare(threshold, 0, capacity_); }
 
   // For the next filter.
-  Sieve sieve() const;
+  FilterTarget filter_target() const;
 
-  // Tightens the filters' bar to this place among the last one's survivors, and forgets them.
+  // Tightens the filters' threshold to this place among the last one's survivors, and forgets them.
   void tighten(std::int64_t place);
 
   // Adds the last filter's survivors, unless it found more than its capacity.
@@ -53,20 +53,20 @@ class Shortlist {
   void clear();
 
  private:
-  // The bar has then reached `keep_`, and stays there.
-  bool keeps_all() const { return !(keep_ < bar_); }
+  // The threshold has then reached `keep_`, and stays there.
+  bool keeps_all() const { return !(keep_ < threshold_); }
   ShortlistBoard* board() const;
   CandidateArrays arrays(std::int64_t first = 0) const;
   void reserve(std::int64_t count);
-  void prepare(const Candidate& bar, std::int64_t found, std::int64_t capacity);
+  void prepare(const Candidate& threshold, std::int64_t found, std::int64_t capacity);
   Taken admit(std::int64_t capacity);
   void settle(Sorted sorted);
 
   ExecutionSpace space_;
   std::int64_t k_;
-  Candidate threshold_;
+  Candidate limit_;
   Candidate keep_;
-  Candidate bar_;
+  Candidate threshold_;
   std::int64_t capacity_ = 0;
   int samples_ = 0;
 

@@ -49,9 +49,9 @@ TopFold::TopFold(const ExecutionSpace& space, const RowWork& work, const TopOpti
       shape_{.fields = {{"i", Type::i64, Role::query_row}, {"score", work.real()}}},
       k_(checked_top_k(options.k)),
       sign_(options.smallest ? 1 : -1),
-      threshold_{limit_cost(options.threshold, sign_, work.real(), kWorstCost), kAfterEveryRow},
+      limit_{limit_cost(options.threshold, sign_, work.real(), kWorstCost), kAfterEveryRow},
       keep_{limit_cost(options.keep_better_than, sign_, work.real(), -kWorstCost), kBeforeEveryRow},
-      best_(space, k_, threshold_, keep_) {
+      best_(space, k_, limit_, keep_) {
   work.add_shown_fields(shape_);
 }
 
@@ -59,16 +59,16 @@ TopFold::TopFold(const ExecutionSpace& space, const State& recipe)
     : shape_(Shape::restore(unnest(recipe, "shape"))),
       k_(checked_top_k(scalar<std::int64_t>(recipe, "k"))),
       sign_(scalar<double>(recipe, "sign")),
-      threshold_{scalar<double>(recipe, "threshold"), kAfterEveryRow},
+      limit_{scalar<double>(recipe, "threshold"), kAfterEveryRow},
       keep_{scalar<double>(recipe, "keep_better_than"), kBeforeEveryRow},
-      best_(space, k_, threshold_, keep_) {
+      best_(space, k_, limit_, keep_) {
   if (shape_.fields.size() < kFirstShown) refuse("the saved shape of the result lacks the scores");
 }
 
 State TopFold::recipe() const {
   State recipe{{"k", Array::scalar(k_)},
                {"sign", Array::scalar(sign_)},
-               {"threshold", Array::scalar(threshold_.cost)},
+               {"threshold", Array::scalar(limit_.cost)},
                {"keep_better_than", Array::scalar(keep_.cost)}};
   nest(recipe, "shape", shape_.save());
   return recipe;
@@ -150,7 +150,7 @@ void TopFold::absorb(const State& saved) {
     if (std::isnan(candidate.cost) || candidate.row < 0 || (work_ != nullptr && candidate.row >= work_->rows)) {
       refuse("the saved candidates are damaged");
     }
-    if (!(best_.bar() < candidate)) candidates.push_back(candidate);
+    if (!(best_.threshold() < candidate)) candidates.push_back(candidate);
   }
   best_.add(candidates);
   nans_ += scalar<std::int64_t>(saved, "nans");

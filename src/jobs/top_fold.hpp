@@ -35,7 +35,7 @@ class TopFold final : public Fold {
   Shape shape_;
   std::int64_t k_;
   double sign_;
-  Candidate threshold_;
+  Candidate limit_;
   Candidate keep_;  // all that is better than this is kept
 
   Shortlist best_;

@@ -1,7 +1,8 @@
-// The best K of many. Kernels only score candidates and drop those that fail a bar, and the few survivors are selected
-// in bulk. To make the bar tight whatever the order of the scores, each run of rows is first sampled, ever more
-// densely, each sample under the bar of the last. The K-th best of a sample can never drop a winner, but it is lax, so
-// an estimate of the final bar is tried first, and the result shows whether it let enough through.
+// The best K of many. Kernels only score candidates and drop those that fail a threshold, and the few survivors are
+// selected in bulk. To make the threshold tight whatever the order of the scores, each run of rows is first sampled,
+// ever more densely, each sample under the threshold of the last. The K-th best of a sample can never drop a winner,
+// but it is lax, so an estimate of the final threshold is tried first, and the result shows whether it let enough
+// through.
 #include "everypair/jobs/top_job.hpp"
 
 #include "everypair/core/fail.hpp"
@@ -77,41 +78,41 @@ class TopJob final : public Job {
  private:
   void search(std::int64_t first, std::int64_t count) {
     const StripSample all{first, count, 1};
-    const Scanned guessed = scan(all, true, kBeforeEveryCandidate);
-    fold_.add_nans(guessed.nans);
-    if (guessed.bar < fold_.best().bar()) scan(all, false, guessed.bar);
+    const Scanned estimated = scan(all, true, kBeforeEveryCandidate);
+    fold_.add_nans(estimated.nans);
+    if (estimated.threshold < fold_.best().threshold()) scan(all, false, estimated.threshold);
   }
 
-  // Tightens the filters' bar so that it leaves about `k` or more of `rows`. Unless `guessing`, `k` candidates are
-  // known to reach it.
-  void sample(const StripSample& rows, std::int64_t k, bool guessing) {
+  // Tightens the filters' threshold so that it leaves about `k` or more of `rows`. Unless `estimating`, `k` candidates
+  // are known to reach it.
+  void sample(const StripSample& rows, std::int64_t k, bool estimating) {
     const StripSample few{rows.first, rows.rows, rows.sparseness * kSampleRatio};
-    const std::int64_t place = guessing ? likely_place(k) : k;
+    const std::int64_t place = estimating ? likely_place(k) : k;
     if (few.rows / few.sparseness < std::max(place, kLeastSample)) return;
-    sample(few, place, guessing);
-    runner_.filter(few, fold_.sign(), kBeforeEveryCandidate, fold_.best().sieve());
+    sample(few, place, estimating);
+    runner_.filter(few, fold_.sign(), kBeforeEveryCandidate, fold_.best().filter_target());
     fold_.best().tighten(place);
   }
 
   struct Scanned {
-    Candidate bar;  // from the samples
+    Candidate threshold;  // from the samples
     std::int64_t nans = 0;
   };
 
-  // Adds to the shortlist the candidates that are worse than `taken` and reach the samples' bar. Where they are more
-  // than there is room for, the rows are filtered again in shorter pieces.
-  Scanned scan(StripSample rest, bool guessing, const Candidate& taken) {
+  // Adds to the shortlist the candidates that are worse than `taken` and reach the samples' threshold. Where they are
+  // more than there is room for, the rows are filtered again in shorter pieces.
+  Scanned scan(StripSample rest, bool estimating, const Candidate& taken) {
     Shortlist& best = fold_.best();
-    best.begin(best.bar());
-    sample(rest, fold_.k(), guessing);
+    best.begin(best.threshold());
+    sample(rest, fold_.k(), estimating);
     std::optional<Candidate> sampled;
     std::int64_t nans = 0;
     for (std::int64_t strips = rest.strips(); rest.rows > 0;) {
-      if (sampled) best.begin(std::min(*sampled, best.bar()));
+      if (sampled) best.begin(std::min(*sampled, best.threshold()));
       const StripSample piece{rest.first, std::min(rest.rows, strips * kStripRows)};
-      runner_.filter(piece, fold_.sign(), taken, best.sieve());
+      runner_.filter(piece, fold_.sign(), taken, best.filter_target());
       const Shortlist::Taken filtered = best.take();
-      if (!sampled) sampled = filtered.bar;
+      if (!sampled) sampled = filtered.threshold;
       if (filtered.found > capacity_) {
         strips = std::max(piece.strips() / (2 * filtered.found / capacity_), capacity_ / kStripRows);
         continue;
@@ -121,7 +122,7 @@ class TopJob final : public Job {
       rest.rows -= piece.rows;
       if (filtered.found < capacity_ / 4) strips = 2 * piece.strips();
     }
-    return {sampled.value_or(best.bar()), nans};
+    return {sampled.value_or(best.threshold()), nans};
   }
 
   RowRunner runner_;

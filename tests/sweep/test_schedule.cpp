@@ -105,7 +105,7 @@ TEST_CASE("a tile set agrees with a list of flags") {
 
 TEST_CASE("shares follow each other and hold equal work") {
   ToyJob job(GENERATE(3, 100'000));
-  job.rising_cost = true;
+  job.growing_cost = true;
   const Tiles whole{0, job.plan().tiles};
   std::int64_t end = 0;
   for (int index = 0; index < 64; ++index) {

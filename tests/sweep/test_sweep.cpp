@@ -27,7 +27,7 @@ void require_each_once(ToyJob& job, Ranks& ranks) {
 TEST_CASE("every tile runs once on ranks of unequal speed", "[mpi]") {
   const auto ranks = make_ranks(test_communicator());
   ToyJob job(GENERATE(0, 1, 2, 7, 500));
-  job.rising_cost = GENERATE(false, true);
+  job.growing_cost = GENERATE(false, true);
   job.pause = std::chrono::microseconds(20 + 100 * ranks->rank());
   sweep(job, job.plan(), *ranks, {.tiles = {0, job.plan().tiles}, .round_seconds = 0.003});
   require_each_once(job, *ranks);

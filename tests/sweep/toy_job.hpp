@@ -17,7 +17,7 @@ struct ToyJob final : Job, Fold {
   Plan plan() override { return {.tiles = std::ssize(visits)}; }
   double work_before(std::int64_t tile) const override {
     const auto count = static_cast<double>(tile);
-    return rising_cost ? count * (count + 1) / 2 : count;
+    return growing_cost ? count * (count + 1) / 2 : count;
   }
   State identity() override { return {}; }
   Fold& fold() override { return *this; }
@@ -44,7 +44,7 @@ struct ToyJob final : Job, Fold {
 
   std::vector<std::int64_t> visits;
   std::chrono::microseconds pause{0};
-  bool rising_cost = false;
+  bool growing_cost = false;
   std::int64_t bad_tile = -1;
   std::int64_t most_tiles = INT64_MAX;
   std::int64_t tiles_run = 0;

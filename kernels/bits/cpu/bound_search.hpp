@@ -19,7 +19,7 @@ namespace everypair::detail::cpu_bits {
 // What a job has learnt of the order of its rows.
 struct RowOrder {
   std::atomic<std::int64_t> searches = 0;
-  std::atomic<bool> misleads_guesses = false;  // of long lists
+  std::atomic<bool> misleads_estimates = false;  // of long lists
 
   // So many rows have needed a search that the others need not wait for theirs.
   bool drifts(const BitPairs& pairs) const { return searches > 16 + pairs.queries.rows / 32; }
@@ -86,7 +86,7 @@ class BoundSearch {
     };
     if (pairs_.one_set) look_round(row, 1);
     for (std::int64_t step = stride; step > 1 && best != kNoNeighbour;) {
-      step = pieces_of(step, 2);
+      step = ceil_div(step, 2);
       look_round(pairs_.scale.row_of(best), step);
     }
     return best;
@@ -99,7 +99,7 @@ class BoundSearch {
   __attribute__((noinline)) NeighbourKey for_row(std::int64_t row, std::int64_t spent) {
     if (!drifts_) ++order_.searches;
     drifts_ = order_.drifts(pairs_);
-    const std::int64_t stride = pieces_of(pairs_.input.rows, kLeastSample + spent / (8 * pair_cost_));
+    const std::int64_t stride = ceil_div(pairs_.input.rows, kLeastSample + spent / (8 * pair_cost_));
     const NeighbourKey best = nearest(row, stride);
     if (best == kNoNeighbour) return kNoNeighbour;
     const std::int64_t first = window_start(pairs_.scale.row_of(best), window_, pairs_.input.rows);
@@ -119,7 +119,7 @@ class BoundSearch {
     PairKey best = last_pair_at(~Score{0});
     for (std::int64_t n = 0; n <= kSample; ++n) {
       const auto i = static_cast<RowNumber>((rows - 1) * n / kSample);
-      const NeighbourKey found = nearest(i, pieces_of(columns, kSample));
+      const NeighbourKey found = nearest(i, ceil_div(columns, kSample));
       best = std::min(best, PairKey{pairs_.scale.score_of(found), i, pairs_.scale.row_of(found)});
     }
     if (pairs_.one_set && best.j < best.i) std::swap(best.i, best.j);

@@ -39,9 +39,9 @@ class CpuEngine final : public PortableBitEngine {
       tile_rows_ = prepared_.strip_rows = kLongListRows;
       tile_columns_ = pairs_.input.rows;
     }
-    const std::int64_t columns = pieces_of(pairs_.input.rows, tile_columns_);
-    grid_ = triangle() ? TileGrid::triangle(columns, pieces_of(columns, kBands))
-                       : TileGrid::rectangle(pieces_of(pairs_.queries.rows, tile_rows_), columns);
+    const std::int64_t columns = ceil_div(pairs_.input.rows, tile_columns_);
+    grid_ = triangle() ? TileGrid::triangle(columns, ceil_div(columns, kBands))
+                       : TileGrid::rectangle(ceil_div(pairs_.queries.rows, tile_rows_), columns);
   }
 
   std::int64_t bytes() const override {
@@ -137,7 +137,7 @@ class CpuEngine final : public PortableBitEngine {
   static Patch piece(const std::vector<Patch>& pieces, std::int64_t number) { return pieces[number]; }
 
   std::int64_t strips_in_tile() const {
-    return pieces_of(std::min(tile_rows_, pairs_.queries.rows), prepared_.strip_rows);
+    return ceil_div(std::min(tile_rows_, pairs_.queries.rows), prepared_.strip_rows);
   }
   std::int64_t piece_count(Tiles batch) const { return batch.count() * strips_in_tile(); }
 
@@ -157,10 +157,10 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   std::int64_t chunk_count(const Patch& patch) const {
-    return pieces_of(patch.end_column - patch.first_column, tile_columns_);
+    return ceil_div(patch.end_column - patch.first_column, tile_columns_);
   }
   std::int64_t piece_count(const Patch& patch) const {
-    const std::int64_t strips = pieces_of(patch.end_row, prepared_.strip_rows) - patch.first_row / prepared_.strip_rows;
+    const std::int64_t strips = ceil_div(patch.end_row, prepared_.strip_rows) - patch.first_row / prepared_.strip_rows;
     return strips * chunk_count(patch);
   }
 
@@ -183,8 +183,8 @@ class CpuEngine final : public PortableBitEngine {
         const Patch one = piece(area, number);
         if (one.first_row >= one.end_row || one.first_column_of(one.first_row) >= one.end_column) continue;
         scanner.scan(one, visitor);
-        if constexpr (requires { visitor.guessed_wrong(); }) {
-          if (visitor.guessed_wrong()) scanner.scan(one, visitor);
+        if constexpr (requires { visitor.estimate_failed(); }) {
+          if (visitor.estimate_failed()) scanner.scan(one, visitor);
         }
       }
     });
@@ -214,7 +214,7 @@ class CpuEngine final : public PortableBitEngine {
 namespace everypair::detail {
 
 std::unique_ptr<BitEngine> make_cpu_engine(const EngineSetup& setup) {
-  // A gate is one above a distance, and Tanimoto's filter adds two weights.
+  // A threshold is one above a distance, and Tanimoto's filter adds two weights.
   const bool tanimoto = setup.pairs.metric == Metric::tanimoto;
   const std::int64_t most = (tanimoto ? 2 : 1) * setup.pairs.width + 1;
   if (most <= UINT8_MAX && !tanimoto) return std::make_unique<cpu_bits::CpuEngine<std::uint8_t>>(setup);

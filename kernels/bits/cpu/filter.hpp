@@ -42,35 +42,35 @@ struct Columns {
   }
 };
 
-// A gate is a threshold in the lanes' own type. Nothing passes a gate of 0. For Hamming and SNP, exactly the distances
-// below the gate pass. For Tanimoto, 1 - similarity <= q means d <= (|a| + |b|) q / (2 - q); the gate is that fraction
-// in fixed point, rounded up, so a few more pass than should.
+// A threshold is given in the lanes' own type. Nothing passes a threshold of 0. For Hamming and SNP, exactly the
+// distances below the threshold pass. For Tanimoto, 1 - similarity <= q means d <= (|a| + |b|) q / (2 - q); the
+// threshold is that fraction in fixed point, rounded up, so a few more pass than should.
 template <class Distance>
 class Filter {
  public:
   explicit Filter(const BitPairs& pairs) : pairs_(pairs) {}
 
   // For the scores below `end`.
-  Distance gate(Score end) const {
+  Distance threshold(Score end) const {
     if (sizeof(Distance) == 1 || !tanimoto_ || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
     const double q = std::min(static_cast<double>(end) * score_unit_, 1.0);
     return static_cast<Distance>(std::min<double>(q / (2 - q) * (kMost + 1.0) + 2, kMost));
   }
 
-  // `gate_of(k)` is the gate of the run's column k.
+  // `threshold_of(k)` is the threshold of the run's column k.
   template <class GateOf>
-  EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run, const GateOf& gate_of) const {
+  EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run, const GateOf& threshold_of) const {
     PerColumn<std::uint8_t> stopped;
     if (sizeof(Distance) > 1 && run.weights != nullptr) {
       using Wide = std::conditional_t<sizeof(Distance) == 4, std::uint64_t, std::uint32_t>;
       for (int k = 0; k < kBlock; ++k) {
-        const Distance gate = gate_of(k);
+        const Distance threshold = threshold_of(k);
         const Distance weights = (*run.weights)[k] + run.weight + 1;
-        const auto most = static_cast<Distance>(Wide{weights} * gate >> std::numeric_limits<Distance>::digits);
-        stopped[k] = run.distances[k] >= static_cast<Distance>(most + std::min<Distance>(gate, 1)) ? 255 : 0;
+        const auto most = static_cast<Distance>(Wide{weights} * threshold >> std::numeric_limits<Distance>::digits);
+        stopped[k] = run.distances[k] >= static_cast<Distance>(most + std::min<Distance>(threshold, 1)) ? 255 : 0;
       }
     } else {
-      for (int k = 0; k < kBlock; ++k) stopped[k] = run.distances[k] >= gate_of(k) ? 255 : 0;
+      for (int k = 0; k < kBlock; ++k) stopped[k] = run.distances[k] >= threshold_of(k) ? 255 : 0;
     }
     Columns columns;
     for (int word = 0; word < Columns::kWords; ++word) columns.words[word] = ~flags_to_bits(&stopped[64 * word]);
@@ -78,7 +78,7 @@ class Filter {
     return columns;
   }
 
-  // Leaves those that pass the job's limit, of the columns that passed a gate no wider than its.
+  // Leaves those that pass the job's limit, of the columns that passed a threshold no wider than its.
   void confirm(const Run<Distance>& run, Columns& columns) const {
     if (pairs_.metric != Metric::tanimoto && pairs_.min_sites <= 0) return;
     Columns(columns).each([&](int k) {
@@ -89,7 +89,7 @@ class Filter {
   }
 
   EVERYPAIR_FUNCTION Columns within_limit(const Run<Distance>& run) const {
-    Columns columns = passing(run, [gate = limit_](int) { return gate; });
+    Columns columns = passing(run, [threshold = limit_](int) { return threshold; });
     if (columns.any()) confirm(run, columns);
     return columns;
   }
@@ -100,7 +100,7 @@ class Filter {
   const BitPairs& pairs_;
   bool tanimoto_ = pairs_.metric == Metric::tanimoto;  // never in lanes of a byte
   double score_unit_ = 1 / static_cast<double>(Score{1} << pairs_.scale.fraction_bits());
-  Distance limit_ = gate(pairs_.max_score + 1);
+  Distance limit_ = threshold(pairs_.max_score + 1);
 };
 
 }  // namespace everypair::detail::cpu_bits

@@ -107,8 +107,8 @@ class HitVisitor {
   void begin(const Patch& /*piece*/) {}
 
   EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
-    const Distance gate = run.row > bound_.i ? past_ties_ : with_ties_;
-    const Columns columns = filter_.passing(run, [gate](int) { return gate; });
+    const Distance threshold = run.row > bound_.i ? past_ties_ : with_ties_;
+    const Columns columns = filter_.passing(run, [threshold](int) { return threshold; });
     if (columns.any()) collect(run, columns);
   }
 
@@ -133,8 +133,8 @@ class HitVisitor {
   const BitPairs& pairs_;
   Filter<Distance> filter_;
   PairKey bound_;
-  Distance with_ties_ = filter_.gate(bound_.score + 1);
-  Distance past_ties_ = filter_.gate(bound_.score);
+  Distance with_ties_ = filter_.threshold(bound_.score + 1);
+  Distance past_ties_ = filter_.threshold(bound_.score);
   HitBuffer buffer_;
   std::array<Hit, 4 * kBlock> found_;
   std::size_t size_ = 0;

@@ -23,7 +23,7 @@ class Samples {
         columns_(columns),
         line_rows_(line_rows),
         strip_rows_(strip_rows),
-        taken_(pieces_of(pairs.queries.rows, line_rows)) {}
+        taken_(ceil_div(pairs.queries.rows, line_rows)) {}
 
   // The pieces for those rows of the batch that no earlier batch had.
   std::vector<Patch> take(const TileGrid& grid, Tiles batch) {

@@ -44,7 +44,7 @@ struct Prepared {
   }
 
   void keep_lists(const Kokkos::DefaultExecutionSpace& space, const BitPairs& pairs) {
-    const std::int64_t count = pieces_of(pairs.queries.rows, strip_rows);
+    const std::int64_t count = ceil_div(pairs.queries.rows, strip_rows);
     const auto row_of = [&](std::int64_t strip) { return std::min(strip * strip_rows, pairs.queries.rows); };
     std::vector<std::int64_t> starts(count + 1);
     on_threads(space, "everypair::size_lists", count, [&](const auto& next) {

@@ -1,4 +1,4 @@
-// Neighbours where K is small. In one set each pair feeds both rows' lists, so columns have gates too.
+// Neighbours where K is small. In one set each pair feeds both rows' lists, so columns have thresholds too.
 //
 // Bound by the distances, as long as an insertion is cheap. One at a time, each would wait for a lock and for cache
 // lines that another core wrote last. So offers are queued, and a queue goes in under one lock with its lines fetched
@@ -53,18 +53,18 @@ class OfferQueue {
   OfferQueue(const BitPairs& pairs, const NeighbourLists& lists, const ListHistory& history)
       : lists_(lists),
         history_(history),
-        gater_{pairs.scale, pairs.max_score, Filter<Distance>(pairs)},
+        to_threshold_{pairs.scale, pairs.max_score, Filter<Distance>(pairs)},
         search_(pairs, lists.k, usual_insertions(pairs, lists.k), *history.order) {}
 
   // The queue must be empty. Only rows from `next` on will be offered.
   void watch(std::int64_t first, std::int64_t count, std::int64_t next) {
     first_ = first;
     for (std::int64_t place = 0; place < count; ++place) worst_[place] = fresh_load(history_.bounds + first + place);
-    const Gater gater = gater_;
-    for (std::int64_t place = 0; place < count; ++place) gates_[place] = gater(worst_[place], next);
+    const ToThreshold to_threshold = to_threshold_;
+    for (std::int64_t place = 0; place < count; ++place) thresholds_[place] = to_threshold(worst_[place], next);
   }
 
-  Distance gate(std::int64_t place) const { return gates_[place]; }
+  Distance threshold(std::int64_t place) const { return thresholds_[place]; }
   bool full() const { return size_ >= kFull; }
 
   EVERYPAIR_FUNCTION void add(std::int64_t place, NeighbourKey key) {
@@ -85,7 +85,7 @@ class OfferQueue {
     const ListHistory history = history_;
     SpinLock lock{std::atomic_ref(lists_.locks[first_ / kLockedRows * kLockedRows])};
     const std::lock_guard guard(lock);
-    const Gater gater = gater_;
+    const ToThreshold to_threshold = to_threshold_;
     for (const Offer& offer : offers) {
       const std::int64_t row = first_ + offer.place;
       NeighbourKey worst = history.bounds[row];
@@ -97,7 +97,7 @@ class OfferQueue {
       worst = std::min(worst, lists.worst(row));
       fresh_store(history.bounds + row, worst);
       worst_[offer.place] = worst;
-      gates_[offer.place] = gater(worst, next);
+      thresholds_[offer.place] = to_threshold(worst, next);
     }
     size_ = 0;
   }
@@ -111,24 +111,24 @@ class OfferQueue {
   };
 
   // The rows from `next` on lose a tie with an earlier one, which keeps equal rows out.
-  struct Gater {
+  struct ToThreshold {
     ScoreScale scale;
     Score most;
     Filter<Distance> filter;
 
     EVERYPAIR_FUNCTION Distance operator()(NeighbourKey worst, std::int64_t next) const {
-      return filter.gate(std::min(scale.score_of(worst) + (scale.row_of(worst) > next ? 1 : 0), most + 1));
+      return filter.threshold(std::min(scale.score_of(worst) + (scale.row_of(worst) > next ? 1 : 0), most + 1));
     }
   };
 
-  alignas(64) std::array<Distance, kLockedRows> gates_{};
+  alignas(64) std::array<Distance, kLockedRows> thresholds_{};
   std::array<NeighbourKey, kLockedRows> worst_{};
   std::array<Offer, kFull + kBlock> offers_{};
   std::int64_t size_ = 0;
   std::int64_t first_ = 0;
   NeighbourLists lists_;
   ListHistory history_;
-  Gater gater_;
+  ToThreshold to_threshold_;
   BoundSearch search_;
 };
 
@@ -167,8 +167,8 @@ class ShortListVisitor {
   }
 
   EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run) const {
-    const Distance gate = rows_.gate(run.row - first_row_);
-    return filter_.passing(run, [&](int k) { return std::max(gate, columns_.gate(k)); });
+    const Distance threshold = rows_.threshold(run.row - first_row_);
+    return filter_.passing(run, [&](int k) { return std::max(threshold, columns_.threshold(k)); });
   }
 
   EVERYPAIR_FUNCTION void offer(const Run<Distance>& run, int k) {
@@ -188,8 +188,8 @@ class ShortListVisitor {
 
   // An empty list lets a whole run in. Its nearest columns go first, and shut out most others; returns the rest.
   __attribute__((noinline)) Columns offer_nearest(const Run<Distance>& run) {
-    const auto below = [&](Distance gate) { return filter_.passing(run, [gate](int) { return gate; }); };
-    Distance wide = rows_.gate(run.row - first_row_);
+    const auto below = [&](Distance threshold) { return filter_.passing(run, [threshold](int) { return threshold; }); };
+    Distance wide = rows_.threshold(run.row - first_row_);
     if (below(wide).count() < kCrowd) return passing(run);
     for (Distance narrow = 0; wide - narrow > 1;) {
       const Distance middle = std::midpoint(narrow, wide);

@@ -59,8 +59,8 @@ class CudaBitEngine : public BitEngine {
     if (setup_.work == BitWork::histogram) first_bin_ = centre_bin_window();
     const std::int64_t rows = search_ && search_->wants_one_batch()
                                   ? setup_.pairs.queries.rows
-                                  : pieces_of(kStepsOfBatch / scanner_.steps(), setup_.pairs.input.rows);
-    const std::int64_t stripes = pieces_of(rows, Stripes::kHeight);
+                                  : ceil_div(kStepsOfBatch / scanner_.steps(), setup_.pairs.input.rows);
+    const std::int64_t stripes = ceil_div(rows, Stripes::kHeight);
     return {.kernel = scanner_.kind() == CoreKind::few ? "cuda mma, few queries" : std::string("cuda ") + kProductName,
             .tiles = stripes_.tiles(),
             .first_batch = stripes * stripes_.across(),
@@ -136,7 +136,7 @@ class CudaBitEngine : public BitEngine {
 std::unique_ptr<BitEngine> make_cuda_engine(const EngineSetup& setup) {
   const BitSide& input = setup.pairs.input;
   const std::int64_t steps = tensor::steps_of(input.known) + tensor::steps_of(input.bits) + tensor::kStageSlabs;
-  if (steps * tensor::kStepBits > tensor::Gate::kMostDepth) return nullptr;
+  if (steps * tensor::kStepBits > tensor::ProductTest::kMostDepth) return nullptr;
   const bool bins_similarity = setup.work == BitWork::histogram && setup.pairs.metric == Metric::tanimoto;
   if (bins_similarity && setup.size > tensor::SimilarityBin::kMostBins) return nullptr;
   return std::make_unique<tensor::CudaBitEngine>(setup);

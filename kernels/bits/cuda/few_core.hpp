@@ -1,6 +1,6 @@
 // Eight queries at a time against the input as it lies, with no packed copy. Bound by memory.
 #pragma once
-#include "everypair/kernels/bits/cuda/sieve.hpp"
+#include "everypair/kernels/bits/cuda/filter.hpp"
 #include "everypair/kernels/bits/cuda/slabs.hpp"
 
 namespace everypair::detail::tensor {
@@ -24,20 +24,20 @@ struct FewCore {
 
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
-    const Sieve<Visitor> sieve{visitor, measure, area, shared.lines[warp()]};
+    const Filter<Visitor> filter{visitor, measure, area, shared.lines[warp()]};
     const bool sequences = measure.factor == 1;
     const RowNumber top = area.first_row / kRows * kRows;
     const RowNumber place = min(top + quad(), area.end_row - 1);
     const RowNumber query = chosen != nullptr ? chosen[place] : place;
     RowState* rows = shared.rows[warp()];
     const int base = sequences ? 0 : weight_of(query);
-    if (place_in_quad() == 0) rows[quad()] = sieve.open(top + quad(), area.first_column, base);
+    if (place_in_quad() == 0) rows[quad()] = filter.open(top + quad(), area.first_column, base);
     __syncwarp();
 
     for (RowNumber left = area.first_column + warp() * kBlockColumns; left < area.end_column;
          left += kWarps * kBlockColumns) {
-      const Gate gate = rows[quad()].gate;
-      if (__all_sync(kAllLanes, gate.shut()) != 0) return;
+      const ProductTest test = rows[quad()].test;
+      if (__all_sync(kAllLanes, test.shut()) != 0) return;
       prefetch(left + kWarps * kBlockColumns, area);
       Products products{};
       add_planes(products, query, left, sequences);
@@ -46,16 +46,16 @@ struct FewCore {
       for (auto& octet : products.values) {
         for (int e = 0; e < 2; ++e) {
           octet[2 + e] = measure.depth - octet[2 + e] - (sequences ? 0 : octet[e]);
-          best = max(best, gate.value(octet[e], octet[2 + e]));
+          best = max(best, test.value(octet[e], octet[2 + e]));
         }
       }
-      for (unsigned pending = quads_with(best >= gate.least); pending != 0; pending &= pending - 1) {
+      for (unsigned pending = quads_with(best >= test.least); pending != 0; pending &= pending - 1) {
         const int row = __ffs(static_cast<int>(pending)) / 4;
         if (row == quad()) {
           shared.lines[warp()].fill<0>(products);
           shared.terms[warp()].fill<1>(products);
         }
-        sieve.offer_line(Terms{shared.terms[warp()].values}, rows[row], top + row, left);
+        filter.offer_line(Terms{shared.terms[warp()].values}, rows[row], top + row, left);
       }
     }
   }

@@ -1,12 +1,12 @@
 // The visitor for work that needs its hits one by one. A warp gathers them until each lane can take one, so that exact
 // tests run in full warps and 32 hits share one wait for an atomic operation.
 #pragma once
-#include "everypair/kernels/bits/cuda/sieve.hpp"
+#include "everypair/kernels/bits/cuda/filter.hpp"
 #include "everypair/kernels/bits/targets.hpp"
 
 namespace everypair::detail::tensor {
 
-// `Taker` has limit(i, column), and take(hit, live), which a whole warp calls and which says whether it wants more.
+// `Taker` has threshold(i, column), and take(hit, live), which a whole warp calls and which says whether it wants more.
 // Once it does not, the hits that are left are dropped.
 template <class Taker>
 class Gather {
@@ -22,7 +22,7 @@ class Gather {
   EVERYPAIR_DEVICE Gather(const Taker& taker, Shared<kWarps>& shared, const Area& /*area*/)
       : taker_(taker), hits_(shared.hits[warp()]) {}
 
-  EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const { return taker_.limit(i, column); }
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber i, RowNumber column) const { return taker_.threshold(i, column); }
 
   EVERYPAIR_DEVICE void offer(RowNumber i, RowNumber j, Overlap overlap, bool live) {
     const unsigned lanes = __ballot_sync(kAllLanes, live);

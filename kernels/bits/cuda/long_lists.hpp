@@ -1,6 +1,6 @@
 // Lists of more than 32 neighbours, a team to a row. Bound by shared memory.
 #pragma once
-#include "everypair/kernels/bits/cuda/pools.hpp"
+#include "everypair/kernels/bits/cuda/candidate_buffers.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -23,24 +23,24 @@ struct DrainToLongList {
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
     __shared__ Shared shared;
-    const RowNumber row = drain.pools.row_of(team);
+    const RowNumber row = drain.buffers.row_of(team);
     const auto k = static_cast<std::uint32_t>(drain.lists.k);
     NeighbourKey* list = drain.list_of(row);
-    NeighbourKey* pool = drain.pools.keys_of(team);
+    NeighbourKey* buffer = drain.buffers.keys_of(team);
     if (thread() == 0) {
-      shared.size = drain.pools.size_of(row);
+      shared.size = drain.buffers.size_of(row);
       shared.kept = 0;
     }
     __syncthreads();
     for (std::uint32_t n = thread(); n < k; n += kThreads) {
-      if (list[n] != kNoNeighbour) pool[atomicAdd(&shared.size, 1)] = list[n];
+      if (list[n] != kNoNeighbour) buffer[atomicAdd(&shared.size, 1)] = list[n];
     }
     __syncthreads();
     const std::uint32_t size = shared.size;
-    const NeighbourKey last = size >= k ? select(pool, size, k, shared) : kNoNeighbour;
+    const NeighbourKey last = size >= k ? select(buffer, size, k, shared) : kNoNeighbour;
     if (__syncthreads_or(thread() == 0 && drain.settles(row, last)) == 0) return;
     for (std::uint32_t n = thread(); n < size; n += kThreads) {
-      const NeighbourKey key = pool[n];
+      const NeighbourKey key = buffer[n];
       if (key <= last) list[atomicAdd(&shared.kept, 1)] = key;
     }
     for (std::uint32_t n = size + thread(); n < k; n += kThreads) list[n] = kNoNeighbour;

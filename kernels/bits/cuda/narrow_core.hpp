@@ -3,7 +3,7 @@
 // hits are dealt with after a stage, by all warps at once. Where they are dense, shared memory's banks bound that.
 #pragma once
 #include "everypair/kernels/bits/cuda/feed.hpp"
-#include "everypair/kernels/bits/cuda/sieve.hpp"
+#include "everypair/kernels/bits/cuda/filter.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -40,21 +40,22 @@ struct NarrowCore {
 
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
-    const Sieve<Visitor> sieve{visitor, {.depth = kDepth, .factor = 1, .fraction_bits = 0}, area, shared.lines[warp()]};
-    if (__syncthreads_or(open_rows(sieve, shared, area.first_column)) == 0) return;
+    const Filter<Visitor> filter{
+        visitor, {.depth = kDepth, .factor = 1, .fraction_bits = 0}, area, shared.lines[warp()]};
+    if (__syncthreads_or(open_rows(filter, shared, area.first_column)) == 0) return;
 
     Feed<NarrowSlab, kWarps> feed(shared.stages, input + area.first_column / kBlockColumns * kSteps);
     RowNumber left = area.first_column;
     for (int blocks = static_cast<int>(area.blocks()); blocks > 0; blocks -= kStageBlocks) {
       const NarrowSlab* stage = feed.next(blocks > kStageBlocks);
-      const unsigned suspects = take_stage(sieve, shared, stage, min(blocks, kStageBlocks), left);
+      const unsigned suspects = take_stage(filter, shared, stage, min(blocks, kStageBlocks), left);
       const RowNumber next = left + kStageBlocks * kBlockColumns;
       if constexpr (Gathers<Visitor>) {
         const unsigned count = __reduce_add_sync(kAllLanes, __popc(suspects));
-        const Examiner<Visitor> examiner{sieve, shared, queries + area.top() / kBlockColumns * kSteps, stage, left};
+        const Examiner<Visitor> examiner{filter, shared, queries + area.top() / kBlockColumns * kSteps, stage, left};
         const unsigned whole = count >= kLineSuspects ? examiner.take_whole_lines(suspects) : 0;
         if (count > 0) examiner.take(suspects ^ whole);
-        if (count >= kDenseSuspects && blocks > kStageBlocks) open_rows(sieve, shared, next);
+        if (count >= kDenseSuspects && blocks > kStageBlocks) open_rows(filter, shared, next);
         if ((next - area.first_column) % kFlushColumns == 0) visitor.flush();
       }
       left = next;
@@ -63,22 +64,22 @@ struct NarrowCore {
 
   // The warp's own rows. Says whether a pair can pass in those of this lane.
   template <class Visitor>
-  EVERYPAIR_DEVICE static bool open_rows(const Sieve<Visitor>& sieve, Shared& shared, RowNumber column) {
+  EVERYPAIR_DEVICE static bool open_rows(const Filter<Visitor>& filter, Shared& shared, RowNumber column) {
     bool open = false;
     __syncwarp();
     for (int layer = lane() / kWarpRows * kLayerRows; layer < kNarrowRows; layer += 2 * kLayerRows) {
       const int row = layer + warp() * kWarpRows + lane() % kWarpRows;
-      shared.rows[row] = sieve.open(sieve.area.top() + row, column, 0);
-      open |= !shared.rows[row].gate.shut();
+      shared.rows[row] = filter.open(filter.area.top() + row, column, 0);
+      open |= !shared.rows[row].test.shut();
     }
     __syncwarp();
     return open;
   }
 
   template <class Visitor>
-  EVERYPAIR_DEVICE unsigned take_stage(const Sieve<Visitor>& sieve, Shared& shared, const NarrowSlab* stage, int blocks,
-                                       RowNumber left) const {
-    const Area& area = sieve.area;
+  EVERYPAIR_DEVICE unsigned take_stage(const Filter<Visitor>& filter, Shared& shared, const NarrowSlab* stage,
+                                       int blocks, RowNumber left) const {
+    const Area& area = filter.area;
     unsigned suspects = 0;
     RowNumber layer = 0;
     for (; area.top() + layer < area.end_row; layer += kLayerRows) {
@@ -94,7 +95,7 @@ struct NarrowCore {
         for (int block = 0; block < blocks; ++block) {
           Products products;
           multiply(products, fragments, stage, block * kSteps, false);
-          sieve.sift(products, NoTerms{}, shared.rows + row, top, left + block * kBlockColumns);
+          filter.apply(products, NoTerms{}, shared.rows + row, top, left + block * kBlockColumns);
         }
       }
     }
@@ -104,14 +105,14 @@ struct NarrowCore {
   // Of one layer. The sign of a difference is the cheapest test to keep.
   EVERYPAIR_DEVICE static unsigned find_suspects(const Fragment (&fragments)[kSteps], const NarrowSlab* stage,
                                                  int blocks, const RowState* rows) {
-    const int least[2] = {rows[quad()].gate.least, rows[quad() + 8].gate.least};
+    const int least[2] = {rows[quad()].test.least, rows[quad() + 8].test.least};
     unsigned cleared = ~0U;
 #pragma unroll
     for (int block = 0; block < kStageBlocks; ++block) {
       if (block > 0 && block == blocks) break;
       Products products;
       multiply(products, fragments, stage, block * kSteps, false);
-      const int2 best = best_values(products, NoTerms{}, Gate{}, Gate{});
+      const int2 best = best_values(products, NoTerms{}, ProductTest{}, ProductTest{});
       cleared = __funnelshift_l(best.y - least[1], __funnelshift_l(best.x - least[0], cleared, 1), 1);
     }
     return ~cleared << (kLayerSuspects - 2 * blocks);
@@ -123,7 +124,7 @@ struct NarrowCore {
   struct Examiner {
     static constexpr int kAtOnce = 2;
 
-    const Sieve<Visitor>& sieve;
+    const Filter<Visitor>& filter;
     const Shared& shared;
     const NarrowSlab* own;  // the block of the area's top
     const NarrowSlab* stage;
@@ -137,7 +138,7 @@ struct NarrowCore {
         const unsigned row = row_of(suspect);
         const unsigned column = block_of(suspect) + 2 * place_in_quad();
         const unsigned offsets = row_offset(row) << 16 | offset_of(column);
-        const int most = kDepth - shared.rows[row].gate.least;
+        const int most = kDepth - shared.rows[row].test.least;
         unsigned hits = 0;
         do {
           int from[kAtOnce];
@@ -183,9 +184,9 @@ struct NarrowCore {
 
     EVERYPAIR_DEVICE void offer(unsigned row, unsigned column, bool live) const {
       const int distance = distance_at(row_offset(row), offset_of(column));
-      const RowNumber i = sieve.area.top() + row;
-      live &= (kDepth - distance >= shared.rows[row].gate.least) & sieve.area.has_column(i, left + column);
-      sieve.visitor.offer(i, left + column, {static_cast<std::uint32_t>(distance), 0}, live);
+      const RowNumber i = filter.area.top() + row;
+      live &= (kDepth - distance >= shared.rows[row].test.least) & filter.area.has_column(i, left + column);
+      filter.visitor.offer(i, left + column, {static_cast<std::uint32_t>(distance), 0}, live);
     }
 
     EVERYPAIR_DEVICE int distance_at(unsigned row_bytes, unsigned column_bytes) const {
@@ -221,7 +222,7 @@ struct NarrowCore {
       return n / kBlockColumns * kSteps * sizeof(NarrowSlab) + n % kBlockColumns * sizeof(uint4);
     }
     EVERYPAIR_DEVICE unsigned row_offset(unsigned row) const {
-      return offset_of(sieve.area.top() % kBlockColumns + row);
+      return offset_of(filter.area.top() % kBlockColumns + row);
     }
   };
 };

@@ -1,6 +1,6 @@
-// Guesses a bound for each row, collects the pairs below it in one pass, and selects from those. The few rows whose
-// guess was wrong are packed together for another pass. Bound by the core's filter, and with long lists or few columns
-// by the hits, of which a row has two to five times as many as it keeps.
+// Estimates a threshold for each row, collects the pairs below it in one pass, and selects from those. The few rows
+// whose estimate was wrong are packed together for another pass. Bound by the core's filter, and with long lists or few
+// columns by the hits, of which a row has two to five times as many as it keeps.
 #include "everypair/kernels/bits/cuda/neighbours.hpp"
 
 #include <bit>
@@ -11,11 +11,11 @@ namespace everypair::detail::tensor {
 namespace {
 
 constexpr std::int64_t kKeyBytes = sizeof(NeighbourKey);
-constexpr std::int64_t kPooledKeys = 1 << 25;
+constexpr std::int64_t kBufferedKeys = 1 << 25;
 constexpr std::int64_t kMostRows = 1 << 18;
 constexpr std::int64_t kRowsOfEachChosen = 8;
 
-// The triangle needs pools for all rows at once, and a second packed copy of them. It saves too little to pay for its
+// The triangle needs buffers for all rows at once, and a second packed copy of them. It saves too little to pay for its
 // sort in a small job, or for its scattered stores with long lists. And as one batch it should not take long.
 constexpr std::int64_t kMostTriangleBytes = std::int64_t{3} << 29;
 constexpr std::int64_t kLeastTriangleSteps = std::int64_t{1} << 30;
@@ -36,34 +36,35 @@ NeighbourKey used_bits_of(const BitPairs& pairs) {
 NeighbourSearch::NeighbourSearch(const Scanner& scanner, std::int64_t k) : scanner_(scanner), k_(k) {
   const BitPairs& pairs = scanner.pairs();
   const std::int64_t rows = pairs.queries.rows;
-  const Forecast forecast = forecast_for(scanner, all_of(pairs), k);
-  const std::int64_t pitch = pitch_for(forecast.hopeful.capacity);
+  const SamplePlan plan = plan_sample(scanner, all_of(pairs), k);
+  const std::int64_t pitch = pitch_for(plan.tight.capacity);
   triangle_ = pairs.one_set && k <= kMostTriangleNeighbours && rows * rows >= kLeastTriangleSteps / scanner.steps() &&
               rows * rows <= kMostTriangleSteps / scanner.steps() &&
               rows * pitch * kKeyBytes + scanner.bytes_of(rows) <= kMostTriangleBytes;
-  rows_ = triangle_ ? rows : std::clamp<std::int64_t>(kPooledKeys / pitch, 1, std::min(rows, kMostRows));
+  rows_ = triangle_ ? rows : std::clamp<std::int64_t>(kBufferedKeys / pitch, 1, std::min(rows, kMostRows));
   chosen_rows_ = triangle_ ? rows : std::min(rows_, std::max<std::int64_t>(rows_ / kRowsOfEachChosen, kNarrowRows));
-  pooled_keys_ = std::max(rows_ * pitch, pitch_for(forecast.safe.capacity));
+  buffered_keys_ = std::max(rows_ * pitch, pitch_for(plan.safe.capacity));
 }
 
 std::int64_t NeighbourSearch::pitch_for(std::int64_t capacity) const { return capacity + (k_ > kLanes ? k_ : 0); }
 
 std::int64_t NeighbourSearch::sample_rows() const {
   const std::int64_t columns = scanner_.pairs().input.rows;
-  return std::max(columns / Forecast::kLeastStride, std::min(columns, ColumnSample::kPackedStretch));
+  return std::max(columns / SamplePlan::kLeastStride, std::min(columns, ColumnSample::kPackedStretch));
 }
 
 std::int64_t NeighbourSearch::bytes() const {
-  const std::int64_t of_row = kGroups * sizeof(std::uint32_t) + sizeof(Quest) + kKeyBytes + 2 * sizeof(RowNumber) +
-                              (triangle_ ? 2 * sizeof(Ticket) : 0);
-  return rows_ * of_row + pooled_keys_ * kKeyBytes + scanner_.bytes_of(sample_rows()) + scanner_.bytes_of(chosen_rows_);
+  const std::int64_t of_row = kGroups * sizeof(std::uint32_t) + sizeof(RowSearch) + kKeyBytes + 2 * sizeof(RowNumber) +
+                              (triangle_ ? 2 * sizeof(SortKey) : 0);
+  return rows_ * of_row + buffered_keys_ * kKeyBytes + scanner_.bytes_of(sample_rows()) +
+         scanner_.bytes_of(chosen_rows_);
 }
 
 void NeighbourSearch::allocate() {
-  notes_ = decltype(notes_)("everypair::bits::notes", rows_ * kGroups);
-  quests_ = device_array<Quest>("quests", rows_);
+  nearest_ = decltype(nearest_)("everypair::bits::nearest", rows_ * kGroups);
+  searches_ = device_array<RowSearch>("searches", rows_);
   fallbacks_ = device_array<NeighbourKey>("fallbacks", rows_);
-  keys_ = device_array<NeighbourKey>("pools", pooled_keys_);
+  keys_ = device_array<NeighbourKey>("buffers", buffered_keys_);
   chosen_ = device_array<RowNumber>("chosen_rows", rows_);
   unsettled_ = device_array<RowNumber>("unsettled_rows", rows_);
   count_ = decltype(count_)("everypair::bits::unsettled_count", 1);
@@ -71,7 +72,7 @@ void NeighbourSearch::allocate() {
   sample_slabs_ = scanner_.slabs_for("sample_slabs", sample_rows());
   chosen_slabs_ = scanner_.slabs_for("chosen_slabs", chosen_rows_);
   if (!triangle_) return;
-  tickets_ = device_array<Ticket>("tickets", 2 * rows_);
+  order_ = device_array<SortKey>("order", 2 * rows_);
   sorter_.emplace(scanner_.space());
 }
 
@@ -79,76 +80,76 @@ bool NeighbourSearch::is_triangle(const Area& area) const {
   return triangle_ && area.rows() == rows_ && area.columns() == rows_;
 }
 
-Pools NeighbourSearch::pools_for(const Area& area, const Attempt& attempt) const {
-  const std::int64_t capacity = std::min(attempt.capacity, pooled_keys_ - pitch_for(0));
+CandidateBuffers NeighbourSearch::buffers_for(const Area& area, const Attempt& attempt) const {
+  const std::int64_t capacity = std::min(attempt.capacity, buffered_keys_ - pitch_for(0));
   return {.first_row = area.first_row,
-          .quests = quests_.data(),
+          .searches = searches_.data(),
           .keys = keys_.data(),
           .pitch = pitch_for(capacity),
           .capacity = static_cast<std::uint32_t>(capacity)};
 }
 
 void NeighbourSearch::search(const Area& area, const NeighbourLists& lists) {
-  const Forecast forecast = forecast_for(scanner_, area, k_);
-  const std::int64_t most_rows = std::min(rows_, pooled_keys_ / pools_for(area, forecast.hopeful).pitch);
-  const std::int64_t rows = pieces_of(area.rows(), pieces_of(area.rows(), most_rows));
+  const SamplePlan plan = plan_sample(scanner_, area, k_);
+  const std::int64_t most_rows = std::min(rows_, buffered_keys_ / buffers_for(area, plan.tight).pitch);
+  const std::int64_t rows = ceil_div(area.rows(), ceil_div(area.rows(), most_rows));
   for (Area some = area; some.first_row < area.end_row; some.first_row = some.end_row) {
     some.end_row = std::min<std::int64_t>(some.first_row + rows, area.end_row);
-    guess(some, forecast, lists);
-    const Pools pools = pools_for(some, forecast.hopeful);
+    estimate(some, plan, lists);
+    const CandidateBuffers buffers = buffers_for(some, plan.tight);
     if (is_triangle(some)) {
-      scan_triangle(some, pools);
+      scan_triangle(some, buffers);
     } else {
-      scanner_.scan<Gather<FillPools>>("everypair::bits::fill_pools", {scanner_.pairs(), pools}, some,
-                                       scanner_.operands());
+      scanner_.scan<Gather<Collect>>("everypair::bits::collect", {scanner_.pairs(), buffers}, some,
+                                     scanner_.operands());
     }
-    drain(pools, some.rows(), lists);
-    settle_the_rest(some, forecast.safe, lists);
+    drain(buffers, some.rows(), lists);
+    settle_the_rest(some, plan.safe, lists);
   }
   if (k_ <= kLanes) return;
   launch_teams("everypair::bits::sort_long_lists", scanner_.space(), area.rows(), SortLongList::warps_for(k_),
                SortLongList{lists, area.first_row});
 }
 
-void NeighbourSearch::guess(const Area& area, const Forecast& forecast, const NeighbourLists& lists) const {
+void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const NeighbourLists& lists) const {
   const BitPairs& pairs = scanner_.pairs();
-  const ColumnSample& sample = forecast.sample;
-  const Survey survey{sample, Grades::of(pairs), area.first_row, notes_.data()};
-  if (forecast.share_blocks > 0) {
+  const ColumnSample& sample = plan.sample;
+  const Sampling sampling{sample, CoarseScores::of(pairs), area.first_row, nearest_.data()};
+  if (plan.share_blocks > 0) {
     scanner_.pack(pairs.input, sample, sample.size, sample_slabs_);
     const Area sampled{area.first_row, area.end_row, 0, static_cast<RowNumber>(sample.size), Pairing::all};
-    scanner_.scan_packed<NoteProducts>("everypair::bits::note_products", survey,
-                                       scanner_.cut(sampled, forecast.share_blocks),
-                                       {scanner_.operands().queries, sample_slabs_.data()});
+    scanner_.scan_packed<SampleProducts>("everypair::bits::sample_products", sampling,
+                                         scanner_.cut(sampled, plan.share_blocks),
+                                         {scanner_.operands().queries, sample_slabs_.data()});
   } else if (sample.size > 0) {
-    const std::int64_t runs = pieces_of(sample.size, NotePairs::kRun);
-    launch_warps("everypair::bits::note_pairs", scanner_.space(), area.rows() * runs,
-                 NotePairs{pairs, survey, static_cast<std::uint32_t>(runs)});
+    const std::int64_t runs = ceil_div(sample.size, SamplePairs::kRun);
+    launch_warps("everypair::bits::sample_pairs", scanner_.space(), area.rows() * runs,
+                 SamplePairs{pairs, sampling, static_cast<std::uint32_t>(runs)});
   }
-  Kokkos::parallel_for("everypair::bits::guess_bounds", EachRow(scanner_.space(), 0, area.rows()),
-                       GuessBounds{pairs, survey, lists, forecast.hopeful.rank, forecast.safe.rank, quests_.data(),
-                                   fallbacks_.data(), is_triangle(area)});
+  Kokkos::parallel_for("everypair::bits::estimate_thresholds", EachRow(scanner_.space(), 0, area.rows()),
+                       EstimateThresholds{pairs, sampling, lists, plan.tight.rank, plan.safe.rank, searches_.data(),
+                                          fallbacks_.data(), is_triangle(area)});
 }
 
-void NeighbourSearch::scan_triangle(const Area& area, const Pools& pools) {
+void NeighbourSearch::scan_triangle(const Area& area, const CandidateBuffers& buffers) {
   const BitPairs& pairs = scanner_.pairs();
-  const Grades grades = Grades::of(pairs);
-  Kokkos::parallel_for("everypair::bits::issue_tickets", EachRow(scanner_.space(), 0, rows_),
-                       IssueTickets{pairs, grades, quests_.data(), tickets_.data()});
-  const int end_bit = kTicketRowBits + std::bit_width(grades.grade(pairs.max_score) + 1);
-  const Ticket* tickets =
-      sorter_->sort_falling(tickets_.data(), tickets_.data() + rows_, rows_, kTicketRowBits, end_bit);
-  scanner_.pack(pairs.input, TicketedRows{tickets, rows_}, rows_, chosen_slabs_);
+  const CoarseScores coarse_scores = CoarseScores::of(pairs);
+  Kokkos::parallel_for("everypair::bits::make_sort_keys", EachRow(scanner_.space(), 0, rows_),
+                       MakeSortKeys{pairs, coarse_scores, searches_.data(), order_.data()});
+  const int end_bit = kSortKeyRowBits + std::bit_width(coarse_scores.coarse(pairs.max_score) + 1);
+  const SortKey* order =
+      sorter_->sort_descending(order_.data(), order_.data() + rows_, rows_, kSortKeyRowBits, end_bit);
+  scanner_.pack(pairs.input, SortedRows{order, rows_}, rows_, chosen_slabs_);
   Area upper = area;
   upper.pairing = Pairing::upper;
-  scanner_.scan<Gather<FillBothPools>>("everypair::bits::fill_both_pools", {pairs, pools, grades, tickets}, upper,
-                                       {chosen_slabs_.data(), chosen_slabs_.data()});
+  scanner_.scan<Gather<CollectForBoth>>("everypair::bits::collect_for_both", {pairs, buffers, coarse_scores, order},
+                                        upper, {chosen_slabs_.data(), chosen_slabs_.data()});
 }
 
-void NeighbourSearch::drain(const Pools& pools, std::int64_t slots, const NeighbourLists& lists) const {
-  constexpr const char* kLabel = "everypair::bits::drain_pools";
+void NeighbourSearch::drain(const CandidateBuffers& buffers, std::int64_t slots, const NeighbourLists& lists) const {
+  constexpr const char* kLabel = "everypair::bits::drain_buffers";
   const BitPairs& pairs = scanner_.pairs();
-  const Drain drain{pools,
+  const Drain drain{buffers,
                     lists,
                     pairs.scale.key(pairs.max_score + 1, 0),
                     fallbacks_.data(),
@@ -162,23 +163,23 @@ void NeighbourSearch::drain(const Pools& pools, std::int64_t slots, const Neighb
 void NeighbourSearch::settle_the_rest(const Area& area, const Attempt& attempt, const NeighbourLists& lists) {
   const Kokkos::Cuda& space = scanner_.space();
   const BitPairs& pairs = scanner_.pairs();
-  Pools pools = pools_for(area, attempt);
-  const std::int64_t most_slots = std::min(chosen_rows_, pooled_keys_ / pools.pitch);
+  CandidateBuffers buffers = buffers_for(area, attempt);
+  const std::int64_t most_slots = std::min(chosen_rows_, buffered_keys_ / buffers.pitch);
   for (space.fence(); host_count_(0) != 0; space.fence()) {
     Kokkos::deep_copy(space, host_count_, count_);
     Kokkos::deep_copy(space, count_, std::uint32_t{0});
     space.fence();
     const std::int64_t count = std::exchange(host_count_(0), 0);
     std::swap(chosen_, unsettled_);
-    ++pools.pass;
+    ++buffers.pass;
     for (std::int64_t first = 0; first < count; first += most_slots) {
       const std::int64_t slots = std::min(most_slots, count - first);
-      pools.chosen = chosen_.data() + first;
-      scanner_.pack(pairs.queries, ListedRows{pools.chosen, slots}, slots, chosen_slabs_);
+      buffers.chosen = chosen_.data() + first;
+      scanner_.pack(pairs.queries, ListedRows{buffers.chosen, slots}, slots, chosen_slabs_);
       const Area again{0, static_cast<RowNumber>(slots), area.first_column, area.end_column, Pairing::all};
-      scanner_.scan<Gather<FillPools>>("everypair::bits::refill_pools", {pairs, pools}, again,
-                                       {chosen_slabs_.data(), scanner_.operands().input, pools.chosen});
-      drain(pools, slots, lists);
+      scanner_.scan<Gather<Collect>>("everypair::bits::collect_again", {pairs, buffers}, again,
+                                     {chosen_slabs_.data(), scanner_.operands().input, buffers.chosen});
+      drain(buffers, slots, lists);
     }
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include <optional>
 
-#include "everypair/kernels/bits/cuda/forecast.hpp"
+#include "everypair/kernels/bits/cuda/sample_plan.hpp"
 #include "everypair/kernels/bits/cuda/sorter.hpp"
 #include "everypair/kernels/bits/cuda/triangle.hpp"
 
@@ -24,11 +24,11 @@ class NeighbourSearch {
   bool is_triangle(const Area& area) const;
   std::int64_t pitch_for(std::int64_t capacity) const;
   std::int64_t sample_rows() const;
-  Pools pools_for(const Area& area, const Attempt& attempt) const;
+  CandidateBuffers buffers_for(const Area& area, const Attempt& attempt) const;
 
-  void guess(const Area& area, const Forecast& forecast, const NeighbourLists& lists) const;
-  void scan_triangle(const Area& area, const Pools& pools);
-  void drain(const Pools& pools, std::int64_t slots, const NeighbourLists& lists) const;
+  void estimate(const Area& area, const SamplePlan& plan, const NeighbourLists& lists) const;
+  void scan_triangle(const Area& area, const CandidateBuffers& buffers);
+  void drain(const CandidateBuffers& buffers, std::int64_t slots, const NeighbourLists& lists) const;
   void settle_the_rest(const Area& area, const Attempt& attempt, const NeighbourLists& lists);
 
   const Scanner& scanner_;
@@ -36,10 +36,10 @@ class NeighbourSearch {
   bool triangle_;             // whether there is room to meet each pair once
   std::int64_t rows_;         // that are searched at a time
   std::int64_t chosen_rows_;  // that can be packed apart
-  std::int64_t pooled_keys_;
+  std::int64_t buffered_keys_;
 
-  DeviceArray<std::uint32_t> notes_;
-  DeviceArray<Quest> quests_;
+  DeviceArray<std::uint32_t> nearest_;
+  DeviceArray<RowSearch> searches_;
   DeviceArray<NeighbourKey> fallbacks_;
   DeviceArray<NeighbourKey> keys_;
   DeviceArray<RowNumber> chosen_;
@@ -48,7 +48,7 @@ class NeighbourSearch {
   Kokkos::View<std::uint32_t*, Kokkos::CudaHostPinnedSpace> host_count_;
   DeviceArray<uint4> sample_slabs_;
   DeviceArray<uint4> chosen_slabs_;
-  DeviceArray<Ticket> tickets_;
+  DeviceArray<SortKey> order_;
   std::optional<Sorter> sorter_;
 };
 

@@ -23,7 +23,7 @@ CoreKind kind_for(const BitPairs& pairs) {
 int steps_for(const BitPairs& pairs, CoreKind kind) {
   if (kind == CoreKind::narrow) return pairs.width <= kStepBits / 2 ? 1 : 2;
   const int steps = std::max(steps_of(pairs.input.known) + steps_of(pairs.input.bits), 1);
-  return steps <= 2 ? steps : static_cast<int>(pieces_of(steps, kStageSlabs)) * kStageSlabs;
+  return steps <= 2 ? steps : static_cast<int>(ceil_div(steps, kStageSlabs)) * kStageSlabs;
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ Scanner::Scanner(const Kokkos::Cuda& space, const BitPairs& pairs)
 std::int64_t Scanner::bytes_of(std::int64_t rows) const {
   if (kind_ == CoreKind::few) return 0;
   const std::int64_t slab = kind_ == CoreKind::narrow ? sizeof(NarrowSlab) : sizeof(WideSlab);
-  return (pieces_of(rows, kBlockColumns) * steps_ + kStageSlabs) * slab;
+  return (ceil_div(rows, kBlockColumns) * steps_ + kStageSlabs) * slab;
 }
 
 DeviceArray<uint4> Scanner::slabs_for(const std::string& label, std::int64_t rows) const {
@@ -61,8 +61,8 @@ std::int64_t Scanner::team_rows() const {
 }
 
 Shares Scanner::cut(const Area& area, std::int64_t blocks) const {
-  const auto down = [&](std::int64_t height) { return pieces_of(area.end_row - area.top(), height); };
-  const std::int64_t across = pieces_of(area.blocks(), blocks);
+  const auto down = [&](std::int64_t height) { return ceil_div(area.end_row - area.top(), height); };
+  const std::int64_t across = ceil_div(area.blocks(), blocks);
   std::int64_t height = team_rows();
   while (kind_ == CoreKind::narrow && height > kLayerRows && down(height) * across < kTeamsAtOnce) height /= 2;
   return {area, static_cast<RowNumber>(height), static_cast<RowNumber>(blocks * kBlockColumns),
@@ -72,8 +72,8 @@ Shares Scanner::cut(const Area& area, std::int64_t blocks) const {
 Shares Scanner::cut(const Area& area) const {
   const Area trimmed = area.trimmed();
   if (trimmed.empty()) return {trimmed};
-  const std::int64_t down = pieces_of(trimmed.end_row - trimmed.top(), team_rows());
-  const auto blocks_for = [&](std::int64_t teams) { return pieces_of(trimmed.blocks(), pieces_of(teams, down)); };
+  const std::int64_t down = ceil_div(trimmed.end_row - trimmed.top(), team_rows());
+  const auto blocks_for = [&](std::int64_t teams) { return ceil_div(trimmed.blocks(), ceil_div(teams, down)); };
   const std::int64_t least = kind_ == CoreKind::few
                                  ? FewCore::kWarps
                                  : std::clamp<std::int64_t>(kLeastShareSlabs / steps_, 1, blocks_for(kTeamsAtOnce));
@@ -81,7 +81,7 @@ Shares Scanner::cut(const Area& area) const {
   const std::int64_t teams = kTeamsAtOnce * (area.pairing == Pairing::upper ? 32 : 12);
   const std::int64_t blocks = std::clamp(blocks_for(teams), least, kMostShareBlocks);
   // Whole stages, where there are several.
-  return cut(trimmed, blocks > kStageSlabs ? pieces_of(blocks, kStageSlabs) * kStageSlabs : blocks);
+  return cut(trimmed, blocks > kStageSlabs ? ceil_div(blocks, kStageSlabs) * kStageSlabs : blocks);
 }
 
 Measure Scanner::measure() const {

@@ -58,7 +58,7 @@ class Scanner {
   template <class Choice>
   void pack(const BitSide& side, const Choice& choice, std::int64_t rows, const DeviceArray<uint4>& slabs) const {
     constexpr const char* kLabel = "everypair::bits::pack";
-    const EachRow places(space_, 0, pieces_of(rows, kBlockColumns) * kBlockColumns);
+    const EachRow places(space_, 0, ceil_div(rows, kBlockColumns) * kBlockColumns);
     if (kind_ == CoreKind::narrow) {
       auto* narrow = reinterpret_cast<NarrowSlab*>(slabs.data());
       Kokkos::parallel_for(kLabel, places, PackNarrow<Choice>{side, choice, narrow, steps_});
@@ -98,7 +98,7 @@ class Scanner {
   template <class Visitor, class Core>
   void launch(const char* label, const Core& core, const typename Visitor::Work& work, const Shares& shares) const {
     if (shares.whole.empty()) return;
-    const std::int64_t teams = shares.down * pieces_of(shares.whole.columns(), shares.span);
+    const std::int64_t teams = shares.down * ceil_div(shares.whole.columns(), shares.span);
     launch_teams(label, space_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
   }
 

@@ -66,8 +66,8 @@ const Hit* Sorter::sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int
   return both.Current();
 }
 
-const std::uint64_t* Sorter::sort_falling(std::uint64_t* words, std::uint64_t* spare, std::int64_t count, int first_bit,
-                                          int end_bit) {
+const std::uint64_t* Sorter::sort_descending(std::uint64_t* words, std::uint64_t* spare, std::int64_t count,
+                                             int first_bit, int end_bit) {
   cub::DoubleBuffer<std::uint64_t> both(words, spare);
   with_scratch([&](void* scratch, std::size_t& bytes) {
     return cub::DeviceRadixSort::SortKeysDescending(scratch, bytes, both, static_cast<std::uint32_t>(count), first_bit,

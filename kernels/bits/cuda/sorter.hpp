@@ -14,8 +14,8 @@ class Sorter {
   const Hit* sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count);
 
   // By the bits from `first_bit` up to `end_bit`. Returns whichever of the two arrays holds the outcome.
-  const std::uint64_t* sort_falling(std::uint64_t* words, std::uint64_t* spare, std::int64_t count, int first_bit,
-                                    int end_bit);
+  const std::uint64_t* sort_descending(std::uint64_t* words, std::uint64_t* spare, std::int64_t count, int first_bit,
+                                       int end_bit);
 
  private:
   template <class Sort>

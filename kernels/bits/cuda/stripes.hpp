@@ -15,10 +15,10 @@ class Stripes {
   static constexpr std::int64_t kSpan = 1 << 14;
 
   Stripes(std::int64_t rows, std::int64_t columns, Pairing pairing)
-      : rows_(rows), columns_(columns), across_(pieces_of(columns, kSpan)), pairing_(pairing) {}
+      : rows_(rows), columns_(columns), across_(ceil_div(columns, kSpan)), pairing_(pairing) {}
 
   std::int64_t across() const { return across_; }
-  std::int64_t tiles() const { return pieces_of(rows_, kHeight) * across_; }
+  std::int64_t tiles() const { return ceil_div(rows_, kHeight) * across_; }
 
   // In pairs. Tiles below the diagonal hold none, and count as a few.
   double work_before(std::int64_t tile) const {

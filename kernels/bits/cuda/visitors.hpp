@@ -9,9 +9,9 @@ struct AppendHits {
   PairKey bound;
   HitBuffer buffer;
 
-  EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const {
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber i, RowNumber column) const {
     if (buffer.overflowed()) return kNothingPasses;
-    return static_cast<Limit>(bound.score) - (PairKey{bound.score, i, column} < bound ? 0 : 1);
+    return static_cast<Threshold>(bound.score) - (PairKey{bound.score, i, column} < bound ? 0 : 1);
   }
 
   EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
@@ -31,7 +31,7 @@ struct CountHits {
   BitPairs pairs;
   std::uint32_t* counts;
 
-  EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
   EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     live = live && passes_limit(pairs, hit);
@@ -46,7 +46,7 @@ struct UniteHits {
   BitPairs pairs;
   Forest forest;
 
-  EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
   // Rows that ever had the same parent are united, so a stale reading from the first-level cache will do.
   EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
@@ -69,7 +69,7 @@ class StoreDistances {
   template <int kWarps>
   EVERYPAIR_DEVICE StoreDistances(const Work& work, Shared<kWarps>& /*shared*/, const Area& /*area*/) : work_(work) {}
 
-  EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
 
   EVERYPAIR_DEVICE void offer(RowNumber i, RowNumber j, Overlap overlap, bool live) const {
     const std::int64_t place = work_.patch.pairs_before(i) - work_.patch.first_column_of(i) + j;
@@ -131,7 +131,7 @@ class CountInBins {
     __syncthreads();
   }
 
-  EVERYPAIR_DEVICE Limit limit(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
 
   // Pairs outside the window go to a spare counter. Where a bin is cheap to find again they wait for `retake`, so that
   // there is no branch.

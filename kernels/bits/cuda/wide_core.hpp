@@ -1,7 +1,7 @@
 // Every metric and width. Bound by the second-level cache, from which a team of 128 rows reads a slab for each step.
 #pragma once
 #include "everypair/kernels/bits/cuda/feed.hpp"
-#include "everypair/kernels/bits/cuda/sieve.hpp"
+#include "everypair/kernels/bits/cuda/filter.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -23,15 +23,15 @@ struct WideCore {
 
   template <class Visitor>
   EVERYPAIR_DEVICE void run(Visitor& visitor, Shared& shared, const Area& area) const {
-    const Sieve<Visitor> sieve{visitor, measure, area, shared.lines[warp()]};
+    const Filter<Visitor> filter{visitor, measure, area, shared.lines[warp()]};
     const RowNumber top = area.top() + warp() * kWarpRows;
     const WideSlab* own = queries + std::int64_t{min(top, area.end_row - 1) / kBlockColumns} * steps;
     RowState* rows = shared.rows + warp() * kWarpRows;
     bool open = false;
     if (lane() < kWarpRows) {
       const int weight = measure.depth - own[steps - 1].terms[top % kBlockColumns + lane()];
-      rows[lane()] = sieve.open(top + lane(), area.first_column, measure.factor == 2 ? weight : 0);
-      open = !rows[lane()].gate.shut();
+      rows[lane()] = filter.open(top + lane(), area.first_column, measure.factor == 2 ? weight : 0);
+      open = !rows[lane()].test.shut();
     }
     if (__syncthreads_or(open) == 0) return;
 
@@ -51,7 +51,7 @@ struct WideCore {
           step += kStageSlabs;
         } while (step < steps);
       }
-      sieve.sift(products, Terms{reader.stage[reader.used - 1].terms}, rows, top, column);
+      filter.apply(products, Terms{reader.stage[reader.used - 1].terms}, rows, top, column);
     }
   }
 

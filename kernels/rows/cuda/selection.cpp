@@ -28,7 +28,7 @@ struct PlaceBestCandidates {
       const int place = place_of(candidate, n, count, thread % kLanes);
       if (place >= pass.k || thread % kLanes != 0) continue;
       pass.arrays.spare[place] = candidate;
-      if (place == pass.k - 1) *pass.bar = pass.tightened(*pass.bar, candidate);
+      if (place == pass.k - 1) *pass.threshold = pass.tightened(*pass.threshold, candidate);
     }
   }
 
@@ -53,11 +53,11 @@ struct PlaceBestCandidates {
   }
 };
 
-struct TightenBar {
+struct TightenThreshold {
   SelectPass pass;
 
   __device__ void operator()(int /*thread*/) const {
-    *pass.bar = pass.tightened(*pass.bar, pass.arrays.list[pass.k - 1]);
+    *pass.threshold = pass.tightened(*pass.threshold, pass.arrays.list[pass.k - 1]);
   }
 };
 
@@ -93,7 +93,7 @@ Sorted select_best(const Kokkos::Cuda& space, const SelectPass& pass) {
   space.fence();
   if (pass.count(survivors) < pass.k) return Sorted::nowhere;
   sort_candidates(space, pass.arrays, pass.count(survivors));
-  Kokkos::parallel_for("everypair::top::tighten_bar", Threads(space, 0, 1), TightenBar{pass});
+  Kokkos::parallel_for("everypair::top::tighten_threshold", Threads(space, 0, 1), TightenThreshold{pass});
   return Sorted::in_list;
 }
 

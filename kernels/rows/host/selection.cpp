@@ -71,12 +71,12 @@ Sorted select_best(const Kokkos::DefaultExecutionSpace& space, const SelectPass&
   const std::int64_t count = pass.count(HostImage(pass.counters, 1).values()[0].survivors);
   if (count < pass.k) return Sorted::nowhere;
   const HostImage list(pass.arrays.list, count);
-  const HostImage bar(pass.bar, 1);
+  const HostImage threshold(pass.threshold, 1);
   const std::span<Candidate> candidates = list.values();
   std::nth_element(candidates.begin(), candidates.begin() + (pass.k - 1), candidates.end());
-  bar.values()[0] = pass.tightened(bar.values()[0], candidates[pass.k - 1]);
+  threshold.values()[0] = pass.tightened(threshold.values()[0], candidates[pass.k - 1]);
   list.write_back();
-  bar.write_back();
+  threshold.write_back();
   return Sorted::nowhere;
 }
 

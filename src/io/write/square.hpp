@@ -11,7 +11,7 @@ using CondensedReader = std::function<void(std::int64_t first, const Array& into
 
 Shape square_shape(Shape condensed);
 
-// Writes stripes of whole rows, in order; each reads at rising places. An empty `diagonal` stands for zeros.
+// Writes stripes of whole rows, in order; each reads at ascending places. An empty `diagonal` stands for zeros.
 void write_square(const Shape& condensed, const Array& diagonal, const CondensedReader& read, Sink& sink,
                   std::int64_t stripe_bytes = 128 << 20);
 

@@ -1,4 +1,4 @@
-// Butina's clusters as RDKit makes them. Rows are taken by falling number of neighbours, the later row first among
+// Butina's clusters as RDKit makes them. Rows are taken by descending number of neighbours, the later row first among
 // equals; one that no cluster holds yet becomes a centre, and takes those of its neighbours that none holds.
 //
 // The sweep only counts neighbours, since lists of them could grow as N^2. The centres' neighbours are then found

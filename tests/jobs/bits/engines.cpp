@@ -142,7 +142,7 @@ TEST_CASE("knn lists the nearest, ties to the lower row") {
 
 // A GPU's search changes its ways at sizes that plain loops cannot reach, so there the portable engine, which the case
 // above checks, is the reference.
-TEST_CASE("knn is the same on both engines where bounds are hard to guess") {
+TEST_CASE("knn is the same on both engines where thresholds are hard to estimate") {
   const std::int64_t rows = kOnHost ? 700 : 40000;
   for (const auto& [metric, words] :
        {std::pair{kHamming, 1}, {kHamming, 4}, {kHamming, 9}, {kTanimoto, 2}, {kTanimoto, 16}}) {

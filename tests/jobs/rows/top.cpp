@@ -9,7 +9,7 @@
 namespace row_tests {
 namespace {
 
-enum class Scores : std::uint8_t { random, rising, falling, equal, few_values, special, infinite, nan, clump };
+enum class Scores : std::uint8_t { random, ascending, descending, equal, few_values, special, infinite, nan, clump };
 constexpr int kKindsOfScores = 9;
 
 template <class Real>
@@ -22,8 +22,8 @@ std::vector<Real> make_scores(Scores kind, std::int64_t count, std::mt19937& ran
     const auto noise = static_cast<Real>(static_cast<double>(random()) / 0x1p31 - 1);
     switch (kind) {
       case Scores::random: scores[row] = noise; break;
-      case Scores::rising: scores[row] = static_cast<Real>(row) / static_cast<Real>(count); break;
-      case Scores::falling: scores[row] = -static_cast<Real>(row) / static_cast<Real>(count); break;
+      case Scores::ascending: scores[row] = static_cast<Real>(row) / static_cast<Real>(count); break;
+      case Scores::descending: scores[row] = -static_cast<Real>(row) / static_cast<Real>(count); break;
       case Scores::equal: scores[row] = random() % 2 == 0 ? 0 : -Real{0}; break;
       case Scores::few_values: scores[row] = std::round(4 * noise) / 4; break;
       case Scores::special: scores[row] = special[random() % std::size(special)]; break;
@@ -195,7 +195,7 @@ TEST_CASE("top reads a column of a wider View") {
 
 TEST_CASE("a scorer that gives up changes nothing, and gives up on nearly all", "[mpi]") {
   std::mt19937 random(4);
-  for (const Scores kind : {Scores::random, Scores::rising, Scores::few_values}) {
+  for (const Scores kind : {Scores::random, Scores::ascending, Scores::few_values}) {
     for (const bool smallest : {false, true}) {
       const auto scores = make_scores<float>(kind, 1'000'000, random);
       const Cascade cascade{as_view(scores), Kokkos::View<int, MemorySpace>("finished"), smallest ? -1.0F : 1.0F};

@@ -1,12 +1,12 @@
 // Fills and probes the tables.
-#include "everypair/kernels/bits/cpu/pigeonholes.hpp"
+#include "everypair/kernels/bits/cpu/multi_index.hpp"
 
 #include <bit>
 #include <numeric>
 
 namespace everypair::detail::cpu_bits {
 
-Pigeonholes::Pigeonholes(const BitPairs& pairs, HoleShape shape)
+MultiIndex::MultiIndex(const BitPairs& pairs, IndexShape shape)
     : pairs_(pairs), shape_(shape), changes_{0}, tables_(shape.tables) {
   for (int one = 0; one < shape.bits && shape.radius > 0; ++one) {
     changes_.push_back(1U << one);
@@ -14,7 +14,7 @@ Pigeonholes::Pigeonholes(const BitPairs& pairs, HoleShape shape)
   }
 }
 
-std::uint32_t Pigeonholes::hole_of(const std::uint64_t* row, std::int64_t table) const {
+std::uint32_t MultiIndex::bucket_of(const std::uint64_t* row, std::int64_t table) const {
   const std::int64_t first = table * shape_.bits;
   const int shift = static_cast<int>(first % 64);
   std::uint64_t bits = row[first / 64] >> shift;
@@ -22,17 +22,17 @@ std::uint32_t Pigeonholes::hole_of(const std::uint64_t* row, std::int64_t table)
   return static_cast<std::uint32_t>(bits) & ((1U << shape_.bits) - 1);
 }
 
-void Pigeonholes::fill(std::int64_t table) {
+void MultiIndex::fill(std::int64_t table) {
   auto& [starts, rows] = tables_[table];
   const BitSide& input = pairs_.input;
   starts.assign((std::size_t{1} << shape_.bits) + 2, 0);
   rows.resize(input.rows);
-  for (std::int64_t row = 0; row < input.rows; ++row) ++starts[hole_of(input.bits[row], table) + 2];
+  for (std::int64_t row = 0; row < input.rows; ++row) ++starts[bucket_of(input.bits[row], table) + 2];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  for (RowNumber row = 0; row < input.rows; ++row) rows[starts[hole_of(input.bits[row], table) + 1]++] = row;
+  for (RowNumber row = 0; row < input.rows; ++row) rows[starts[bucket_of(input.bits[row], table) + 1]++] = row;
 }
 
-double Pigeonholes::mean_candidates() const {
+double MultiIndex::mean_candidates() const {
   constexpr std::int64_t kSample = 509;
   std::int64_t candidates = 0;
   Probes probes;
@@ -46,17 +46,17 @@ double Pigeonholes::mean_candidates() const {
   return static_cast<double>(candidates) / kSample;
 }
 
-std::int64_t Pigeonholes::probe(std::int64_t table, std::int64_t row, std::int64_t end_row, Probes& probes) const {
+std::int64_t MultiIndex::probe(std::int64_t table, std::int64_t row, std::int64_t end_row, Probes& probes) const {
   constexpr std::int64_t kAtOnce = 256;
-  end_row = std::min(end_row, row + pieces_of(kAtOnce, std::ssize(changes_)));
+  end_row = std::min(end_row, row + ceil_div(kAtOnce, std::ssize(changes_)));
   probes.resize((end_row - row) * changes_.size());
   const auto& [starts, rows] = tables_[table];
   Probe* next = probes.data();
   for (; row < end_row; ++row) {
-    const std::uint32_t own = hole_of(pairs_.queries.bits[row], table);
+    const std::uint32_t own = bucket_of(pairs_.queries.bits[row], table);
     for (const std::uint32_t change : changes_) {
-      const std::uint32_t hole = own ^ change;
-      *next = {static_cast<RowNumber>(row), starts[hole], starts[hole + 1]};
+      const std::uint32_t bucket = own ^ change;
+      *next = {static_cast<RowNumber>(row), starts[bucket], starts[bucket + 1]};
       __builtin_prefetch(rows.data() + next->end - (next->end > 0 ? 1 : 0));
       ++next;
     }
@@ -71,8 +71,8 @@ std::int64_t Pigeonholes::probe(std::int64_t table, std::int64_t row, std::int64
   return end_row;
 }
 
-std::size_t Pigeonholes::gather(std::int64_t table, const Patch& patch, const Probes& probes, std::size_t done,
-                                Candidates& candidates) const {
+std::size_t MultiIndex::gather(std::int64_t table, const Patch& patch, const Probes& probes, std::size_t done,
+                               Candidates& candidates) const {
   constexpr std::size_t kAtOnce = 256;
   const RowNumber* const rows = tables_[table].rows.data();
   for (; done < probes.size() && candidates.size() < kAtOnce; ++done) {
@@ -88,7 +88,7 @@ std::size_t Pigeonholes::gather(std::int64_t table, const Patch& patch, const Pr
   return done;
 }
 
-void Pigeonholes::measure(Candidates& candidates) const {
+void MultiIndex::measure(Candidates& candidates) const {
   std::size_t kept = 0;
   for (const Candidate one : candidates) {
     const std::uint32_t distance = pairs_.overlap(one.i, one.j).distance;
@@ -97,11 +97,11 @@ void Pigeonholes::measure(Candidates& candidates) const {
   candidates.resize(kept);
 }
 
-std::int64_t Pigeonholes::first_table_of(const Candidate& near) const {
+std::int64_t MultiIndex::first_table_of(const Candidate& near) const {
   const std::uint64_t* const a = pairs_.queries.bits[near.i];
   const std::uint64_t* const b = pairs_.input.bits[near.j];
   std::int64_t table = 0;
-  while (std::popcount(hole_of(a, table) ^ hole_of(b, table)) > shape_.radius) ++table;
+  while (std::popcount(bucket_of(a, table) ^ bucket_of(b, table)) > shape_.radius) ++table;
   return table;
 }
 

@@ -1,4 +1,4 @@
-// One test for every metric: a pair may pass its row's limit only if slope * product + term >= least.
+// One test for every metric: a pair may pass its row's threshold only if slope * product + term >= least.
 #pragma once
 #include <climits>
 
@@ -8,13 +8,13 @@
 namespace everypair::detail::tensor {
 
 // The highest score that a row can still use.
-using Limit = std::int64_t;
-inline constexpr Limit kNothingPasses = -1;
-inline constexpr Limit kAllPass = INT64_MAX;
+using Threshold = std::int64_t;
+inline constexpr Threshold kNothingPasses = -1;
+inline constexpr Threshold kAllPass = INT64_MAX;
 
 // Integers below 2^24, read as floats, are evenly spaced from 0 up. One fused multiply-add, on the units that the rest
 // of the kernel leaves idle, thus gives the floor of slope * product + term. Larger results still compare as larger.
-struct alignas(8) Gate {
+struct alignas(8) ProductTest {
   static constexpr int kMostDepth = (1 << 23) - 1;
 
   float slope;
@@ -44,15 +44,15 @@ struct Measure {
   }
 
   // Exact for distances. A similarity of at least s means (1 + 1/s) |a & b| >= |a| + |b|, and that slope is rounded up.
-  EVERYPAIR_DEVICE Gate gate(Limit limit, int base) const {
-    if (limit < 0) return {0, INT_MAX};
+  EVERYPAIR_DEVICE ProductTest test_for(Threshold threshold, int base) const {
+    if (threshold < 0) return {0, INT_MAX};
     if (fraction_bits == 0) {
-      return {static_cast<float>(factor), limit >= base + depth ? 0 : base + depth - static_cast<int>(limit)};
+      return {static_cast<float>(factor), threshold >= base + depth ? 0 : base + depth - static_cast<int>(threshold)};
     }
-    const Limit one = Limit{1} << fraction_bits;
-    if (limit >= one) return {0, 0};
-    const float inverse = __fdiv_ru(__ll2float_ru(one), __ll2float_rd(one - limit - 1));
-    return {fminf(__fadd_ru(inverse, 1), 4.0F * Gate::kMostDepth), base + depth};
+    const Threshold one = Threshold{1} << fraction_bits;
+    if (threshold >= one) return {0, 0};
+    const float inverse = __fdiv_ru(__ll2float_ru(one), __ll2float_rd(one - threshold - 1));
+    return {fminf(__fadd_ru(inverse, 1), 4.0F * ProductTest::kMostDepth), base + depth};
   }
 };
 

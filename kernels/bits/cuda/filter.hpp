@@ -2,7 +2,7 @@
 // passes goes through shared memory, so that a visitor gets its columns side by side, 32 at a time, in whole warps.
 #pragma once
 #include "everypair/kernels/bits/cuda/area.hpp"
-#include "everypair/kernels/bits/cuda/gate.hpp"
+#include "everypair/kernels/bits/cuda/product_test.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -10,9 +10,9 @@ namespace everypair::detail::tensor {
 //   Work                        what the host hands to the kernel
 //   Shared<warps>               its team's memory
 //   a constructor               from those two and the team's area
-//   limit(i, column)            row i's limit from that column on; asked at the start, and again where hits are dense
-//   offer(i, j, overlap, live)  called by a whole warp; for one row, unless the visitor gathers
-//   finish()                    called by the whole team
+//   threshold(i, column)        row i's threshold from that column on; asked at the start, and again where hits are
+//   dense offer(i, j, overlap, live)  called by a whole warp; for one row, unless the visitor gathers finish() called
+//   by the whole team
 // With take(overlap) it gets most pairs through that, unfiltered and straight from the registers, and again through
 // retake(overlap) if it then says that it missed() some.
 template <class Visitor>
@@ -31,7 +31,7 @@ concept Gathers = requires(Visitor visitor) {
 };
 
 struct alignas(16) RowState {
-  Gate gate;
+  ProductTest test;
   int base;
 };
 
@@ -49,11 +49,11 @@ struct alignas(8) Line {
   }
 };
 
-// The columns' terms. Narrow rows have none, and their gates compare the product itself.
+// The columns' terms. Narrow rows have none, and their tests compare the product itself.
 struct NoTerms {
   EVERYPAIR_DEVICE int at(int /*column*/) const { return 0; }
   EVERYPAIR_DEVICE int2 of_lane(int /*octet*/) const { return {0, 0}; }
-  EVERYPAIR_DEVICE static int value(Gate /*gate*/, int product, int /*term*/) { return product; }
+  EVERYPAIR_DEVICE static int value(ProductTest /*test*/, int product, int /*term*/) { return product; }
 };
 
 struct Terms {
@@ -63,12 +63,12 @@ struct Terms {
   EVERYPAIR_DEVICE int2 of_lane(int octet) const {
     return reinterpret_cast<const int2*>(terms)[4 * octet + place_in_quad()];
   }
-  EVERYPAIR_DEVICE static int value(Gate gate, int product, int term) { return gate.value(product, term); }
+  EVERYPAIR_DEVICE static int value(ProductTest test, int product, int term) { return test.value(product, term); }
 };
 
 // Of a lane's products for its upper row, and for its lower one.
 template <class ColumnTerms>
-EVERYPAIR_DEVICE int2 best_values(const Products& products, ColumnTerms terms, Gate upper, Gate lower) {
+EVERYPAIR_DEVICE int2 best_values(const Products& products, ColumnTerms terms, ProductTest upper, ProductTest lower) {
   int2 best{0, 0};
 #pragma unroll
   for (int octet = 0; octet < kOctets; ++octet) {
@@ -88,20 +88,20 @@ EVERYPAIR_DEVICE unsigned quads_with(bool yes) {
 }
 
 template <class Visitor>
-struct Sieve {
+struct Filter {
   Visitor& visitor;
   Measure measure;
   Area area;
   Line& line;
 
   EVERYPAIR_DEVICE RowState open(RowNumber i, RowNumber column, int base) const {
-    return {measure.gate(area.has_row(i) ? visitor.limit(i, column) : kNothingPasses, base), base};
+    return {measure.test_for(area.has_row(i) ? visitor.threshold(i, column) : kNothingPasses, base), base};
   }
 
   // `rows` are the states of the warp's rows, which start at `top`; the block's columns start at `left`.
   template <class ColumnTerms>
-  EVERYPAIR_DEVICE void sift(const Products& products, ColumnTerms terms, RowState* rows, RowNumber top,
-                             RowNumber left) const {
+  EVERYPAIR_DEVICE void apply(const Products& products, ColumnTerms terms, RowState* rows, RowNumber top,
+                              RowNumber left) const {
     if constexpr (TakesProducts<Visitor>) {
       visitor.take(products, terms, measure, rows, top, left);
     } else {
@@ -120,8 +120,8 @@ struct Sieve {
         return __syncwarp();
       }
     }
-    const Gate upper = rows[quad()].gate;
-    const Gate lower = rows[quad() + 8].gate;
+    const ProductTest upper = rows[quad()].test;
+    const ProductTest lower = rows[quad() + 8].test;
     const int2 best = best_values(products, terms, upper, lower);
     const bool passes[2] = {best.x >= upper.least, best.y >= lower.least};
     if (__builtin_expect(__any_sync(kAllLanes, passes[0] || passes[1]) == 0, 1)) return;
@@ -145,7 +145,7 @@ struct Sieve {
 #pragma unroll
     for (int slice = 0; slice < kBlockColumns / kLanes; ++slice) {
       const int column = slice * kLanes + lane();
-      if (terms.value(row.gate, line.values[column], terms.at(column)) >= row.gate.least) passed |= 1U << slice;
+      if (terms.value(row.test, line.values[column], terms.at(column)) >= row.test.least) passed |= 1U << slice;
     }
     const unsigned wanted = __reduce_or_sync(kAllLanes, passed);
     for (unsigned slices = wanted; slices != 0; slices &= slices - 1) {

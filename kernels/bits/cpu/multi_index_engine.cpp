@@ -1,12 +1,12 @@
-// Chooses the pigeonholes' shape, and whether they pay. A tile is a strip of rows against all columns.
-#include "everypair/kernels/bits/cpu/pigeonhole_engine.hpp"
+// Chooses the shape of a multi-index, and whether it pays. A tile is a strip of rows against all columns.
+#include "everypair/kernels/bits/cpu/multi_index_engine.hpp"
 
 #include <bit>
 #include <cmath>
 #include <optional>
 #include <utility>
 
-#include "everypair/kernels/bits/cpu/pigeonholes.hpp"
+#include "everypair/kernels/bits/cpu/multi_index.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 #include "everypair/kernels/threads.hpp"
 
@@ -16,9 +16,9 @@ namespace {
 constexpr std::int64_t kProbingRows = 128;  // of a tile or a piece
 
 // In nanoseconds a query, roughly. Every build must find the same, for the choice decides the tiles.
-class HoleCosts {
+class IndexCosts {
  public:
-  explicit HoleCosts(const BitPairs& pairs)
+  explicit IndexCosts(const BitPairs& pairs)
       : columns_(static_cast<double>(pairs.input.rows)),
         queries_(static_cast<double>(pairs.queries.rows)),
         words_(static_cast<double>(pairs.input.bits.words)),
@@ -26,11 +26,11 @@ class HoleCosts {
 
   double of_every_pair() const { return met_ * columns_ * 0.12 * words_; }
 
-  double of_probes(HoleShape shape) const { return 12 * static_cast<double>(shape.tables * shape.probes()); }
+  double of_probes(IndexShape shape) const { return 12 * static_cast<double>(shape.tables * shape.probes()); }
   double of_candidates(double candidates) const { return met_ * candidates * (6 + words_); }
-  double of_filling(HoleShape shape) const { return 10 * static_cast<double>(shape.tables) * columns_ / queries_; }
+  double of_filling(IndexShape shape) const { return 10 * static_cast<double>(shape.tables) * columns_ / queries_; }
 
-  double random_candidates(HoleShape shape) const {
+  double random_candidates(IndexShape shape) const {
     return columns_ * static_cast<double>(shape.tables * shape.probes()) / static_cast<double>(1 << shape.bits);
   }
 
@@ -42,18 +42,18 @@ class HoleCosts {
 };
 
 // The cheapest for random rows, if it halves the time, and takes no more memory than a few copies of the input.
-std::optional<HoleShape> best_shape(const BitPairs& pairs) {
+std::optional<IndexShape> best_shape(const BitPairs& pairs) {
   constexpr int kMostBits = 28;
   constexpr std::int64_t kFreeBytes = 128 << 20;
-  const HoleCosts costs(pairs);
+  const IndexCosts costs(pairs);
   const std::int64_t rows = pairs.input.rows;
-  std::optional<HoleShape> best;
+  std::optional<IndexShape> best;
   double least = costs.of_every_pair() / 2;
   for (int radius = 0; radius <= 2; ++radius) {
     const auto tables = static_cast<std::int64_t>(pairs.max_score) / (radius + 1) + 1;
     const auto bits = std::min<std::int64_t>(
         {pairs.width / tables, static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(rows))), kMostBits});
-    const HoleShape shape{tables, static_cast<int>(bits), radius};
+    const IndexShape shape{tables, static_cast<int>(bits), radius};
     const double cost =
         costs.of_filling(shape) + costs.of_probes(shape) + costs.of_candidates(costs.random_candidates(shape));
     if (cost >= least || shape.bytes(rows) > kFreeBytes + 6 * rows * 8 * pairs.input.bits.words) continue;
@@ -63,31 +63,32 @@ std::optional<HoleShape> best_shape(const BitPairs& pairs) {
   return best;
 }
 
-class PigeonholeEngine final : public PortableBitEngine {
+class MultiIndexEngine final : public PortableBitEngine {
  public:
-  PigeonholeEngine(const EngineSetup& setup, HoleShape shape, std::unique_ptr<BitEngine> otherwise)
+  MultiIndexEngine(const EngineSetup& setup, IndexShape shape, std::unique_ptr<BitEngine> otherwise)
       : PortableBitEngine(setup), pairs_(setup.pairs), shape_(shape), otherwise_(std::move(otherwise)) {}
 
   std::int64_t bytes() const override { return std::max(shape_.bytes(pairs_.input.rows), otherwise_->bytes()); }
   void load() override { otherwise_->load(); }
 
   EnginePlan plan() override {
-    holes_.emplace(pairs_, shape_);
-    on_threads(setup().space, "everypair::fill_pigeonholes", shape_.tables, [&](const auto& next) {
-      for (std::int64_t table = next(); table < shape_.tables; table = next()) holes_->fill(table);
+    index_.emplace(pairs_, shape_);
+    on_threads(setup().space, "everypair::fill_multi_index", shape_.tables, [&](const auto& next) {
+      for (std::int64_t table = next(); table < shape_.tables; table = next()) index_->fill(table);
     });
-    const HoleCosts costs(pairs_);
+    const IndexCosts costs(pairs_);
     const double probes = costs.of_probes(shape_);
-    const double candidates = costs.of_candidates(holes_->mean_candidates());
+    const double candidates = costs.of_candidates(index_->mean_candidates());
     if (probes + candidates > costs.of_every_pair() / 2) {
-      holes_.reset();
+      index_.reset();
       return otherwise_->plan();
     }
     // With queries all rows cost the same. In one set a row's candidates are those after it, half of all on average.
     if (pairs_.one_set) row_cost_ = std::llround(probes / candidates * static_cast<double>(pairs_.input.rows) / 2);
     const std::int64_t threads = setup().space.concurrency();
+    // Reports and checkpoints name the method by the pigeonhole principle, on which it rests.
     return {.kernel = "pigeonholes, radius " + std::to_string(shape_.radius),
-            .tiles = pieces_of(pairs_.queries.rows, kProbingRows),
+            .tiles = ceil_div(pairs_.queries.rows, kProbingRows),
             .first_batch = 4 * threads,
             .tiling = "pigeonholes, " + std::to_string(kProbingRows) + " rows",
             .stripe_rows = std::max<std::int64_t>(threads, 4) * kProbingRows,
@@ -95,15 +96,15 @@ class PigeonholeEngine final : public PortableBitEngine {
   }
 
   double work_before(std::int64_t tile) const override {
-    if (!holes_) return otherwise_->work_before(tile);
+    if (!index_) return otherwise_->work_before(tile);
     const Patch before = patch_of({0, tile});
     return static_cast<double>(before.pairs()) + static_cast<double>(before.end_row) * static_cast<double>(row_cost_);
   }
 
   void counts(Tiles batch, std::uint32_t* counts) override {
-    if (!holes_) return otherwise_->counts(batch, counts);
-    scan("everypair::pigeonhole_counts", patch_of(batch), [&](const Patch& piece) {
-      holes_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) {
+    if (!index_) return otherwise_->counts(batch, counts);
+    scan("everypair::multi_index_counts", patch_of(batch), [&](const Patch& piece) {
+      index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) {
         Kokkos::atomic_add(counts + i, 1U);
         if (pairs_.one_set) Kokkos::atomic_add(counts + j, 1U);
       });
@@ -111,19 +112,19 @@ class PigeonholeEngine final : public PortableBitEngine {
   }
 
   void components(Tiles batch, const Forest& forest) override {
-    if (!holes_) return otherwise_->components(batch, forest);
-    scan("everypair::pigeonhole_components", patch_of(batch), [&](const Patch& piece) {
-      holes_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) { forest.unite(i, j); });
+    if (!index_) return otherwise_->components(batch, forest);
+    scan("everypair::multi_index_components", patch_of(batch), [&](const Patch& piece) {
+      index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) { forest.unite(i, j); });
     });
   }
 
   void hits(const Patch& patch, const HitBuffer& buffer) override {
-    if (!holes_) return otherwise_->hits(patch, buffer);
-    scan("everypair::pigeonhole_hits", patch, [&](const Patch& piece) {
+    if (!index_) return otherwise_->hits(patch, buffer);
+    scan("everypair::multi_index_hits", patch, [&](const Patch& piece) {
       if (buffer.overflowed()) return;
       std::array<Hit, 256> found;
       std::size_t size = 0;
-      holes_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t distance) {
+      index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t distance) {
         found[size++] = {i, j, {distance, 0}};
         if (size == found.size()) buffer.append(found.data(), std::exchange(size, 0));
       });
@@ -139,7 +140,7 @@ class PigeonholeEngine final : public PortableBitEngine {
 
   template <class ScanPiece>
   void scan(const char* label, const Patch& patch, const ScanPiece& scan_piece) const {
-    const std::int64_t pieces = pieces_of(patch.end_row - patch.first_row, kProbingRows);
+    const std::int64_t pieces = ceil_div(patch.end_row - patch.first_row, kProbingRows);
     on_threads(setup().space, label, pieces, [&](const auto& next) {
       for (std::int64_t number = next(); number < pieces; number = next()) {
         Patch piece = patch;
@@ -151,9 +152,9 @@ class PigeonholeEngine final : public PortableBitEngine {
   }
 
   const BitPairs& pairs_;
-  HoleShape shape_;
+  IndexShape shape_;
   std::unique_ptr<BitEngine> otherwise_;
-  std::optional<Pigeonholes> holes_;  // empty where the rows crowd into few holes
+  std::optional<MultiIndex> index_;  // empty where the rows crowd into few buckets
   std::int64_t row_cost_ = 0;
 };
 
@@ -162,13 +163,13 @@ class PigeonholeEngine final : public PortableBitEngine {
 
 namespace everypair::detail {
 
-std::unique_ptr<BitEngine> with_pigeonholes(const EngineSetup& setup, std::unique_ptr<BitEngine> otherwise) {
+std::unique_ptr<BitEngine> with_multi_index(const EngineSetup& setup, std::unique_ptr<BitEngine> otherwise) {
   const bool suits =
       setup.pairs.metric == Metric::hamming &&
       (setup.work == BitWork::hits || setup.work == BitWork::counts || setup.work == BitWork::components);
   const auto shape = suits ? cpu_bits::best_shape(setup.pairs) : std::nullopt;
   if (!shape) return otherwise;
-  return std::make_unique<cpu_bits::PigeonholeEngine>(setup, *shape, std::move(otherwise));
+  return std::make_unique<cpu_bits::MultiIndexEngine>(setup, *shape, std::move(otherwise));
 }
 
 }  // namespace everypair::detail

@@ -1,24 +1,25 @@
-// Where the search for neighbours puts its hits: each row has a bound, and a pool for the pairs below it. A bound that
-// was too tight gives way to a looser one. A pool that overflows holds a random sample instead, which lowers the bound
-// by a factor whatever the order of the columns. Either way the row meets the columns again.
+// Where the search for neighbours puts its hits: each row has a threshold, and a buffer for the pairs below it. A
+// threshold that was too tight gives way to a looser one. A buffer that overflows holds a random sample instead, which
+// lowers the threshold by a factor whatever the order of the columns. Either way the row meets the columns again.
 #pragma once
 #include "everypair/kernels/bits/cuda/gather.hpp"
 
 namespace everypair::detail::tensor {
 
-struct alignas(16) Quest {
+// The state of one row's search.
+struct alignas(16) RowSearch {
   // Added to `offered` of a row that does not meet all its columns in this pass.
   static constexpr std::uint32_t kLeftOut = 1U << 31;
 
-  NeighbourKey bound;  // keys must be below it
+  NeighbourKey threshold;  // keys must be below it
   std::uint32_t offered;
 };
 
 // The rows of one pass have a slot each.
-struct Pools {
-  RowNumber first_row;      // where `quests` starts
+struct CandidateBuffers {
+  RowNumber first_row;      // where `searches` starts
   const RowNumber* chosen;  // each slot's row; null if they follow each other from `first_row`
-  Quest* quests;
+  RowSearch* searches;
   NeighbourKey* keys;
   std::int64_t pitch;  // the capacity, and room for a long list
   std::uint32_t capacity;
@@ -27,12 +28,12 @@ struct Pools {
   EVERYPAIR_DEVICE RowNumber row_of(RowNumber slot) const {
     return chosen != nullptr ? chosen[slot] : first_row + slot;
   }
-  EVERYPAIR_DEVICE Quest& quest_of(RowNumber row) const { return quests[row - first_row]; }
+  EVERYPAIR_DEVICE RowSearch& search_of(RowNumber row) const { return searches[row - first_row]; }
   EVERYPAIR_DEVICE NeighbourKey* keys_of(RowNumber slot) const { return keys + slot * pitch; }
 
   EVERYPAIR_DEVICE std::uint32_t size_of(RowNumber row) const {
-    const std::uint32_t offered = quest_of(row).offered;
-    return offered >= Quest::kLeftOut ? 0 : min(offered, capacity);
+    const std::uint32_t offered = search_of(row).offered;
+    return offered >= RowSearch::kLeftOut ? 0 : min(offered, capacity);
   }
 
   // `place` is how many were offered before.
@@ -48,58 +49,60 @@ struct Pools {
 };
 
 // The scan numbers chosen rows by their slots, and others as they are.
-struct FillPools {
+struct Collect {
   BitPairs pairs;
-  Pools pools;
+  CandidateBuffers buffers;
 
-  EVERYPAIR_DEVICE RowNumber slot_of(RowNumber i) const { return pools.chosen != nullptr ? i : i - pools.first_row; }
+  EVERYPAIR_DEVICE RowNumber slot_of(RowNumber i) const {
+    return buffers.chosen != nullptr ? i : i - buffers.first_row;
+  }
 
   // Ties pass only while they can win by their row number.
-  EVERYPAIR_DEVICE Limit limit(RowNumber i, RowNumber column) const {
-    const NeighbourKey bound = pools.quest_of(pools.row_of(slot_of(i))).bound;
-    const auto score = static_cast<Limit>(pairs.scale.score_of(bound));
-    return min(score - (pairs.scale.row_of(bound) <= column ? 1 : 0), static_cast<Limit>(pairs.max_score));
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber i, RowNumber column) const {
+    const NeighbourKey threshold = buffers.search_of(buffers.row_of(slot_of(i))).threshold;
+    const auto score = static_cast<Threshold>(pairs.scale.score_of(threshold));
+    return min(score - (pairs.scale.row_of(threshold) <= column ? 1 : 0), static_cast<Threshold>(pairs.max_score));
   }
 
   EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
     const RowNumber slot = slot_of(hit.i);
-    const RowNumber row = pools.row_of(slot);
-    Quest& quest = pools.quest_of(row);
+    const RowNumber row = buffers.row_of(slot);
+    RowSearch& search = buffers.search_of(row);
     const Score score = pairs.scale.score(hit.overlap);
     const NeighbourKey key = pairs.scale.key(score, hit.j);
-    live = live && score <= pairs.max_score && key < quest.bound && !(pairs.one_set && row == hit.j) &&
+    live = live && score <= pairs.max_score && key < search.threshold && !(pairs.one_set && row == hit.j) &&
            pairs.has_sites(row, hit.j);
-    const std::uint32_t place = count_by_row(&quest.offered, slot, live);
-    if (live) pools.put(slot, place, key);
+    const std::uint32_t place = count_by_row(&search.offered, slot, live);
+    if (live) buffers.put(slot, place, key);
     return true;
   }
 };
 
 // The last step of a pass.
 struct Drain {
-  Pools pools;
+  CandidateBuffers buffers;
   NeighbourLists lists;
-  NeighbourKey beyond;      // a bound that excludes no pair within the job's limit
-  NeighbourKey* fallbacks;  // beside the quests: the bound to try if theirs is too tight
+  NeighbourKey beyond;      // a threshold that excludes no pair within the job's limit
+  NeighbourKey* fallbacks;  // beside the searches: the threshold to try if theirs is too tight
   RowNumber* unsettled;     // the rows that need another pass
   std::uint32_t* count;     // of those
   std::uint32_t* any;       // in the host's memory: set if there is one
 
   EVERYPAIR_DEVICE NeighbourKey* list_of(RowNumber row) const { return lists.keys + row * lists.k; }
 
-  // Whether the best k of list and pool, which end in `last`, are the row's best. If not, it prepares the next pass.
+  // Whether the best k of list and buffer, which end in `last`, are the row's best. If not, it prepares the next pass.
   EVERYPAIR_DEVICE bool settles(RowNumber row, NeighbourKey last) const {
-    Quest& quest = pools.quest_of(row);
-    if (quest.offered <= pools.capacity) {
+    RowSearch& search = buffers.search_of(row);
+    if (search.offered <= buffers.capacity) {
       const NeighbourKey worst = *list_of(row);
-      if (last < quest.bound || quest.bound >= min(worst, beyond)) return true;
-      NeighbourKey& fallback = fallbacks[row - pools.first_row];
-      quest.bound = min(fallback, worst);
+      if (last < search.threshold || search.threshold >= min(worst, beyond)) return true;
+      NeighbourKey& fallback = fallbacks[row - buffers.first_row];
+      search.threshold = min(fallback, worst);
       fallback = kNoNeighbour;
-    } else if (quest.offered < Quest::kLeftOut) {
-      quest.bound = last + 1;
+    } else if (search.offered < RowSearch::kLeftOut) {
+      search.threshold = last + 1;
     }
-    quest.offered = 0;
+    search.offered = 0;
     const std::uint32_t place = atomicAdd(count, 1);
     unsettled[place] = row;
     if (place == 0) *any = 1;
@@ -107,17 +110,18 @@ struct Drain {
   }
 };
 
-// Up to 32 neighbours: a warp holds the list in falling order, a key to a lane. Bound by the insertions' instructions.
+// Up to 32 neighbours: a warp holds the list in descending order, a key to a lane. Bound by the insertions'
+// instructions.
 struct DrainToShortList {
-  static_assert(NeighbourLists::kMostFalling == kLanes);
+  static_assert(NeighbourLists::kMostDescending == kLanes);
 
   Drain drain;
 
   EVERYPAIR_DEVICE void operator()(RowNumber slot) const {
     constexpr int kLoads = 4;
-    const RowNumber row = drain.pools.row_of(slot);
-    const std::uint32_t size = drain.pools.size_of(row);
-    const NeighbourKey* pool = drain.pools.keys_of(slot);
+    const RowNumber row = drain.buffers.row_of(slot);
+    const std::uint32_t size = drain.buffers.size_of(row);
+    const NeighbourKey* buffer = drain.buffers.keys_of(slot);
     NeighbourKey* list = drain.list_of(row);
     const bool holds_key = lane() < drain.lists.k;
     NeighbourKey held = holds_key ? list[lane()] : 0;
@@ -126,7 +130,7 @@ struct DrainToShortList {
 #pragma unroll
       for (int n = 0; n < kLoads; ++n) {
         const std::uint32_t place = first + n * kLanes + lane();
-        keys[n] = place < size ? pool[place] : kNoNeighbour;
+        keys[n] = place < size ? buffer[place] : kNoNeighbour;
       }
 #pragma unroll
       for (const NeighbourKey key : keys) insert(held, key);

@@ -1,6 +1,7 @@
-// Finds the pairs within a small Hamming distance without meeting the others. Take m disjoint runs of bits. Rows that
-// differ in fewer than m (r + 1) bits differ in at most r bits of some run, so a table for each run, probed with the
-// row's own bits and with all changes of up to r of them, names every partner.
+// Multi-index hashing (Norouzi, Punjani and Fleet, 2012) finds the pairs within a small Hamming distance without
+// meeting the others. Take m disjoint runs of bits. Rows that differ in fewer than m (r + 1) bits differ in at most r
+// bits of some run, so a table for each run, probed with the row's own bits and with all changes of up to r of them,
+// names every partner.
 //
 // Bound by cache misses: one for each probe and one for each candidate. So both are taken in bulk.
 #pragma once
@@ -11,7 +12,7 @@
 
 namespace everypair::detail::cpu_bits {
 
-struct HoleShape {
+struct IndexShape {
   std::int64_t tables = 0;
   int bits = 0;    // of a run
   int radius = 0;  // up to 2
@@ -20,14 +21,14 @@ struct HoleShape {
   std::int64_t bytes(std::int64_t rows) const { return tables * 4 * (rows + (std::int64_t{1} << bits) + 2); }
 };
 
-class Pigeonholes {
+class MultiIndex {
  public:
-  Pigeonholes(const BitPairs& pairs, HoleShape shape);
+  MultiIndex(const BitPairs& pairs, IndexShape shape);
 
   // Each table once, from any threads, before all else.
   void fill(std::int64_t table);
 
-  // The rows in the holes that a query probes, going by a sample.
+  // The rows in the buckets that a query probes, going by a sample.
   double mean_candidates() const;
 
   // Calls `visit(i, j, distance)` once for each pair of the patch that passes the limit, in no order.
@@ -55,8 +56,8 @@ class Pigeonholes {
 
  private:
   struct Table {
-    std::vector<std::uint32_t> starts;  // of each hole in `rows`
-    std::vector<RowNumber> rows;        // rising within a hole
+    std::vector<std::uint32_t> starts;  // of each bucket in `rows`
+    std::vector<RowNumber> rows;        // ascending within a bucket
   };
   struct Probe {
     RowNumber row;
@@ -71,7 +72,7 @@ class Pigeonholes {
   using Probes = std::vector<Probe>;
   using Candidates = std::vector<Candidate>;
 
-  std::uint32_t hole_of(const std::uint64_t* row, std::int64_t table) const;
+  std::uint32_t bucket_of(const std::uint64_t* row, std::int64_t table) const;
 
   // These take a few hundred at a time, and return where to go on.
   std::int64_t probe(std::int64_t table, std::int64_t row, std::int64_t end_row, Probes& probes) const;
@@ -85,7 +86,7 @@ class Pigeonholes {
   std::int64_t first_table_of(const Candidate& near) const;
 
   const BitPairs& pairs_;
-  HoleShape shape_;
+  IndexShape shape_;
   std::vector<std::uint32_t> changes_;
   std::vector<Table> tables_;
 };
