@@ -70,10 +70,13 @@ class VectorTile {
   static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
     for (std::int64_t index = first; index < end; ++index) {
       VectorTile tile(work, index);
-      tile.template sweep<Usual>();
       if constexpr (!std::is_same_v<Usual, Functor>) {
-        if (!tile.unscale()) tile.template sweep<Functor>();
+        if (tile.template sweep<Usual>()) {
+          tile.unscale();
+          continue;
+        }
       }
+      tile.template sweep<Functor>();
     }
   }
 
@@ -94,8 +97,9 @@ class VectorTile {
 
   VectorTile(const TileWork& work, std::int64_t index) : work_(work), tile_(work, index) {}
 
+  // The scaled form gives up, and returns false, soon after it overflows.
   template <class Form>
-  void sweep() {
+  bool sweep() {
     const Reducer<T> reducer(work_.reduction);
     const T nothing = reducer.close(reducer.start());
     EVERYPAIR_ROLLED
@@ -109,20 +113,26 @@ class VectorTile {
         panel_width = end_column - panel < kPanel ? end_column - panel : kPanel;
         mask_.describe(work_.omissions, tile_.top + band, tile_.left + panel, end_row - band, panel_width);
         for (int row = band; row < end_row; row += kChain) chain<Form>(row, panel, panel_width);
+        if (!std::is_same_v<Form, Functor> && !is_finite()) return false;
       }
     }
+    return true;
   }
 
-  // Returns whether all partial results are finite.
-  bool unscale() {
+  bool is_finite() const {
     MaskOf<T> finite = true;
     EVERYPAIR_ROLLED
     for (int k = 0; k < 2 * kChannels * work_.side; k += kLanes) {
-      const T partial = T::load(tile_.row_partials + k);
-      finite = finite && math::abs(partial) < T(__builtin_huge_val());
-      (partial * T(1 / kScale<T>)).store(tile_.row_partials + k);
+      finite = finite && math::abs(T::load(tile_.row_partials + k)) < T(__builtin_huge_val());
     }
     return math::all(finite);
+  }
+
+  void unscale() {
+    EVERYPAIR_ROLLED
+    for (int k = 0; k < 2 * kChannels * work_.side; k += kLanes) {
+      (T::load(tile_.row_partials + k) * T(1 / kScale<T>)).store(tile_.row_partials + k);
+    }
   }
 
   // kChain rows against one panel. Only the usual form gets the loop without masks, which is slow to compile.

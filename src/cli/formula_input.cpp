@@ -8,11 +8,17 @@
 #include <fstream>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 
 Formula read_formula(Run& run, const std::string& option) {
   const std::string& typed = run.arguments().required(option);
+  for (const std::string& setting : run.arguments().all("--set")) {
+    if (loses_digits(std::string_view(setting).substr(setting.find('=') + 1), Type::f64)) {
+      run.warn(fmt::format("--set {} is rounded, as integers past 2^53 are", setting));
+    }
+  }
   if (!typed.starts_with('@')) return parse_formula({typed, option});
 
   const std::string path = typed.substr(1);

@@ -4,9 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "everypair/cli/formula_kernels.hpp"
 #include "everypair/formula/digits_check.hpp"
+#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -40,6 +42,41 @@ PairSet pairs_of(const SumProblem& problem, int dimensions) {
   return pairs;
 }
 
+// Columns are read as doubles, so the readers know nothing of single precision. A rounded integer matters only where a
+// comparison or a jump depends on it, as on an id; a rounded weight is as good as any other float.
+std::optional<std::string> rounded_key(const FormulaProgram& typed, const PairBinding& binding,
+                                       const LeafValues& values, const PairSet& pairs) {
+  const auto is_integer = [](double x) { return std::abs(x) < 0x1p53 && x == std::trunc(x); };
+  const auto is_rounded = [](double x) { return loses_digits(static_cast<std::uint64_t>(std::abs(x)), Type::f32); };
+  NodeIds roots = typed.results;
+  std::erase(roots, kNoNode);
+  const std::vector<bool> decisive = typed.graph.decisive(roots);
+  for (const NodeId id : typed.graph.reachable(roots)) {
+    const Node node = typed.graph[id];
+    if (!decisive[id] || (node.op != Op::input_i && node.op != Op::input_j)) continue;
+    if (node.index < binding.axes && binding.names.uses_geometry()) continue;
+    const auto column = (node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index].as<const double>();
+    const auto found = std::ranges::find_if(column, is_rounded);
+    if (found == column.end() || !std::ranges::all_of(column, is_integer)) continue;
+    const char* const side = pairs.queries && node.op == Op::input_i ? "query" : "row";
+    return rounding_warning(fmt::format("{} {}", side, found - column.begin()), binding.names.inputs[node.index],
+                            fmt::format("{:.0f}", *found), Type::f32);
+  }
+  return std::nullopt;
+}
+
+void warn_of_single(const Run& run, const FormulaProgram& typed, const PairBinding& binding, const LeafValues& values,
+                    const PairSet& pairs) {
+  if (const auto lost = find_lost_digits(typed, values, pairs)) {
+    run.warn(fmt::format(
+        "positions lose their digits in single precision: {0} = {1} becomes {2}, which is too coarse for the "
+        "distances between rows; subtract an offset from {0}, or pass --precision double",
+        binding.names.inputs[lost->input], lost->value, static_cast<double>(static_cast<float>(lost->value))));
+  } else if (const auto warning = rounded_key(typed, binding, values, pairs)) {
+    run.warn(*warning);
+  }
+}
+
 // Collective. Whether the data need the formula as typed. The root decides, since C libraries may round differently.
 bool check_data(Run& run, const FormulaProgram& regrouped, const FormulaProgram& typed, const PairBinding& binding,
                 const LeafValues& values, const SumProblem& problem) {
@@ -53,12 +90,7 @@ bool check_data(Run& run, const FormulaProgram& regrouped, const FormulaProgram&
                            single ? "single" : "double", problem.queries ? "query" : "row", *verdict.lost_row,
                            single ? "pass --precision double, or " : ""));
     }
-    if (const auto lost = single ? find_lost_digits(typed, values, pairs) : std::nullopt) {
-      run.warn(fmt::format(
-          "positions lose their digits in single precision: {0} = {1} becomes {2}, which is too coarse for the "
-          "distances between rows; subtract an offset from {0}, or pass --precision double",
-          binding.names.inputs[lost->input], lost->value, static_cast<double>(static_cast<float>(lost->value))));
-    }
+    if (single) warn_of_single(run, typed, binding, values, pairs);
     return State{{"as_typed", Array::scalar<std::uint8_t>(verdict.as_typed)}};
   });
   return scalar<std::uint8_t>(decision, "as_typed") != 0;

@@ -9,7 +9,6 @@
 #include "everypair/cli/frames.hpp"
 #include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
-#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 
@@ -30,23 +29,6 @@ struct SumTables::Columns {
     if (table.columns.size() == places.size()) return;
     const auto codes = table.columns.back().as<std::int64_t>();
     groups.insert(groups.end(), codes.begin(), codes.end());
-  }
-
-  // Columns are read as doubles, so the readers know nothing of single precision. The first `axes` sources are left
-  // out.
-  void warn_of_single(const Run& run, const PairTable& from, const std::vector<InputSource>& sources, int axes) const {
-    if (precision_of(run.arguments()) != Type::f32) return;
-    const auto is_integer = [](double x) { return std::abs(x) < 0x1p53 && x == std::trunc(x); };
-    const auto is_rounded = [](double x) { return loses_digits(static_cast<std::uint64_t>(std::abs(x)), Type::f32); };
-    for (const InputSource& source : std::span(sources).subspan(axes)) {
-      if (source.column < 0) continue;
-      const auto values = table.columns[places.at(source.column)].as<double>();
-      if (!std::ranges::all_of(values, is_integer)) continue;
-      const auto found = std::ranges::find_if(values, is_rounded);
-      if (found == values.end()) continue;
-      run.warn(rounding_warning(fmt::format("{}, row {}", from.path, found - values.begin()),
-                                from.file->names()[source.column], fmt::format("{:.0f}", *found), Type::f32));
-    }
   }
 
   // A row that takes part in no pair may lack values.
@@ -159,15 +141,12 @@ LeafValues SumTables::read(const PairBinding& binding, SumProblem& problem, Pres
   const bool any_nan = problem.options.allow_nonfinite;
   const bool drops = run_.arguments().has("--drop");
   Columns input = read_columns(input_, binding.sources_j, any_nan || drops);
-  const int axes = binding.names.uses_geometry() ? binding.axes : 0;
-  input.warn_of_single(run_, input_, binding.sources_j, axes);
   problem.rows = input.table.rows;
   input.append_groups(problem.options.skip_same);
   presentation.ids = std::move(input.table.ids);
   LeafValues values{.inputs_j = input.inputs(binding.sources_j)};
   if (queries_) {
     Columns queries = read_columns(*queries_, binding.sources_i, any_nan);
-    queries.warn_of_single(run_, *queries_, binding.sources_i, axes);
     problem.queries = queries.table.rows;
     queries.append_groups(problem.options.skip_same);
     presentation.query_ids = std::move(queries.table.ids);

@@ -1,9 +1,11 @@
-// Estimates a few rows' results from their nearest neighbours and a sample of the rest, with and without the rounding.
+// Estimates a few rows' results from their nearest neighbours and a sample of the rest, in double and in single.
 #include "everypair/formula/digits_check.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <numeric>
+
+#include "everypair/formula/emulator.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -13,19 +15,36 @@ constexpr std::int64_t kTriedRows = 4;  // besides the one that rounding moves f
 constexpr std::size_t kNearPartners = 32;
 constexpr std::int64_t kFarPartners = 128;
 
-double in_single(double value) { return static_cast<float>(value); }
-double rounding_of(double value) { return std::isfinite(value) ? std::abs(value - in_single(value)) : 0; }
+double rounding_of(double value) { return std::isfinite(value) ? std::abs(value - static_cast<float>(value)) : 0; }
 
-std::vector<int> subtracted_inputs(const Graph& graph, const NodeIds& roots) {
-  std::set<int> inputs;
+// Terms that the kernel gets rounded, and whose differences count: axis k is `of_i[k]` against `of_j[k]`.
+struct Coordinates {
+  NodeIds of_i;
+  NodeIds of_j;
+  bool opposite = false;  // they are added, so j's are negated
+};
+
+// The position's axes make one space. Any other column has its own units, and so a space of its own.
+std::vector<Coordinates> compared_terms(const FormulaProgram& program, int dimensions) {
+  const Graph& graph = program.graph;
+  NodeIds roots = program.results;
+  std::erase(roots, kNoNode);
+  std::vector<Coordinates> spaces(1);
   for (const NodeId id : graph.reachable(roots)) {
-    if (graph[id].op != Op::subtract || graph[id].stage != Stage::inner) continue;
-    const Node a = graph[graph[id].slots[0]];
-    const Node b = graph[graph[id].slots[1]];
-    const auto is_input = [](const Node& node) { return node.op == Op::input_i || node.op == Op::input_j; };
-    if (is_input(a) && is_input(b) && a.index == b.index) inputs.insert(a.index);
+    const Op op = graph[id].op;
+    if (op != Op::subtract && op != Op::add && op != Op::less && op != Op::less_equal) continue;
+    NodeId i = graph[id].slots[0];
+    NodeId j = graph[id].slots[1];
+    if (graph[i].stage == Stage::row_j) std::swap(i, j);
+    if (graph[i].stage != Stage::row_i || graph[j].stage != Stage::row_j) continue;
+    const bool is_axis = op == Op::subtract && is_leaf(graph[i].op) && is_leaf(graph[j].op) &&
+                         graph[i].index == graph[j].index && graph[i].index < dimensions;
+    Coordinates& space = is_axis ? spaces.front() : spaces.emplace_back(Coordinates{.opposite = op == Op::add});
+    space.of_i.push_back(i);
+    space.of_j.push_back(j);
   }
-  return {inputs.begin(), inputs.end()};
+  std::erase_if(spaces, [](const Coordinates& space) { return space.of_i.empty(); });
+  return spaces;
 }
 
 struct FurthestMoved {
@@ -46,49 +65,72 @@ struct FurthestMoved {
 
 class DigitsCheck {
  public:
-  DigitsCheck(const FormulaProgram& typed, const LeafValues& values, const PairSet& pairs, const std::vector<int>& axes)
+  DigitsCheck(const FormulaProgram& typed, const LeafValues& values, const PairSet& pairs)
       : typed_(typed),
         values_(values),
         pairs_(pairs),
-        side_i_(values.inputs_i, pairs.queries.value_or(pairs.rows), axes),
-        side_j_(values.inputs_j, pairs.rows, axes) {}
+        inputs_i_(values.inputs_i, pairs.queries.value_or(pairs.rows), {}),
+        inputs_j_(values.inputs_j, pairs.rows, {}) {}
 
-  std::optional<LostDigits> find() const {
-    const FurthestMoved furthest(side_i_);
-    if (furthest.by == 0 && (!pairs_.queries || FurthestMoved(side_j_).by == 0)) return std::nullopt;
-    RowNumbers rows = spread_over(side_i_.size(), kTriedRows);
+  std::optional<LostDigits> find(const Coordinates& space) const {
+    std::vector<int> axes(space.of_i.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    const std::vector<Array> terms_i = evaluate(space.of_i, false);
+    const std::vector<Array> terms_j = evaluate(space.of_j, space.opposite);
+    const InputRows side_i(terms_i, inputs_i_.size(), axes);
+    const InputRows side_j(terms_j, inputs_j_.size(), axes);
+
+    const FurthestMoved furthest(side_i);
+    if (furthest.by == 0 && FurthestMoved(side_j).by == 0) return std::nullopt;
+    RowNumbers rows = spread_over(side_i.size(), kTriedRows);
     rows.push_back(furthest.row);
-    for (const std::int64_t row : rows) {
-      const RowNumbers near =
-          side_j_.nearest(side_i_, row, kNearPartners, [&](std::int64_t j) { return pairs_.counts(row, j); });
-      const std::optional<LostDigits> lost = near.empty() ? std::nullopt : lost_between(row, near[0]);
-      if (lost && changes_result(row, near)) return lost;
+    for (const std::int64_t i : rows) {
+      const RowNumbers near = side_j.nearest(side_i, i, kNearPartners, [&](auto j) { return pairs_.counts(i, j); });
+      if (near.empty()) continue;
+      const auto suffers = std::ranges::find_if(axes, [&](int axis) {
+        return rounding_of(side_i.at(i, axis)) + rounding_of(side_j.at(near[0], axis)) >
+               kNoticeable * side_i.distance(i, side_j, near[0]);
+      });
+      if (suffers == axes.end() || !changes_result(i, near)) continue;
+      return rounding_of(side_i.at(i, *suffers)) > rounding_of(side_j.at(near[0], *suffers))
+                 ? largest_input(space.of_i[*suffers], inputs_i_, i)
+                 : largest_input(space.of_j[*suffers], inputs_j_, near[0]);
     }
     return std::nullopt;
   }
 
  private:
-  std::optional<LostDigits> lost_between(std::int64_t i, std::int64_t j) const {
-    for (const int axis : side_i_.axes()) {
-      const double a = side_i_.at(i, axis);
-      const double b = side_j_.at(j, axis);
-      if (rounding_of(a) + rounding_of(b) <= kNoticeable * side_i_.distance(i, side_j_, j)) continue;
-      return LostDigits{axis, rounding_of(a) > rounding_of(b) ? a : b};
+  std::vector<Array> evaluate(const NodeIds& terms, bool negated) const {
+    std::vector<Array> columns;
+    for (const NodeId term : terms) {
+      columns.push_back(evaluate_term(typed_.graph, term, values_, Type::f64));
+      if (!negated) continue;
+      const auto values = columns.back().as<const double>();
+      std::vector<double> negatives(values.size());
+      std::ranges::transform(values, negatives.begin(), std::negate());
+      columns.back() = Array(std::move(negatives));
     }
-    return std::nullopt;
+    return columns;
+  }
+
+  LostDigits largest_input(NodeId term, const InputRows& inputs, std::int64_t row) const {
+    LostDigits largest;
+    for (const NodeId id : typed_.graph.reachable({term})) {
+      const Node node = typed_.graph[id];
+      if (!is_leaf(node.op) || node.stage == Stage::uniform) continue;
+      const double value = inputs.at(row, node.index);
+      if (std::abs(value) >= std::abs(largest.value)) largest = {node.index, value};
+    }
+    return largest;
   }
 
   // The pairs of row i with each partner, as the rows of a table.
-  LeafValues gather(std::int64_t i, const RowNumbers& partners, bool rounded) const {
+  LeafValues gather(std::int64_t i, const RowNumbers& partners) const {
     LeafValues gathered{.parameters = values_.parameters};
     for (int input = 0; input < std::ssize(values_.inputs_i); ++input) {
-      const bool rounds = rounded && std::ranges::binary_search(side_i_.axes(), input);
-      const auto read = [&](const InputRows& side, std::int64_t row) {
-        return rounds ? in_single(side.at(row, input)) : side.at(row, input);
-      };
       std::vector<double> column(partners.size());
-      std::ranges::transform(partners, column.begin(), [&](std::int64_t j) { return read(side_j_, j); });
-      gathered.inputs_i.push_back(Array(std::vector(partners.size(), read(side_i_, i))));
+      std::ranges::transform(partners, column.begin(), [&](std::int64_t j) { return inputs_j_.at(j, input); });
+      gathered.inputs_i.push_back(Array(std::vector(partners.size(), inputs_i_.at(i, input))));
       gathered.inputs_j.emplace_back(std::move(column));
     }
     return gathered;
@@ -101,25 +143,19 @@ class DigitsCheck {
     }
     const double far_weight =
         pairs_.reduce == Reduce::sum ? std::max(1.0, static_cast<double>(pairs_.rows) / kFarPartners) : 0;
-    const LeafValues exact = gather(row, partners, false);
-    const LeafValues rounded = gather(row, partners, true);
-    const auto evaluate = [&](NodeId id, const LeafValues& values) {
-      return evaluate_term(typed_.graph, id, values, Type::f64);
-    };
-    const Array kept = typed_.kept == kNoNode ? Array(std::vector(partners.size(), 1.0)) : evaluate(typed_.kept, exact);
+    const LeafValues exact = gather(row, partners);
+    Emulator in_single(typed_, values_.parameters);
 
-    for (int channel = 0; channel < pairs_.channels; ++channel) {
-      const NodeId result = typed_.results[2 * static_cast<std::size_t>(channel)];
-      if (result == kNoNode) continue;
-      const Array right = evaluate(result, exact);
-      const Array wrong = evaluate(result, rounded);
+    for (std::size_t place = 0; place < 2 * static_cast<std::size_t>(pairs_.channels); place += 2) {
+      if (typed_.results[place] == kNoNode) continue;
+      const Array right = evaluate_term(typed_.graph, typed_.results[place], exact, Type::f64);
       double error = 0;
       double size = 0;
       for (std::int64_t n = 0; n < right.size(); ++n) {
         const double term = right.as<double>()[n];
         const double weight = n < std::ssize(near) ? 1 : far_weight;
-        if (kept.as<double>()[n] == 0 || weight == 0 || !std::isfinite(term)) continue;
-        error += weight * std::abs(wrong.as<double>()[n] - term);
+        if (weight == 0 || !std::isfinite(term) || !in_single.run(inputs_i_[row], inputs_j_[partners[n]])) continue;
+        error += weight * std::abs(static_cast<double>(in_single.results()[place].unbounded) - term);
         size += weight * std::abs(term);
       }
       if (!(error <= kNoticeable * size + std::numeric_limits<float>::min())) return true;
@@ -130,17 +166,19 @@ class DigitsCheck {
   const FormulaProgram& typed_;
   const LeafValues& values_;
   const PairSet& pairs_;
-  InputRows side_i_;
-  InputRows side_j_;
+  InputRows inputs_i_;
+  InputRows inputs_j_;
 };
 
 }  // namespace
 
 std::optional<LostDigits> find_lost_digits(const FormulaProgram& typed, const LeafValues& values,
                                            const PairSet& pairs) {
-  NodeIds roots = typed.results;
-  std::erase(roots, kNoNode);
-  return DigitsCheck(typed, values, pairs, subtracted_inputs(typed.graph, roots)).find();
+  const DigitsCheck check(typed, values, pairs);
+  for (const Coordinates& space : compared_terms(typed, pairs.dimensions)) {
+    if (const std::optional<LostDigits> lost = check.find(space)) return lost;
+  }
+  return std::nullopt;
 }
 
 }  // namespace everypair::detail

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "everypair/formula/scaling.hpp"
+
 namespace everypair::detail {
 namespace {
 
@@ -54,10 +56,12 @@ Emulator::Emulator(const FormulaProgram& program, const std::vector<double>& par
 
 bool Emulator::run(std::span<const double> i, std::span<const double> j) {
   const auto value_at = [&](int place) { return place < 0 ? 0 : steps_[place].in_kernel; };
+  const auto is_kept = [&] { return kept_place_ < 0 || value_at(kept_place_) != 0; };
   left_range_ = false;
   evaluate(i, j, true);
-  if (kept_place_ >= 0 && value_at(kept_place_) == 0) return false;
-  for (std::size_t n = 0; n < results_.size(); ++n) results_[n].bounded = value_at(result_places_[n]);
+  const bool kept = is_kept();
+  if (!kept && !left_range_) return false;
+  for (std::size_t n = 0; n < results_.size(); ++n) results_[n].bounded = kept ? value_at(result_places_[n]) : 0;
 
   if (reference_ != nullptr && reference_->run(i, j)) {
     for (std::size_t n = 0; n < results_.size(); ++n) results_[n].unbounded = reference_->results_[n].unbounded;
@@ -65,7 +69,7 @@ bool Emulator::run(std::span<const double> i, std::span<const double> j) {
   }
   if (left_range_) evaluate(i, j, false);
   for (std::size_t n = 0; n < results_.size(); ++n) results_[n].unbounded = value_at(result_places_[n]);
-  return true;
+  return kept || is_kept();
 }
 
 void Emulator::evaluate(std::span<const double> i, std::span<const double> j, bool bounded) {
@@ -78,7 +82,9 @@ void Emulator::evaluate(std::span<const double> i, std::span<const double> j, bo
       value = (node.op == Op::input_j ? j : i)[node.index];
     }
     if (node.stage != Stage::inner) step.on_host = value = rounded<double>(value, bounded);
-    step.in_kernel = arithmetic_.single ? rounded<float>(value, bounded) : rounded<double>(value, bounded);
+    // The far tail of an exp is 0 in any form of the formula, as users expect of a narrow kernel.
+    const bool in_range = bounded || (node.stage == Stage::inner && is_exponential(node.op) && value < 1);
+    step.in_kernel = arithmetic_.single ? rounded<float>(value, in_range) : rounded<double>(value, in_range);
   }
 }
 

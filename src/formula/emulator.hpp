@@ -15,7 +15,8 @@ class Emulator {
   // `reference`, where given, supplies the unbounded results of a program whose own constants have left the range.
   Emulator(const FormulaProgram& program, const std::vector<double>& parameters, Emulator* reference = nullptr);
 
-  // Takes the inputs of rows i and j; a formula of one row has no j. Returns false for a pair beyond the cutoff.
+  // Takes the inputs of rows i and j; a formula of one row has no j. Returns false for a pair that is beyond the
+  // cutoff in both runs.
   bool run(std::span<const double> i, std::span<const double> j = {});
 
   // Of the last run, in the order of FormulaProgram::results.

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "everypair/jobs/precision_advice.hpp"
 #include "everypair/jobs/row_runner.hpp"
 #include "everypair/sweep/tally.hpp"
 
@@ -20,7 +21,9 @@ constexpr std::int64_t kColumnSkew = 64;
 class EvalJob final : public Job {
  public:
   EvalJob(const Context& context, const RowWork& work, const std::vector<std::string>& names)
-      : runner_(context, work), shape_{.layout = Layout::rows, .records = work.rows} {
+      : runner_(context, work),
+        shape_{.layout = Layout::rows, .records = work.rows},
+        not_finite_("NaN or infinite value(s) in the result", precision_advice(work.real() == Type::f32)) {
     for (const std::string& name : names) shape_.fields.push_back({name, work.real()});
     work.add_shown_fields(shape_);
     const std::int64_t on_host = std::min(kResultBytesPerThread * context.space.concurrency(), kResultBlockBytes);
@@ -109,7 +112,7 @@ class EvalJob final : public Job {
   std::int64_t block_rows_ = 0;
   Buffer<std::uint8_t> buffer_;
   std::vector<Array> downloads_;
-  Tally not_finite_{"NaN or infinite value(s) in the result"};
+  Tally not_finite_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "everypair/jobs/precision_advice.hpp"
 #include "everypair/jobs/sum_input.hpp"
 #include "everypair/jobs/views.hpp"
 #include "everypair/kernels/sum/accumulate.hpp"
@@ -14,11 +15,6 @@ namespace everypair::detail {
 // Whether a reduction refuses this value: the others than the sum take infinities.
 inline bool is_nonfinite(double value, Reduce reduce) {
   return reduce == Reduce::sum ? !std::isfinite(value) : std::isnan(value);
-}
-
-// Ends a message about a result that is not finite.
-inline std::string_view precision_advice(bool single) {
-  return single ? "; if single precision is too narrow for it, pass --precision double" : "";
 }
 
 struct SumRecipe {

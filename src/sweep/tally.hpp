@@ -9,8 +9,9 @@ namespace everypair::detail {
 
 class Tally final : public Fold {
  public:
-  // Unless `warning` is empty, a count above 0 draws it, after the number.
-  explicit Tally(std::string warning = {}) : warning_(std::move(warning)) {}
+  // Unless `warning` is empty, a count above 0 draws it, between the number and the `advice`.
+  explicit Tally(std::string warning = {}, std::string_view advice = {})
+      : warning_(std::move(warning)), advice_(advice) {}
   explicit Tally(const State& recipe) : warning_(text(recipe, "warning")) {}
 
   void add(std::int64_t count) { count_ += count; }
@@ -23,12 +24,13 @@ class Tally final : public Fold {
 
   Result result() override {
     Result result;
-    if (count_ > 0 && !warning_.empty()) result.warnings.push_back(std::to_string(count_) + ' ' + warning_);
+    if (count_ > 0 && !warning_.empty()) result.warnings.push_back(std::to_string(count_) + ' ' + warning_ + advice_);
     return result;
   }
 
  private:
   std::string warning_;
+  std::string advice_;  // not in the recipe, which must stay that of earlier releases
   std::int64_t count_ = 0;
 };
 

@@ -72,3 +72,9 @@ def test_refusals(everypair):
     assert "--formula" in everypair.refuses("eval", "t.csv")
     assert "four" in everypair.refuses("eval", "t.csv", "--formula", "x/y")
     assert "--id" in everypair.refuses("eval", "--grid", "x=0:2", "--formula", "x", "--id", "x")
+
+
+def test_an_overflow_in_single_precision_advises_double(everypair):
+    job = ("eval", write("t.csv", "m\n2e30\n"), "--formula", "m*m/1e30")
+    assert "--precision double" in everypair(*job, "--precision", "single").err
+    assert "warning" not in everypair(*job).err

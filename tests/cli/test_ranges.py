@@ -166,6 +166,36 @@ def test_positions_that_lose_their_digits_draw_a_warning(everypair):
     assert LOST_DIGITS not in everypair("sum", late, "--pair", "product", *SINGLE).err
 
 
+@pytest.mark.parametrize(
+    "pair",
+    ["exp(-(t_i/10 - t_j/10)^2/2)", "exp(-(-t_j + t_i - 5)^2/200)", "t_i > t_j", "exp(-r/1e6 - (t_i - t_j)^2/200)"],
+)
+def test_time_stamps_draw_one_warning_however_they_are_compared(everypair, pair):
+    for start in (1_700_000_000, 1_700_000_000.5):
+        path = table("t.csv", x=[0, 1e5, 2e5], t=start + np.array([0, 10, 25]))
+        (warning,) = everypair("sum", path, "--pair", pair, *SINGLE, "--quiet").err.splitlines()
+        assert LOST_DIGITS in warning and "offset from t" in warning
+
+
+def test_an_offset_in_the_formula_keeps_the_digits(everypair):
+    pair = "exp(-((t_i - 1.7e9) - (t_j - 1.7e9))^2/200)"
+    path = table("t.csv", t=1_700_000_000.5 + np.array([0, 10, 25]))
+    outcome = everypair("sum", path, "--pair", pair, *SINGLE, "--quiet")
+    assert_allclose(outcome.column("value"), [0.650468, 0.931183, 0.368589], 2e-6)
+    assert outcome.err == ""
+
+
+def test_a_cutoff_does_not_hide_an_overflow(everypair):
+    job = ("sum", table("t.csv", x=[0, 3e19], m=[1e10, 1e10]), "--pair", "gravity", *SINGLE, "--quiet", "--cutoff")
+    assert "overflows single precision" in everypair(*job, 6e19).err
+    assert everypair(*job, 1e19).err == ""
+
+
+def test_a_row_that_a_narrow_kernel_does_not_reach_draws_no_warning(everypair):
+    path = table("t.csv", x=[0, 1e9, 3.97e10], w=[2e30] * 3)
+    assert everypair("sum", path, "--pair", "gaussian", "--set", "h=1e9", "--quiet").err == ""
+
+
 @pytest.mark.skipif(not DATA.exists(), reason="needs the shared test data")
 @pytest.mark.parametrize(
     "job",

@@ -29,12 +29,23 @@ def test_past_double_precision(everypair, command, large):
             assert f"'{large}' in column 'x' is rounded, as integers past 2^53" in warnings[0]
 
 
-@pytest.mark.parametrize("command", ["sum", "top"])
-def test_past_single_precision(everypair, command):
+@pytest.mark.parametrize("job", [("sum", "--pair", "x_i == x_j"), ("top", *COMMANDS["top"])], ids=lambda job: job[0])
+def test_past_single_precision(everypair, job):
     for name in forms([1, 2**24 + 1]):
-        arguments = (command, name, *COMMANDS[command], "--quiet")
+        arguments = (job[0], name, *job[1:], "--quiet")
         assert "--precision double" in everypair(*arguments, "--precision", "single").err
         assert everypair(*arguments).err == ""
+
+
+def test_a_whole_number_that_is_only_a_weight_draws_none(everypair):
+    cities = write("t.csv", "x,m\n0,37732127\n1,8804190\n")
+    assert everypair("sum", cities, "--pair", "gravity", "--precision", "single", "--quiet").err == ""
+
+
+def test_a_setting_past_double_precision(everypair):
+    job = ("eval", write("t.csv", "x\n1\n"), "--formula", "x == k", "--quiet", "--set")
+    assert f"k={2**53 + 1} is rounded" in everypair(*job, f"k={2**53 + 1}").err
+    assert everypair(*job, f"k={2**53}").err == ""
 
 
 def test_exact_and_round_numbers_draw_none(everypair):
