@@ -57,7 +57,11 @@ def sorted_rows(bench: Bench) -> Iterator[Row]:
     random = np.random.default_rng(1)
     place, order = np.arange(n)[:, None], random.permutation(n)
     for kind, bits, jobs in (
-        ("sorted", np.arange(128) < 129 * place // n, ("knn -k 10 --metric tanimoto", "knn -k 100")),
+        (
+            "sorted",
+            np.arange(128) < 129 * place // n,
+            (*(f"knn -k {k} --metric tanimoto" for k in (1, 10)), "knn -k 100"),
+        ),
         ("sorted", np.arange(2048) < 2049 * place // n, ("knn -k 10 --queries queries.npy",)),
         ("fading", random.random((n, 256)) < 0.5 - 0.5 * place / n, ("knn -k 10", "closest -k 1000")),
     ):
@@ -66,7 +70,7 @@ def sorted_rows(bench: Bench) -> Iterator[Row]:
         np.save("shuffled.npy", rows[order])
         np.save("queries.npy", rows[order[:4000]])
         for command, *options in map(str.split, jobs):
-            job = f"{command} {' '.join(options[:2])}, {n:,} × {bits.shape[1]:,} bits, {kind} over shuffled"
+            job = f"{command} {' '.join(options).removesuffix(' queries.npy')}, {n:,} × {bits.shape[1]:,} bits, {kind} over shuffled"
             row = ratio(bench, job, (command, f"{kind}.npy", *options), (command, "shuffled.npy", *options), 2)
             hard, easy = (np.load(name) for name in ("hard.npy", "easy.npy"))
             value = hard.dtype.names[-1]

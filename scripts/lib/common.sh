@@ -48,7 +48,8 @@ build() {
   (
     flock 9 || say "this file system has no locks, so build here from one place at a time"
     if [[ $root/scripts/setup -nt $root/build/.set-up ]]; then
-      "$root/scripts/setup"
+      # A build that was configured by hand knows places that the set-up does not.
+      { [[ -f $root/build/CMakeCache.txt ]] && cmake "$root/build" &>/dev/null; } || "$root/scripts/setup"
       touch "$root/build/.set-up"
     fi
     if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then

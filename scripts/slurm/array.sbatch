@@ -25,7 +25,7 @@ SLURM_JOB_END_TIME=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$task" --for
 export SLURM_JOB_END_TIME
 
 OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK "${EVERYPAIR:-everypair}" "$@" --part "$index/${PARTS:-$SLURM_ARRAY_TASK_COUNT}" \
-  -o "$folder/part-$index.h5" --checkpoint "$folder/part-$index.ckpt" &
+  -o "$folder/part-$index.h5" --checkpoint "$folder/part-$index.ckpt" <&0 &
 
 # SIGUSR1 and SIGTERM may reach this shell alone. It passes them on as a request to stop, and waits for the checkpoint.
 # After SIGTERM the job does not go back into the queue, since that is how scancel ends it.

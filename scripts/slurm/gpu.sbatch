@@ -24,7 +24,7 @@ export SLURM_JOB_END_TIME
 # shellcheck disable=SC2016
 rank='trap : USR1 TERM; "$@"; status=$?; exit $((status == 75 ? 0 : status))'
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --gpus-per-task=1 --kill-on-bad-exit=1 \
-  bash -c "$rank" rank "${EVERYPAIR:-everypair}" "$@" --checkpoint "$checkpoint" &
+  bash -c "$rank" rank "${EVERYPAIR:-everypair}" "$@" --checkpoint "$checkpoint" <&0 &
 
 # SIGUSR1 and SIGTERM may reach this shell alone. It passes them on as a request to stop, and waits for the checkpoint.
 # After SIGTERM the job does not go back into the queue, since that is how scancel ends it.
@@ -35,6 +35,8 @@ while kill -0 $! 2>/dev/null; do wait $! || true; done
 wait $!
 
 # A finished run removes its checkpoint.
-if [[ -e $checkpoint ]] && ! $ending; then
-  scontrol requeue "$SLURM_JOB_ID"
+[[ -e $checkpoint ]] || exit 0
+if $ending; then
+  exit 75
 fi
+scontrol requeue "$SLURM_JOB_ID"

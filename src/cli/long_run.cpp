@@ -11,18 +11,23 @@
 
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/io/input_watch.hpp"
 #include "everypair/io/output.hpp"
 
 namespace everypair::detail {
 namespace {
 
 std::atomic<bool> stop_requested = false;
+std::atomic<bool> terminated = false;
 bool has_checkpoint = false;
 bool work_began = false;
 
 void request_stop_on(int signal, unsigned flags) {
   struct sigaction action {};
-  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_handler = [](int received) {
+    if (received == SIGTERM) terminated = true;
+    stop_requested = true;
+  };
   action.sa_flags = static_cast<int>(SA_RESTART | flags);
   sigaction(signal, &action, nullptr);
 }
@@ -70,6 +75,12 @@ void stop_on_sigusr1() { request_stop_on(SIGUSR1, 0); }
 
 void stop_on_sigterm() {
   if (!std::exchange(has_checkpoint, true)) request_stop_on(SIGTERM, SA_RESETHAND);
+}
+
+void stop_if_input_was_cut() {
+  if (!terminated || work_began || !InputWatch::has_read_a_pipe()) return;
+  throw Error("stopped before the work began, since SIGTERM may have cut a piped input short; the same command goes on",
+              Error::Cause::stopped);
 }
 
 Error as_stop_if_asked(const Error& error) {

@@ -34,6 +34,9 @@ void stop_on_sigterm();
 // failure, before the work began, becomes a stop.
 Error as_stop_if_asked(const Error& error);
 
+// It also ends what writes to a pipe, which looks like the end of the input. Call this once all is read.
+void stop_if_input_was_cut();
+
 class Pacer {
  public:
   // `elapsed` is the age of the process, and `state_bytes` about what a checkpoint holds.

@@ -35,7 +35,7 @@ void run_naming_formats(Run& run) {
 // These only print, and so leave the one start of MPI that a launcher's task has to a later command.
 bool only_describes(const std::vector<std::string>& words) {
   return !words.empty() && (words[0] == "info" || words[0] == "formulas" || words[0] == "help" ||
-                            words[0] == "--help" || words[0] == "--version");
+                            words[0] == "--version" || std::ranges::count(words, "--help") > 0);
 }
 
 void run_command(std::vector<std::string> words, const Launch& launch, const Stopwatch& since_start) {

@@ -109,6 +109,7 @@ class Performance {
     const bool first = job_ == nullptr;
     job_.reset();
     ranks_.agree([&] {
+      stop_if_input_was_cut();
       job_ = task_.make_job(run_.context());
       needs_ = job_->needs();
       held_ = resident_bytes();

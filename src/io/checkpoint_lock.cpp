@@ -38,8 +38,8 @@ bool is_at(const File& file, const std::filesystem::path& path) {
 }  // namespace
 
 CheckpointLock::CheckpointLock(const std::string& checkpoint)
-    : path_(side_folder(checkpoint) / "lock"), name_{host_id(), random_token()} {
-  make_side_folder(checkpoint);
+    : path_(side_folder(behind_links(checkpoint)) / "lock"), name_{host_id(), random_token()} {
+  make_side_folder(behind_links(checkpoint));
   const int made = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (made >= 0) ::close(made);
   file_ = File(path_, O_RDWR | O_CREAT, path_.string());

@@ -17,6 +17,7 @@ namespace {
 
 std::vector<InputWatch*> watches;
 std::string changed_path;  // of a watch that has ended
+bool read_a_pipe = false;
 struct sigaction earlier_bus_action;
 
 }  // namespace
@@ -24,6 +25,7 @@ struct sigaction earlier_bus_action;
 InputWatch::InputWatch(std::string path)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_PATH | O_CLOEXEC)), first_(stamp()) {
   watches.push_back(this);
+  read_a_pipe |= first_ == Stamp();
 }
 
 InputWatch::~InputWatch() {
@@ -49,6 +51,8 @@ void InputWatch::check_all() {
   }
   if (!path.empty()) fail("{} changed while it was read; run again once it is complete, or on a copy", path);
 }
+
+bool InputWatch::has_read_a_pipe() { return read_a_pipe; }
 
 bool InputWatch::replace_with_zeros(const void* address) {
   for (InputWatch* const watch : watches) {

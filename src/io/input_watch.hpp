@@ -22,6 +22,9 @@ class InputWatch {
   // Throws Error where any file changed while it was watched, so call it before anything is made of what was read.
   static void check_all();
 
+  // Whether any input was no regular file. Its end then says nothing of whether its writer finished.
+  static bool has_read_a_pipe();
+
  private:
   struct Stamp {
     std::uint64_t size = 0;

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -87,3 +88,16 @@ def test_an_input_that_is_replaced_by_a_rename_is_read_to_its_end(everypair):
     status, messages = run_and_change(everypair, job, replace)
     assert status == 0, messages
     assert content("out.npy") == clean
+
+
+def test_a_file_on_standard_input_is_watched_too(everypair):
+    save("table.csv")
+    command = everypair.command("top", "-", *JOBS["top"], "--threads", 1)
+    for _ in range(20):
+        with open("table.csv") as table, subprocess.Popen(command, stdin=table, stderr=subprocess.PIPE) as process:
+            if wait_until(lambda: os.lseek(table.fileno(), 0, os.SEEK_CUR) > 0, process):  # noqa: B023
+                rewrite("table.csv")
+            if process.wait(timeout=120) != 0:
+                assert b"changed while it was read" in process.stderr.read()
+                return
+    pytest.fail("no run noticed the change")

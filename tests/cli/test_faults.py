@@ -92,22 +92,35 @@ def test_a_signal_to_stop(everypair, job, name):
     resume(everypair, job)
 
 
-@pytest.mark.parametrize("reason", ["SIGUSR1", "SIGTERM", "time"])
+@pytest.mark.parametrize("reason", ["signal", "time"])
 def test_a_stop_while_reading_waits_for_the_first_batch(everypair, reason):
     codes = everypair("generate", "bits", "-n", 30_000).out
     job = ("histogram", "pipe", "-o", "out.tsv", "--checkpoint", "saved", "--threads", 1, "--checkpoint-every", 0)
     os.mkfifo("pipe")
     with everypair.running(*job, *(("--time-limit", "0.2s") if reason == "time" else ())) as process:
         with open("pipe", "w") as pipe:
-            time.sleep(0.2) if reason == "time" else process.send_signal(signal.Signals[reason])
+            process.send_signal(signal.SIGUSR1) if reason == "signal" else time.sleep(0.2)
             pipe.write(codes)
-        if process.wait(timeout=120) == 0:
+        if process.wait(timeout=120) == 0 and "Cuda" in everypair("info").out:
             pytest.skip("this hardware does the whole job in one batch")
         assert process.returncode == 75
     os.remove("pipe")
     write("pipe", codes)
     assert "resuming" in everypair(*job).err
     assert Path("out.tsv").read_text() == everypair("histogram", "pipe").out
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_sigterm_while_reading_a_pipe_trusts_none_of_it(everypair, ranks):
+    os.mkfifo("pipe")
+    with everypair.running("histogram", "pipe", "-o", "out.tsv", "--checkpoint", "saved", ranks=ranks) as process:
+        with open("pipe", "w") as pipe:
+            pipe.write("0011\n0101\n")
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+            for pid in children.read_text().split() if ranks else [process.pid]:
+                os.kill(int(pid), signal.SIGTERM)
+        assert process.wait(timeout=120) == 75
+    assert os.listdir() == ["pipe"]
 
 
 def test_sigterm_that_also_ends_the_compiler_is_a_stop(everypair):

@@ -30,10 +30,14 @@ def skip_with_mpich(everypair):
 def test_a_task_runs_several_commands(everypair, ranks, jobs):
     if ranks > 1:
         everypair.skip_without_mpi()
-    commands = [everypair.command("info", "codes.txt"), *[everypair.command(*CLOSEST)] * jobs]
+    commands = [
+        everypair.command("info", "codes.txt"),
+        everypair.command("knn", "--help"),
+        *[everypair.command(*CLOSEST)] * jobs,
+    ]
     done = launch(everypair, "mpirun", "-n", str(ranks), "bash", "-ec", "; ".join(map(shlex.join, commands)))
     assert done.returncode == 0, done.stderr
-    assert done.stdout == everypair("info", "codes.txt").out + NEAREST * jobs
+    assert done.stdout == everypair("info", "codes.txt").out + everypair("knn", "--help").out + NEAREST * jobs
 
 
 def test_the_variables_of_another_mpis_launcher_are_refused_but_for_a_part(everypair):

@@ -25,6 +25,9 @@ def test_a_second_run_on_a_checkpoint_is_refused(everypair, job):
         first.send_signal(signal.SIGSTOP)
         for ranks in (None, 2):
             assert "another run is using the checkpoint saved" in everypair.refuses(*job.resumable, ranks=ranks)
+        os.symlink("saved", "link")
+        assert "another run is using the checkpoint link" in everypair.refuses(*job.resumable[:-1], "link")
+        os.remove("link")
         first.send_signal(signal.SIGCONT)
         assert first.wait(timeout=120) == 0
     assert_finished(job)

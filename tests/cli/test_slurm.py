@@ -69,20 +69,43 @@ def test_scancel_of_the_batch_shell_saves_and_requeues(everypair, start):
     assert Path("job.log").read_text().count("stopped at") == 1
 
 
-@pytest.mark.parametrize(("name", "requeued"), [("SIGUSR1", ["requeue", "7_0"]), ("SIGTERM", [])])
-def test_the_array_script_passes_a_signal_on(everypair, name, requeued):
+@pytest.fixture
+def mock_slurm(everypair):
+    """The environment of a job whose squeue gives it ten minutes, and whose scontrol prints what it is told."""
     os.mkdir("bin")
-    Path(write("bin/squeue", "#!/bin/sh\necho $(($(date +%s) + 600))\n")).chmod(0o700)
-    Path(write("bin/scontrol", '#!/bin/sh\necho "$@"\n')).chmod(0o700)
-    task = {"ARRAY_JOB_ID": "7", "ARRAY_TASK_ID": "0", "ARRAY_TASK_COUNT": "1", "CPUS_PER_TASK": "1"}
-    environment = everypair.environment(
+    # srun's own options come first. It passes SIGUSR1 on to every process of the step.
+    srun = 'while [[ $1 == --* ]]; do shift; done; set -m; "$@" <&0 & trap "kill -USR1 -$!" USR1; wait $! || wait $!'
+    for name, text in {"squeue": "echo $(($(date +%s) + 600))", "scontrol": 'echo "$@"', "srun": srun}.items():
+        Path(write(f"bin/{name}", f"#!/bin/bash\n{text}\n")).chmod(0o700)
+    task = {"JOB_ID": "7", "ARRAY_JOB_ID": "7", "ARRAY_TASK_ID": "0", "ARRAY_TASK_COUNT": "1", "CPUS_PER_TASK": "1"}
+    return everypair.environment(
         PATH=f"{Path.cwd()}/bin:{os.environ['PATH']}",
         EVERYPAIR=str(BINARY),
         **{f"SLURM_{key}": value for key, value in task.items()},
     )
-    command = ["bash", SCRIPTS / "array.sbatch", "parts", *ENDLESS]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as shell:
-        assert wait_until(lambda: has_bytes("parts/part-0.ckpt"), shell)
-        shell.send_signal(signal.Signals[name])
-        assert (shell.communicate(timeout=120)[0].split(), shell.returncode) == (requeued, 75)
-    assert "checkpoint" in everypair("info", "parts/part-0.ckpt").out
+
+
+def script_command(name, *job):
+    if name == "array":
+        return ["bash", SCRIPTS / "array.sbatch", ".", *job]
+    return ["bash", SCRIPTS / f"{name}.sbatch", *job, "-o", "part-0.h5"]
+
+
+@pytest.mark.parametrize("name", ["array", "cpu", "gpu"])
+@pytest.mark.parametrize("sent", [signal.SIGUSR1, signal.SIGTERM], ids=lambda sent: sent.name)
+def test_a_script_passes_a_signal_on(everypair, mock_slurm, name, sent):
+    with subprocess.Popen(script_command(name, *ENDLESS), env=mock_slurm, stdout=subprocess.PIPE, text=True) as shell:
+        assert wait_until(lambda: has_bytes("*.ckpt"), shell)
+        shell.send_signal(sent)
+        told = shell.communicate(timeout=120)[0]
+    if sent == signal.SIGTERM:
+        assert (told, shell.returncode) == ("", 75)
+    else:
+        assert told == ("requeue 7_0\n" if name == "array" else "requeue 7\n")
+    assert "checkpoint" in everypair("info", next(Path().glob("*.ckpt"))).out
+
+
+@pytest.mark.parametrize("name", ["array", "cpu", "gpu"])
+def test_a_script_passes_standard_input_on(mock_slurm, name):
+    subprocess.run(script_command(name, "histogram", "-"), env=mock_slurm, input=b"0011\n0101\n", check=True)
+    assert os.path.exists("part-0.h5")

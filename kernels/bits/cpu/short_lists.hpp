@@ -8,6 +8,7 @@
 #include <mutex>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "everypair/kernels/bits/cpu/bound_search.hpp"
 #include "everypair/kernels/bits/cpu/filter.hpp"
@@ -59,6 +60,7 @@ class OfferQueue {
   // The queue must be empty. Only rows from `next` on will be offered.
   void watch(std::int64_t first, std::int64_t count, std::int64_t next) {
     first_ = first;
+    std::fill_n(offered_.begin(), count, 0);
     for (std::int64_t place = 0; place < count; ++place) worst_[place] = fresh_load(history_.bounds + first + place);
     const ToThreshold to_threshold = to_threshold_;
     for (std::int64_t place = 0; place < count; ++place) thresholds_[place] = to_threshold(worst_[place], next);
@@ -71,6 +73,7 @@ class OfferQueue {
     offers_[size_] = {key, place};
     const bool enters = key < worst_[place];
     size_ += enters ? 1 : 0;
+    ++offered_[place];
     // A list that gains nothing must stay with the core that has it.
     const std::array<const NeighbourKey*, 2> either{worst_.data(), lists_.keys + (first_ + place) * lists_.k};
     __builtin_prefetch(either[enters], 1);
@@ -91,7 +94,8 @@ class OfferQueue {
       NeighbourKey worst = history.bounds[row];
       if (offer.key < lists.worst(row)) {
         lists.offer_alone(row, offer.key);
-        worst = std::min(worst, search_.spend(row, history.insertions[row], cost));
+        const std::int64_t of_ties = std::exchange(offered_[offer.place], 0) / kOffersForInsertion;
+        worst = std::min(worst, search_.spend(row, history.insertions[row], cost + of_ties));
       }
       // Also after an offer that failed: a list from a checkpoint is far better than its bound.
       worst = std::min(worst, lists.worst(row));
@@ -103,7 +107,8 @@ class OfferQueue {
   }
 
  private:
-  static constexpr int kFull = 32;  // with room for a run more
+  static constexpr int kFull = 32;               // with room for a run more
+  static constexpr int kOffersForInsertion = 8;  // that fail, and take as long as one
 
   struct Offer {
     NeighbourKey key;
@@ -123,6 +128,7 @@ class OfferQueue {
 
   alignas(64) std::array<Distance, kLockedRows> thresholds_{};
   std::array<NeighbourKey, kLockedRows> worst_{};
+  std::array<std::uint16_t, kLockedRows> offered_{};  // since the row's last insertion
   std::array<Offer, kFull + kBlock> offers_{};
   std::int64_t size_ = 0;
   std::int64_t first_ = 0;

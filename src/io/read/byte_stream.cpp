@@ -25,7 +25,7 @@ class InputDescriptor {
       : name_(path == "-" ? "standard input" : path),
         descriptor_(path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (descriptor_ < 0) refuse_to_read();
-    if (path != "-") watch_.emplace(path);
+    watch_.emplace(path == "-" ? "/dev/stdin" : path);
   }
   InputDescriptor(const InputDescriptor&) = delete;
   InputDescriptor& operator=(const InputDescriptor&) = delete;

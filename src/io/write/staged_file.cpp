@@ -42,15 +42,6 @@ void discard_files_and_die(int signal) {
   std::raise(signal);
 }
 
-// A link is written through, not replaced.
-fs::path behind_links(fs::path path) {
-  std::error_code unknown;
-  for (int depth = 0; depth < 40 && fs::is_symlink(path, unknown); ++depth) {
-    path = folder_of(path) / fs::read_symlink(path);
-  }
-  return path;
-}
-
 std::string partial_prefix(const fs::path& destination, const std::string& checkpoint) {
   const std::string name = destination.filename().string().substr(0, 200);
   if (checkpoint.empty()) return name + ".partial-";
@@ -159,6 +150,14 @@ void remove_abandoned(const std::string& destination) {
   for (const fs::path& path : partial_files(behind_links(destination), {})) {
     if (is_abandoned(path)) ::unlink(path.c_str());
   }
+}
+
+fs::path behind_links(fs::path path) {
+  std::error_code unknown;
+  for (int depth = 0; depth < 40 && fs::is_symlink(path, unknown); ++depth) {
+    path = folder_of(path) / fs::read_symlink(path);
+  }
+  return path;
 }
 
 fs::path side_folder(const std::string& checkpoint) { return checkpoint + ".files"; }

@@ -38,6 +38,9 @@ class StagedFile {
 // Removes what killed runs without a checkpoint left beside `destination`.
 void remove_abandoned(const std::string& destination);
 
+// A link is written through, not replaced. Its target need not exist.
+std::filesystem::path behind_links(std::filesystem::path path);
+
 // The folder of a checkpoint's side files.
 std::filesystem::path side_folder(const std::string& checkpoint);
 void make_side_folder(const std::string& checkpoint);
