@@ -70,7 +70,8 @@ def sorted_rows(bench: Bench) -> Iterator[Row]:
         np.save("shuffled.npy", rows[order])
         np.save("queries.npy", rows[order[:4000]])
         for command, *options in map(str.split, jobs):
-            job = f"{command} {' '.join(options).removesuffix(' queries.npy')}, {n:,} × {bits.shape[1]:,} bits, {kind} over shuffled"
+            shown = " ".join(options).removesuffix(" queries.npy")
+            job = f"{command} {shown}, {n:,} × {bits.shape[1]:,} bits, {kind} over shuffled"
             row = ratio(bench, job, (command, f"{kind}.npy", *options), (command, "shuffled.npy", *options), 2)
             hard, easy = (np.load(name) for name in ("hard.npy", "easy.npy"))
             value = hard.dtype.names[-1]

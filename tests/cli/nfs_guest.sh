@@ -18,10 +18,12 @@ if (($$ == 1)); then
   mkdir -p /run/{bin,export,a,b} /dev/shm
   for folder in /run/export /dev/shm /var/tmp /var/lib/nfs; do mount -t tmpfs tmpfs "$folder"; done
   export TMPDIR=/var/tmp HOME=/var/tmp
+  busybox hostname localhost
   busybox ip link set lo up
   modprobe -a nfsd nfsv3 nfsv4
   mount -t nfsd nfsd /proc/fs/nfsd
   mkdir /var/lib/nfs/v4recovery
+  touch /var/lib/nfs/{etab,rmtab}
   rpcbind
   exportfs -o rw,fsid=0,no_root_squash,no_subtree_check 127.0.0.1:/run/export
   rpc.mountd

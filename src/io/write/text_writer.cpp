@@ -36,7 +36,12 @@ char* put_number(T value, char* out) {
   if constexpr (std::is_floating_point_v<T>) {
     // The sign of a NaN means nothing, and differs between processors.
     if (std::isnan(value)) return std::copy_n("nan", 3, out);
-    return fmt::format_to(out, FMT_COMPILE("{}"), value);
+    char* const end = fmt::format_to(out, FMT_COMPILE("{}"), value);
+    if (sizeof(T) == sizeof(double) || std::abs(value) < 1e7 || std::find(out, end, 'e') == end) return end;
+    // Later versions of fmt give a float an exponent sooner than a double. The same digits as a double undo that.
+    double same_digits = 0;
+    std::from_chars(out, end, same_digits);
+    return fmt::format_to(out, FMT_COMPILE("{}"), same_digits);
   } else {
     if (static_cast<std::uint64_t>(value) >= kSmallNumbers.size()) {
       return std::to_chars(out, out + kLongestNumber, value).ptr;

@@ -27,7 +27,7 @@ TEST_CASE("numbers take the fewest digits") {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   CHECK(as_text(one_column<double>({0.1, -5562, 1e5, 1e22, 5e-324, -0.0, -kInfinity, -std::nan("")})) ==
         "v\n0.1\n-5562\n100000\n1e+22\n5e-324\n-0\n-inf\nnan\n");
-  CHECK(as_text(one_column<float>({0.7F, 16777216.0F})) == "v\n0.7\n16777216\n");
+  CHECK(as_text(one_column<float>({0.7F, 16777216.0F, -3e10F, 1e16F})) == "v\n0.7\n16777216\n-30000000000\n1e+16\n");
   CHECK(as_text(one_column<std::int64_t>({0, 9, 10, 999, 1000, -1, INT64_MIN})) ==
         "v\n0\n9\n10\n999\n1000\n-1\n-9223372036854775808\n");
   CHECK(as_text(one_column<std::uint64_t>({UINT64_MAX})) == "v\n18446744073709551615\n");
