@@ -110,7 +110,7 @@ void SumTables::read_lists(SumProblem& problem) {
     return read_index_list(
         arguments.required(option), limits, arguments.has("--one-based"), run_.ranks(),
         [&](const std::string& message) { run_.warn(message); },
-        option == "--only" ? "values for single pairs belong in --pair-values" : "");
+        option == "--only" ? "a value for each pair takes --pair-values, which this version lacks" : "");
   };
   const auto numbers = [&](const std::string& option, const std::vector<std::int64_t>& limits) {
     const Array read = list(option, limits);

@@ -23,7 +23,7 @@ WHOLE = {
     "within.tsv.gz": WITHIN,
     "knn.h5": "knn codes.npy -k 3",
 }
-RESUMED = {"resumed.npy": MATRIX, "resumed.h5": MATRIX, "resumed.tsv": WITHIN}
+RESUMED = {"resumed.h5": "matrix many.npy", "resumed.tsv": "within many.npy --max-distance 50"}
 MERGED = {"merged-matrix.h5": MATRIX, "merged-within.tsv": WITHIN}
 
 PRELUDE = f"""
@@ -50,6 +50,7 @@ SECOND_RUN = """
 def test_two_clients_write_the_bytes_of_one(everypair, options):
     everypair("generate", "bits", "-n", 4001, "-o", "codes.npy")
     everypair("generate", "bits", "-n", 1501, "-o", "few.npy")
+    everypair("generate", "bits", "-n", 9001, "-o", "many.npy")
     steps = [f"ranks a b {job} -o {name}" for name, job in WHOLE.items()]
     for name, job in RESUMED.items():
         resumable = f"{job} -o {name} --checkpoint saved"
@@ -67,7 +68,7 @@ def test_two_clients_write_the_bytes_of_one(everypair, options):
     assert "resuming" in Path("third.log").read_text() and "status 75" in Path("third.log").read_text()
 
     results = WHOLE | RESUMED | MERGED
-    assert set(os.listdir("export")) == {*results, "codes.npy", "few.npy"}
+    assert set(os.listdir("export")) == {*results, "codes.npy", "few.npy", "many.npy"}
     for name, job in results.items():
         everypair(*job.split(), "-o", name)
     assert [name for name in results if content(f"export/{name}") != content(name)] == []
