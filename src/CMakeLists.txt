@@ -14,7 +14,7 @@ else()
   target_compile_definitions(everypair_sweep PUBLIC EVERYPAIR_WITHOUT_MPI)
 endif()
 
-everypair_sources(sources jobs ../kernels)
+everypair_sources(sources exec jobs ../kernels)
 list(FILTER sources EXCLUDE REGEX /kernels/bits/cuda/)
 if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)
   list(FILTER sources EXCLUDE REGEX /kernels/bits/cpu/)

@@ -48,6 +48,8 @@ endfunction()
 
 everypair_test(sweep RANKS 2 3 5)
 
+everypair_test(exec LINK everypair)
+
 everypair_test(io RANKS 3 LINK everypair_io everypair_compression HDF5::HDF5)
 
 everypair_test(formula LINK everypair_formula)
@@ -68,3 +70,6 @@ add_executable(find_boxes ../inputs/examples/find_boxes.cpp)
 target_link_libraries(find_boxes PRIVATE everypair)
 add_test(NAME find_boxes COMMAND find_boxes)
 set_tests_properties(find_boxes PROPERTIES TIMEOUT 600 ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
+
+add_executable(library_calls EXCLUDE_FROM_ALL ../scripts/bench/library_calls.cpp)
+target_link_libraries(library_calls PRIVATE everypair)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "everypair/core/tiles.hpp"
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/bits/pairs.hpp"
 #include "everypair/kernels/bits/targets.hpp"
 
@@ -14,7 +15,7 @@ namespace everypair::detail {
 enum class BitWork : std::uint8_t { neighbours, counts, best_pairs, histogram, components, hits, distances };
 
 struct EngineSetup {
-  Kokkos::DefaultExecutionSpace space;
+  Device device;
   const BitPairs& pairs;  // outlives the engine; its pointers are null until just before `load`
   BitWork work;
   std::int64_t size = 0;  // the K of `neighbours` or `best_pairs`, or HistogramBins::bins

@@ -5,6 +5,14 @@
 
 namespace everypair::detail {
 
+template <class Count>
+struct ListCounts {
+  const Count* counts;
+  std::int64_t* column;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const { column[n] = static_cast<std::int64_t>(counts[n]); }
+};
+
 struct AbsorbNeighbours {
   NeighbourLists lists;
   const RowNumber* rows;

@@ -13,8 +13,6 @@ constexpr int kHitDigitBits = 9;
 constexpr std::int64_t kHitDigits = 1 << kHitDigitBits;
 constexpr std::int64_t kLeastHitPiece = 1024;
 
-using HitPolicy = Kokkos::RangePolicy<Kokkos::DefaultExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-
 struct HitPass {
   struct Count {};
   struct Move {};
@@ -64,29 +62,25 @@ struct CountMisplacedHits {
 
 }  // namespace
 
-const Hit* sort_by_place(const Kokkos::DefaultExecutionSpace& space, const Patch& patch, Hit* hits, Hit* spare,
-                         std::int64_t count) {
+const Hit* sort_by_place(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
   if (count < 2) return hits;
-  using Space = Kokkos::DefaultExecutionSpace;
+  const ExecutionSpace& space = device.space();
   const std::int64_t pieces = std::clamp<std::int64_t>(count / kLeastHitPiece, 1, space.concurrency());
-  const Kokkos::View<std::uint32_t*> places("everypair::bits::hit_places", kHitDigits * pieces);
+  const auto places = device.zeros<std::uint32_t>("bits::hit_places", kHitDigits * pieces);
   const auto sort_by = [&](bool by_row, std::int64_t least, std::int64_t end) {
     for (int shift = 0; (end - least - 1) >> shift != 0; shift += kHitDigitBits) {
       const HitPass pass{hits, spare, count, pieces, places.data(), by_row, static_cast<RowNumber>(least), shift};
       Kokkos::parallel_for("everypair::bits::count_digits",
-                           Kokkos::RangePolicy<Space, HitPass::Count>(space, 0, pieces), pass);
-      Kokkos::parallel_scan("everypair::bits::place_pieces", HitPolicy(space, 0, kHitDigits * pieces),
+                           Kokkos::RangePolicy<ExecutionSpace, HitPass::Count>(space, 0, pieces), pass);
+      Kokkos::parallel_scan("everypair::bits::place_pieces", EachIndex(space, 0, kHitDigits * pieces),
                             PlaceHitPieces{places.data()});
-      Kokkos::parallel_for("everypair::bits::move_hits", Kokkos::RangePolicy<Space, HitPass::Move>(space, 0, pieces),
-                           pass);
+      Kokkos::parallel_for("everypair::bits::move_hits",
+                           Kokkos::RangePolicy<ExecutionSpace, HitPass::Move>(space, 0, pieces), pass);
       std::swap(hits, spare);
     }
   };
   sort_by(true, patch.first_row, patch.end_row);
-  std::int64_t misplaced = 0;
-  Kokkos::parallel_reduce("everypair::bits::check_order", HitPolicy(space, 1, count), CountMisplacedHits{hits},
-                          misplaced);
-  if (misplaced > 0) {
+  if (device.add_up("bits::check_order", count - 1, CountMisplacedHits{hits + 1}) > 0) {
     sort_by(false, patch.first_column, patch.end_column);
     sort_by(true, patch.first_row, patch.end_row);
   }

@@ -184,7 +184,7 @@ PortableBitEngine::PortableBitEngine(const EngineSetup& setup)
 EnginePlan PortableBitEngine::plan() {
   const BitPairs& pairs = setup_.pairs;
   // A GPU's many threads are slow ones.
-  const std::int64_t threads = std::min(setup_.space.concurrency(), 256);
+  const std::int64_t threads = std::min<std::int64_t>(setup_.device.concurrency(), 256);
   const std::int64_t pairs_at_once = threads * kWordsPerThread / words_of_pair(pairs);
   return {.kernel = "portable",
           .tiles = grid_.count(),
@@ -196,14 +196,14 @@ EnginePlan PortableBitEngine::plan() {
 template <class Visit>
 void PortableBitEngine::each_run(const char* label, Tiles batch, const Visit& visit) const {
   const std::int64_t height = std::min(side_, setup_.pairs.queries.rows);
-  Kokkos::parallel_for(label, RunPolicy(setup_.space, 0, batch.count() * height),
+  Kokkos::parallel_for(label, RunPolicy(setup_.device.space(), 0, batch.count() * height),
                        RunsOfTiles<Visit>{visit, grid_, batch.first, side_, height});
 }
 
 template <class Visit>
 void PortableBitEngine::each_run(const char* label, const Patch& patch, const Visit& visit) const {
   const std::int64_t across = (patch.end_column - patch.first_column_of(patch.first_row) + side_ - 1) / side_;
-  Kokkos::parallel_for(label, RunPolicy(setup_.space, 0, across * (patch.end_row - patch.first_row)),
+  Kokkos::parallel_for(label, RunPolicy(setup_.device.space(), 0, across * (patch.end_row - patch.first_row)),
                        RunsOfPatch<Visit>{visit, patch, side_});
 }
 
@@ -232,7 +232,7 @@ void PortableBitEngine::hits(const Patch& patch, const HitBuffer& buffer) {
 }
 
 const Hit* PortableBitEngine::sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
-  return sort_by_place(setup_.space, patch, hits, spare, count);
+  return sort_by_place(setup_.device, patch, hits, spare, count);
 }
 
 void PortableBitEngine::distances(const Patch& patch, const DenseDistances& out) {

@@ -1,7 +1,6 @@
 // Selects and sorts candidates where a filter left them. A build has cuda/selection.cpp or host/selection.cpp.
 #pragma once
-#include <Kokkos_Core.hpp>
-
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/rows/passes.hpp"
 
 namespace everypair::detail {
@@ -45,9 +44,9 @@ struct SelectPass {
 
 // Tightens the threshold to the K-th best, where there is one, and brings the best K to the front: of the spare array
 // if it says so, and else of the list. The list loses no candidate. May return before the device is done.
-Sorted select_best(const Kokkos::DefaultExecutionSpace& space, const SelectPass& pass);
+Sorted select_best(const Device& device, const SelectPass& pass);
 
 // May return before the device is done.
-Sorted sort_candidates(const Kokkos::DefaultExecutionSpace& space, const CandidateArrays& arrays, std::int64_t count);
+Sorted sort_candidates(const Device& device, const CandidateArrays& arrays, std::int64_t count);
 
 }  // namespace everypair::detail

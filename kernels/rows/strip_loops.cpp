@@ -5,12 +5,11 @@
 #include "everypair/kernels/math/lanes.hpp"
 
 #if EVERYPAIR_HAS_LANES
-#include <Kokkos_Core.hpp>
 #include <bit>
 #include <cmath>
 
+#include "everypair/exec/threads.hpp"
 #include "everypair/kernels/rows/strip_inputs.hpp"
-#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -127,10 +126,10 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
 template <class Real, class Pass>
 void run_strips(const char* label, const RowKernel& kernel, const void* functor, const Pass& pass,
                 std::int64_t strips) {
-  const auto& space = *static_cast<const Kokkos::DefaultExecutionSpace*>(pass.space);
-  const std::int64_t run = std::clamp<std::int64_t>(strips / 16 / space.concurrency(), 1, 256);
+  const Device device(*static_cast<const ExecutionSpace*>(pass.space));
+  const std::int64_t run = std::clamp<std::int64_t>(strips / 16 / device.concurrency(), 1, 256);
   const auto cycles = short_cycles<Real>(pass.inputs, kernel.inputs, strips * kStripRows);
-  on_threads(space, label, (strips + run - 1) / run, [&](const auto& next) {
+  on_threads(device, label, (strips + run - 1) / run, [&](const auto& next) {
     StripCaller<Real> caller(kernel, functor, pass.inputs, cycles);
     std::uint64_t not_finite = 0;
     for (std::int64_t first = next() * run; first < strips; first = next() * run) {
@@ -145,12 +144,12 @@ void run_strips(const char* label, const RowKernel& kernel, const void* functor,
 
 void evaluate_strips(const RowKernel& kernel, const void* functor, const EvalPass& pass) {
   const auto run = kernel.single ? run_strips<float, EvalPass> : run_strips<double, EvalPass>;
-  run("everypair::eval", kernel, functor, pass, (pass.count - 1) / kStripRows + 1);
+  run("eval", kernel, functor, pass, (pass.count - 1) / kStripRows + 1);
 }
 
 void filter_strips(const RowKernel& kernel, const void* functor, const FilterPass& pass) {
   const auto run = kernel.single ? run_strips<float, FilterPass> : run_strips<double, FilterPass>;
-  run("everypair::top", kernel, functor, pass, pass.sample.strips());
+  run("top", kernel, functor, pass, pass.sample.strips());
 }
 
 }  // namespace everypair::detail

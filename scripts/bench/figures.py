@@ -15,11 +15,12 @@ TITLES = {
     "hard_inputs": "Hard inputs",
     "rows": "`top` and `eval`",
     "formulas": "Typed formulas",
+    "calls": "Whole library calls",
     "reading": "Reading",
     "scaling": "Scaling and memory",
 }
 # Yardsticks that are everypair itself.
-OUR_OWN = {"no skips", "built-in", "hand-written functor"}
+OUR_OWN = {"no skips", "no workspace", "built-in", "hand-written functor"}
 
 
 def rounded(value: float) -> str:

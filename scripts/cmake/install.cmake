@@ -15,7 +15,7 @@ install(FILES ${PROJECT_BINARY_DIR}/everypairConfig.cmake ${PROJECT_BINARY_DIR}/
 
 # The public header, and what it and typed formulas include.
 install(FILES src/everypair.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair)
-install(DIRECTORY src/core src/mpi src/sweep src/jobs kernels DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair
+install(DIRECTORY src/core src/exec src/mpi src/sweep src/jobs kernels DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair
         FILES_MATCHING PATTERN *.hpp)
 
 if(NOT EVERYPAIR_PROGRAM)

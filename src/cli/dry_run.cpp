@@ -14,7 +14,7 @@ namespace {
 
 struct Sample final : Sink {
   void write(const Block& block) override {
-    for (const Array& column : block.columns) bytes += static_cast<double>(column.bytes().size());
+    for (const Array& column : block.columns) bytes += static_cast<double>(column.size() * size_of(column.type()));
   }
 
   double bytes = 0;

@@ -5,6 +5,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/io/output_warnings.hpp"
 #include "everypair/io/part_set.hpp"
+#include "everypair/jobs/download.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -43,7 +44,7 @@ void merge_parts(Run& run, const Context& context, const std::vector<std::string
   const std::unique_ptr<Fold> fold = empty_fold_of(parts, context);
   parts.for_each_fold([&](const State& saved) { fold->absorb(saved); });
   fold->finish();
-  const Result result = fold->result();
+  const Result result = download(context, fold->result());
   run.announce(result);
   const Result shown = parts.streams() ? Result{parts.stream_shape()} : result;
   for (const std::string& warning : output_warnings(output, shown, parts.presentation())) run.warn(warning);

@@ -15,6 +15,7 @@
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/output_warnings.hpp"
 #include "everypair/jobs/alike_ranks.hpp"
+#include "everypair/jobs/download.hpp"
 #include "everypair/sweep/schedule.hpp"
 
 namespace everypair::detail {
@@ -29,10 +30,11 @@ Labels first_words(const Labels& ids) {
   return words;
 }
 
-// Passes all on to `target`, if any, and keeps the time that takes apart from the time of computing.
+// Brings blocks to the host and passes all on to `target`, if any, and keeps the time that takes apart from the time of
+// computing.
 class TimedSink final : public Sink {
  public:
-  explicit TimedSink(Sink* target) : target_(target) {}
+  TimedSink(const Context& context, Sink* target) : download_(context), target_(target) {}
 
   void open(const State& saved) override {
     if (target_ != nullptr) target_->open(saved);
@@ -43,18 +45,14 @@ class TimedSink final : public Sink {
   void write(const Block& block) override {
     const Stopwatch clock;
     InputWatch::check_all();
-    if (target_ != nullptr) target_->write(block);
-    seconds_ += clock.seconds();
-  }
-  void fetch(const std::function<void()>& copy) override {
-    const Stopwatch clock;
-    copy();
+    if (target_ != nullptr) target_->write(download_(block));
     seconds_ += clock.seconds();
   }
   State sync() override { return target_->sync(); }
   double seconds() const { return seconds_; }
 
  private:
+  BlockDownloader download_;
   Sink* target_;
   double seconds_ = 0;
 };
@@ -162,7 +160,7 @@ class Performance {
   }
 
   void compute() {
-    TimedSink sink(output_ ? static_cast<Sink*>(output_.get()) : part_output_.get());
+    TimedSink sink(run_.context(), output_ ? static_cast<Sink*>(output_.get()) : part_output_.get());
     SweepOptions options{tiles_, job_->stream() != nullptr ? &sink : nullptr, store_.get()};
     if (store_) {
       pacer_.emplace(long_run_, run_.seconds(), static_cast<double>(needs_.output));
@@ -212,7 +210,7 @@ class Performance {
     Result result;
     ranks_.agree([&] {
       if (ranks_.is_root() && long_run_.part) saved = job_->fold().save();
-      if (ranks_.is_root() && !long_run_.part) result = job_->fold().result();
+      if (ranks_.is_root() && !long_run_.part) result = download(run_.context(), job_->fold().result());
       InputWatch::check_all();
     });
     ranks_.agree([&] {

@@ -31,13 +31,15 @@ Array::Array(Type type, std::int64_t size) : type_(type), size_(size) {
 }
 
 std::span<std::byte> Array::bytes() const {
+  expect(type_);
   return {static_cast<std::byte*>(data_.get()), static_cast<std::size_t>(size_) * size_of(type_)};
 }
 
 Array Array::slice(std::int64_t first, std::int64_t count) const {
   Array part = *this;
   part.size_ = count;
-  part.data_ = std::shared_ptr<void>(data_, bytes().data() + static_cast<std::size_t>(first) * size_of(type_));
+  part.data_ =
+      std::shared_ptr<void>(data_, static_cast<std::byte*>(data()) + static_cast<std::size_t>(first) * size_of(type_));
   return part;
 }
 
@@ -47,6 +49,7 @@ std::string_view Array::as_text() const {
 }
 
 void Array::expect(Type type) const {
+  if (place_ != Place::host) throw std::logic_error("the host cannot read an array on the device");
   if (type != type_ && size_ != 0) throw Error("an array holds another type of number than expected");
 }
 

@@ -1,4 +1,4 @@
-// A flat array in host memory whose element type is known at run time.
+// A flat array, on the host or the device, whose element type is known at run time.
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -43,13 +43,19 @@ std::size_t size_of(Type type);
 // Asks for huge pages behind a large block that is yet to be touched: small ones fault more slowly than text is parsed.
 void advise_huge_pages(const void* start, std::size_t bytes);
 
+// A CPU build tells the two apart as well, so that its tests find code that would read a GPU's memory from the host.
+enum class Place : std::uint8_t { host, device };
+
 // Copies share their elements, as Views do.
 class Array {
  public:
   Array() = default;
 
-  // The elements start with no particular value, aligned to 64 bytes.
+  // On the host. The elements start with no particular value, aligned to 64 bytes.
   Array(Type type, std::int64_t size);
+
+  Array(Type type, std::int64_t size, std::shared_ptr<void> data, Place place)
+      : type_(type), place_(place), size_(size), data_(std::move(data)) {}
 
   template <class T>
   explicit Array(std::vector<T> values) : type_(type_of<T>()), size_(static_cast<std::int64_t>(values.size())) {
@@ -59,12 +65,9 @@ class Array {
 
   // Refers to memory that `owner` keeps alive; with no owner, the caller does.
   template <class T>
-  static Array borrow(const T* data, std::int64_t size, const std::shared_ptr<void>& owner = {}) {
-    Array array;
-    array.type_ = type_of<T>();
-    array.size_ = size;
-    array.data_ = std::shared_ptr<void>(owner, const_cast<T*>(data));
-    return array;
+  static Array borrow(const T* data, std::int64_t size, const std::shared_ptr<void>& owner = {},
+                      Place place = Place::host) {
+    return {type_of<T>(), size, std::shared_ptr<void>(owner, const_cast<T*>(data)), place};
   }
 
   template <class T>
@@ -76,8 +79,21 @@ class Array {
 
   Type type() const { return type_; }
   std::int64_t size() const { return size_; }
-  std::span<std::byte> bytes() const;
+  Place place() const { return place_; }
   Array slice(std::int64_t first, std::int64_t count) const;
+
+  // For memory that serves as either.
+  Array taken_as(Place place) const { return {type_, size_, data_, place}; }
+
+  // For kernels and copies. `data_if` is null where the elements have another type.
+  void* data() const { return data_.get(); }
+  template <class T>
+  T* data_if() const {
+    return type_ == type_of<T>() ? static_cast<T*>(data()) : nullptr;
+  }
+
+  // The rest is for arrays on the host.
+  std::span<std::byte> bytes() const;
 
   // Throws Error where T is not the element type, as may happen with a damaged file.
   template <class T>
@@ -92,6 +108,7 @@ class Array {
   void expect(Type type) const;
 
   Type type_ = Type::u8;
+  Place place_ = Place::host;
   std::int64_t size_ = 0;
   std::shared_ptr<void> data_;
 };

@@ -1,6 +1,5 @@
 // Where results too large to hold go as they are made, and where a sweep's progress is kept.
 #pragma once
-#include <functional>
 #include <optional>
 
 #include "everypair/core/result.hpp"
@@ -20,11 +19,9 @@ class Sink {
   // of a single rank that resumed nothing come in the order of their tiles.
   virtual void begin(Tiles /*batch*/) {}
 
-  // The block's memory is the caller's again afterwards.
+  // The block's memory is the caller's again afterwards. A job's blocks may lie on the device, and a file takes only
+  // those on the host.
   virtual void write(const Block& block) = 0;
-
-  // Runs `copy`, which brings the next block from a device to the host: that time belongs to writing.
-  virtual void fetch(const std::function<void()>& copy) { copy(); }
 
   // Collective. Makes all that was written survive a crash; on the root, returns what `open` needs to go on from here.
   virtual State sync() { return {}; }

@@ -1,25 +1,24 @@
 // Where a library call runs.
 #pragma once
-#include <Kokkos_Core.hpp>
-
 #include "everypair/core/error.hpp"
+#include "everypair/exec/device.hpp"
 #include "everypair/mpi/communicator.hpp"
 
 namespace everypair {
-
-using ExecutionSpace = Kokkos::DefaultExecutionSpace;
-using MemorySpace = ExecutionSpace::memory_space;
 
 // With a communicator, every rank passes the same arguments, does a share of the work and gets the whole result.
 struct Context {
   ExecutionSpace space{};
   detail::Communicator communicator = detail::kNoCommunicator;  // an MPI_Comm, in a build with MPI
+  Workspace* workspace = nullptr;  // without one, each call allocates and frees its own memory
 };
 
 namespace detail {
 
 class Job;
 class Sink;
+
+inline Device device_of(const Context& context) { return Device(context.space, context.workspace); }
 
 // Loads, plans and sweeps the job, and finishes its fold on every rank.
 void complete(const Context& context, Job& job, Sink* sink = nullptr);

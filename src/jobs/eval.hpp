@@ -3,8 +3,8 @@
 #include <string>
 #include <type_traits>
 
+#include "everypair/jobs/context.hpp"
 #include "everypair/jobs/eval_job.hpp"
-#include "everypair/jobs/views.hpp"
 #include "everypair/kernels/math/functions.hpp"
 #include "everypair/kernels/rows/best_kernel.hpp"
 
@@ -60,8 +60,8 @@ auto eval(const Context& context, const Points& points, const Function& function
                        .stride = static_cast<std::int64_t>(points.stride(0))};
   for (int k = 0; k < Functor::kInputs; ++k) work.columns.push_back(points.data() + k * points.stride(1));
   EvalResult<Real> result;
-  result.values = decltype(result.values)(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::values"),
-                                          points.extent(0), Functor::kOutputs);
+  result.values =
+      detail::device_of(context).result<decltype(result.values)>("values", points.extent(0), Functor::kOutputs);
   result.not_finite = detail::evaluate_all(context, work, result.values.data(), result.values.stride(1));
   return result;
 } catch (...) {

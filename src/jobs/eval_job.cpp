@@ -26,7 +26,7 @@ class EvalJob final : public Job {
         not_finite_("NaN or infinite value(s) in the result", precision_advice(work.real() == Type::f32)) {
     for (const std::string& name : names) shape_.fields.push_back({name, work.real()});
     work.add_shown_fields(shape_);
-    const std::int64_t on_host = std::min(kResultBytesPerThread * context.space.concurrency(), kResultBlockBytes);
+    const std::int64_t on_host = std::min(kResultBytesPerThread * runner_.device().concurrency(), kResultBlockBytes);
     buffer_rows_ = rows_in(kOnHost ? on_host : kResultBytesOnDevice);
     block_rows_ = std::min(buffer_rows_, rows_in(kResultBlockBytes));
   }
@@ -41,8 +41,7 @@ class EvalJob final : public Job {
 
   void load() override {
     runner_.load();
-    buffer_ = allocate<std::uint8_t>("results", pitch() * outputs() * real_bytes());
-    for (int k = 0; !kOnHost && k < outputs(); ++k) downloads_.emplace_back(runner_.work().real(), block_rows_);
+    buffer_ = runner_.device().allocate("results", runner_.work().real(), pitch() * outputs());
   }
 
   Plan plan() override { return runner_.plan(buffer_rows_); }
@@ -59,9 +58,7 @@ class EvalJob final : public Job {
     runner_.for_each_window(batch, buffer_rows_, [&](std::int64_t first, std::int64_t count) {
       not_finite_.add(runner_.evaluate(first, count, buffer_.data(), pitch()));
       for (std::int64_t place = 0; place < count; place += block_rows_) {
-        Block block;
-        sink->fetch([&] { block = block_at(first + place, place, std::min(block_rows_, count - place)); });
-        sink->write(block);
+        sink->write(block_at(first + place, place, std::min(block_rows_, count - place)));
       }
     });
   }
@@ -70,7 +67,6 @@ class EvalJob final : public Job {
 
  private:
   int outputs() const { return runner_.work().kernel.outputs; }
-  std::int64_t real_bytes() const { return static_cast<std::int64_t>(size_of(runner_.work().real())); }
   std::int64_t pitch() const { return buffer_rows_ + kColumnSkew; }
 
   std::int64_t record_bytes() const {
@@ -87,31 +83,18 @@ class EvalJob final : public Job {
   Block block_at(std::int64_t first, std::int64_t place, std::int64_t count) {
     const RowWork& work = runner_.work();
     Block block{.first = first};
-    for (int k = 0; k < outputs(); ++k) {
-      block.columns.push_back(work.kernel.single ? output<float>(k, place, count) : output<double>(k, place, count));
-    }
-    runner_.space().fence();
+    for (int k = 0; k < outputs(); ++k) block.columns.push_back(buffer_.slice(k * pitch() + place, count));
     if (work.shown.empty()) return block;
     const std::vector<Array> rows = work.source->read(first, count);
     for (const ShownColumn& shown : work.shown) block.columns.push_back(rows[shown.column]);
     return block;
   }
 
-  template <class Real>
-  Array output(int k, std::int64_t place, std::int64_t count) {
-    const Real* const values = reinterpret_cast<const Real*>(buffer_.data()) + k * pitch() + place;
-    if (kOnHost) return Array::borrow(values, count);
-    Kokkos::deep_copy(runner_.space(), HostAlias<Real>(downloads_[k].as<Real>().data(), count),
-                      Buffer<const Real>(values, count));
-    return downloads_[k].slice(0, count);
-  }
-
   RowRunner runner_;
   Shape shape_;
   std::int64_t buffer_rows_ = 0;
   std::int64_t block_rows_ = 0;
-  Buffer<std::uint8_t> buffer_;
-  std::vector<Array> downloads_;
+  Array buffer_;
   Tally not_finite_;
 };
 

@@ -27,7 +27,7 @@ RowKernel copying_top_kernel(Type real) {
   return real == Type::f32 ? best_top_kernel<CopyInput<float>, 16>() : best_top_kernel<CopyInput<double>, 8>();
 }
 
-RowRunner::RowRunner(const Context& context, RowWork work) : space_(context.space), work_(std::move(work)) {
+RowRunner::RowRunner(const Context& context, RowWork work) : device_(device_of(context)), work_(std::move(work)) {
   if (work_.kernel.inputs == 0 || !work_.columns.empty() || !work_.axes.empty()) return;
   std::int64_t row_bytes = 0;
   for (const Type type : work_.source->types()) row_bytes += static_cast<std::int64_t>(size_of(type));
@@ -48,10 +48,10 @@ Needs RowRunner::needs() const {
 }
 
 void RowRunner::load() {
-  counters_ = allocate<std::uint8_t>("counters", sizeof(Counters));
+  counters_ = device_.allocate<Counters>("counters", 1);
   if (staged_rows() == 0) return;
   for (int k = 0; k < work_.kernel.inputs; ++k) {
-    staged_.push_back(allocate<std::uint8_t>("input", staged_rows() * size_of(work_.real())));
+    staged_.push_back(device_.allocate("input", work_.real(), staged_rows()));
     work_.columns.push_back(staged_.back().data());
   }
   for (std::int64_t first = 0; !streams_ && first < work_.rows; first += window_) {
@@ -74,11 +74,7 @@ State RowRunner::identity() const {
 
 void RowRunner::stage(std::int64_t first, std::int64_t count, std::int64_t place) {
   const std::vector<Array> columns = work_.source->read(first, count);
-  for (std::size_t k = 0; k < staged_.size(); ++k) {
-    const auto bytes = columns[k].bytes();
-    auto* const to = reinterpret_cast<std::byte*>(staged_[k].data()) + place * size_of(work_.real());
-    copy_elements<MemorySpace, Kokkos::HostSpace>(space_, to, bytes.data(), std::ssize(bytes));
-  }
+  for (std::size_t k = 0; k < staged_.size(); ++k) device_.copy(staged_[k].slice(place, count), columns[k]);
 }
 
 void RowRunner::stream(std::int64_t first, std::int64_t count) {
@@ -95,20 +91,20 @@ RowInputs RowRunner::inputs() const {
 }
 
 std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* outputs, std::int64_t pitch) {
-  Kokkos::deep_copy(space_, counters_, 0);
-  const EvalPass pass{&space_, inputs(), first, count, outputs, pitch, reinterpret_cast<Counters*>(counters_.data())};
+  device_.clear(counters_);
+  const EvalPass pass{&device_.space(), inputs(), first, count, outputs, pitch, counters_.data()};
   if (work_.kernel.evaluate != nullptr) {
     work_.kernel.evaluate(work_.functor, pass);
   } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
     evaluate_strips(work_.kernel, work_.functor, pass);
   }
   Counters counters;
-  copy_elements<Kokkos::HostSpace, MemorySpace>(space_, &counters, pass.counters, 1);
+  device_.copy(&counters, Place::host, pass.counters, Place::device, 1);
   return counters.all_not_finite();
 }
 
 void RowRunner::filter(const StripSample& sample, double sign, const Candidate& taken, const FilterTarget& target) {
-  const FilterPass pass{target, &space_, inputs(), sample, sign, taken};
+  const FilterPass pass{target, &device_.space(), inputs(), sample, sign, taken};
   if (work_.kernel.filter != nullptr) {
     work_.kernel.filter(work_.functor, pass);
   } else if constexpr (EVERYPAIR_HAS_LANES != 0) {

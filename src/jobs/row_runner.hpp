@@ -1,7 +1,7 @@
 // Brings rows to the device, and runs a row kernel on them.
 #pragma once
+#include "everypair/jobs/context.hpp"
 #include "everypair/jobs/row_work.hpp"
-#include "everypair/jobs/views.hpp"
 #include "everypair/kernels/rows/passes.hpp"
 #include "everypair/sweep/job.hpp"
 
@@ -14,7 +14,7 @@ class RowRunner {
   RowRunner(const Context& context, RowWork work);
 
   const RowWork& work() const { return work_; }
-  const ExecutionSpace& space() const { return space_; }
+  const Device& device() const { return device_; }
 
   Needs needs() const;
   void load();
@@ -46,14 +46,14 @@ class RowRunner {
   void stream(std::int64_t first, std::int64_t count);
   RowInputs inputs() const;
 
-  ExecutionSpace space_;
+  Device device_;
   RowWork work_;
   bool streams_ = false;
   std::int64_t window_ = 0;  // rows that are read at a time; 0 where no input is read
   std::int64_t first_ = 0;   // the row with which `work_.columns` begin
   std::vector<Array> read_;
-  std::vector<Buffer<std::uint8_t>> staged_;
-  Buffer<std::uint8_t> counters_;
+  std::vector<Array> staged_;
+  Buffer<Counters> counters_;
 };
 
 }  // namespace everypair::detail

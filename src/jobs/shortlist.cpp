@@ -19,7 +19,7 @@ struct PrepareBoard {
   Candidate list_threshold;
   std::uint64_t found;
 
-  KOKKOS_FUNCTION void operator()(int shard) const {
+  KOKKOS_FUNCTION void operator()(std::int64_t shard) const {
     for (Counters& counters : board->counters) {
       counters.not_finite[shard] = 0;
       if (shard == 0) counters.survivors = found;
@@ -39,19 +39,16 @@ struct CountBetter {
 
 }  // namespace
 
-Shortlist::Shortlist(const ExecutionSpace& space, std::int64_t k, const Candidate& limit, const Candidate& keep)
-    : space_(space),
+Shortlist::Shortlist(const Device& device, std::int64_t k, const Candidate& limit, const Candidate& keep)
+    : device_(device),
       k_(k),
       limit_(limit),
       keep_(keep),
       threshold_(limit),
-      board_(detail::allocate<std::uint8_t>("top::board", sizeof(ShortlistBoard))) {}
-
-ShortlistBoard* Shortlist::board() const { return reinterpret_cast<ShortlistBoard*>(board_.data()); }
+      board_(device_.allocate<ShortlistBoard>("top::board", 1)) {}
 
 CandidateArrays Shortlist::arrays(std::int64_t first) const {
-  return {reinterpret_cast<Candidate*>(list_.data()) + first, reinterpret_cast<Candidate*>(spare_.data()),
-          static_cast<std::int64_t>(spare_.size() / sizeof(Candidate))};
+  return {list_.data() + first, spare_.data(), spare_.size()};
 }
 
 void Shortlist::allocate(std::int64_t capacity) {
@@ -62,34 +59,34 @@ void Shortlist::allocate(std::int64_t capacity) {
 void Shortlist::reserve(std::int64_t count) {
   if (count <= most_) return;
   const std::int64_t most = std::max(count, most_ + most_ / 2);
-  const auto bytes = static_cast<std::int64_t>(room_for_candidates(most) * sizeof(Candidate));
+  const std::int64_t room = room_for_candidates(most);
   spare_ = {};
-  const auto longer = detail::allocate<std::uint8_t>("top::candidates", bytes);
-  copy_elements<MemorySpace, MemorySpace>(space_, reinterpret_cast<Candidate*>(longer.data()), arrays().list, held_);
+  const auto longer = device_.allocate<Candidate>("top::candidates", room);
+  device_.copy(longer.data(), Place::device, list_.data(), Place::device, held_);
   list_ = longer;
-  spare_ = detail::allocate<std::uint8_t>("top::candidates", bytes);
+  spare_ = device_.allocate<Candidate>("top::candidates", room);
   most_ = most;
 }
 
 void Shortlist::prepare(const Candidate& threshold, std::int64_t found, std::int64_t capacity) {
   reserve(held_ + capacity);
   samples_ = 0;
-  Kokkos::parallel_for("everypair::top::prepare", Kokkos::RangePolicy<ExecutionSpace>(space_, 0, kCountShards),
-                       PrepareBoard{board(), threshold, threshold_, static_cast<std::uint64_t>(found)});
+  device_.for_each("top::prepare", kCountShards,
+                   PrepareBoard{board_.data(), threshold, threshold_, static_cast<std::uint64_t>(found)});
 }
 
 FilterTarget Shortlist::filter_target() const {
-  return {&board()->filter_threshold, arrays(held_).list, capacity_, board()->counters + samples_};
+  return {&board_.data()->filter_threshold, arrays(held_).list, capacity_, board_.data()->counters + samples_};
 }
 
 void Shortlist::tighten(std::int64_t place) {
-  select_best(space_, {.arrays = arrays(held_),
-                       .counters = board()->counters + samples_++,
-                       .capacity = capacity_,
-                       .any_will_do = true,
-                       .k = place,
-                       .keep = keep_,
-                       .threshold = &board()->filter_threshold});
+  select_best(device_, {.arrays = arrays(held_),
+                        .counters = board_.data()->counters + samples_++,
+                        .capacity = capacity_,
+                        .any_will_do = true,
+                        .k = place,
+                        .keep = keep_,
+                        .threshold = &board_.data()->filter_threshold});
 }
 
 Shortlist::Taken Shortlist::take() { return admit(capacity_); }
@@ -97,14 +94,14 @@ Shortlist::Taken Shortlist::take() { return admit(capacity_); }
 Shortlist::Taken Shortlist::admit(std::int64_t capacity) {
   const SelectPass pass{.arrays = arrays(),
                         .held = held_,
-                        .counters = board()->counters + samples_,
+                        .counters = board_.data()->counters + samples_,
                         .capacity = capacity,
                         .k = k_,
                         .keep = keep_,
-                        .threshold = &board()->list_threshold};
-  const Sorted best = keeps_all() ? Sorted::nowhere : select_best(space_, pass);
+                        .threshold = &board_.data()->list_threshold};
+  const Sorted best = keeps_all() ? Sorted::nowhere : select_best(device_, pass);
   ShortlistBoard seen;
-  copy_elements<Kokkos::HostSpace, MemorySpace>(space_, &seen, board(), 1);
+  device_.copy(&seen, Place::host, board_.data(), Place::device, 1);
   const Counters& counters = seen.counters[samples_];
   if (const std::int64_t count = pass.count(counters.survivors); count > 0) {
     threshold_ = seen.list_threshold;
@@ -122,19 +119,15 @@ void Shortlist::settle(Sorted sorted) {
 void Shortlist::add(std::span<const Candidate> candidates) {
   const std::int64_t count = std::ssize(candidates);
   prepare(threshold_, count, count);
-  copy_elements<MemorySpace, Kokkos::HostSpace>(space_, arrays(held_).list, candidates.data(), count);
+  device_.copy(arrays(held_).list, Place::device, candidates.data(), Place::host, count);
   admit(count);
 }
 
 std::span<const Candidate> Shortlist::sorted() {
   if (!sorted_) {
-    settle(sort_candidates(space_, arrays(), held_));
-    if (keeps_all()) {
-      using Entries = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-      Kokkos::parallel_reduce("everypair::top::count_kept", Entries(space_, 0, held_),
-                              CountBetter{arrays().list, keep_}, held_);
-    }
-    space_.fence();
+    settle(sort_candidates(device_, arrays(), held_));
+    if (keeps_all()) held_ = device_.add_up("top::count_kept", held_, CountBetter{list_.data(), keep_});
+    device_.fence();
   }
   return {arrays().list, static_cast<std::size_t>(held_)};
 }
@@ -142,7 +135,7 @@ std::span<const Candidate> Shortlist::sorted() {
 std::vector<Candidate> Shortlist::download() {
   const std::span<const Candidate> best = sorted();
   std::vector<Candidate> candidates(best.size());
-  copy_elements<Kokkos::HostSpace, MemorySpace>(space_, candidates.data(), best.data(), std::ssize(best));
+  device_.copy(candidates.data(), Place::host, best.data(), Place::device, std::ssize(best));
   return candidates;
 }
 

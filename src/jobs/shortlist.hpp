@@ -2,7 +2,7 @@
 #pragma once
 #include <span>
 
-#include "everypair/jobs/views.hpp"
+#include "everypair/jobs/context.hpp"
 #include "everypair/kernels/rows/selection.hpp"
 
 namespace everypair::detail {
@@ -22,7 +22,7 @@ class Shortlist {
   };
 
   // Keeps the best `k`, or all that are better than `keep` where those are more. Nothing worse than `limit` comes.
-  Shortlist(const ExecutionSpace& space, std::int64_t k, const Candidate& limit, const Candidate& keep);
+  Shortlist(const Device& device, std::int64_t k, const Candidate& limit, const Candidate& keep);
 
   // Gives each filter room for `capacity` survivors.
   void allocate(std::int64_t capacity);
@@ -55,14 +55,13 @@ class Shortlist {
  private:
   // The threshold has then reached `keep_`, and stays there.
   bool keeps_all() const { return !(keep_ < threshold_); }
-  ShortlistBoard* board() const;
   CandidateArrays arrays(std::int64_t first = 0) const;
   void reserve(std::int64_t count);
   void prepare(const Candidate& threshold, std::int64_t found, std::int64_t capacity);
   Taken admit(std::int64_t capacity);
   void settle(Sorted sorted);
 
-  ExecutionSpace space_;
+  Device device_;
   std::int64_t k_;
   Candidate limit_;
   Candidate keep_;
@@ -70,9 +69,9 @@ class Shortlist {
   std::int64_t capacity_ = 0;
   int samples_ = 0;
 
-  Buffer<std::uint8_t> board_;
-  Buffer<std::uint8_t> list_;
-  Buffer<std::uint8_t> spare_;
+  Buffer<ShortlistBoard> board_;
+  Buffer<Candidate> list_;
+  Buffer<Candidate> spare_;
   std::int64_t most_ = 0;  // candidates for which the arrays have room
   std::int64_t held_ = 0;
   bool sorted_ = true;

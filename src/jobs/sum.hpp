@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "everypair/core/array_view.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/sum_job.hpp"
 #include "everypair/kernels/sum/make_kernel.hpp"
@@ -19,8 +20,9 @@ struct SumResult {
 
 namespace detail {
 
-// Fills `values`, in the default memory space, and returns the totals.
-std::vector<double> run_sum(const Context& context, SumProblem problem, void* values);
+// Fills `values`, on the device, and returns the totals. The tables give the problem its terms and sizes.
+std::vector<double> run_sum(const Context& context, SumProblem problem, const ArrayView& table,
+                            const std::optional<ArrayView>& queries, const Array& values);
 
 template <class View>
 constexpr int static_columns() {
@@ -31,29 +33,29 @@ constexpr int static_columns() {
 }
 
 template <class View>
-std::vector<Array> host_columns(const Context& context, const View& view) {
-  context.space.fence();
-  const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
-  std::vector<Array> columns;
-  for (int column = 0; column < static_columns<View>(); ++column) {
-    std::vector<typename View::non_const_value_type> values(host.extent(0));
-    for (std::size_t row = 0; row < values.size(); ++row) values[row] = host(row, column);
-    columns.emplace_back(std::move(values));
-  }
-  return columns;
+ArrayView view_of(const View& view) {
+  constexpr bool kOnDevice = Kokkos::SpaceAccessibility<ExecutionSpace, typename View::memory_space>::accessible;
+  const auto number = [](std::size_t size) { return static_cast<std::int64_t>(size); };
+  return {Array::borrow(view.data(), number(view.span()), {}, kOnDevice ? Place::device : Place::host),
+          {number(view.extent(0)), number(view.extent(1))},
+          {number(view.stride(0)), number(view.stride(1))}};
 }
 
 template <class Functor>
-SumResult<typename Functor::Real> sum_with(const Context& context, const Functor& functor, SumProblem problem) {
+SumResult<typename Functor::Real> sum_with(const Context& context, const Functor& functor, SumOptions options,
+                                           const ArrayView& table, const std::optional<ArrayView>& queries = {}) {
   constexpr Loops kLoops = Functor::kOutputs < Functor::kChannels ? Loops::sum : Loops::all;
+  SumProblem problem{.options = std::move(options)};
   problem.kernel = make_sum_kernel<Functor, kLoops>();
   problem.functor = Array::borrow(reinterpret_cast<const std::uint8_t*>(&functor), sizeof functor);
   problem.outputs = Functor::kOutputs;
   for (int k = 0; k < Functor::kChannels; ++k) problem.fields.push_back("channel " + std::to_string(k));
   SumResult<typename Functor::Real> result;
-  result.values = decltype(result.values)(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::sum::result"),
-                                          problem.queries.value_or(problem.rows), Functor::kChannels);
-  result.totals = run_sum(context, std::move(problem), result.values.data());
+  result.values = device_of(context).result<decltype(result.values)>("sum::result", queries.value_or(table).shape[0],
+                                                                     Functor::kChannels);
+  const auto size = static_cast<std::int64_t>(result.values.size());
+  result.totals = run_sum(context, std::move(problem), table, queries,
+                          Array::borrow(result.values.data(), size, {}, Place::device));
   return result;
 }
 
@@ -72,18 +74,14 @@ SumResult<typename Table::non_const_value_type> sum(const Context& context, cons
   using Real = typename Table::non_const_value_type;
   using detail::ColumnShare;
   constexpr int kColumns = detail::static_columns<Table>();
-  detail::SumProblem problem;
-  problem.row_terms = problem.column_terms = detail::host_columns(context, table);
-  problem.rows = static_cast<std::int64_t>(table.extent(0));
-  problem.options = std::move(options);
   if constexpr (!detail::GivesShares<Functor> && !detail::Symmetric<Functor>) {
-    if (problem.options.mirror == Mirror::swap) {
+    if (options.mirror == Mirror::swap) {
       const detail::UserFunctor<Functor, Real, kColumns, kColumns, ColumnShare::swapped> swapping{functor};
-      return detail::sum_with(context, swapping, std::move(problem));
+      return detail::sum_with(context, swapping, std::move(options), detail::view_of(table));
     }
   }
   const detail::UserFunctor<Functor, Real, kColumns, kColumns, ColumnShare::same> adapted{functor};
-  return detail::sum_with(context, adapted, std::move(problem));
+  return detail::sum_with(context, adapted, std::move(options), detail::view_of(table));
 } catch (...) {
   detail::rethrow_as_error();
 }
@@ -95,16 +93,10 @@ requires(Kokkos::is_view<Table>::value) SumResult<typename Table::non_const_valu
 try {
   using Real = typename Table::non_const_value_type;
   static_assert(std::is_same_v<Real, typename Queries::non_const_value_type>, "queries and table differ in precision");
-  detail::SumProblem problem;
-  problem.row_terms = detail::host_columns(context, queries);
-  problem.column_terms = detail::host_columns(context, table);
-  problem.rows = static_cast<std::int64_t>(table.extent(0));
-  problem.queries = static_cast<std::int64_t>(queries.extent(0));
-  problem.options = std::move(options);
   const detail::UserFunctor<Functor, Real, detail::static_columns<Queries>(), detail::static_columns<Table>(),
                             detail::ColumnShare::none>
       adapted{functor};
-  return detail::sum_with(context, adapted, std::move(problem));
+  return detail::sum_with(context, adapted, std::move(options), detail::view_of(table), detail::view_of(queries));
 } catch (...) {
   detail::rethrow_as_error();
 }

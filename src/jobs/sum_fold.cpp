@@ -15,12 +15,6 @@ auto with_cell(Reduce reduce, const Action& action) {
   return reduce == Reduce::logsumexp ? action(LogSum{}) : action(Peak{});
 }
 
-template <class Kernel>
-void launch_on_cells(const char* label, const ExecutionSpace& space, std::int64_t threads, const Kernel& kernel) {
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(space, 0, threads),
-                       kernel);
-}
-
 }  // namespace
 
 State SumRecipe::save() const {
@@ -51,7 +45,7 @@ SumRecipe SumRecipe::restore(const State& saved) {
   return recipe;
 }
 
-SumFold::SumFold(const ExecutionSpace& space, SumRecipe recipe) : space_(space), recipe_(std::move(recipe)) {
+SumFold::SumFold(const Device& device, SumRecipe recipe) : device_(device), recipe_(std::move(recipe)) {
   const auto channels = static_cast<int>(recipe_.fields.size());
   layout_ = {.rows = recipe_.rows,
              .outputs = recipe_.outputs,
@@ -78,18 +72,17 @@ Needs SumFold::needs(std::int64_t most_entries) const {
 }
 
 void SumFold::allocate(std::int64_t most_entries) {
-  cells_ = detail::allocate<std::uint64_t>("sum::cells", bands() * band_words());
-  index_ = detail::allocate<std::uint32_t>("sum::sources", 3 * most_entries + 1);
-  values_ = detail::allocate<std::uint8_t>("sum::values", value_bytes());
-  shares_ = detail::allocate<double>("sum::shares", recipe_.rows * total_count());
-  run_sums_ = detail::allocate<double>("sum::run_sums", AddRuns::runs(recipe_.rows) * total_count() + 1);
-  Kokkos::deep_copy(space_, run_sums_, 0.0);
+  cells_ = device_.allocate<std::uint64_t>("sum::cells", bands() * band_words());
+  index_ = device_.allocate<std::uint32_t>("sum::sources", 3 * most_entries + 1);
+  values_ = device_.allocate("sum::values", recipe_.single ? Type::f32 : Type::f64, recipe_.rows * layout_.channels);
+  shares_ = device_.allocate<double>("sum::shares", recipe_.rows * total_count());
+  run_sums_ = device_.zeros<double>("sum::run_sums", AddRuns::runs(recipe_.rows) * total_count() + 1);
   clear();
 }
 
 void SumFold::clear() {
-  Kokkos::deep_copy(space_, cells_, std::uint64_t{0});
-  space_.fence();
+  device_.clear(cells_);
+  device_.fence();
   touched_.assign(bands(), false);
   evaluated_ = false;
 }
@@ -123,8 +116,7 @@ void SumFold::add(const Partials& partials) {
   if (partials.entries.empty()) return;
   evaluated_ = false;
   const std::int64_t targets = index_sources(partials);
-  Kokkos::deep_copy(space_, Buffer<std::uint32_t>(index_.data(), host_index_.size()),
-                    HostAlias<const std::uint32_t>(host_index_.data(), host_index_.size()));
+  device_.copy(index_.data(), Place::device, host_index_.data(), Place::host, std::ssize(host_index_));
   const std::uint32_t* after_sources = index_.data() + partials.entries.size();
   with_cell(recipe_.reduce, [&](auto cell) {
     using Cell = decltype(cell);
@@ -137,9 +129,9 @@ void SumFold::add(const Partials& partials) {
                                       .starts = after_sources + targets,
                                       .sources = index_.data(),
                                       .column_sign = layout_.cells > layout_.channels ? -1.0 : 1.0};
-    launch_on_cells("everypair::sum::gather_partials", space_, gather.threads(targets), gather);
+    device_.for_each("sum::gather_partials", gather.threads(targets), gather);
   });
-  space_.fence();
+  device_.fence();
 }
 
 State SumFold::save() {
@@ -147,16 +139,15 @@ State SumFold::save() {
   for (std::int64_t band = 0; band < bands(); ++band) {
     if (touched_[band]) saved.push_back(band);
   }
-  if (std::ssize(saved) == bands()) return {{"bands", Array(std::move(saved))}, {"cells", to_host(space_, cells_)}};
+  if (std::ssize(saved) == bands())
+    return {{"bands", Array(std::move(saved))}, {"cells", device_.download(cells_.array())}};
 
   const Array cells(Type::u64, std::ssize(saved) * band_words());
   for (std::int64_t first = 0, end = 0; first < std::ssize(saved); first = end) {
     while (end < std::ssize(saved) && saved[end] - saved[first] == end - first) ++end;
     const std::int64_t words = (end - first) * band_words();
-    Kokkos::deep_copy(space_, HostAlias<std::uint64_t>(cells.as<std::uint64_t>().data() + first * band_words(), words),
-                      Buffer<const std::uint64_t>(cells_.data() + saved[first] * band_words(), words));
+    device_.copy(cells.slice(first * band_words(), words), cells_.array().slice(saved[first] * band_words(), words));
   }
-  space_.fence();
   return {{"bands", Array(std::move(saved))}, {"cells", cells}};
 }
 
@@ -178,13 +169,13 @@ void SumFold::absorb(const State& saved) {
     for (std::int64_t k = 0; k < count; ++k) {
       if (!cells[k].valid()) refuse("the saved sums are damaged");
     }
-    const auto device_words = to_device<std::uint64_t>(space_, "sum::saved_cells", words);
-    const auto device_numbers = to_device<std::int64_t>(space_, "sum::saved_bands", numbers);
-    launch_on_cells(
-        "everypair::sum::merge_bands", space_, count,
-        MergeBands<Cell>{reinterpret_cast<Cell*>(cells_.data()), reinterpret_cast<const Cell*>(device_words.data()),
-                         device_numbers.data(), band_cells});
-    space_.fence();
+    const Array device_words = device_.upload("sum::saved_cells", words);
+    const Array device_numbers = device_.upload("sum::saved_bands", numbers);
+    device_.for_each(
+        "sum::merge_bands", count,
+        MergeBands<Cell>{reinterpret_cast<Cell*>(cells_.data()), static_cast<const Cell*>(device_words.data()),
+                         device_numbers.data_if<std::int64_t>(), band_cells});
+    device_.fence();
   });
   for (const std::int64_t band : numbers.as<const std::int64_t>()) touched_[band] = true;
   evaluated_ = false;
@@ -192,26 +183,25 @@ void SumFold::absorb(const State& saved) {
 
 void SumFold::evaluate() {
   if (evaluated_) return;
-  if (alarmed_) Kokkos::deep_copy(space_, run_sums_, 0.0);
+  if (alarmed_) device_.clear(run_sums_);
   std::vector<double> sums(run_sums_.size());
   const std::int64_t runs = std::ssize(sums) - 1;
   with_cell(recipe_.reduce, [&](auto cell) {
     using Cell = decltype(cell);
     // Under swap and plus every pair has reached two rows.
     const bool twice = recipe_.one_set && recipe_.mirror != Mirror::minus;
-    launch_on_cells("everypair::sum::finish_cells", space_, bands() * layout_.cells * kBandRows,
-                    FinishCells<Cell>{.cells = reinterpret_cast<const Cell*>(cells_.data()),
-                                      .layout = layout_,
-                                      .sign = recipe_.reduce == Reduce::min ? -1.0 : 1.0,
-                                      .takes_infinity = recipe_.reduce != Reduce::sum,
-                                      .values = values_.data(),
-                                      .shares = runs > 0 ? shares_.data() : nullptr,
-                                      .share_weight = twice ? 0.5 : 1.0,
-                                      .alarm = run_sums_.data() + runs});
+    device_.for_each("sum::finish_cells", bands() * layout_.cells * kBandRows,
+                     FinishCells<Cell>{.cells = reinterpret_cast<const Cell*>(cells_.data()),
+                                       .layout = layout_,
+                                       .sign = recipe_.reduce == Reduce::min ? -1.0 : 1.0,
+                                       .takes_infinity = recipe_.reduce != Reduce::sum,
+                                       .values = values_.data(),
+                                       .shares = runs > 0 ? shares_.data() : nullptr,
+                                       .share_weight = twice ? 0.5 : 1.0,
+                                       .alarm = run_sums_.data() + runs});
   });
-  launch_on_cells("everypair::sum::add_runs", space_, runs, AddRuns{shares_.data(), recipe_.rows, run_sums_.data()});
-  Kokkos::deep_copy(space_, HostAlias<double>(sums.data(), sums.size()), run_sums_);
-  space_.fence();
+  device_.for_each("sum::add_runs", runs, AddRuns{shares_.data(), recipe_.rows, run_sums_.data()});
+  device_.copy(sums.data(), Place::host, run_sums_.data(), Place::device, run_sums_.size());
 
   alarmed_ = sums.back() != 0;
   sums.pop_back();
@@ -225,9 +215,8 @@ void SumFold::evaluate() {
 }
 
 std::vector<Array> SumFold::columns() const {
-  const Array all = reals_of(to_host(space_, values_), recipe_.single);
   std::vector<Array> columns(layout_.channels);
-  for (int k = 0; k < layout_.channels; ++k) columns[k] = all.slice(k * recipe_.rows, recipe_.rows);
+  for (int k = 0; k < layout_.channels; ++k) columns[k] = values_.slice(k * recipe_.rows, recipe_.rows);
   return columns;
 }
 
@@ -235,7 +224,8 @@ std::optional<std::int64_t> SumFold::first_nonfinite_row() {
   evaluate();
   if (!alarmed_) return std::nullopt;
   std::int64_t first = recipe_.rows;
-  for (const Array& column : columns()) {
+  for (const Array& on_device : columns()) {
+    const Array column = device_.download(on_device);
     for (std::int64_t row = 0; row < first; ++row) {
       if (is_nonfinite(real_at(column, row), recipe_.reduce)) first = row;
     }
@@ -267,7 +257,7 @@ Result SumFold::result() {
 }
 
 std::unique_ptr<Fold> restore_sum_fold(const Context& context, const State& recipe) {
-  auto fold = std::make_unique<SumFold>(context.space, SumRecipe::restore(recipe));
+  auto fold = std::make_unique<SumFold>(device_of(context), SumRecipe::restore(recipe));
   fold->allocate(0);
   return fold;
 }

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "everypair/jobs/context.hpp"
 #include "everypair/jobs/precision_advice.hpp"
 #include "everypair/jobs/sum_input.hpp"
-#include "everypair/jobs/views.hpp"
 #include "everypair/kernels/sum/accumulate.hpp"
 
 namespace everypair::detail {
@@ -46,7 +46,7 @@ struct Partials {
 
 class SumFold final : public Fold {
  public:
-  SumFold(const ExecutionSpace& space, SumRecipe recipe);
+  SumFold(const Device& device, SumRecipe recipe);
 
   Needs needs(std::int64_t most_entries) const;
   void allocate(std::int64_t most_entries);
@@ -64,7 +64,7 @@ class SumFold final : public Fold {
   Result result() override;
 
   // After `finish`. Values lie channel by channel.
-  const Buffer<std::uint8_t>& values() const { return values_; }
+  const Array& values() const { return values_; }
   const std::vector<double>& totals() const { return totals_; }
 
  private:
@@ -76,7 +76,7 @@ class SumFold final : public Fold {
   void evaluate();
   std::vector<Array> columns() const;
 
-  ExecutionSpace space_;
+  Device device_;
   SumRecipe recipe_;
   CellLayout layout_;
   Buffer<std::uint64_t> cells_;
@@ -87,7 +87,7 @@ class SumFold final : public Fold {
 
   bool evaluated_ = false;
   bool alarmed_ = false;
-  Buffer<std::uint8_t> values_;
+  Array values_;
   Buffer<double> shares_;
   Buffer<double> run_sums_;  // then the alarm
   std::vector<double> totals_;

@@ -2,7 +2,6 @@
 #include "everypair/jobs/sum_input.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <unordered_map>
 
@@ -47,28 +46,7 @@ ListedPair oriented(RowPair pair, bool triangle) {
 
 std::uint64_t skip_of(ListedPair pair) { return std::uint64_t{pair.j} * kBandRows + pair.i % kBandRows; }
 
-template <class Real>
-void pack_as(TermLayout layout, const std::vector<Array>& terms, std::int64_t rows, Real* packed) {
-  const auto count = static_cast<int>(terms.size());
-  for (int term = 0; term < count; ++term) {
-    const auto values = terms[term].as<const Real>();
-    // Padding repeats the last row: zeros could send the functor down a slow path.
-    for (std::int64_t first = 0; first < padded_rows(rows); first += layout.block) {
-      Real* block = packed + layout.place(first, term, count);
-      for (int k = 0; k < layout.block; ++k)
-        block[k * layout.packet] = values[std::min(first + k, std::ssize(values) - 1)];
-    }
-  }
-}
-
 }  // namespace
-
-Array reals_of(const Array& bytes, bool single) {
-  const void* data = bytes.bytes().data();
-  const auto owner = std::make_shared<Array>(bytes);
-  return single ? Array::borrow(static_cast<const float*>(data), bytes.size() / 4, owner)
-                : Array::borrow(static_cast<const double*>(data), bytes.size() / 8, owner);
-}
 
 double real_at(const Array& array, std::int64_t index) {
   return array.type() == Type::f32 ? array.as<const float>()[index] : array.as<const double>()[index];
@@ -106,18 +84,6 @@ void validate(const SumProblem& problem) {
   if (!options.skip_same.empty() && std::ssize(options.skip_same) != grouped) {
     refuse("skip_same has {} groups for {} rows", options.skip_same.size(), grouped);
   }
-}
-
-Array pack_terms(const SumKernel& kernel, const std::vector<Array>& terms, std::int64_t rows) {
-  Array packed(Type::u8, padded_rows(rows) * kernel.layout.padded(static_cast<int>(terms.size())) * kernel.real_bytes);
-  void* data = packed.bytes().data();
-  std::memset(data, 0, packed.bytes().size());
-  if (kernel.real_bytes == 4) {
-    pack_as(kernel.layout, terms, rows, static_cast<float*>(data));
-  } else {
-    pack_as(kernel.layout, terms, rows, static_cast<double*>(data));
-  }
-  return packed;
 }
 
 OmissionLists::OmissionLists(const SumProblem& problem) : triangle_(!problem.queries) {

@@ -1,4 +1,4 @@
-// Checks a pair sum's input, and puts it in the forms that the kernels read. All of it is in host memory.
+// Checks a pair sum's input, and puts its lists of pairs in the forms that the kernels read, in host memory.
 #pragma once
 #include <vector>
 
@@ -17,16 +17,10 @@ Array borrow_bytes(const std::vector<T>& values) {
   return Array::borrow(reinterpret_cast<const std::uint8_t*>(values.data()), values.size() * sizeof(T));
 }
 
-// The same memory, as floats or doubles.
-Array reals_of(const Array& bytes, bool single);
-
 // An element of an array of floats or doubles.
 double real_at(const Array& array, std::int64_t index);
 
 void validate(const SumProblem& problem);
-
-// The bytes of the terms, in the kernel's layout.
-Array pack_terms(const SumKernel& kernel, const std::vector<Array>& terms, std::int64_t rows);
 
 // The arrays behind Omissions.
 class OmissionLists {

@@ -7,7 +7,9 @@
 #include <cstring>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/exec/threads.hpp"
 #include "everypair/jobs/sum_fold.hpp"
+#include "everypair/kernels/sum/terms.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -28,32 +30,35 @@ int tile_side(const SumProblem& problem) {
   return side;
 }
 
-// Spreads the items of a loop that starts no kernel itself over the host's threads.
-template <class Work>
-struct SpreadLoop {
-  SumKernel::Loop<Work> loop;
-  const Work* work;
-  std::int64_t items;
-  std::int64_t share;
-
-  void operator()(std::int64_t k) const { loop(*work, k * share, std::min((k + 1) * share, items)); }
-};
+// The terms in the kernel's layout, on the device.
+template <class Real>
+Array pack_terms(const Device& device, TermLayout layout, const std::vector<Array>& terms, std::int64_t rows) {
+  const auto count = static_cast<int>(terms.size());
+  const auto packed = device.zeros<Real>("sum::terms", padded_rows(rows) * layout.padded(count));
+  for (int term = 0; term < count; ++term) {
+    const Array values = device.upload("sum::term", terms[term]);
+    device.for_each("sum::pack_term", padded_rows(rows),
+                    PackTerm<Real>{layout, term, count, values.data_if<Real>(), values.size() - 1, packed.data()});
+  }
+  device.fence();
+  return packed.array();
+}
 
 class SumJob final : public Job {
  public:
   SumJob(const Context& context, std::shared_ptr<const SumProblem> problem)
-      : space_(context.space),
+      : device_(device_of(context)),
         problem_(std::move(problem)),
         kernel_(problem_->kernel),
         options_(problem_->options),
-        fold_(space_, {.rows = result_rows(*problem_),
-                       .fields = problem_->fields,
-                       .outputs = problem_->outputs,
-                       .single = kernel_.real_bytes == 4,
-                       .reduce = options_.reduce,
-                       .mirror = options_.mirror,
-                       .one_set = !problem_->queries,
-                       .allow_nonfinite = options_.allow_nonfinite}) {
+        fold_(device_, {.rows = result_rows(*problem_),
+                        .fields = problem_->fields,
+                        .outputs = problem_->outputs,
+                        .single = kernel_.real_bytes == 4,
+                        .reduce = options_.reduce,
+                        .mirror = options_.mirror,
+                        .one_set = !problem_->queries,
+                        .allow_nonfinite = options_.allow_nonfinite}) {
     work_.rows = result_rows(*problem_);
     work_.columns = problem_->rows;
     work_.side = tile_side(*problem_);
@@ -83,13 +88,14 @@ class SumJob final : public Job {
     std::ranges::copy(problem_->functor.bytes(), functor_.bytes().begin());
     omissions_.emplace(*problem_);
     list_ = list_pairs(*problem_, *omissions_);
-    scratch_ = allocate<std::uint8_t>("sum::partials", scratch_bytes());
+    scratch_ = device_.allocate("sum::partials", kernel_.real_bytes == 4 ? Type::f32 : Type::f64,
+                                scratch_bytes() / kernel_.real_bytes);
     fold_.allocate(most_entries());
 
-    work_.space = &space_;
+    work_.space = &device_.space();
     work_.functor = functor_.bytes().data();
-    work_.row_terms = keep("sum::row_terms", pack_terms(kernel_, problem_->row_terms, work_.rows));
-    work_.column_terms = keep("sum::column_terms", pack_terms(kernel_, problem_->column_terms, work_.columns));
+    work_.row_terms = keep_packed(problem_->row_terms, work_.rows);
+    work_.column_terms = keep_packed(problem_->column_terms, work_.columns);
     work_.omissions = omissions_->refer([&](const char* label, const Array& bytes) { return keep(label, bytes); });
     work_.partials = scratch_.data();
     work_.reduction.reduce = options_.reduce;
@@ -176,7 +182,7 @@ class SumJob final : public Job {
   // A batch ends when its slowest thread or multiprocessor does, so it holds many tiles for each, and equally many.
   void size_batches() {
     constexpr std::int64_t kThreadsPerMultiprocessor = 2048;
-    const std::int64_t threads = space_.concurrency();
+    const std::int64_t threads = device_.concurrency();
     const std::int64_t wave = kOnHost ? threads : 12 * std::max<std::int64_t>(threads / kThreadsPerMultiprocessor, 1);
     const std::int64_t fit = std::min(kSumScratchBytes / (work_.side * pair_bytes()), (kOnHost ? 64 : 16) * wave);
     const std::int64_t even = fit > wave ? fit / wave * wave : fit;
@@ -188,19 +194,24 @@ class SumJob final : public Job {
 
   // Returns where the kernels find these bytes for as long as the job lasts.
   const void* keep(const char* label, const Array& bytes) {
-    if (kOnHost) host_inputs_.push_back(bytes);
-    return device_inputs_.emplace_back(to_device<std::uint8_t>(space_, label, bytes)).data();
+    return inputs_.emplace_back(device_.upload(label, bytes)).data();
+  }
+
+  const void* keep_packed(const std::vector<Array>& terms, std::int64_t rows) {
+    const auto pack = kernel_.real_bytes == 4 ? pack_terms<float> : pack_terms<double>;
+    return inputs_.emplace_back(pack(device_, kernel_.layout, terms, rows)).data();
   }
 
   template <class Work>
   void launch(SumKernel::Loop<Work> loop, const Work& work, std::int64_t items, std::int64_t share) const {
     if (kernel_.launches) return loop(work, 0, items);
-    using Shares = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace, Kokkos::Schedule<Kokkos::Dynamic>>;
-    const Kokkos::DefaultHostExecutionSpace host;
-    Kokkos::parallel_for("everypair::sum::vector_loop",
-                         Shares(host, 0, (items + share - 1) / share, Kokkos::ChunkSize(1)),
-                         SpreadLoop<Work>{loop, &work, items, share});
-    host.fence();
+    if constexpr (kOnHost) {
+      on_threads(device_, "sum::vector_loop", (items + share - 1) / share, [&](const auto& next) {
+        for (std::int64_t first = next() * share; first < items; first = next() * share) {
+          loop(work, first, std::min(first + share, items));
+        }
+      });
+    }
   }
 
   void run_tiles(std::int64_t first, std::int64_t count) {
@@ -256,12 +267,11 @@ class SumJob final : public Job {
   std::optional<ListedPair> first_nonfinite_pair(std::uint32_t row) const {
     const std::vector<ListedPair> pairs = pairs_of(row);
     const Array bytes = borrow_bytes(pairs);
-    const auto device_pairs = to_device<std::uint8_t>(space_, "sum::suspect_pairs", bytes);
+    const Array device_pairs = device_.upload("sum::suspect_pairs", bytes);
     for (std::int64_t first = 0; first < std::ssize(pairs); first += listed_at_once_) {
       const std::int64_t count = std::min(listed_at_once_, std::ssize(pairs) - first);
-      evaluate_pairs(reinterpret_cast<const ListedPair*>(device_pairs.data()) + first, count);
-      const Array values = reals_of(to_host(space_, Buffer<std::uint8_t>(scratch_.data(), count * pair_bytes())),
-                                    kernel_.real_bytes == 4);
+      evaluate_pairs(static_cast<const ListedPair*>(device_pairs.data()) + first, count);
+      const Array values = device_.download(scratch_.slice(0, count * 2 * kernel_.channels));
       for (std::int64_t k = 0; k < count; ++k) {
         const int side = pairs[first + k].i == row ? 0 : kernel_.channels;
         for (int channel = side; channel < side + std::ssize(problem_->fields); ++channel) {
@@ -272,7 +282,7 @@ class SumJob final : public Job {
     return std::nullopt;
   }
 
-  ExecutionSpace space_;
+  Device device_;
   std::shared_ptr<const SumProblem> problem_;
   const SumKernel& kernel_;
   const SumOptions& options_;
@@ -288,9 +298,8 @@ class SumJob final : public Job {
   std::optional<OmissionLists> omissions_;
   PairList list_;
   const ListedPair* listed_ = nullptr;
-  std::vector<Array> host_inputs_;
-  std::vector<Buffer<const std::uint8_t>> device_inputs_;
-  Buffer<std::uint8_t> scratch_;
+  std::vector<Array> inputs_;
+  Array scratch_;
 };
 
 }  // namespace

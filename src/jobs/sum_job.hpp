@@ -47,7 +47,8 @@ struct SumProblem {
   Array functor;        // its bytes, in any element type; zeros stand in for those that are missing at the end
   std::string formula;  // any text that tells this function from others, for checkpoints and parts
 
-  // One array of the functor's Real for each of its terms, with a value a row, or one value for all rows.
+  // One array of the functor's Real for each of its terms, with a value a row, or one value for all rows. They lie
+  // on the host, or for a job with no checkpoint or part on the device.
   std::vector<Array> row_terms;     // of the queries, if there are any
   std::vector<Array> column_terms;  // of the input
   std::int64_t rows = 0;            // of the input

@@ -2,8 +2,8 @@
 #pragma once
 #include <type_traits>
 
+#include "everypair/jobs/context.hpp"
 #include "everypair/jobs/top_job.hpp"
-#include "everypair/jobs/views.hpp"
 #include "everypair/kernels/rows/best_kernel.hpp"
 
 namespace everypair {

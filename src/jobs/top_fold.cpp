@@ -44,24 +44,24 @@ std::string saved_column_name(std::size_t field) { return fmt::format("column_{}
 
 }  // namespace
 
-TopFold::TopFold(const ExecutionSpace& space, const RowWork& work, const TopOptions& options)
+TopFold::TopFold(const Device& device, const RowWork& work, const TopOptions& options)
     : work_(&work),
       shape_{.fields = {{"i", Type::i64, Role::query_row}, {"score", work.real()}}},
       k_(checked_top_k(options.k)),
       sign_(options.smallest ? 1 : -1),
       limit_{limit_cost(options.threshold, sign_, work.real(), kWorstCost), kAfterEveryRow},
       keep_{limit_cost(options.keep_better_than, sign_, work.real(), -kWorstCost), kBeforeEveryRow},
-      best_(space, k_, limit_, keep_) {
+      best_(device, k_, limit_, keep_) {
   work.add_shown_fields(shape_);
 }
 
-TopFold::TopFold(const ExecutionSpace& space, const State& recipe)
+TopFold::TopFold(const Device& device, const State& recipe)
     : shape_(Shape::restore(unnest(recipe, "shape"))),
       k_(checked_top_k(scalar<std::int64_t>(recipe, "k"))),
       sign_(scalar<double>(recipe, "sign")),
       limit_{scalar<double>(recipe, "threshold"), kAfterEveryRow},
       keep_{scalar<double>(recipe, "keep_better_than"), kBeforeEveryRow},
-      best_(space, k_, limit_, keep_) {
+      best_(device, k_, limit_, keep_) {
   if (shape_.fields.size() < kFirstShown) refuse("the saved shape of the result lacks the scores");
 }
 

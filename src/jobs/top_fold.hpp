@@ -9,8 +9,8 @@ namespace everypair::detail {
 // has no source, and keeps those that it absorbs.
 class TopFold final : public Fold {
  public:
-  TopFold(const ExecutionSpace& space, const RowWork& work, const TopOptions& options);
-  TopFold(const ExecutionSpace& space, const State& recipe);
+  TopFold(const Device& device, const RowWork& work, const TopOptions& options);
+  TopFold(const Device& device, const State& recipe);
 
   std::int64_t k() const { return k_; }
   double sign() const { return sign_; }

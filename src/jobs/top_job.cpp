@@ -35,7 +35,7 @@ class TopJob final : public Job {
  public:
   TopJob(const Context& context, const RowWork& work, const TopOptions& options)
       : runner_(context, work),
-        fold_(context.space, runner_.work(), options),
+        fold_(device_of(context), runner_.work(), options),
         capacity_(survivor_capacity(work.rows, options.k)) {
     if (work.rows < 0) refuse("the number of candidates must not be negative");
   }
@@ -58,7 +58,7 @@ class TopJob final : public Job {
 
   // A batch is long beside K, since each may replace all that was kept.
   Plan plan() override {
-    const std::int64_t filling = kOnHost ? std::int64_t{runner_.space().concurrency()} << 22 : 1 << 28;
+    const std::int64_t filling = kOnHost ? runner_.device().concurrency() << 22 : 1 << 28;
     return runner_.plan(std::max(filling, std::min<std::int64_t>(fold_.k(), 1 << 20) << 8));
   }
 
@@ -150,7 +150,7 @@ std::unique_ptr<Job> make_top_job(const Context& context, const RowWork& work, c
 }
 
 std::unique_ptr<Fold> restore_top_fold(const Context& context, const State& recipe) {
-  return std::make_unique<TopFold>(context.space, recipe);
+  return std::make_unique<TopFold>(device_of(context), recipe);
 }
 
 template <class Real>
@@ -159,13 +159,13 @@ TopResult<Real> top_as_views(const Context& context, const RowWork& work, const 
   complete(context, job);
   const std::span<const Candidate> best = job.fold().best().sorted();
   const std::int64_t count = std::ssize(best);
-  TopResult<Real> result{allocate<std::int64_t>("top_rows", count), allocate<Real>("top_scores", count),
-                         job.fold().nans()};
-  Kokkos::parallel_for(
-      "everypair::top::unpack",
-      Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(context.space, 0, count),
-      UnpackCandidates<Real>{best.data(), job.fold().sign(), result.rows.data(), result.scores.data()});
-  context.space.fence();
+  const Device device = device_of(context);
+  TopResult<Real> result{.nans = job.fold().nans()};
+  result.rows = device.result<decltype(result.rows)>("top::rows", count);
+  result.scores = device.result<decltype(result.scores)>("top::scores", count);
+  device.for_each("top::unpack", count,
+                  UnpackCandidates<Real>{best.data(), job.fold().sign(), result.rows.data(), result.scores.data()});
+  device.fence();
   return result;
 }
 

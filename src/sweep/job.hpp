@@ -28,7 +28,8 @@ class Fold {
   // Turns accumulators into final values, where they lie. Nothing is folded in afterwards.
   virtual void finish() {}
 
-  // After `finish`; in host memory. A job that streams gives only warnings here.
+  // After `finish`. Its columns stay where they were made, on the device or the host. A job that streams gives only
+  // warnings here.
   virtual Result result() = 0;
 };
 

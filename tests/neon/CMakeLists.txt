@@ -21,7 +21,7 @@ add_executable(test_neon ${root}/src/mpi/without_mpi.cpp ${root}/tests/support/k
 target_link_libraries(test_neon PRIVATE ${KOKKOS} ${SLEEF} $<$<BOOL:${CATCH}>:${CATCH}>)
 
 # One unit a folder, since headers take most of the time.
-foreach(folder tests/jobs/sum tests/jobs/rows kernels src/jobs tests/jobs/bits tests/kernels/math src/core src/sweep)
+foreach(folder tests/jobs/sum tests/jobs/rows kernels src/jobs tests/jobs/bits tests/kernels/math src/core src/exec src/sweep)
   everypair_sources(sources ${root}/${folder})
   list(FILTER sources EXCLUDE REGEX /cuda/)
   string(REPLACE / _ name ${folder})

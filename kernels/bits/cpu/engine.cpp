@@ -1,6 +1,7 @@
 // Cuts tiles and patches into pieces, and deals those to the threads.
 #include "everypair/kernels/bits/cpu/engine.hpp"
 
+#include "everypair/exec/threads.hpp"
 #include "everypair/kernels/bits/cpu/costs.hpp"
 #include "everypair/kernels/bits/cpu/dense_visitors.hpp"
 #include "everypair/kernels/bits/cpu/filtering_visitors.hpp"
@@ -9,7 +10,6 @@
 #include "everypair/kernels/bits/cpu/short_lists.hpp"
 #include "everypair/kernels/bits/cpu/sliced_histogram.hpp"
 #include "everypair/kernels/bits/portable.hpp"
-#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {
@@ -27,7 +27,7 @@ class CpuEngine final : public PortableBitEngine {
   explicit CpuEngine(const EngineSetup& setup)
       : PortableBitEngine(setup),
         pairs_(setup.pairs),
-        threads_(setup.space.concurrency()),
+        threads_(setup.device.concurrency()),
         long_lists_(setup.work == BitWork::neighbours && long_lists_pay(pairs_, setup.size)),
         words_(std::max<std::int64_t>(pairs_.input.bits.words + pairs_.input.known.words, 1)),
         tile_rows_(words_ > kWideWords ? kSide / 4 : kSide),
@@ -68,8 +68,8 @@ class CpuEngine final : public PortableBitEngine {
       line_cost_ = filling / static_cast<double>(tile_columns_);
     }
     if (slices_pay(pairs_, length)) {
-      prepared_.slice(setup().space, pairs_);
-      if (list_bytes(length) <= kListBytes) prepared_.keep_lists(setup().space, pairs_);
+      prepared_.slice(setup().device, pairs_);
+      if (list_bytes(length) <= kListBytes) prepared_.keep_lists(setup().device, pairs_);
     } else {
       prepared_.slices.reset();
     }
@@ -88,18 +88,18 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   void neighbours(Tiles batch, const NeighbourLists& lists) override {
-    if (long_lists_) return scan<LongListVisitor<Distance>>("everypair::long_lists", batch, pairs_, lists, &order_);
-    scan<FirstBoundVisitor<Distance>>("everypair::first_bounds", samples_.take(grid_, batch), pairs_, lists.k,
+    if (long_lists_) return scan<LongListVisitor<Distance>>("bits::long_lists", batch, pairs_, lists, &order_);
+    scan<FirstBoundVisitor<Distance>>("bits::first_bounds", samples_.take(grid_, batch), pairs_, lists.k,
                                       bounds_.data());
-    scan<ShortListVisitor<Distance>>("everypair::neighbours", batch, pairs_, lists,
+    scan<ShortListVisitor<Distance>>("bits::neighbours", batch, pairs_, lists,
                                      ListHistory{bounds_.data(), insertions_.data(), &order_});
   }
   void counts(Tiles batch, std::uint32_t* counts) override {
-    scan<CountVisitor<Distance>>("everypair::counts", batch, pairs_, counts);
+    scan<CountVisitor<Distance>>("bits::counts", batch, pairs_, counts);
   }
   void best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) override {
     stop_at_ = &buffer;
-    scan<HitVisitor<Distance>>("everypair::best_pairs", batch, pairs_, std::min(bound, pair_bound_), buffer);
+    scan<HitVisitor<Distance>>("bits::best_pairs", batch, pairs_, std::min(bound, pair_bound_), buffer);
     const auto capacity = static_cast<std::int64_t>(buffer.capacity);
     BoundSearch search(pairs_, setup().size, 2 * capacity + 4 * setup().size, order_);
     const auto collected = static_cast<std::int64_t>(std::min(*buffer.count, buffer.capacity));
@@ -107,19 +107,19 @@ class CpuEngine final : public PortableBitEngine {
   }
   void histogram(Tiles batch, const HistogramBins& bins) override {
     if constexpr (kHasVectorPopcount && sizeof(Distance) == 1) {
-      if (suits_sliced_histogram(pairs_)) return scan<SlicedHistogramVisitor>("everypair::histogram", batch, bins);
+      if (suits_sliced_histogram(pairs_)) return scan<SlicedHistogramVisitor>("bits::histogram", batch, bins);
     }
-    scan<HistogramVisitor<Distance>>("everypair::histogram", batch, bins);
+    scan<HistogramVisitor<Distance>>("bits::histogram", batch, bins);
   }
   void components(Tiles batch, const Forest& forest) override {
-    scan<ComponentVisitor<Distance>>("everypair::components", batch, pairs_, forest);
+    scan<ComponentVisitor<Distance>>("bits::components", batch, pairs_, forest);
   }
   void hits(const Patch& patch, const HitBuffer& buffer) override {
     stop_at_ = &buffer;
-    scan<HitVisitor<Distance>>("everypair::hits", patch, pairs_, last_pair_at(pairs_.max_score), buffer);
+    scan<HitVisitor<Distance>>("bits::hits", patch, pairs_, last_pair_at(pairs_.max_score), buffer);
   }
   void distances(const Patch& patch, const DenseDistances& out) override {
-    scan<MatrixVisitor<Distance>>("everypair::distances", patch, patch, out);
+    scan<MatrixVisitor<Distance>>("bits::distances", patch, patch, out);
   }
 
  private:
@@ -175,7 +175,7 @@ class CpuEngine final : public PortableBitEngine {
   template <class Visitor, class Area, class... Arguments>
   void scan(const char* label, const Area& area, const Arguments&... arguments) const {
     const std::int64_t pieces = piece_count(area);
-    on_threads(setup().space, label, pieces, [&](const auto& next) {
+    on_threads(setup().device, label, pieces, [&](const auto& next) {
       Scanner<Distance> scanner(pairs_, prepared_);
       Visitor visitor(arguments...);
       for (std::int64_t number = next(); number < pieces; number = next()) {

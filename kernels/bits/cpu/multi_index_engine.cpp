@@ -6,9 +6,9 @@
 #include <optional>
 #include <utility>
 
+#include "everypair/exec/threads.hpp"
 #include "everypair/kernels/bits/cpu/multi_index.hpp"
 #include "everypair/kernels/bits/portable.hpp"
-#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {
@@ -73,7 +73,7 @@ class MultiIndexEngine final : public PortableBitEngine {
 
   EnginePlan plan() override {
     index_.emplace(pairs_, shape_);
-    on_threads(setup().space, "everypair::fill_multi_index", shape_.tables, [&](const auto& next) {
+    on_threads(setup().device, "bits::fill_multi_index", shape_.tables, [&](const auto& next) {
       for (std::int64_t table = next(); table < shape_.tables; table = next()) index_->fill(table);
     });
     const IndexCosts costs(pairs_);
@@ -85,7 +85,7 @@ class MultiIndexEngine final : public PortableBitEngine {
     }
     // With queries all rows cost the same. In one set a row's candidates are those after it, half of all on average.
     if (pairs_.one_set) row_cost_ = std::llround(probes / candidates * static_cast<double>(pairs_.input.rows) / 2);
-    const std::int64_t threads = setup().space.concurrency();
+    const std::int64_t threads = setup().device.concurrency();
     // Reports and checkpoints name the method by the pigeonhole principle, on which it rests.
     return {.kernel = "pigeonholes, radius " + std::to_string(shape_.radius),
             .tiles = ceil_div(pairs_.queries.rows, kProbingRows),
@@ -103,7 +103,7 @@ class MultiIndexEngine final : public PortableBitEngine {
 
   void counts(Tiles batch, std::uint32_t* counts) override {
     if (!index_) return otherwise_->counts(batch, counts);
-    scan("everypair::multi_index_counts", patch_of(batch), [&](const Patch& piece) {
+    scan("bits::multi_index_counts", patch_of(batch), [&](const Patch& piece) {
       index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) {
         Kokkos::atomic_add(counts + i, 1U);
         if (pairs_.one_set) Kokkos::atomic_add(counts + j, 1U);
@@ -113,14 +113,14 @@ class MultiIndexEngine final : public PortableBitEngine {
 
   void components(Tiles batch, const Forest& forest) override {
     if (!index_) return otherwise_->components(batch, forest);
-    scan("everypair::multi_index_components", patch_of(batch), [&](const Patch& piece) {
+    scan("bits::multi_index_components", patch_of(batch), [&](const Patch& piece) {
       index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) { forest.unite(i, j); });
     });
   }
 
   void hits(const Patch& patch, const HitBuffer& buffer) override {
     if (!index_) return otherwise_->hits(patch, buffer);
-    scan("everypair::multi_index_hits", patch, [&](const Patch& piece) {
+    scan("bits::multi_index_hits", patch, [&](const Patch& piece) {
       if (buffer.overflowed()) return;
       std::array<Hit, 256> found;
       std::size_t size = 0;
@@ -141,7 +141,7 @@ class MultiIndexEngine final : public PortableBitEngine {
   template <class ScanPiece>
   void scan(const char* label, const Patch& patch, const ScanPiece& scan_piece) const {
     const std::int64_t pieces = ceil_div(patch.end_row - patch.first_row, kProbingRows);
-    on_threads(setup().space, label, pieces, [&](const auto& next) {
+    on_threads(setup().device, label, pieces, [&](const auto& next) {
       for (std::int64_t number = next(); number < pieces; number = next()) {
         Patch piece = patch;
         piece.first_row += number * kProbingRows;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "everypair/exec/threads.hpp"
 #include "everypair/kernels/bits/cpu/slices.hpp"
-#include "everypair/kernels/threads.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -24,14 +24,14 @@ struct Prepared {
   std::vector<PerColumn<Distance>> terms;
   std::vector<PerColumn<Distance>> weights;
   std::vector<StripLists> strips;  // empty where all lists together would be too large
-  Array offsets;                   // of all strips, in one block that is large enough for huge pages
+  Buffer<std::uint32_t> offsets;   // of all strips, in one block that is large enough for huge pages
 
-  void slice(const Kokkos::DefaultExecutionSpace& space, const BitPairs& pairs) {
-    slices->allocate();
+  void slice(const Device& device, const BitPairs& pairs) {
+    slices->allocate(device);
     const std::int64_t blocks = slices->blocks();
     terms.resize(blocks);
     weights.resize(pairs.metric == Metric::tanimoto ? blocks : 0);
-    on_threads(space, "everypair::slice", blocks, [&](const auto& next) {
+    on_threads(device, "bits::slice", blocks, [&](const auto& next) {
       PerColumn<std::uint32_t> wide{};
       for (std::int64_t block = next(); block < blocks; block = next()) {
         slices->slice(block, wide);
@@ -43,20 +43,20 @@ struct Prepared {
     });
   }
 
-  void keep_lists(const Kokkos::DefaultExecutionSpace& space, const BitPairs& pairs) {
+  void keep_lists(const Device& device, const BitPairs& pairs) {
     const std::int64_t count = ceil_div(pairs.queries.rows, strip_rows);
     const auto row_of = [&](std::int64_t strip) { return std::min(strip * strip_rows, pairs.queries.rows); };
     std::vector<std::int64_t> starts(count + 1);
-    on_threads(space, "everypair::size_lists", count, [&](const auto& next) {
+    on_threads(device, "bits::size_lists", count, [&](const auto& next) {
       for (std::int64_t strip = next(); strip < count; strip = next()) {
         starts[strip + 1] = slices->room_for_lists(row_of(strip), row_of(strip + 1));
       }
     });
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    offsets = Array(Type::u32, starts.back());
-    const std::span<std::uint32_t> all = offsets.as<std::uint32_t>();
+    offsets = device.allocate<std::uint32_t>("bits::lists", starts.back());
+    const std::span<std::uint32_t> all(offsets.data(), offsets.size());
     strips.resize(count);
-    on_threads(space, "everypair::list", count, [&](const auto& next) {
+    on_threads(device, "bits::list", count, [&](const auto& next) {
       for (std::int64_t strip = next(); strip < count; strip = next()) {
         strips[strip].offsets = all.subspan(starts[strip], starts[strip + 1] - starts[strip]);
         slices->list(row_of(strip), row_of(strip + 1), strips[strip]);

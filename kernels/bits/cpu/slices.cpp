@@ -120,9 +120,10 @@ std::uint32_t Slices::term(const BitSide& side, std::int64_t row) const {
   return shared(side.known[row], usual_known_) - shared(side.bits[row], usual_bits_);
 }
 
-void Slices::allocate() {
-  memory_ = Array(Type::u8, blocks() * block_size_ * static_cast<std::int64_t>(sizeof(Plane)));
-  planes_ = reinterpret_cast<Plane*>(memory_.bytes().data());
+void Slices::allocate(const Device& device) {
+  memory_ =
+      device.allocate<std::byte>("bits::slices", blocks() * block_size_ * static_cast<std::int64_t>(sizeof(Plane)));
+  planes_ = reinterpret_cast<Plane*>(memory_.data());
 }
 
 void Slices::slice(std::int64_t block, PerColumn<std::uint32_t>& terms) {

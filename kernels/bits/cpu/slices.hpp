@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "everypair/core/array.hpp"
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/bits/cpu/planes.hpp"
 #include "everypair/kernels/bits/pairs.hpp"
 
@@ -41,7 +41,7 @@ class Slices {
   double mean_length() const;
 
   std::int64_t blocks() const { return (pairs_.input.rows + kBlock - 1) / kBlock; }
-  void allocate();
+  void allocate(const Device& device);
   void slice(std::int64_t block, PerColumn<std::uint32_t>& terms);
 
   // `list` needs this many offsets.
@@ -58,7 +58,7 @@ class Slices {
   std::int64_t block_size_;
   std::vector<std::uint64_t> usual_bits_;
   std::vector<std::uint64_t> usual_known_;
-  Array memory_;
+  Buffer<std::byte> memory_;
   Plane* planes_ = nullptr;
 };
 

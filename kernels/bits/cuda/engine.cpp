@@ -41,7 +41,7 @@ class CudaBitEngine : public BitEngine {
  public:
   explicit CudaBitEngine(const EngineSetup& setup)
       : setup_(setup),
-        scanner_(setup.space, setup.pairs),
+        scanner_(setup.device, setup.pairs),
         stripes_(setup.pairs.queries.rows, setup.pairs.input.rows, pairing_of(setup)) {
     if (setup.work == BitWork::neighbours) search_.emplace(scanner_, setup.size);
   }
@@ -51,7 +51,7 @@ class CudaBitEngine : public BitEngine {
   void load() override {
     scanner_.allocate();
     if (search_) search_->allocate();
-    if (setup_.work == BitWork::hits) sorter_.emplace(setup_.space);
+    if (setup_.work == BitWork::hits) sorter_.emplace(setup_.device);
   }
 
   EnginePlan plan() override {
@@ -116,9 +116,8 @@ class CudaBitEngine : public BitEngine {
 
   std::uint32_t centre_bin_window() const {
     if (setup_.size <= BinWindow::kBins) return 0;
-    std::int64_t sum = 0;
-    Kokkos::parallel_reduce("everypair::bits::sample_bins", EachRow(setup_.space, 0, kBinSamples),
-                            SumSampleBins{setup_.pairs, setup_.size}, sum);
+    const std::int64_t sum =
+        setup_.device.add_up("bits::sample_bins", kBinSamples, SumSampleBins{setup_.pairs, setup_.size});
     return std::max<std::int64_t>(sum / kBinSamples - BinWindow::kBins / 2, 0);
   }
 

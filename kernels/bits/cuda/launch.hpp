@@ -1,21 +1,9 @@
-// Arrays on the card, and launches of teams of warps.
+// Launches of teams of warps.
 #pragma once
-#include <Kokkos_Core.hpp>
-#include <string>
-
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/bits/cuda/warp.hpp"
 
 namespace everypair::detail::tensor {
-
-template <class T>
-using DeviceArray = Kokkos::View<T*, Kokkos::Cuda::memory_space>;
-
-template <class T>
-DeviceArray<T> device_array(const std::string& label, std::int64_t size) {
-  return DeviceArray<T>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::" + label), size);
-}
-
-using EachRow = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<std::int64_t>>;
 
 template <class Functor>
 struct OneToEachTeam {
@@ -32,10 +20,10 @@ struct OneToEachTeam {
 // 16 warps share a multiprocessor whatever the size of a team. The hint passes the functor as an argument, with no wait
 // for constant memory.
 template <class Functor>
-void launch_teams(const char* label, const Kokkos::Cuda& space, std::int64_t teams, int warps, const Functor& functor) {
+void launch_teams(const char* label, const Device& device, std::int64_t teams, int warps, const Functor& functor) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Cuda, Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>,
                                        Kokkos::IndexType<std::int64_t>, Kokkos::LaunchBounds<16 * kLanes, 1>>;
-  const Policy policy(space, {0, 0}, {teams * kLanes, std::int64_t{warps}}, {kLanes, warps});
+  const Policy policy(device.space(), {0, 0}, {teams * kLanes, std::int64_t{warps}}, {kLanes, warps});
   Kokkos::parallel_for(label,
                        Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
                        OneToEachTeam<Functor>{functor});
@@ -56,9 +44,9 @@ struct OneToEachWarp {
 
 // A whole warp calls `functor` for each number below `count`.
 template <class Functor>
-void launch_warps(const char* label, const Kokkos::Cuda& space, std::int64_t count, const Functor& functor) {
+void launch_warps(const char* label, const Device& device, std::int64_t count, const Functor& functor) {
   constexpr int kWarps = OneToEachWarp<Functor>::kWarps;
-  launch_teams(label, space, (count + kWarps - 1) / kWarps, kWarps, OneToEachWarp<Functor>{functor, count});
+  launch_teams(label, device, (count + kWarps - 1) / kWarps, kWarps, OneToEachWarp<Functor>{functor, count});
 }
 
 }  // namespace everypair::detail::tensor

@@ -61,19 +61,21 @@ std::int64_t NeighbourSearch::bytes() const {
 }
 
 void NeighbourSearch::allocate() {
-  nearest_ = decltype(nearest_)("everypair::bits::nearest", rows_ * kGroups);
-  searches_ = device_array<RowSearch>("searches", rows_);
-  fallbacks_ = device_array<NeighbourKey>("fallbacks", rows_);
-  keys_ = device_array<NeighbourKey>("buffers", buffered_keys_);
-  chosen_ = device_array<RowNumber>("chosen_rows", rows_);
-  unsettled_ = device_array<RowNumber>("unsettled_rows", rows_);
-  count_ = decltype(count_)("everypair::bits::unsettled_count", 1);
-  host_count_ = decltype(host_count_)("everypair::bits::host_count", 1);
+  const Device& device = scanner_.device();
+  nearest_ = device.zeros<std::uint32_t>("bits::nearest", rows_ * kGroups);
+  searches_ = device.allocate<RowSearch>("bits::searches", rows_);
+  fallbacks_ = device.allocate<NeighbourKey>("bits::fallbacks", rows_);
+  keys_ = device.allocate<NeighbourKey>("bits::buffers", buffered_keys_);
+  chosen_ = device.allocate<RowNumber>("bits::chosen_rows", rows_);
+  unsettled_ = device.allocate<RowNumber>("bits::unsettled_rows", rows_);
+  count_ = device.zeros<std::uint32_t>("bits::unsettled_count", 1);
+  host_count_ = device.allocate_pinned("bits::host_count", Type::u32, 1);
+  host_count_.as<std::uint32_t>()[0] = 0;
   sample_slabs_ = scanner_.slabs_for("sample_slabs", sample_rows());
   chosen_slabs_ = scanner_.slabs_for("chosen_slabs", chosen_rows_);
   if (!triangle_) return;
-  order_ = device_array<SortKey>("order", 2 * rows_);
-  sorter_.emplace(scanner_.space());
+  order_ = device.allocate<SortKey>("bits::order", 2 * rows_);
+  sorter_.emplace(scanner_.device());
 }
 
 bool NeighbourSearch::is_triangle(const Area& area) const {
@@ -107,7 +109,7 @@ void NeighbourSearch::search(const Area& area, const NeighbourLists& lists) {
     settle_the_rest(some, plan.safe, lists);
   }
   if (k_ <= kLanes) return;
-  launch_teams("everypair::bits::sort_long_lists", scanner_.space(), area.rows(), SortLongList::warps_for(k_),
+  launch_teams("everypair::bits::sort_long_lists", scanner_.device(), area.rows(), SortLongList::warps_for(k_),
                SortLongList{lists, area.first_row});
 }
 
@@ -123,19 +125,19 @@ void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const N
                                          {scanner_.operands().queries, sample_slabs_.data()});
   } else if (sample.size > 0) {
     const std::int64_t runs = ceil_div(sample.size, SamplePairs::kRun);
-    launch_warps("everypair::bits::sample_pairs", scanner_.space(), area.rows() * runs,
+    launch_warps("everypair::bits::sample_pairs", scanner_.device(), area.rows() * runs,
                  SamplePairs{pairs, sampling, static_cast<std::uint32_t>(runs)});
   }
-  Kokkos::parallel_for("everypair::bits::estimate_thresholds", EachRow(scanner_.space(), 0, area.rows()),
-                       EstimateThresholds{pairs, sampling, lists, plan.tight.rank, plan.safe.rank, searches_.data(),
-                                          fallbacks_.data(), is_triangle(area)});
+  scanner_.device().for_each("bits::estimate_thresholds", area.rows(),
+                             EstimateThresholds{pairs, sampling, lists, plan.tight.rank, plan.safe.rank,
+                                                searches_.data(), fallbacks_.data(), is_triangle(area)});
 }
 
 void NeighbourSearch::scan_triangle(const Area& area, const CandidateBuffers& buffers) {
   const BitPairs& pairs = scanner_.pairs();
   const CoarseScores coarse_scores = CoarseScores::of(pairs);
-  Kokkos::parallel_for("everypair::bits::make_sort_keys", EachRow(scanner_.space(), 0, rows_),
-                       MakeSortKeys{pairs, coarse_scores, searches_.data(), order_.data()});
+  scanner_.device().for_each("bits::make_sort_keys", rows_,
+                             MakeSortKeys{pairs, coarse_scores, searches_.data(), order_.data()});
   const int end_bit = kSortKeyRowBits + std::bit_width(coarse_scores.coarse(pairs.max_score) + 1);
   const SortKey* order =
       sorter_->sort_descending(order_.data(), order_.data() + rows_, rows_, kSortKeyRowBits, end_bit);
@@ -149,27 +151,22 @@ void NeighbourSearch::scan_triangle(const Area& area, const CandidateBuffers& bu
 void NeighbourSearch::drain(const CandidateBuffers& buffers, std::int64_t slots, const NeighbourLists& lists) const {
   constexpr const char* kLabel = "everypair::bits::drain_buffers";
   const BitPairs& pairs = scanner_.pairs();
-  const Drain drain{buffers,
-                    lists,
-                    pairs.scale.key(pairs.max_score + 1, 0),
-                    fallbacks_.data(),
-                    unsettled_.data(),
-                    count_.data(),
-                    host_count_.data()};
-  if (k_ <= kLanes) return launch_warps(kLabel, scanner_.space(), slots, DrainToShortList{drain});
-  launch_teams(kLabel, scanner_.space(), slots, DrainToLongList::kWarps, DrainToLongList{drain, used_bits_of(pairs)});
+  const Drain drain{buffers,           lists,         pairs.scale.key(pairs.max_score + 1, 0), fallbacks_.data(),
+                    unsettled_.data(), count_.data(), host_count_.data_if<std::uint32_t>()};
+  if (k_ <= kLanes) return launch_warps(kLabel, scanner_.device(), slots, DrainToShortList{drain});
+  launch_teams(kLabel, scanner_.device(), slots, DrainToLongList::kWarps, DrainToLongList{drain, used_bits_of(pairs)});
 }
 
 void NeighbourSearch::settle_the_rest(const Area& area, const Attempt& attempt, const NeighbourLists& lists) {
-  const Kokkos::Cuda& space = scanner_.space();
+  const Device& device = scanner_.device();
   const BitPairs& pairs = scanner_.pairs();
   CandidateBuffers buffers = buffers_for(area, attempt);
   const std::int64_t most_slots = std::min(chosen_rows_, buffered_keys_ / buffers.pitch);
-  for (space.fence(); host_count_(0) != 0; space.fence()) {
-    Kokkos::deep_copy(space, host_count_, count_);
-    Kokkos::deep_copy(space, count_, std::uint32_t{0});
-    space.fence();
-    const std::int64_t count = std::exchange(host_count_(0), 0);
+  std::uint32_t& on_host = host_count_.as<std::uint32_t>()[0];
+  for (device.fence(); on_host != 0; device.fence()) {
+    device.copy(host_count_, count_.array());
+    device.clear(count_);
+    const std::int64_t count = std::exchange(on_host, 0);
     std::swap(chosen_, unsettled_);
     ++buffers.pass;
     for (std::int64_t first = 0; first < count; first += most_slots) {

@@ -38,17 +38,17 @@ class NeighbourSearch {
   std::int64_t chosen_rows_;  // that can be packed apart
   std::int64_t buffered_keys_;
 
-  DeviceArray<std::uint32_t> nearest_;
-  DeviceArray<RowSearch> searches_;
-  DeviceArray<NeighbourKey> fallbacks_;
-  DeviceArray<NeighbourKey> keys_;
-  DeviceArray<RowNumber> chosen_;
-  DeviceArray<RowNumber> unsettled_;
-  DeviceArray<std::uint32_t> count_;  // 0 between passes
-  Kokkos::View<std::uint32_t*, Kokkos::CudaHostPinnedSpace> host_count_;
-  DeviceArray<uint4> sample_slabs_;
-  DeviceArray<uint4> chosen_slabs_;
-  DeviceArray<SortKey> order_;
+  Buffer<std::uint32_t> nearest_;
+  Buffer<RowSearch> searches_;
+  Buffer<NeighbourKey> fallbacks_;
+  Buffer<NeighbourKey> keys_;
+  Buffer<RowNumber> chosen_;
+  Buffer<RowNumber> unsettled_;
+  Buffer<std::uint32_t> count_;  // 0 between passes
+  Array host_count_;             // pinned, so that kernels can set it
+  Buffer<uint4> sample_slabs_;
+  Buffer<uint4> chosen_slabs_;
+  Buffer<SortKey> order_;
   std::optional<Sorter> sorter_;
 };
 

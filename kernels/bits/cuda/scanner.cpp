@@ -28,8 +28,8 @@ int steps_for(const BitPairs& pairs, CoreKind kind) {
 
 }  // namespace
 
-Scanner::Scanner(const Kokkos::Cuda& space, const BitPairs& pairs)
-    : space_(space), pairs_(pairs), kind_(kind_for(pairs)), steps_(steps_for(pairs, kind_)) {}
+Scanner::Scanner(const Device& device, const BitPairs& pairs)
+    : device_(device), pairs_(pairs), kind_(kind_for(pairs)), steps_(steps_for(pairs, kind_)) {}
 
 std::int64_t Scanner::bytes_of(std::int64_t rows) const {
   if (kind_ == CoreKind::few) return 0;
@@ -37,8 +37,8 @@ std::int64_t Scanner::bytes_of(std::int64_t rows) const {
   return (ceil_div(rows, kBlockColumns) * steps_ + kStageSlabs) * slab;
 }
 
-DeviceArray<uint4> Scanner::slabs_for(const std::string& label, std::int64_t rows) const {
-  return device_array<uint4>(label, bytes_of(rows) / sizeof(uint4));
+Buffer<uint4> Scanner::slabs_for(const std::string& label, std::int64_t rows) const {
+  return device_.allocate<uint4>("bits::" + label, bytes_of(rows) / std::int64_t{sizeof(uint4)});
 }
 
 std::int64_t Scanner::bytes() const {

@@ -39,9 +39,9 @@ struct Operands {
 class Scanner {
  public:
   // Goes by the sizes alone; `pack` is the first to read the rows.
-  Scanner(const Kokkos::Cuda& space, const BitPairs& pairs);
+  Scanner(const Device& device, const BitPairs& pairs);
 
-  const Kokkos::Cuda& space() const { return space_; }
+  const Device& device() const { return device_; }
   const BitPairs& pairs() const { return pairs_; }
   CoreKind kind() const { return kind_; }
   int steps() const { return steps_; }
@@ -53,18 +53,18 @@ class Scanner {
 
   // For so many packed rows.
   std::int64_t bytes_of(std::int64_t rows) const;
-  DeviceArray<uint4> slabs_for(const std::string& label, std::int64_t rows) const;
+  Buffer<uint4> slabs_for(const std::string& label, std::int64_t rows) const;
 
   template <class Choice>
-  void pack(const BitSide& side, const Choice& choice, std::int64_t rows, const DeviceArray<uint4>& slabs) const {
-    constexpr const char* kLabel = "everypair::bits::pack";
-    const EachRow places(space_, 0, ceil_div(rows, kBlockColumns) * kBlockColumns);
+  void pack(const BitSide& side, const Choice& choice, std::int64_t rows, const Buffer<uint4>& slabs) const {
+    constexpr const char* kLabel = "bits::pack";
+    const std::int64_t places = ceil_div(rows, kBlockColumns) * kBlockColumns;
     if (kind_ == CoreKind::narrow) {
       auto* narrow = reinterpret_cast<NarrowSlab*>(slabs.data());
-      Kokkos::parallel_for(kLabel, places, PackNarrow<Choice>{side, choice, narrow, steps_});
+      device_.for_each(kLabel, places, PackNarrow<Choice>{side, choice, narrow, steps_});
     } else if (kind_ == CoreKind::wide) {
       auto* wide = reinterpret_cast<WideSlab*>(slabs.data());
-      Kokkos::parallel_for(kLabel, places, PackWide<Choice>{side, choice, wide, steps_, pairs_.metric == Metric::snp});
+      device_.for_each(kLabel, places, PackWide<Choice>{side, choice, wide, steps_, pairs_.metric == Metric::snp});
     }
   }
 
@@ -99,7 +99,7 @@ class Scanner {
   void launch(const char* label, const Core& core, const typename Visitor::Work& work, const Shares& shares) const {
     if (shares.whole.empty()) return;
     const std::int64_t teams = shares.down * ceil_div(shares.whole.columns(), shares.span);
-    launch_teams(label, space_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
+    launch_teams(label, device_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
   }
 
   Shares cut(const Area& area) const;
@@ -108,12 +108,12 @@ class Scanner {
   FewCore few_core(const Operands& operands) const;
   WideCore wide_core(const Operands& operands) const;
 
-  Kokkos::Cuda space_;
+  Device device_;
   const BitPairs& pairs_;
   CoreKind kind_;
   int steps_;
-  DeviceArray<uint4> queries_;
-  DeviceArray<uint4> input_;
+  Buffer<uint4> queries_;
+  Buffer<uint4> input_;
 };
 
 }  // namespace everypair::detail::tensor

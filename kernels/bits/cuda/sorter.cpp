@@ -32,15 +32,16 @@ int varying_bits(std::int64_t first, std::int64_t end) {
 
 }  // namespace
 
-Sorter::Sorter(const Kokkos::Cuda& space)
-    : space_(space), scratch_(device_array<char>("sort_scratch", kFirstScratchBytes)) {}
+Sorter::Sorter(const Device& device)
+    : device_(device), scratch_(device_.allocate<char>("bits::sort_scratch", kFirstScratchBytes)) {}
 
 // Without scratch memory, a sort only says how much it needs.
 template <class Sort>
 void Sorter::with_scratch(const Sort& sort) {
   std::size_t bytes = 0;
   cudaError_t status = sort(nullptr, bytes);
-  if (bytes > scratch_.size()) scratch_ = device_array<char>("sort_scratch", bytes + bytes / 2);
+  const auto needed = static_cast<std::int64_t>(bytes);
+  if (needed > scratch_.size()) scratch_ = device_.allocate<char>("bits::sort_scratch", needed + needed / 2);
   if (status == cudaSuccess) status = sort(scratch_.data(), bytes);
   if (status == cudaSuccess) return;
   throw Error(std::string("cannot sort on the GPU: ") + cudaGetErrorString(status), Error::Cause::failure);
@@ -49,7 +50,7 @@ void Sorter::with_scratch(const Sort& sort) {
 const Hit* Sorter::sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
   if (count < kLeastRadixHits) {
     with_scratch([&](void* scratch, std::size_t& bytes) {
-      return cub::DeviceMergeSort::SortKeys(scratch, bytes, hits, count, EarlierPair{}, space_.cuda_stream());
+      return cub::DeviceMergeSort::SortKeys(scratch, bytes, hits, count, EarlierPair{}, device_.space().cuda_stream());
     });
     return hits;
   }
@@ -58,7 +59,7 @@ const Hit* Sorter::sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int
     if (bits == 0) return;
     with_scratch([&](void* scratch, std::size_t& bytes) {
       return cub::DeviceRadixSort::SortKeys(scratch, bytes, both, static_cast<std::uint32_t>(count), RowAndColumn{},
-                                            first_bit, first_bit + bits, space_.cuda_stream());
+                                            first_bit, first_bit + bits, device_.space().cuda_stream());
     });
   };
   sort_by(0, varying_bits(patch.first_column, patch.end_column));
@@ -71,7 +72,7 @@ const std::uint64_t* Sorter::sort_descending(std::uint64_t* words, std::uint64_t
   cub::DoubleBuffer<std::uint64_t> both(words, spare);
   with_scratch([&](void* scratch, std::size_t& bytes) {
     return cub::DeviceRadixSort::SortKeysDescending(scratch, bytes, both, static_cast<std::uint32_t>(count), first_bit,
-                                                    end_bit, space_.cuda_stream());
+                                                    end_bit, device_.space().cuda_stream());
   });
   return both.Current();
 }

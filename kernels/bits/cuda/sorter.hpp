@@ -8,7 +8,7 @@ namespace everypair::detail::tensor {
 
 class Sorter {
  public:
-  explicit Sorter(const Kokkos::Cuda& space);
+  explicit Sorter(const Device& device);
 
   // As BitEngine::sort_hits.
   const Hit* sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count);
@@ -21,8 +21,8 @@ class Sorter {
   template <class Sort>
   void with_scratch(const Sort& sort);
 
-  Kokkos::Cuda space_;
-  DeviceArray<char> scratch_;
+  Device device_;
+  Buffer<char> scratch_;
 };
 
 }  // namespace everypair::detail::tensor

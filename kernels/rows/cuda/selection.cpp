@@ -80,26 +80,25 @@ std::int64_t room_for_candidates(std::int64_t count) {
   return std::max<std::int64_t>(count, bytes / sizeof(Candidate) + 1);
 }
 
-Sorted select_best(const Kokkos::Cuda& space, const SelectPass& pass) {
+Sorted select_best(const Device& device, const SelectPass& pass) {
   using Threads = Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<int>, Kokkos::LaunchBounds<256, 1>>;
   if (pass.k <= PlaceBestCandidates::kMostK) {
     Kokkos::parallel_for("everypair::top::place_best",
-                         Threads(space, 0, PlaceBestCandidates::kWarps * PlaceBestCandidates::kLanes),
+                         Threads(device.space(), 0, PlaceBestCandidates::kWarps * PlaceBestCandidates::kLanes),
                          PlaceBestCandidates{pass});
     return Sorted::in_spare;
   }
   std::uint64_t survivors = 0;
-  Kokkos::deep_copy(space, survivors, Kokkos::View<const std::uint64_t, Kokkos::CudaSpace>(&pass.counters->survivors));
-  space.fence();
+  device.copy(&survivors, Place::host, &pass.counters->survivors, Place::device, 1);
   if (pass.count(survivors) < pass.k) return Sorted::nowhere;
-  sort_candidates(space, pass.arrays, pass.count(survivors));
-  Kokkos::parallel_for("everypair::top::tighten_threshold", Threads(space, 0, 1), TightenThreshold{pass});
+  sort_candidates(device, pass.arrays, pass.count(survivors));
+  Kokkos::parallel_for("everypair::top::tighten_threshold", Threads(device.space(), 0, 1), TightenThreshold{pass});
   return Sorted::in_list;
 }
 
-Sorted sort_candidates(const Kokkos::Cuda& space, const CandidateArrays& arrays, std::int64_t count) {
+Sorted sort_candidates(const Device& device, const CandidateArrays& arrays, std::int64_t count) {
   std::size_t bytes = arrays.room * sizeof(Candidate);
-  merge_sort(space.cuda_stream(), arrays.list, count, arrays.spare, bytes);
+  merge_sort(device.space().cuda_stream(), arrays.list, count, arrays.spare, bytes);
   return Sorted::in_list;
 }
 

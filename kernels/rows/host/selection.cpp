@@ -15,16 +15,20 @@ namespace {
 template <class T>
 class HostImage {
  public:
-  HostImage(const T* data, std::int64_t count)
-      : device_(reinterpret_cast<std::uint8_t*>(const_cast<T*>(data)), count * sizeof(T)),
-        host_(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), device_)) {}
+  HostImage(const Device& device, const T* data, std::int64_t count)
+      : device_(device),
+        there_(Array::borrow(reinterpret_cast<const std::uint8_t*>(data), count * sizeof(T), {}, Place::device)),
+        here_(device.download(there_)) {}
 
-  std::span<T> values() const { return {reinterpret_cast<T*>(host_.data()), host_.size() / sizeof(T)}; }
-  void write_back() const { Kokkos::deep_copy(device_, host_); }
+  std::span<T> values() const { return {static_cast<T*>(here_.data()), here_.size() / sizeof(T)}; }
+  void write_back() const {
+    if (!kOnHost) device_.copy(there_, here_);
+  }
 
  private:
-  Kokkos::View<std::uint8_t*> device_;
-  decltype(Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), device_)) host_;
+  const Device& device_;
+  Array there_;
+  Array here_;
 };
 
 // Rises with the cost, and is the same for -0 and 0.
@@ -66,12 +70,11 @@ void sort_by_buckets(std::span<const Candidate> from, std::span<Candidate> to) {
 
 std::int64_t room_for_candidates(std::int64_t count) { return count; }
 
-Sorted select_best(const Kokkos::DefaultExecutionSpace& space, const SelectPass& pass) {
-  space.fence();
-  const std::int64_t count = pass.count(HostImage(pass.counters, 1).values()[0].survivors);
+Sorted select_best(const Device& device, const SelectPass& pass) {
+  const std::int64_t count = pass.count(HostImage(device, pass.counters, 1).values()[0].survivors);
   if (count < pass.k) return Sorted::nowhere;
-  const HostImage list(pass.arrays.list, count);
-  const HostImage threshold(pass.threshold, 1);
+  const HostImage list(device, pass.arrays.list, count);
+  const HostImage threshold(device, pass.threshold, 1);
   const std::span<Candidate> candidates = list.values();
   std::nth_element(candidates.begin(), candidates.begin() + (pass.k - 1), candidates.end());
   threshold.values()[0] = pass.tightened(threshold.values()[0], candidates[pass.k - 1]);
@@ -80,10 +83,9 @@ Sorted select_best(const Kokkos::DefaultExecutionSpace& space, const SelectPass&
   return Sorted::nowhere;
 }
 
-Sorted sort_candidates(const Kokkos::DefaultExecutionSpace& space, const CandidateArrays& arrays, std::int64_t count) {
-  space.fence();
-  const HostImage spare(arrays.spare, count);
-  sort_by_buckets(HostImage(arrays.list, count).values(), spare.values());
+Sorted sort_candidates(const Device& device, const CandidateArrays& arrays, std::int64_t count) {
+  const HostImage spare(device, arrays.spare, count);
+  sort_by_buckets(HostImage(device, arrays.list, count).values(), spare.values());
   spare.write_back();
   return Sorted::in_spare;
 }

@@ -10,7 +10,8 @@
 namespace everypair::detail {
 namespace {
 
-std::int64_t plane_bytes(const BitSet& set) {
+std::int64_t uploaded_bytes(const BitSet& set) {
+  if (kOnHost || set.bits.words.place() == Place::device) return 0;
   return 8 * (set.bits.words.size() + set.known.words.size() + set.known_elsewhere.words.size());
 }
 
@@ -23,46 +24,20 @@ Array set_identity(const BitSet& set) {
 
 }  // namespace
 
-DeviceColumn::DeviceColumn(const std::string& label, Type type, std::int64_t size)
-    : type_(type), bytes_(allocate<std::uint8_t>("bits::" + label, size * static_cast<std::int64_t>(size_of(type)))) {}
-
-Array DeviceColumn::to_host(const ExecutionSpace& space, std::int64_t count) {
-  const auto borrow = [&](const auto& bytes) {
-    space.fence();
-    const auto owner = std::make_shared<std::decay_t<decltype(bytes)>>(bytes);
-    return with_type(type_, [&](auto zero) {
-      return Array::borrow(reinterpret_cast<const decltype(zero)*>(bytes.data()), count, owner);
-    });
-  };
-  if constexpr (kOnHost) {
-    return borrow(bytes_);
-  } else {
-    const std::size_t size = count * size_of(type_);
-    if (copy_.size() < size) {
-      const std::size_t room = std::min(2 * size, bytes_.size());
-      copy_ = Copy(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::host_copy"), room);
-    }
-    Kokkos::deep_copy(space, HostAlias<std::uint8_t>(copy_.data(), size),
-                      Buffer<const std::uint8_t>(bytes_.data(), size));
-    return borrow(copy_);
-  }
-}
-
-BitSearch::BitSearch(const ExecutionSpace& space, const Comparison& comparison, BitWork work, std::int64_t size)
-    : space_(space), comparison_(comparison), pairs_(describe_pairs(comparison)) {
-  const EngineSetup setup{space_, pairs_, work, size};
+BitSearch::BitSearch(const Device& device, const Comparison& comparison, BitWork work, std::int64_t size)
+    : device_(device), comparison_(comparison), pairs_(describe_pairs(comparison)) {
+  const EngineSetup setup{device_, pairs_, work, size};
   engine_ = comparison.portable ? std::make_unique<PortableBitEngine>(setup) : make_tuned_engine(setup);
 }
 
 std::int64_t BitSearch::bytes() const {
-  if (kOnHost || comparison_.resident) return engine_->bytes();
-  return engine_->bytes() + plane_bytes(comparison_.input) + (pairs_.one_set ? 0 : plane_bytes(comparison_.rows()));
+  return engine_->bytes() + uploaded_bytes(comparison_.input) +
+         (pairs_.one_set ? 0 : uploaded_bytes(comparison_.rows()));
 }
 
 const std::uint64_t* BitSearch::upload(const BitRows& rows) {
   if (rows.words.size() == 0) return nullptr;
-  if (comparison_.resident) return rows.words.as<const std::uint64_t>().data();
-  return planes_.emplace_back(to_device<std::uint64_t>(space_, "bits::rows", rows.words)).data();
+  return planes_.emplace_back(device_.upload("bits::rows", rows.words)).data_if<std::uint64_t>();
 }
 
 void BitSearch::load() {
@@ -89,7 +64,7 @@ Needs BitJob::needs() const {
 void BitJob::load() {
   search_.load();
   allocate_own();
-  search_.space().fence();
+  search_.device().fence();
 }
 
 Plan BitJob::plan() {
@@ -111,12 +86,12 @@ State BitJob::identity() {
 std::unique_ptr<Fold> restore_bit_fold(const Context& context, const State& recipe) {
   if (!recipe.contains("kind")) return std::make_unique<Tally>(recipe);
   const std::string kind = text(recipe, "kind");
-  if (kind == "neighbours") return restore_neighbours(context.space, recipe);
+  if (kind == "neighbours") return restore_neighbours(device_of(context), recipe);
   if (kind == "closest") return restore_closest(recipe);
-  if (kind == "counts") return restore_counts(context.space, recipe);
-  if (kind == "histogram") return restore_histogram(context.space, recipe);
-  if (kind == "components") return restore_components(context.space, recipe);
-  if (kind == "butina") return restore_butina(context.space, recipe);
+  if (kind == "counts") return restore_counts(device_of(context), recipe);
+  if (kind == "histogram") return restore_histogram(device_of(context), recipe);
+  if (kind == "components") return restore_components(device_of(context), recipe);
+  if (kind == "butina") return restore_butina(device_of(context), recipe);
   refuse("the saved state is of an unknown kind");
 }
 

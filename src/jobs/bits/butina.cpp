@@ -25,8 +25,8 @@ BitRows restore_plane(const State& saved, std::int64_t rows) {
 
 class ButinaFold final : public CounterFold<std::uint32_t> {
  public:
-  ButinaFold(const ExecutionSpace& space, const Comparison& comparison)
-      : CounterFold(space, comparison.input.bits.rows, comparison.partners()), comparison_(comparison) {}
+  ButinaFold(const Device& device, const Comparison& comparison)
+      : CounterFold(device, comparison.input.bits.rows, comparison.partners()), comparison_(comparison) {}
 
   // `merge` has no input, so the rows travel with the recipe.
   State recipe() const override {
@@ -73,24 +73,21 @@ class ButinaFold final : public CounterFold<std::uint32_t> {
     return order;
   }
 
-  BitRows gather(const BitRows& plane, const Buffer<const RowNumber>& order) const {
-    const auto rows = static_cast<std::int64_t>(order.size());
-    const std::int64_t size = rows * plane.words_per_row();
-    if (size == 0) return {rows, plane.width};
-    const auto all = comparison_.resident
-                         ? Buffer<const std::uint64_t>(plane.words.as<const std::uint64_t>().data(), plane.words.size())
-                         : to_device<std::uint64_t>(space(), "bits::rows", plane.words);
-    const auto words = std::make_shared<Buffer<std::uint64_t>>(allocate<std::uint64_t>("bits::candidates", size));
-    for_each_place(space(), "gather", size,
-                   GatherWords{{all.data(), plane.words_per_row()}, order.data(), words->data()});
-    space().fence();
-    return {rows, plane.width, Array::borrow(words->data(), size, words)};
+  BitRows gather(const BitRows& plane, const Array& order) const {
+    const std::int64_t size = order.size() * plane.words_per_row();
+    if (size == 0) return {order.size(), plane.width};
+    const Array all = device().upload("bits::rows", plane.words);
+    const auto words = device().allocate<std::uint64_t>("bits::candidates", size);
+    device().for_each(
+        "bits::gather", size,
+        GatherWords{{all.data_if<std::uint64_t>(), plane.words_per_row()}, order.data_if<RowNumber>(), words.data()});
+    device().fence();
+    return {order.size(), plane.width, words.array()};
   }
 
   Comparison reordered(const std::vector<RowNumber>& order) const {
-    const auto rows = to_device<RowNumber>(space(), "bits::order", Array::borrow(order.data(), std::ssize(order)));
+    const Array rows = device().upload("bits::order", Array::borrow(order.data(), std::ssize(order)));
     Comparison sorted = comparison_;
-    sorted.resident = true;
     for (BitRows* plane : {&sorted.input.bits, &sorted.input.known, &sorted.input.known_elsewhere}) {
       *plane = gather(*plane, rows);
     }
@@ -99,7 +96,7 @@ class ButinaFold final : public CounterFold<std::uint32_t> {
 
   // For each place in `order`, the place of the centre that took it.
   std::vector<std::int64_t> choose_centres(const std::vector<RowNumber>& order) const {
-    BitSearch search(space(), reordered(order), BitWork::hits);
+    BitSearch search(device(), reordered(order), BitWork::hits);
     search.load();
     const std::int64_t stripe = search.engine().plan().stripe_rows;
     HitFinder finder(search);
@@ -128,7 +125,7 @@ class ButinaJob final : public BitJob {
 
   void run(Tiles batch, Sink* /*sink*/) override {
     search_.engine().counts(batch, fold_->data());
-    search_.space().fence();
+    search_.device().fence();
   }
 
   Fold& fold() override { return *fold_; }
@@ -141,7 +138,7 @@ class ButinaJob final : public BitJob {
     return {.host = both, .device = both + copy + search_.bytes(), .output = 16 * input.rows};
   }
 
-  void allocate_own() override { fold_ = std::make_unique<ButinaFold>(search_.space(), search_.comparison()); }
+  void allocate_own() override { fold_ = std::make_unique<ButinaFold>(search_.device(), search_.comparison()); }
   State options() const override { return {{"method", Array::text("butina")}}; }
 
   std::unique_ptr<ButinaFold> fold_;
@@ -154,7 +151,7 @@ std::unique_ptr<Job> make_butina_job(const Context& context, const Comparison& c
   return std::make_unique<ButinaJob>(context, comparison);
 }
 
-std::unique_ptr<Fold> restore_butina(const ExecutionSpace& space, const State& recipe) {
+std::unique_ptr<Fold> restore_butina(const Device& device, const State& recipe) {
   const std::int64_t rows = saved_number(recipe, "rows", 1, kMostBitRows);
   Comparison comparison;
   comparison.metric = saved_metric(recipe);
@@ -170,7 +167,7 @@ std::unique_ptr<Fold> restore_butina(const ExecutionSpace& space, const State& r
     comparison.max_distance = scalar<std::int64_t>(recipe, "limit");
   }
   describe_pairs(comparison);
-  return std::make_unique<ButinaFold>(space, comparison);
+  return std::make_unique<ButinaFold>(device, comparison);
 }
 
 }  // namespace everypair::detail

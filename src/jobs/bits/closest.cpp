@@ -127,7 +127,7 @@ class ClosestJob final : public BitJob {
     return {.host = on_host + hits, .device = hits + (kOnHost ? on_host : 0), .output = output};
   }
 
-  void allocate_own() override { store_ = HitStore(search_.space(), capacity()); }
+  void allocate_own() override { store_ = HitStore(search_.device(), capacity()); }
   State options() const override { return {{"k", Array::scalar(k_)}}; }
 
   std::int64_t k_;

@@ -8,11 +8,11 @@ namespace {
 
 class ForestFold final : public Fold {
  public:
-  ForestFold(const ExecutionSpace& space, std::int64_t rows)
-      : space_(space),
+  ForestFold(const Device& device, std::int64_t rows)
+      : device_(device),
         rows_(rows),
-        parents_(allocate<RowNumber>("bits::parents", rows)),
-        roots_(allocate<std::int64_t>("bits::roots", rows)) {
+        parents_(device_.allocate<RowNumber>("bits::parents", rows)),
+        roots_(device_.allocate<std::int64_t>("bits::roots", rows)) {
     clear();
   }
 
@@ -20,7 +20,7 @@ class ForestFold final : public Fold {
   State recipe() const override { return {{"kind", Array::text("components")}, {"rows", Array::scalar(rows_)}}; }
 
   State save() override {
-    const Array all = to_host(space_, parents_);
+    const Array all = device_.download(parents_.array());
     std::vector<RowNumber> rows;
     std::vector<RowNumber> parents;
     RowNumber row = 0;
@@ -40,25 +40,26 @@ class ForestFold final : public Fold {
     for (const RowNumber parent : parents.as<const RowNumber>()) {
       if (parent >= rows_) refuse("the saved state has a cluster that cannot be");
     }
-    const auto from = to_device<RowNumber>(space_, "bits::saved_rows", places);
-    const auto to = to_device<RowNumber>(space_, "bits::saved_parents", parents);
-    for_each_place(space_, "absorb_forest", places.size(), AbsorbForest{forest(), from.data(), to.data()});
-    space_.fence();
+    const Array from = device_.upload("bits::saved_rows", places);
+    const Array to = device_.upload("bits::saved_parents", parents);
+    device_.for_each("bits::absorb_forest", places.size(),
+                     AbsorbForest{forest(), from.data_if<RowNumber>(), to.data_if<RowNumber>()});
+    device_.fence();
   }
 
-  void clear() override { for_each_place(space_, "plant_forest", rows_, PlantForest{forest()}); }
+  void clear() override { device_.for_each("bits::plant_forest", rows_, PlantForest{forest()}); }
 
   void finish() override {
-    for_each_place(space_, "list_roots", rows_, ListRoots{forest(), roots_.data()});
-    space_.fence();
+    device_.for_each("bits::list_roots", rows_, ListRoots{forest(), roots_.data()});
+    device_.fence();
   }
 
   Result result() override {
-    return {{Layout::rows, {{"cluster", Type::i64, Role::input_row}}, rows_}, {to_host(space_, roots_)}};
+    return {{Layout::rows, {{"cluster", Type::i64, Role::input_row}}, rows_}, {roots_.array()}};
   }
 
  private:
-  ExecutionSpace space_;
+  Device device_;
   std::int64_t rows_;
   Buffer<RowNumber> parents_;
   Buffer<std::int64_t> roots_;
@@ -71,7 +72,7 @@ class ComponentsJob final : public BitJob {
 
   void run(Tiles batch, Sink* /*sink*/) override {
     search_.engine().components(batch, fold_->forest());
-    search_.space().fence();
+    search_.device().fence();
   }
 
   Fold& fold() override { return *fold_; }
@@ -79,7 +80,7 @@ class ComponentsJob final : public BitJob {
  private:
   std::int64_t rows() const { return search_.pairs().input.rows; }
   Needs own_needs() const override { return {.host = 12 * rows(), .device = 12 * rows(), .output = 16 * rows()}; }
-  void allocate_own() override { fold_ = std::make_unique<ForestFold>(search_.space(), rows()); }
+  void allocate_own() override { fold_ = std::make_unique<ForestFold>(search_.device(), rows()); }
   State options() const override { return {{"method", Array::text("components")}}; }
 
   std::unique_ptr<ForestFold> fold_;
@@ -92,8 +93,8 @@ std::unique_ptr<Job> make_components_job(const Context& context, const Compariso
   return std::make_unique<ComponentsJob>(context, comparison);
 }
 
-std::unique_ptr<Fold> restore_components(const ExecutionSpace& space, const State& recipe) {
-  return std::make_unique<ForestFold>(space, saved_number(recipe, "rows", 1, kMostBitRows));
+std::unique_ptr<Fold> restore_components(const Device& device, const State& recipe) {
+  return std::make_unique<ForestFold>(device, saved_number(recipe, "rows", 1, kMostBitRows));
 }
 
 }  // namespace everypair::detail

@@ -12,8 +12,8 @@ template <class Count>
 class CounterFold : public Fold {
  public:
   // No counter can pass `most`.
-  CounterFold(const ExecutionSpace& space, std::int64_t size, std::int64_t most)
-      : space_(space), counts_("everypair::bits::counts", size), most_(most) {}
+  CounterFold(const Device& device, std::int64_t size, std::int64_t most)
+      : device_(device), counts_(device.zeros<Count>("bits::counts", size)), most_(most) {}
 
   Count* data() const { return counts_.data(); }
 
@@ -38,28 +38,29 @@ class CounterFold : public Fold {
     for (const Count count : counts.as<const Count>()) {
       if (count > static_cast<Count>(most_)) refuse("the saved state has a count that cannot be");
     }
-    const auto where = to_device<RowNumber>(space_, "bits::saved_places", places);
-    const auto more = to_device<Count>(space_, "bits::saved_counts", counts);
-    for_each_place(space_, "absorb_counts", places.size(), AddAtPlaces<Count>{data(), where.data(), more.data()});
-    space_.fence();
+    const Array where = device_.upload("bits::saved_places", places);
+    const Array more = device_.upload("bits::saved_counts", counts);
+    device_.for_each("bits::absorb_counts", places.size(),
+                     AddAtPlaces<Count>{data(), where.data_if<RowNumber>(), more.data_if<Count>()});
+    device_.fence();
   }
 
-  void clear() final { Kokkos::deep_copy(space_, counts_, Count{0}); }
+  void clear() final { device_.clear(counts_); }
 
  protected:
-  const ExecutionSpace& space() const { return space_; }
-  std::int64_t size() const { return static_cast<std::int64_t>(counts_.size()); }
+  const Device& device() const { return device_; }
+  std::int64_t size() const { return counts_.size(); }
   std::int64_t most() const { return most_; }
-  Array on_host() const { return to_host(space_, counts_); }
+  Array on_host() const { return device_.download(counts_.array()); }
 
   Array count_column() const {
-    const Array all = on_host();
-    const auto counts = all.as<const Count>();
-    return Array(std::vector<std::int64_t>(counts.begin(), counts.end()));
+    const auto wide = device_.allocate<std::int64_t>("bits::count_column", size());
+    device_.for_each("bits::list_counts", size(), ListCounts<Count>{data(), wide.data()});
+    return wide.array();
   }
 
  private:
-  ExecutionSpace space_;
+  Device device_;
   Buffer<Count> counts_;
   std::int64_t most_;
 };

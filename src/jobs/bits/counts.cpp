@@ -26,7 +26,7 @@ class RowCountJob final : public BitJob {
 
   void run(Tiles batch, Sink* /*sink*/) override {
     search_.engine().counts(batch, fold_->data());
-    search_.space().fence();
+    search_.device().fence();
   }
 
   Fold& fold() override { return *fold_; }
@@ -37,7 +37,7 @@ class RowCountJob final : public BitJob {
   State options() const override { return {{"count", Array::text("yes")}}; }
 
   void allocate_own() override {
-    fold_ = std::make_unique<RowCountFold>(search_.space(), rows(), search_.comparison().partners());
+    fold_ = std::make_unique<RowCountFold>(search_.device(), rows(), search_.comparison().partners());
   }
 
   std::unique_ptr<RowCountFold> fold_;
@@ -45,8 +45,8 @@ class RowCountJob final : public BitJob {
 
 class HistogramFold final : public CounterFold<std::uint64_t> {
  public:
-  HistogramFold(const ExecutionSpace& space, Metric metric, std::int64_t bins, std::int64_t pairs)
-      : CounterFold(space, bins, pairs), metric_(metric) {}
+  HistogramFold(const Device& device, Metric metric, std::int64_t bins, std::int64_t pairs)
+      : CounterFold(device, bins, pairs), metric_(metric) {}
 
   State recipe() const override {
     return {{"kind", Array::text("histogram")},
@@ -82,7 +82,7 @@ class HistogramJob final : public BitJob {
 
   void run(Tiles batch, Sink* /*sink*/) override {
     search_.engine().histogram(batch, {fold_->data(), reached_});
-    search_.space().fence();
+    search_.device().fence();
   }
 
   Fold& fold() override { return *fold_; }
@@ -93,7 +93,7 @@ class HistogramJob final : public BitJob {
 
   void allocate_own() override {
     const Comparison& comparison = search_.comparison();
-    fold_ = std::make_unique<HistogramFold>(search_.space(), comparison.metric, bins_, comparison.pairs());
+    fold_ = std::make_unique<HistogramFold>(search_.device(), comparison.metric, bins_, comparison.pairs());
   }
 
   std::int64_t bins_;
@@ -119,13 +119,13 @@ std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison
   return std::make_unique<HistogramJob>(context, comparison, count, count);
 }
 
-std::unique_ptr<Fold> restore_counts(const ExecutionSpace& space, const State& recipe) {
-  return std::make_unique<RowCountFold>(space, saved_number(recipe, "rows", 1, kMostBitRows),
+std::unique_ptr<Fold> restore_counts(const Device& device, const State& recipe) {
+  return std::make_unique<RowCountFold>(device, saved_number(recipe, "rows", 1, kMostBitRows),
                                         saved_number(recipe, "partners", 0, kMostBitRows));
 }
 
-std::unique_ptr<Fold> restore_histogram(const ExecutionSpace& space, const State& recipe) {
-  return std::make_unique<HistogramFold>(space, saved_metric(recipe),
+std::unique_ptr<Fold> restore_histogram(const Device& device, const State& recipe) {
+  return std::make_unique<HistogramFold>(device, saved_metric(recipe),
                                          saved_number(recipe, "bins", 1, kMostBitWidth + 1),
                                          saved_number(recipe, "pairs", 0, kMostBitRows * kMostBitRows));
 }

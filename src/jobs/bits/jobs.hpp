@@ -14,11 +14,10 @@ struct Context;
 
 namespace everypair::detail {
 
-// What all bit jobs start from. Copies share the rows.
+// What all bit jobs start from. Copies share the rows, which lie on the host or the device.
 struct Comparison {
   BitSet input;
   std::optional<BitSet> queries;
-  bool resident = false;  // the words lie in the execution space's memory, not the host's
 
   Metric metric = Metric::hamming;
   std::optional<std::int64_t> max_distance;

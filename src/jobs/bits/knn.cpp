@@ -22,14 +22,14 @@ struct NeighbourSizes {
 
 class NeighbourFold final : public Fold {
  public:
-  NeighbourFold(const ExecutionSpace& space, const NeighbourSizes& sizes)
-      : space_(space),
+  NeighbourFold(const Device& device, const NeighbourSizes& sizes)
+      : device_(device),
         sizes_(sizes),
         scale_(sizes.metric, sizes.width),
-        keys_(allocate<NeighbourKey>("bits::neighbours", sizes.rows * sizes.kept)),
-        locks_("everypair::bits::locks", sizes.rows),
-        j_("neighbour_rows", Type::i64, sizes.rows * sizes.k),
-        values_("neighbour_values", value_field(sizes.metric).type, sizes.rows * sizes.k) {
+        keys_(device_.allocate<NeighbourKey>("bits::neighbours", sizes.rows * sizes.kept)),
+        locks_(device_.zeros<int>("bits::locks", sizes.rows)),
+        j_(device_.allocate("bits::neighbour_rows", Type::i64, sizes.rows * sizes.k)),
+        values_(device_.allocate("bits::neighbour_values", value_field(sizes.metric).type, sizes.rows * sizes.k)) {
     clear();
   }
 
@@ -43,7 +43,7 @@ class NeighbourFold final : public Fold {
   }
 
   State save() override {
-    const Array all = to_host(space_, keys_);
+    const Array all = device_.download(keys_.array());
     const auto list = [&](std::int64_t row) { return all.as<NeighbourKey>().subspan(row * sizes_.kept, sizes_.kept); };
     std::vector<RowNumber> rows;
     for (RowNumber row = 0; row < sizes_.rows; ++row) {
@@ -68,37 +68,41 @@ class NeighbourFold final : public Fold {
         refuse("the saved state has a neighbour that cannot be");
       }
     }
-    const auto rows = to_device<RowNumber>(space_, "bits::saved_rows", places);
-    const auto offers = to_device<NeighbourKey>(space_, "bits::saved_neighbours", keys);
-    for_each_place(space_, "absorb_neighbours", places.size(), AbsorbNeighbours{lists(), rows.data(), offers.data()});
-    space_.fence();
+    const Array rows = device_.upload("bits::saved_rows", places);
+    const Array offers = device_.upload("bits::saved_neighbours", keys);
+    device_.for_each("bits::absorb_neighbours", places.size(),
+                     AbsorbNeighbours{lists(), rows.data_if<RowNumber>(), offers.data_if<NeighbourKey>()});
+    device_.fence();
   }
 
-  void clear() override { Kokkos::deep_copy(space_, keys_, kNoNeighbour); }
+  void clear() override {
+    static_assert(kNoNeighbour == ~NeighbourKey{0});
+    device_.clear(keys_, 0xFF);
+  }
 
   void finish() override {
-    for_each_place(space_, "sort_neighbours", sizes_.rows, SortNeighbours{lists()});
-    for_each_place(
-        space_, "list_neighbours", sizes_.rows * sizes_.k,
+    device_.for_each("bits::sort_neighbours", sizes_.rows, SortNeighbours{lists()});
+    device_.for_each(
+        "bits::list_neighbours", sizes_.rows * sizes_.k,
         ListNeighbours{lists(), scale_, sizes_.k, static_cast<std::int32_t>(sizes_.width), j_.data_if<std::int64_t>(),
                        values_.data_if<std::int32_t>(), values_.data_if<double>()});
-    space_.fence();
+    device_.fence();
   }
 
   Result result() override {
     const std::int64_t records = sizes_.rows * sizes_.k;
     return {{Layout::neighbours, {{"j", Type::i64, Role::input_row}, value_field(sizes_.metric)}, records, sizes_.k},
-            {j_.to_host(space_, records), values_.to_host(space_, records)}};
+            {j_, values_}};
   }
 
  private:
-  ExecutionSpace space_;
+  Device device_;
   NeighbourSizes sizes_;
   ScoreScale scale_;
   Buffer<NeighbourKey> keys_;
   Buffer<int> locks_;
-  DeviceColumn j_;
-  DeviceColumn values_;
+  Array j_;
+  Array values_;
 };
 
 class KnnJob final : public BitJob {
@@ -114,7 +118,7 @@ class KnnJob final : public BitJob {
 
   void run(Tiles batch, Sink* /*sink*/) override {
     search_.engine().neighbours(batch, fold_->lists());
-    search_.space().fence();
+    search_.device().fence();
   }
 
   Fold& fold() override { return *fold_; }
@@ -126,7 +130,7 @@ class KnnJob final : public BitJob {
     return {.host = output, .device = sizes_.rows * (8 * sizes_.kept + 4) + output, .output = output};
   }
 
-  void allocate_own() override { fold_ = std::make_unique<NeighbourFold>(search_.space(), sizes_); }
+  void allocate_own() override { fold_ = std::make_unique<NeighbourFold>(search_.device(), sizes_); }
   State options() const override { return {{"k", Array::scalar(sizes_.k)}}; }
 
   NeighbourSizes sizes_;
@@ -144,12 +148,12 @@ std::unique_ptr<Job> make_knn_job(const Context& context, const Comparison& comp
   return std::make_unique<KnnJob>(context, comparison, sizes);
 }
 
-std::unique_ptr<Fold> restore_neighbours(const ExecutionSpace& space, const State& recipe) {
+std::unique_ptr<Fold> restore_neighbours(const Device& device, const State& recipe) {
   NeighbourSizes sizes{saved_metric(recipe), saved_number(recipe, "width", 1, kMostBitWidth),
                        saved_number(recipe, "rows", 1, kMostBitRows), saved_number(recipe, "columns", 1, kMostBitRows)};
   sizes.k = saved_number(recipe, "k", 1, kMostNeighbours / sizes.rows);
   sizes.kept = saved_number(recipe, "kept", 1, std::min(sizes.k, sizes.columns));
-  return std::make_unique<NeighbourFold>(space, sizes);
+  return std::make_unique<NeighbourFold>(device, sizes);
 }
 
 }  // namespace everypair::detail

@@ -1,22 +1,16 @@
 // The public calls: Views to a comparison, a job to its end, and its columns to Views.
-#include <algorithm>
-#include <map>
-
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/bits.hpp"
 #include "everypair/jobs/bits/bit_job.hpp"
+#include "everypair/jobs/records.hpp"
 #include "everypair/kernels/bits/packing.hpp"
-#include "everypair/mpi/communicator.hpp"
 
 namespace everypair::detail {
 namespace {
 
-// A result as runs of records in host memory, each one array a field.
-using RecordRuns = std::vector<std::vector<Array>>;
-
 BitRows borrow_rows(const BitVectors::Words& words, std::int64_t width) {
   BitRows rows{static_cast<std::int64_t>(words.extent(0)), width,
-               Array::borrow(words.data(), static_cast<std::int64_t>(words.size()))};
+               Array::borrow(words.data(), static_cast<std::int64_t>(words.size()), {}, Place::device)};
   if (static_cast<std::int64_t>(words.extent(1)) != rows.words_per_row() || !words.span_is_contiguous()) {
     refuse("a width of {} needs contiguous rows of {} words, not {}", width, rows.words_per_row(), words.extent(1));
   }
@@ -35,11 +29,8 @@ BitSet borrow_set(const Context& context, const BitVectors& vectors) {
   }
   set.bits = borrow_rows(vectors.words, vectors.width);
   if (const auto used = static_cast<int>(vectors.width % 64); used > 0) {
-    std::int64_t strays = 0;
-    Kokkos::parallel_reduce(
-        "everypair::bits::check_width",
-        Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>(context.space, 0, set.bits.rows),
-        CountStrayBits{{vectors.words.data(), set.bits.words_per_row()}, used}, strays);
+    const std::int64_t strays = device_of(context).add_up(
+        "bits::check_width", set.bits.rows, CountStrayBits{{vectors.words.data(), set.bits.words_per_row()}, used});
     if (strays > 0) refuse("{} rows have bits set past the width of {}", strays, vectors.width);
   }
   return set;
@@ -50,7 +41,6 @@ Comparison compare_views(const Context& context, const BitVectors& input, const 
   Comparison comparison;
   comparison.input = borrow_set(context, input);
   if (queries) comparison.queries = borrow_set(context, *queries);
-  comparison.resident = true;
   comparison.metric = metric;
   comparison.max_distance = limit.max_distance;
   if (limit.min_similarity) comparison.min_similarity = fmt::format("{}", *limit.min_similarity);
@@ -58,87 +48,20 @@ Comparison compare_views(const Context& context, const BitVectors& input, const 
   return comparison;
 }
 
-// Keeps copies of a stream's blocks, under names that sort as the result does.
-class BlockKeeper final : public Sink {
- public:
-  void begin(Tiles batch) override { tile_ = batch.first; }
-
-  void write(const Block& block) override {
-    for (const Array& column : block.columns) {
-      const Array copy(column.type(), column.size());
-      std::copy(column.bytes().begin(), column.bytes().end(), copy.bytes().begin());
-      arrays_[fmt::format("{:020}_{:020}", tile_, arrays_.size())] = copy;
-    }
-  }
-
-  // Collective: the blocks of all ranks.
-  RecordRuns take(Ranks& ranks, std::size_t fields) {
-    State all;
-    for (int rank = 0; rank < ranks.size(); ++rank) {
-      State theirs = rank == ranks.rank() ? std::exchange(arrays_, {}) : State{};
-      ranks.broadcast(theirs, rank);
-      all.merge(theirs);
-    }
-    RecordRuns runs;
-    for (const auto& [name, array] : all) {
-      if (runs.empty() || runs.back().size() == fields) runs.emplace_back();
-      runs.back().push_back(array);
-    }
-    return runs;
-  }
-
- private:
-  std::int64_t tile_ = 0;
-  State arrays_;
-};
-
-RecordRuns records_of(const Context& context, const std::unique_ptr<Job>& job) {
-  if (job->stream() == nullptr) {
-    complete(context, *job);
-    return {job->fold().result().columns};
-  }
-  BlockKeeper keeper;
-  complete(context, *job, &keeper);
-  return keeper.take(*make_ranks(context.communicator), job->stream()->fields.size());
-}
-
-// Moves one field into a new View with `width` records a row; the View is empty where the field has another type.
-template <class View>
-void move_field(const Context& context, RecordRuns& runs, std::size_t field, View& view, std::int64_t width = 1) {
-  using T = typename View::value_type;
-  if (runs.empty() || runs.front()[field].type() != type_of<T>()) return;
-  std::int64_t size = 0;
-  for (const auto& run : runs) size += run[field].size();
-  const auto label = Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::bits::result");
-  if constexpr (View::rank == 2) {
-    view = View(label, size / width, width);
-  } else {
-    view = View(label, size);
-  }
-  T* next = view.data();
-  for (auto& run : runs) {
-    const auto values = run[field].as<const T>();
-    Kokkos::deep_copy(context.space, Buffer<T>(next, values.size()), HostAlias<const T>(values.data(), values.size()));
-    context.space.fence();
-    next += values.size();
-    run[field] = {};
-  }
-}
-
 Pairs pairs_of(const Context& context, const std::unique_ptr<Job>& job) {
-  RecordRuns runs = records_of(context, job);
+  Records records(context, *job);
   Pairs pairs;
-  move_field(context, runs, 0, pairs.i);
-  move_field(context, runs, 1, pairs.j);
-  move_field(context, runs, 2, pairs.distance);
-  move_field(context, runs, 2, pairs.similarity);
+  records.move_field(0, pairs.i);
+  records.move_field(1, pairs.j);
+  records.move_field(2, pairs.distance);
+  records.move_field(2, pairs.similarity);
   return pairs;
 }
 
-Buffer<std::int64_t> last_field_of(const Context& context, const std::unique_ptr<Job>& job) {
-  RecordRuns runs = records_of(context, job);
-  Buffer<std::int64_t> values;
-  move_field(context, runs, runs.front().size() - 1, values);
+Kokkos::View<std::int64_t*, MemorySpace> last_field_of(const Context& context, const std::unique_ptr<Job>& job) {
+  Records records(context, *job);
+  Kokkos::View<std::int64_t*, MemorySpace> values;
+  records.move_field(records.fields() - 1, values);
   return values;
 }
 
@@ -152,11 +75,13 @@ BitVectors pack_sequences(const Context& context,
   if (!letters.span_is_contiguous()) detail::refuse("the letters must be contiguous");
   const auto sites = static_cast<std::int64_t>(letters.extent(1));
   const std::int64_t words = (sites + 63) / 64;
-  const BitVectors::Words::non_const_type bits("everypair::bits::letters", letters.extent(0), 4 * words);
-  const BitVectors::Words::non_const_type known("everypair::bits::known", letters.extent(0), words);
-  detail::for_each_place(context.space, "pack_letters", static_cast<std::int64_t>(known.size()),
-                         detail::PackLetters{letters.data(), sites, bits.data(), known.data()});
-  context.space.fence();
+  const detail::Device device = detail::device_of(context);
+  using Words = BitVectors::Words::non_const_type;
+  const Words bits(Kokkos::view_alloc(context.space, "everypair::bits::letters"), letters.extent(0), 4 * words);
+  const Words known(Kokkos::view_alloc(context.space, "everypair::bits::known"), letters.extent(0), words);
+  device.for_each("bits::pack_letters", static_cast<std::int64_t>(known.size()),
+                  detail::PackLetters{letters.data(), sites, bits.data(), known.data()});
+  device.fence();
   return {bits, sites, known};
 } catch (...) {
   detail::rethrow_as_error();
@@ -165,10 +90,13 @@ BitVectors pack_sequences(const Context& context,
 Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric);
   const detail::MatrixForm form{detail::value_field(options.metric).type, options.square};
-  auto runs = detail::records_of(context, detail::make_matrix_job(context, comparison, form));
+  const auto job = detail::make_matrix_job(context, comparison, form);
   Matrix matrix;
-  detail::move_field(context, runs, 0, matrix.distance);
-  detail::move_field(context, runs, 0, matrix.similarity);
+  if (options.metric == Metric::tanimoto) {
+    detail::stream_into(context, *job, matrix.similarity);
+  } else {
+    detail::stream_into(context, *job, matrix.distance);
+  }
   return matrix;
 } catch (...) {
   detail::rethrow_as_error();
@@ -176,11 +104,11 @@ Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptio
 
 Neighbours knn(const Context& context, const BitVectors& input, const NearestOptions& options) try {
   const auto comparison = detail::compare_views(context, input, options.queries, options.metric, options.limit);
-  auto runs = detail::records_of(context, detail::make_knn_job(context, comparison, options.k));
+  detail::Records records(context, *detail::make_knn_job(context, comparison, options.k));
   Neighbours neighbours;
-  detail::move_field(context, runs, 0, neighbours.j, options.k);
-  detail::move_field(context, runs, 1, neighbours.distance, options.k);
-  detail::move_field(context, runs, 1, neighbours.similarity, options.k);
+  records.move_field(0, neighbours.j, options.k);
+  records.move_field(1, neighbours.distance, options.k);
+  records.move_field(1, neighbours.similarity, options.k);
   return neighbours;
 } catch (...) {
   detail::rethrow_as_error();

@@ -79,9 +79,10 @@ class MatrixJob final : public StreamJob {
     allocate_columns(capacity());
     if (!is_tanimoto()) return;
     const BitPairs& pairs = search_.pairs();
-    distances_ = allocate<std::int32_t>("bits::distances", capacity());
-    row_weights_ = allocate<std::int32_t>("bits::weights", pairs.queries.rows);
-    column_weights_ = pairs.one_set ? row_weights_ : allocate<std::int32_t>("bits::weights", pairs.input.rows);
+    const Device& device = search_.device();
+    distances_ = device.allocate<std::int32_t>("bits::distances", capacity());
+    row_weights_ = device.allocate<std::int32_t>("bits::weights", pairs.queries.rows);
+    column_weights_ = pairs.one_set ? row_weights_ : device.allocate<std::int32_t>("bits::weights", pairs.input.rows);
   }
 
   State options() const override {
@@ -90,7 +91,7 @@ class MatrixJob final : public StreamJob {
   }
 
   void weigh(const BitSide& side, const Buffer<std::int32_t>& weights) const {
-    for_each_place(search_.space(), "weigh", side.rows, WeighRows{side.bits, weights.data()});
+    search_.device().for_each("bits::weigh", side.rows, WeighRows{side.bits, weights.data()});
   }
 
   void list(const Patch& patch) const {
@@ -102,7 +103,8 @@ class MatrixJob final : public StreamJob {
                          column_weights_.data(),
                          columns_.back().data_if<double>()};
     const auto teams = static_cast<int>((patch.end_row - patch.first_row) * list.teams_across());
-    Kokkos::parallel_for("everypair::bits::list_patch", ListPatch::Policy(search_.space(), teams, Kokkos::AUTO), list);
+    Kokkos::parallel_for("everypair::bits::list_patch",
+                         ListPatch::Policy(search_.device().space(), teams, Kokkos::AUTO), list);
   }
 
   // Tanimoto alone: similarities follow from Hamming distances and weights.

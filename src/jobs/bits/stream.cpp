@@ -38,8 +38,8 @@ std::int64_t HitFinder::capacity(const Comparison& comparison) {
 
 HitFinder::HitFinder(const BitSearch& search)
     : search_(search),
-      store_(search.space(), capacity(search.comparison())),
-      spare_(allocate<Hit>("bits::spare_hits", store_.capacity())),
+      store_(search.device(), capacity(search.comparison())),
+      spare_(search.device().allocate<Hit>("bits::spare_hits", store_.capacity())),
       pairs_at_once_(kMostBitRows * kMostBitRows) {}
 
 HitFinder::Found HitFinder::next(PairWalk& walk) {
@@ -99,15 +99,15 @@ std::int64_t StreamJob::record_bytes() const {
 }
 
 void StreamJob::allocate_columns(std::int64_t records) {
-  for (const Field& field : shape_.fields) columns_.emplace_back(field.name, field.type, records);
+  for (const Field& field : shape_.fields) {
+    columns_.push_back(search_.device().allocate("bits::" + field.name, field.type, records));
+  }
 }
 
 void StreamJob::write_columns(Sink& sink, std::int64_t first, std::int64_t count) {
-  search_.space().fence();
+  search_.device().fence();
   Block block{.first = first};
-  sink.fetch([&] {
-    for (DeviceColumn& column : columns_) block.columns.push_back(column.to_host(search_.space(), count));
-  });
+  for (const Array& column : columns_) block.columns.push_back(column.slice(0, count));
   sink.write(block);
 }
 

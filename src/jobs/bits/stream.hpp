@@ -70,7 +70,7 @@ class StreamJob : public BitJob {
   void write_columns(Sink& sink, std::int64_t first, std::int64_t count);
 
   Shape shape_;
-  std::vector<DeviceColumn> columns_;
+  std::vector<Array> columns_;
   Tally tally_;
 
  private:

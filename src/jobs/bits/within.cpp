@@ -19,9 +19,10 @@ class WithinJob final : public StreamJob {
       if (found.count == 0) continue;
       tally_.add(found.count);
       review(tally_.count());
-      for_each_place(search_.space(), "list_hits", found.count,
-                     ListHits{found.hits, columns_[0].data_if<std::int64_t>(), columns_[1].data_if<std::int64_t>(),
-                              columns_[2].data_if<std::int32_t>(), columns_[2].data_if<double>()});
+      search_.device().for_each(
+          "bits::list_hits", found.count,
+          ListHits{found.hits, columns_[0].data_if<std::int64_t>(), columns_[1].data_if<std::int64_t>(),
+                   columns_[2].data_if<std::int32_t>(), columns_[2].data_if<double>()});
       write_columns(*sink, 0, found.count);
     }
   }

@@ -13,7 +13,7 @@ TEST_CASE("in sorted rows, a search leaves K columns below its bound, and few mo
   for (const SampleShape& shape :
        {SampleShape{Metric::tanimoto, Data::sorted, 128, 900}, {Metric::hamming, Data::sorted, 2000, 2000, 50}}) {
     const Sample sample(shape);
-    BitSearch rows({}, sample.comparison(), BitWork::neighbours, 1);
+    BitSearch rows(Device(), sample.comparison(), BitWork::neighbours, 1);
     rows.load();
     const BitPairs& pairs = rows.pairs();
     for (const std::int64_t k : {1, 10, 200}) {

@@ -56,8 +56,9 @@ Columns outcome(const Job& job, Fold& fold, const OrderingSink& sink) {
 Columns columns_of(const std::vector<Array>& arrays) {
   Columns columns;
   for (const Array& array : arrays) {
+    const Array on_host = Device().download(array);
     with_type(array.type(), [&](auto zero) {
-      const auto values = array.as<const decltype(zero)>();
+      const auto values = on_host.as<const decltype(zero)>();
       columns.emplace_back(values.begin(), values.end());
     });
   }

@@ -4,7 +4,6 @@
 
 #include "driver.hpp"
 #include "everypair/jobs/context.hpp"
-#include "everypair/jobs/views.hpp"
 #include "support/catch.hpp"
 
 namespace bit_tests {
@@ -80,7 +79,8 @@ const std::vector<Sample>& samples() {
 // `make` takes a context and a comparison. A small buffer makes hits overflow and rows split.
 template <class Make>
 void check_engines(Comparison comparison, const Columns& expected, const Make& make) {
-  const MakeJob make_job = [&] { return make(everypair::Context{}, comparison); };
+  everypair::Workspace workspace;  // so that the later jobs get memory that is not clean
+  const MakeJob make_job = [&] { return make(everypair::Context{.workspace = &workspace}, comparison); };
   {
     INFO("tuned engine, one batch");
     CHECK(difference(run_whole(make_job), expected) == "");

@@ -1,7 +1,6 @@
 // The public calls on Views, alone and on several ranks.
 #include "driver.hpp"
 #include "everypair/everypair.hpp"
-#include "everypair/jobs/views.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"
 
@@ -10,13 +9,15 @@ namespace {
 
 using everypair::BitVectors;
 using everypair::Context;
+using everypair::detail::Array;
+using everypair::detail::Device;
+using everypair::detail::Place;
 
 template <class T>
 Kokkos::View<T**, Kokkos::LayoutRight, everypair::MemorySpace> upload(const T* values, std::int64_t rows,
                                                                       std::int64_t columns) {
   Kokkos::View<T**, Kokkos::LayoutRight, everypair::MemorySpace> view("rows", rows, columns);
-  Kokkos::deep_copy(everypair::detail::Buffer<T>(view.data(), view.size()),
-                    everypair::detail::HostAlias<const T>(values, view.size()));
+  Device().copy(view.data(), Place::device, values, Place::host, rows * columns);
   return view;
 }
 
@@ -36,7 +37,7 @@ BitVectors vectors_of(const Sample& sample, bool queries) {
 // Those that are not empty.
 template <class... Views>
 Columns download(const Views&... views) {
-  std::vector<everypair::detail::Array> arrays{everypair::detail::to_host({}, views)...};
+  std::vector<Array> arrays{Array::borrow(views.data(), static_cast<std::int64_t>(views.size()), {}, Place::device)...};
   std::erase_if(arrays, [](const auto& array) { return array.size() == 0; });
   return columns_of(arrays);
 }
@@ -48,7 +49,8 @@ Columns download_pairs(const everypair::Pairs& pairs) {
 }  // namespace
 
 TEST_CASE("each library call gives every rank the whole result", "[mpi]") {
-  const Context context{.communicator = test_communicator()};
+  everypair::Workspace workspace;
+  const Context context{.communicator = test_communicator(), .workspace = &workspace};
   for (const SampleShape shape : {SampleShape{Metric::hamming, Data::clumped, 100, 1100},
                                   {Metric::hamming, Data::random, 7, 2},
                                   {Metric::hamming, Data::random, 64, 140000, 1},
@@ -89,6 +91,28 @@ TEST_CASE("each library call gives every rank the whole result", "[mpi]") {
     grouping.method = everypair::ClusterOptions::Method::butina;
     CHECK(difference(download(everypair::clusters(context, input, grouping).cluster), sample.butina(plain)) == "");
   }
+}
+
+TEST_CASE("calls with a workspace allocate only their results once it is warm") {
+  static int allocations = 0;
+  const Sample sample({Metric::hamming, Data::clumped, 100, 1100});
+  const BitVectors input = vectors_of(sample, false);
+  const auto allocations_of_knn = [&](const Context& context) {
+    allocations = 0;
+    Kokkos::Tools::Experimental::set_allocate_data_callback(
+        [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
+    const everypair::Neighbours nearest = everypair::knn(context, input, {.k = 4});
+    Kokkos::Tools::Experimental::set_allocate_data_callback(nullptr);
+    CHECK(difference(download(nearest.j, nearest.distance), sample.knn(4, {})) == "");
+    return allocations;
+  };
+  everypair::Workspace workspace;
+  CHECK(allocations_of_knn({.workspace = &workspace}) > 2);
+  CHECK(allocations_of_knn({.workspace = &workspace}) == 2);
+  CHECK(allocations_of_knn({}) > 2);
+  CHECK(workspace.bytes() > 0);
+  workspace.release();
+  CHECK(workspace.bytes() == 0);
 }
 
 TEST_CASE("bad input to a library call throws on every rank", "[mpi]") {

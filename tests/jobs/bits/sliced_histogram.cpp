@@ -16,13 +16,13 @@ TEST_CASE("a histogram on bit planes counts each pair once") {
                                    {Metric::hamming, Data::clumped, 65, 600, 45}}) {
     const Sample sample(shape);
     INFO(sample.name());
-    BitSearch search({}, sample.comparison(), BitWork::histogram, shape.width + 1);
+    BitSearch search(Device(), sample.comparison(), BitWork::histogram, shape.width + 1);
     search.load();
     const BitPairs& pairs = search.pairs();
     REQUIRE(cpu_bits::suits_sliced_histogram(pairs));
     cpu_bits::Prepared<std::uint8_t> prepared{.strip_rows = 512};
     prepared.slices.emplace(pairs);
-    prepared.slice(search.space(), pairs);
+    prepared.slice(search.device(), pairs);
 
     std::vector<std::uint64_t> counts(shape.width + 1);
     {

@@ -72,7 +72,7 @@ void compare_with_loop() {
 struct CollectingSink final : Sink {
   void write(const Block& block) override {
     for (std::size_t k = 0; k < columns.size(); ++k) {
-      const auto values = block.columns.at(k).as<double>();
+      const auto values = as_vector<double>(block.columns.at(k));
       std::copy(values.begin(), values.end(), columns[k].begin() + block.first);
     }
   }
@@ -93,7 +93,7 @@ TEST_CASE("eval refuses points of another width") {
 }
 
 TEST_CASE("a result that no memory holds is an Error") {
-  const Buffer<float> first = as_view(std::vector<float>{1, 2});
+  const Column<float> first = as_view(std::vector<float>{1, 2});
   const Kokkos::View<float**, Kokkos::LayoutLeft, MemorySpace> never_read(first.data(), std::size_t{1} << 50, 2);
   CHECK_THROWS_AS(eval({}, never_read, Ratio<float>{1}), Error);
 }

@@ -19,20 +19,24 @@ using namespace everypair::detail;
 inline Context all_ranks() { return {.communicator = test_communicator()}; }
 
 template <class T>
-Buffer<T> as_view(const std::vector<T>& values) {
-  Buffer<T> view = allocate<T>("test", std::ssize(values));
-  copy_elements<MemorySpace, Kokkos::HostSpace>({}, view.data(), values.data(), std::ssize(values));
+using Column = Kokkos::View<T*, MemorySpace>;
+
+template <class T>
+Column<T> as_view(const std::vector<T>& values) {
+  Column<T> view("test", values.size());
+  Device().copy(view.data(), Place::device, values.data(), Place::host, std::ssize(values));
   return view;
 }
 
 template <class T>
 std::vector<T> as_vector(const Array& array) {
-  return {array.as<T>().begin(), array.as<T>().end()};
+  const Array on_host = Device().download(array);
+  return {on_host.as<T>().begin(), on_host.as<T>().end()};
 }
 
 template <class T>
-std::vector<T> as_vector(const Buffer<T>& view) {
-  return as_vector<T>(to_host({}, view));
+std::vector<T> as_vector(const Column<T>& view) {
+  return as_vector<T>(Array::borrow(view.data(), static_cast<std::int64_t>(view.size()), {}, Place::device));
 }
 
 class StoredRows final : public RowSource {

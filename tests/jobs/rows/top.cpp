@@ -80,7 +80,7 @@ void compare_with_sort() {
       const auto scores = make_scores<Real>(static_cast<Scores>(trial % kKindsOfScores), count, random);
       const TopOptions options = random_top_options(count, random);
       CAPTURE(count, trial, options.k);
-      const Buffer<Real> view = as_view(scores);
+      const Column<Real> view = as_view(scores);
       expect_top(scores, options, top(all_ranks(), view, options));
 
       const FirstInput<Real> functor;
@@ -92,7 +92,7 @@ void compare_with_sort() {
 
 // Gives up whenever it may, with the least that the contract asks.
 struct Cascade {
-  Buffer<float> scores;
+  Column<float> scores;
   Kokkos::View<int, MemorySpace> finished;
   float sign;
 
@@ -153,7 +153,7 @@ TEST_CASE("top agrees with a stable sort after several samples, and where surviv
   for (int kind = 0; kind < kKindsOfScores; ++kind) {
     CAPTURE(kind);
     const auto scores = make_scores<float>(static_cast<Scores>(kind), 600'001, random);
-    const Buffer<float> view = as_view(scores);
+    const Column<float> view = as_view(scores);
     for (const TopOptions& options :
          {TopOptions{.k = 100}, TopOptions{.k = 1024}, TopOptions{.k = 3, .keep_better_than = -0.5},
           TopOptions{.k = 140'000, .smallest = true}}) {
@@ -187,7 +187,7 @@ TEST_CASE("top reads a column of a wider View") {
   const Kokkos::View<double**, Kokkos::LayoutRight, MemorySpace> table("table", 1500, 3);
   std::vector<double> cells(table.size());
   for (std::size_t n = 0; n < cells.size(); ++n) cells[n] = static_cast<double>(n * 7919 % 4507);
-  Kokkos::deep_copy(Buffer<double>(table.data(), table.size()), as_view(cells));
+  Kokkos::deep_copy(Column<double>(table.data(), table.size()), as_view(cells));
   std::vector<double> column(1500);
   for (std::size_t row = 0; row < column.size(); ++row) column[row] = cells[3 * row + 1];
   expect_top(column, {.k = 40}, top({}, Kokkos::subview(table, Kokkos::ALL, 1), {.k = 40}));
@@ -271,7 +271,7 @@ TEST_CASE("parts of top merge without their input, held or streamed") {
 }
 
 TEST_CASE("top refuses what makes no sense") {
-  const Buffer<double> scores = as_view<double>({1, 2});
+  const Column<double> scores = as_view<double>({1, 2});
   CHECK_THROWS_AS(top({}, scores, {.k = 0}), Error);
   CHECK_THROWS_AS(top({}, scores, {.k = 1, .threshold = std::nan("")}), Error);
   CHECK_THROWS_AS(top({}, -1, Peak{0}, {}), Error);

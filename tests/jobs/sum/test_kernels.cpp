@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "everypair/jobs/context.hpp"
+#include "everypair/jobs/download.hpp"
 #include "support/catch.hpp"
 #include "trial.hpp"
 
@@ -97,7 +98,7 @@ TEST_CASE("tiles in any order, through saved folds, give the same bytes") {
     job->fold().clear();
   }
   merged->finish();
-  CHECK(same_bytes(merged->result(), solve(problem, true)));
+  CHECK(same_bytes(download({}, merged->result()), solve(problem, true)));
 }
 
 TEST_CASE("a fold saves only the rows that it touched, and refuses what is damaged") {

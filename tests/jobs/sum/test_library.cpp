@@ -212,6 +212,14 @@ TEST_CASE("seventy dimensions") {
   const auto result = sum({}, Kokkos::create_mirror_view_and_copy(MemorySpace(), table), WideDistance{});
   CHECK(channel(result, 0) == squares);
   CHECK(channel(result, 1) == slopes);
+
+  // Any strides, on the host too, and with memory that an earlier call has used.
+  Workspace workspace;
+  const Kokkos::View<double* [kColumns], Kokkos::LayoutStride, Kokkos::HostSpace> spread(
+      "spread", Kokkos::LayoutStride(kRows, 2, kColumns, 2 * kRows + 1));
+  Kokkos::deep_copy(spread, table);
+  CHECK(channel(sum({.workspace = &workspace}, table, WideDistance{}), 1) == slopes);
+  CHECK(channel(sum({.workspace = &workspace}, spread, WideDistance{}), 1) == slopes);
 }
 
 TEST_CASE("bad input is refused on every rank", "[mpi]") {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "everypair/jobs/context.hpp"
+#include "everypair/jobs/download.hpp"
 #include "everypair/kernels/sum/make_kernel.hpp"
 #include "everypair/kernels/sum/portable_tiles.hpp"
 #include "support/catch.hpp"
@@ -190,7 +191,7 @@ detail::Result solve(const SumProblem& problem, bool alone) {
   const Context context{.communicator = alone ? everypair::detail::kNoCommunicator : test_communicator()};
   const auto job = detail::make_sum_job(context, std::make_shared<SumProblem>(problem));
   detail::complete(context, *job);
-  return job->fold().result();
+  return detail::download(context, job->fold().result());
 }
 
 void check_against_loop(const SumProblem& problem, const detail::Result& result) {

@@ -1,0 +1,81 @@
+// All of it works on bytes, so that Kokkos compiles one allocation, fill and copy for all types.
+#include "everypair/exec/device.hpp"
+
+#include <new>
+
+namespace everypair::detail {
+namespace {
+
+#ifdef KOKKOS_HAS_SHARED_HOST_PINNED_SPACE
+using PinnedSpace = Kokkos::SharedHostPinnedSpace;
+#else
+using PinnedSpace = Kokkos::HostSpace;
+#endif
+
+template <class Space>
+using Bytes = Kokkos::View<std::uint8_t*, Space>;
+
+template <class Space>
+std::shared_ptr<void> owned(const Bytes<Space>& bytes) {
+  return {std::make_shared<Bytes<Space>>(bytes), bytes.data()};
+}
+
+template <class Action>
+void with_bytes(const void* data, Place place, std::size_t bytes, const Action& action) {
+  auto* const first = static_cast<std::uint8_t*>(const_cast<void*>(data));
+  if (place == Place::device) return action(Bytes<MemorySpace>(first, bytes));
+  action(Bytes<Kokkos::HostSpace>(first, bytes));
+}
+
+}  // namespace
+
+std::shared_ptr<void> Device::allocate_bytes(const std::string& label, std::int64_t size, std::size_t element) const {
+  if (size < 0 || static_cast<std::size_t>(size) > PTRDIFF_MAX / 4 / element) throw std::bad_alloc();
+  const auto bytes = static_cast<std::int64_t>(size * element);
+  const auto fresh = [&] { return owned(result<Bytes<MemorySpace>>(label, bytes)); };
+  return workspace_ != nullptr ? workspace_->device_.take(bytes, fresh) : fresh();
+}
+
+Array Device::allocate(const std::string& label, Type type, std::int64_t size) const {
+  return {type, size, allocate_bytes(label, size, size_of(type)), Place::device};
+}
+
+Array Device::allocate_pinned(const std::string& label, Type type, std::int64_t size) const {
+  const auto bytes = static_cast<std::int64_t>(size * size_of(type));
+  const auto fresh = [&] {
+    return owned(Bytes<PinnedSpace>(Kokkos::view_alloc(Kokkos::WithoutInitializing, "everypair::" + label), bytes));
+  };
+  return {type, size, workspace_ != nullptr ? workspace_->pinned_.take(bytes, fresh) : fresh(), Place::host};
+}
+
+void Device::fill_bytes(void* to, std::size_t bytes, std::uint8_t byte) const {
+  Kokkos::deep_copy(space_, Bytes<MemorySpace>(static_cast<std::uint8_t*>(to), bytes), byte);
+}
+
+void Device::copy_bytes(void* to, Place to_place, const void* from, Place from_place, std::size_t bytes) const {
+  with_bytes(to, to_place, bytes, [&](const auto& target) {
+    with_bytes(from, from_place, bytes, [&](const auto& source) { Kokkos::deep_copy(space_, target, source); });
+  });
+  fence();
+}
+
+void Device::copy(const Array& to, const Array& from) const {
+  copy_bytes(to.data(), to.place(), from.data(), from.place(), from.size() * size_of(from.type()));
+}
+
+Array Device::upload(const std::string& label, const Array& array) const {
+  if (kOnHost || array.place() == Place::device) return array.taken_as(Place::device);
+  Array uploaded = allocate(label, array.type(), array.size());
+  copy(uploaded, array);
+  return uploaded;
+}
+
+Array Device::download(const Array& array) const {
+  fence();
+  if (kOnHost || array.place() == Place::host) return array.taken_as(Place::host);
+  Array downloaded(array.type(), array.size());
+  copy(downloaded, array);
+  return downloaded;
+}
+
+}  // namespace everypair::detail

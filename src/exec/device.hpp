@@ -1,0 +1,113 @@
+// Where a job runs: the caller's execution space, which serves every allocation, copy and launch.
+#pragma once
+#include <Kokkos_Core.hpp>
+#include <string>
+
+#include "everypair/core/array.hpp"
+#include "everypair/exec/workspace.hpp"
+
+namespace everypair {
+
+using ExecutionSpace = Kokkos::DefaultExecutionSpace;
+using MemorySpace = ExecutionSpace::memory_space;
+
+namespace detail {
+
+inline constexpr bool kOnHost = Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible;
+
+using EachIndex = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+
+// Elements of any plain type on the device. Copies share them.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(T* data, std::int64_t size, const std::shared_ptr<void>& owner) : data_(owner, data), size_(size) {}
+
+  T* data() const { return data_.get(); }
+  std::int64_t size() const { return size_; }
+  Array array() const { return Array::borrow(data(), size_, data_, Place::device); }
+
+ private:
+  std::shared_ptr<T> data_;
+  std::int64_t size_ = 0;
+};
+
+// On a CPU the device's memory is the host's, and nothing is copied between them. Launches and fills may return before
+// they are done; copies wait. Labels are for profilers, and gain the prefix `everypair::`.
+class Device {
+ public:
+  explicit Device(ExecutionSpace space = {}, Workspace* workspace = nullptr)
+      : space_(std::move(space)), workspace_(workspace) {}
+
+  const ExecutionSpace& space() const { return space_; }
+  std::int64_t concurrency() const { return space_.concurrency(); }
+  void fence() const { space_.fence(); }
+
+  // The elements start with no particular value.
+  Array allocate(const std::string& label, Type type, std::int64_t size) const;
+  template <class T>
+  Buffer<T> allocate(const std::string& label, std::int64_t size) const {
+    const std::shared_ptr<void> memory = allocate_bytes(label, size, sizeof(T));
+    return {static_cast<T*>(memory.get()), size, memory};
+  }
+
+  template <class T>
+  Buffer<T> zeros(const std::string& label, std::int64_t size) const {
+    const Buffer<T> buffer = allocate<T>(label, size);
+    clear(buffer);
+    return buffer;
+  }
+
+  // A View for the caller of the library to keep, and so not the workspace's.
+  template <class View, class... Extents>
+  View result(const std::string& label, Extents... extents) const {
+    View view(Kokkos::view_alloc(space_, Kokkos::WithoutInitializing, "everypair::" + label), extents...);
+    if (kOnHost) advise_huge_pages(view.data(), view.size() * sizeof(typename View::value_type));
+    return view;
+  }
+
+  // Host memory that kernels may write and that copies reach several times as fast; a CPU's is like any other.
+  Array allocate_pinned(const std::string& label, Type type, std::int64_t size) const;
+
+  // Sets every byte.
+  template <class T>
+  void clear(const Buffer<T>& buffer, std::uint8_t byte = 0) const {
+    fill_bytes(buffer.data(), buffer.size() * sizeof(T), byte);
+  }
+
+  template <class T>
+  void copy(T* to, Place to_place, const T* from, Place from_place, std::int64_t count) const {
+    copy_bytes(to, to_place, from, from_place, count * sizeof(T));
+  }
+  void copy(const Array& to, const Array& from) const;
+
+  // Each returns the array's own memory where that will serve.
+  Array upload(const std::string& label, const Array& array) const;
+  Array download(const Array& array) const;
+
+  // Calls `functor(n)` for each n below `count`.
+  template <class Functor>
+  void for_each(const std::string& label, std::int64_t count, const Functor& functor) const {
+    Kokkos::parallel_for("everypair::" + label, EachIndex(space_, 0, count), functor);
+  }
+
+  // Calls `functor(n, sum)` likewise, and waits for the sum.
+  template <class Functor>
+  std::int64_t add_up(const std::string& label, std::int64_t count, const Functor& functor) const {
+    std::int64_t sum = 0;
+    Kokkos::parallel_reduce("everypair::" + label, EachIndex(space_, 0, count), functor, sum);
+    return sum;
+  }
+
+ private:
+  std::shared_ptr<void> allocate_bytes(const std::string& label, std::int64_t size, std::size_t element) const;
+  void fill_bytes(void* to, std::size_t bytes, std::uint8_t byte) const;
+  void copy_bytes(void* to, Place to_place, const void* from, Place from_place, std::size_t bytes) const;
+
+  ExecutionSpace space_;
+  Workspace* workspace_;
+};
+
+}  // namespace detail
+}  // namespace everypair

@@ -1,0 +1,50 @@
+// Runs a job for a library call, and puts its records into the caller's Views. On one rank they never leave the device.
+#pragma once
+#include <vector>
+
+#include "everypair/jobs/context.hpp"
+#include "everypair/sweep/job.hpp"
+
+namespace everypair::detail {
+
+class Records {
+ public:
+  // Collective: the whole job.
+  Records(const Context& context, Job& job);
+
+  std::size_t fields() const { return runs_.empty() ? 0 : runs_.front().size(); }
+
+  // Makes a View with `width` records a row; it stays empty where the field has another type.
+  template <class View>
+  void move_field(std::size_t field, View& view, std::int64_t width = 1) {
+    if (runs_.empty() || runs_.front()[field].type() != type_of<typename View::value_type>()) return;
+    std::int64_t size = 0;
+    for (const std::vector<Array>& run : runs_) size += run[field].size();
+    if constexpr (View::rank == 2) {
+      view = device_.result<View>("result", size / width, width);
+    } else {
+      view = device_.result<View>("result", size);
+    }
+    move_into(field, Array::borrow(view.data(), size, {}, Place::device));
+  }
+
+ private:
+  void move_into(std::size_t field, const Array& column);
+
+  Device device_;
+  std::vector<std::vector<Array>> runs_;  // of consecutive records, each one array a field
+};
+
+// Collective: the whole job, which streams one field and knows its size. That is never held twice.
+void stream_into(const Context& context, Job& job, const Array& column);
+
+template <class T>
+void stream_into(const Context& context, Job& job, Kokkos::View<T*, MemorySpace>& view) {
+  const std::int64_t size = job.stream()->records;
+  make_ranks(context.communicator)->agree([&] {
+    view = device_of(context).result<Kokkos::View<T*, MemorySpace>>("result", size);
+  });
+  stream_into(context, job, Array::borrow(view.data(), size, {}, Place::device));
+}
+
+}  // namespace everypair::detail
