@@ -28,6 +28,7 @@ BitOptions reading_options(const Arguments& arguments) {
   options.all_sites = arguments.has("--all-sites");
   options.count_sites = arguments.has("--min-sites");
   options.text = text_options(arguments);
+  options.queries_have_header = queries_have_header(arguments);
   // These record the checksum of the rows.
   options.any_bit_order =
       !arguments.has("--checkpoint") && !arguments.has("--part") && result_format(arguments) != OutputFormat::hdf5;
@@ -96,7 +97,8 @@ Command bit_command(Command command, BitTraits traits) {
   if (traits.queries) {
     options.insert(options.end(),
                    {{"--queries", "FILE", "Pair these rows (i) with the input's (j).", Option::Kind::input},
-                    {"--query", "VECTOR", "The same for one query, typed as the input's vectors are, with no label."}});
+                    {"--query", "VECTOR", "The same for one query, typed as the input's vectors are, with no label."},
+                    query_header_option()});
   }
   options.insert(
       options.end(),

@@ -34,19 +34,26 @@ bool matches(const std::string& pattern, const std::string& name) {
 // In lower case, with no marks and no unit: `//X` and `x (nm)` both give x.
 std::string bare_name(std::string_view name) {
   std::string bare;
-  for (const char c : name) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const char c = name[at];
     if (!bare.empty() && (c == '(' || c == '[' || c == '/')) break;
-    if (is_letter(c) || is_digit(c)) bare += to_lower(c);
+    // Beyond ASCII, all counts as a letter but the no-break space, the byte-order mark and general punctuation.
+    const std::string_view rest = name.substr(at);
+    if (rest.starts_with("\u00a0") || rest.starts_with("\ufeff") || rest.starts_with("\xe2\x80")) {
+      at += c == '\xc2' ? 1 : 2;
+    } else if (is_letter(c) || is_digit(c) || (c & 0x80) != 0) {
+      bare += to_lower(c);
+    }
   }
   return bare;
 }
 
-// Such as pos_z or z_nm.
-bool suggests_axis(std::string_view bare, const std::string& axis) {
-  static constexpr std::array<std::string_view, 12> kWords{"pos", "position", "coord", "coordinate", "axis", "nm",
-                                                           "um",  "mm",       "cm",    "km",         "px",   "m"};
-  if (bare.starts_with(axis)) return std::ranges::count(kWords, bare.substr(1)) > 0;
-  return bare.ends_with(axis) && bare.size() > 3 && std::ranges::count(kWords, bare.substr(0, bare.size() - 1)) > 0;
+// Such as z_nm or pos_z.
+bool suggests_axis(std::string_view name, const std::string& axis) {
+  if (name.size() > 1 && to_lower(name[0]) == axis[0] && !is_letter(name[1]) && !is_digit(name[1])) return true;
+  const std::string bare = bare_name(name);
+  return std::ranges::any_of(std::array{"pos", "position", "coord", "coordinate", "axis"},
+                             [&](const char* word) { return bare == axis + word || bare == word + axis; });
 }
 
 }  // namespace
@@ -169,7 +176,7 @@ void Position::check_left_out(const PairTable& table) const {
     for (const int column : possible_axes(table)) {
       const std::string& name = table.file->names()[column];
       const std::string bare = bare_name(name);
-      if (bare != axis && !suggests_axis(bare, axis)) continue;
+      if (bare != axis && !suggests_axis(name, axis)) continue;
       const std::string doubt = fmt::format(
           "{}: the column {} looks like the axis {}, but is left out of the position ({}); name the axes with "
           "--position, which takes this one as '#{}'",

@@ -157,6 +157,7 @@ Command sum_command() {
        "The columns that give r, r2 and dx: names, '#3' or 'p*' (default: those of x, y, z that exist)."},
       {"--queries", "FILE", "Let i run over this table, and j over TABLE.", Kind::input},
       {"--query-columns", "a,b,c", "Name the columns of the queries (default: as --columns)."},
+      query_header_option(),
       {"--query-frame", "N", "The frame of the queries (default: as --frame)."},
       {"--mirror", "swap|minus|plus", "What row j receives from a pair i > j: f(j, i) (default), -f(i, j) or f(i, j)."},
       {"--skip", "FILE", "Leave out these pairs: two row numbers a line.", Kind::input},

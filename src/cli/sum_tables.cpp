@@ -50,6 +50,7 @@ SumTables::SumTables(Run& run) : run_(run) {
   const Arguments& arguments = run.arguments();
   const std::string& path = arguments.required("TABLE");
   const std::optional<std::string> queries = arguments.text("--queries");
+  const std::optional<bool> query_header = queries_have_header(arguments);
   const std::string id = arguments.text("--id").value_or("");
   if (path == "-" && queries == "-") refuse("TABLE and --queries cannot both be standard input");
 
@@ -69,6 +70,7 @@ SumTables::SumTables(Run& run) : run_(run) {
   if (arguments.has("--query-frame")) options.frame = frame_of(arguments, "--query-frame");
   options.id = id;
   options.text.is_of_queries = true;
+  options.text.has_header = query_header;
   try {
     query_file_ = std::make_unique<TableFile>(*queries, options, run.ranks());
   } catch (const Error&) {

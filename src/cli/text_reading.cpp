@@ -1,17 +1,34 @@
-// Declares and parses --header and --decimal.
+// Declares and parses --header, --query-header and --decimal.
 #include "everypair/cli/text_reading.hpp"
 
 namespace everypair::detail {
+namespace {
 
-Option header_option() { return {"--header", "yes|no", "Whether a text has a header (default: as it looks)."}; }
+std::optional<bool> yes_or_no(const Arguments& arguments, const std::string& option) {
+  const std::optional<int> answer = arguments.choice(option, {"yes", "no"});
+  return answer ? std::optional(*answer == 0) : std::nullopt;
+}
+
+}  // namespace
+
+Option header_option() { return {"--header", "yes|no", "Whether the input has a header (default: as it looks)."}; }
+
+Option query_header_option() {
+  return {"--query-header", "yes|no", "Whether the queries have a header (default: as they look)."};
+}
 
 Option decimal_option() { return {"--decimal", "point|comma", "The decimal mark of a text (default: as it looks)."}; }
 
 TextOptions text_options(const Arguments& arguments) {
   TextOptions options;
-  if (const auto header = arguments.choice("--header", {"yes", "no"})) options.has_header = *header == 0;
+  options.has_header = yes_or_no(arguments, "--header");
   if (const auto mark = arguments.choice("--decimal", {"point", "comma"})) options.decimal_mark = ".,"[*mark];
   return options;
+}
+
+std::optional<bool> queries_have_header(const Arguments& arguments) {
+  arguments.need("--query-header", {"--queries"});
+  return yes_or_no(arguments, "--query-header");
 }
 
 }  // namespace everypair::detail

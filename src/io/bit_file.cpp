@@ -20,6 +20,7 @@ namespace {
 template <class Test>
 BitOptions options_for_queries(BitOptions options, Test has_column) {
   options.text.is_of_queries = true;
+  options.text.has_header = options.queries_have_header;
   if (!options.id.empty() && !has_column(options.id)) options.id.clear();
   if (options.id.empty() && !options.column.empty() && !has_column(options.column)) options.column.clear();
   return options;

@@ -27,6 +27,7 @@ struct BitOptions {
   bool any_bit_order = false;
 
   TextOptions text;
+  std::optional<bool> queries_have_header;  // --query-header
 };
 
 // Input and queries have one width and one order of bits.

@@ -49,12 +49,17 @@ def test_fps_without_its_header(everypair):
         assert matrix(everypair, one, "--queries", other, "--format", "fps") == ([1], "")
 
 
-@pytest.mark.parametrize("options", [(), ("--id", "id"), ("--id", "#1"), ("--header", "yes")])
+@pytest.mark.parametrize("options", [(), ("--id", "id"), ("--id", "#1"), ("--header", "yes", "--query-header", "yes")])
 def test_columns_of_queries_are_matched_by_name(everypair, options):
     command = (lines("id,gA,gB / s,1,0"), *options, "--queries")
     values, said = matrix(everypair, *command, lines("id,gB,gA / q,0,1", "q.csv"))
     assert values == [0] and (said == "" or not options)
     assert "same columns" in matrix(everypair, *command, lines("id,gB,gC / q,0,1", "q.csv"))[1]
+
+
+def test_one_query_is_matched_by_the_names_in_its_comment(everypair):
+    table, query = lines("# gA gB gC / 1 0 0 / 0 0 1"), lines("# gB gA gC / 0 1 0", "q.txt")
+    assert matrix(everypair, table, "--queries", query) == ([0, 2], "")
 
 
 def test_wide_columns_in_any_order(everypair):
@@ -107,6 +112,14 @@ def test_numbers_do_not_pass_for_packed_bits(everypair, name):
     assert matrix(everypair, "a.npy", "--format", "packed") == (values, "")
 
 
+@pytest.mark.parametrize("large", [40, 255])
+@pytest.mark.parametrize("columns", [12, 16, 19])
+def test_one_large_count_does_not_hide_the_others(everypair, columns, large):
+    counts = np.random.default_rng(5).poisson(0.5, (1000, columns))
+    counts[7, 7] = large
+    assert "--format packed" in everypair("knn", save(counts, "u1"), "-k", 1, "--quiet").err
+
+
 def check_packed_silently(everypair, bits):
     for order, kind in [("big", "u1"), ("little", "u1"), ("big", "i4"), ("little", "u8")]:
         packed = np.packbits(bits, axis=1, bitorder=order)
@@ -116,7 +129,7 @@ def check_packed_silently(everypair, bits):
 
 
 @pytest.mark.parametrize("density", [0.002, 0.05, 0.5, 0.98])
-@pytest.mark.parametrize("shape", [(4, 2048), (3000, 128), (500, 166)])
+@pytest.mark.parametrize("shape", [(4, 2048), (1000, 64), (3000, 128), (500, 166)])
 def test_packed_codes_draw_no_warning(everypair, shape, density):
     check_packed_silently(everypair, np.random.default_rng(4).random(shape) < density)
 
@@ -214,8 +227,15 @@ def test_header_settles_the_first_line(everypair):
     )
 
 
-def test_an_error_value_is_no_comment(everypair):
-    assert "line 2: '#NV'" in everypair.refuses("matrix", lines(f"{PHASH[0]} / #NV / {PHASH[1]}"))
+def test_the_header_of_the_queries_costs_the_input_no_row(everypair):
+    command = (lines("ff00ff00ff00ff00 / 0f0f0f0f0f0f0f0f"), "--queries", lines("hash / ff00ff00ff00ff00", "q.txt"))
+    assert "--query-header yes" in matrix(everypair, *command)[1]
+    assert matrix(everypair, *command, "--query-header", "yes") == ([0, 32], "")
+
+
+def test_a_comment_that_may_be_an_error_value(everypair):
+    values, said = matrix(everypair, lines(f"##### / {PHASH[0]} / #NV / {PHASH[1]}"))
+    assert values == [2] and "line 3: '#NV'" in said
 
 
 @pytest.mark.parametrize("text", [">a first / ACGT / >b\tsecond one / ACGA", "0011 a first / 0111 b second one"])

@@ -11,7 +11,7 @@ def distance(outcome):
     return 1 / float(outcome.out.split()[-1])
 
 
-@pytest.mark.parametrize("header", ["//X,Y,Z", "x,y,z (nm)", "x,y[m],z", "x,y,z/nm", "%x,y,z"])
+@pytest.mark.parametrize("header", ["//X,Y,Z", "x,y,z (nm)", "x,y[m],z", "x,y,z/nm", "%x,y,z", "x,y,\u00a0z"])
 def test_an_axis_with_marks_or_a_unit_is_never_dropped(everypair, header):
     write("t.csv", f"{header}\n0,0,0\n3,0,4\n")
     assert "--position" in everypair.refuses("sum", "t.csv", *ONES)
@@ -25,6 +25,9 @@ def test_an_axis_with_marks_or_a_unit_is_never_dropped(everypair, header):
         ("ra,dec,z,w", "z", 4),
         ("x1,x2,y,x3", "y", 4),
         ("x,y,pos_z,w", "x,y", 3),
+        ("x,y,z_kpc,w", "x,y", 3),
+        ("x,y,z_A,w", "x,y", 3),
+        ("x,y,z Å,w", "x,y", 3),
         ("x,y,Z,w", "x,y,Z", 5),
         ("x,t,z,w", "x,z", 5),
     ],
@@ -39,7 +42,7 @@ def test_a_doubtful_position_stays_with_a_warning(everypair, header, axes, assum
     assert (settled.out, settled.err) == (outcome.out, "")
 
 
-@pytest.mark.parametrize("header", ["x,y,z,Z", "X,Y,Z,w", "x,y,vx,v_z", "x,y_err,mz,t", "z,y,x,w"])
+@pytest.mark.parametrize("header", ["x,y,z,Z", "X,Y,Z,w", "x,y,vx,v_z", "x,y,y_err,mz", "x,y,Δz,zone", "z,y,x,w"])
 def test_a_plain_position_draws_no_warning(everypair, header):
     assert everypair("sum", write("t.csv", f"{header}\n0,0,0,1\n3,0,4,1\n"), *ONES).err == ""
 

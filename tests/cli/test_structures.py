@@ -51,6 +51,8 @@ XYZ_FORMS = {
     "a comment of four words": xyz(comment="argon from the simulation"),
     "a comment of numbers": xyz(comment="1 2 3 4"),
     "a comment with a hash and a quote": xyz(comment='# the 5" box'),
+    "axes in a comment of four words": xyz(comment="x y z coordinates"),
+    "one axis in a comment of four words": xyz(comment="rotated about z axis"),
     "names as the comment": xyz(comment="atom x y z"),
     "Windows": "\ufeff" + xyz(comment="c").replace("\n", "\r\n") + "\r\n\r\n",
     "CR": xyz().replace("\n", "\r"),
@@ -82,6 +84,14 @@ def test_tables_that_only_resemble_xyz(everypair):
     titled = write("titled.txt", "2024\nname m x y\nC 1 0 0\nH 1 3 4\n")
     cloud = write("cloud.xyz", "0 0 0\n3 0 4\n")
     assert [total(everypair, name) for name in (titled, cloud)] == pytest.approx([0.2, 0.2])
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["x y z m\n0 0 0 1.5\n3 0 4 2.5", "x y vx vy\n0 0 1 2\n3 4 7 9", "name mass x y\nC 12 0 0\nH 1 3 4"],
+)
+def test_a_header_below_the_number_of_rows_names_the_columns(everypair, table):
+    assert total(everypair, write("counted.txt", f"2\n{table}\n")) == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize("form", [xyz, dump])

@@ -20,7 +20,9 @@ def column_x(everypair, text, *options):
     return outcome.column("value"), outcome.err
 
 
-@pytest.mark.parametrize("comment", ["# columns: m x y", "# m [kg]  x [m]  y [m]", "#Fields = m,x,y"])
+@pytest.mark.parametrize(
+    "comment", ["# columns: m x y", "# Columns m x y", "# 1:m 2:x 3:y", "# m [kg]  x [m]  y [m]", "#Fields = m,x,y"]
+)
 def test_a_comment_that_may_name_the_columns(everypair, comment):
     table = lines(f"{comment} / 1 0 0 / 2 3 0 / 3 0 4")
     assert "--columns m,x,y" in everypair("sum", table, *COULOMB).err
@@ -30,7 +32,33 @@ def test_a_comment_that_may_name_the_columns(everypair, comment):
     assert everypair("sum", table, *COULOMB, "--header", "no").err == ""
 
 
-@pytest.mark.parametrize("comment", ["# columns: x y z", "# made by hand", "# x is in nm", "####", "#1 of 3"])
+@pytest.mark.parametrize("comment", ["# we list mass, x and y.", "# three bodies (m x y)", "# m x y at 12:30 today"])
+def test_a_comment_whose_axes_are_not_those_read(everypair, comment):
+    text = f"{comment} / 1 0 0 / 2 3 0"
+    assert "--columns a,b,..." in column_x(everypair, text)[1]
+    assert column_x(everypair, text, "--columns", "m,x,y") == ([0, 3], "")
+
+
+def test_a_comment_of_the_queries_is_settled_for_them_alone(everypair):
+    queries = lines("# columns: z y x / 4 0 0", "q.txt")
+    command = ("sum", lines("x,y,z / 0,0,0 / 3,0,4"), *COULOMB, "--queries", queries)
+    assert "--query-columns z,y,x" in everypair(*command).err
+    outcome = everypair(*command, "--query-columns", "z,y,x")
+    assert (outcome.column("value"), outcome.err) == ([pytest.approx(1 / 4 + 1 / 3)], "")
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# columns: x y z",
+        "# 1:x 2:y 3:z",
+        "# x, y and z of two atoms (nm)",
+        "# made by hand",
+        "# x is in nm",
+        "####",
+        "#1 of 3",
+    ],
+)
 def test_other_comments_draw_no_warning(everypair, comment):
     assert column_x(everypair, f"{comment} / 1 0 0 / 2 3 0") == ([1, 2], "")
 
@@ -49,6 +77,10 @@ def test_a_point_that_may_group_thousands(everypair, text):
 )
 def test_a_point_that_cannot_group_thousands(everypair, text):
     assert column_x(everypair, text) == ([1.4, 900], "")
+
+
+def test_a_zero_does_not_put_a_point_in_doubt(everypair):
+    assert column_x(everypair, "x y / 0 0 / 1.500 0 / 0 1.500") == ([0, 1.5, 0], "")
 
 
 @pytest.mark.parametrize("text", ["y\tx / 1\t1,400 / 2\t900", 'y,x / 1,"1,400" / 2,900', "x / 1,400 / 900"])
@@ -79,11 +111,24 @@ def test_the_header_that_pandas_gives_unnamed_columns(everypair, rows):
     assert column_x(everypair, text, "--header", "no") == ([0, *range(3, 3 + rows)], "")
 
 
-def test_header_takes_no_row_from_queries_that_have_none(everypair):
+@pytest.mark.parametrize("text", ["0,1 / 1,0.5 / 3,4.5", "0,1,2,3 / 1,9,9,0 / 3,0,4,16"])
+def test_the_header_of_pandas_above_integers(everypair, text):
+    columns = ("--columns", "x,y" if "." in text else "x,y,z,w")
+    values, said = column_x(everypair, text, *columns)
+    assert values == [0, 1, 3] and "--header yes or no" in said
+    assert column_x(everypair, text, *columns, "--header", "yes") == ([1, 3], "")
+    assert column_x(everypair, "0,1,2 / 1,9,9") == ([0, 1], "")
+
+
+def test_input_and_queries_each_have_their_header_option(everypair):
     pd.DataFrame([[0.0, 0.0], [6.0, 8.0]]).to_csv("t.csv", index=False)
-    for queries in ["3,4 / 6,0", "0,1 / 3.0,4.0 / 6.0,0.0"]:
-        outcome = everypair("sum", "t.csv", *COULOMB, "--queries", lines(queries), "--header", "yes")
+    command = ("sum", "t.csv", *COULOMB, "--header", "yes", "--queries")
+    for queries, options in [("3,4 / 6,0", ()), ("0,1 / 3.0,4.0 / 6.0,0.0", ("--query-header", "yes"))]:
+        outcome = everypair(*command, lines(queries), *options)
         assert (outcome.column("value"), outcome.err) == (pytest.approx([2 / 5, 1 / 6 + 1 / 8]), "")
+    outcome = everypair(*command, "t.txt")
+    assert len(outcome.rows) == 3 and "--query-header yes or no" in outcome.err
+    assert "needs --queries" in everypair.refuses("sum", "t.csv", *COULOMB, "--query-header", "no")
 
 
 @pytest.mark.parametrize("text", ["x,y,2020 / 1,2,3 / 4,5,6", "x y / a 1 2 / b 4 5", "Some points / x y / 1 2 / 4 5"])
@@ -98,7 +143,7 @@ def test_a_header_of_numbers_and_a_first_row_of_text(everypair):
     assert column_x(everypair, "NA,low / 1,2", "--header", "no")[0][1:] == [1]
 
 
-@pytest.mark.parametrize("value", ["#NV", "#####", "#N/B", "#WERT!", "#NOM?", "#ДЕЛ/0!", "#N/A"])
+@pytest.mark.parametrize("value", ["#NV", "#####", "#N/B", "#WERT!", "#NOM?", "#ДЕЛ/0!", "#NENÍ_K_DISPOZICI", "#N/A"])
 def test_an_error_value_is_no_comment(everypair, value):
     message = everypair.refuses("sum", lines(f"x;y / 0;0 / {value};1 / 3;4"), *COULOMB)
     assert "line 3" in message and value in message
@@ -106,6 +151,22 @@ def test_an_error_value_is_no_comment(everypair, value):
 
 def test_a_row_of_nothing_but_hashes_is_no_comment(everypair):
     assert "line 3" in everypair.refuses("sum", lines("x;y / 0;0 / #####;##### / 3;4"), *COULOMB)
+
+
+@pytest.mark.parametrize(
+    "text", ["x / 1 / ##### / 4", "x / 1 / #FIXME! / 4", "x y / 1 0 / #NV 0 / 4 0", "x;n / 1;a / #NV;b / 4;c"]
+)
+def test_a_comment_that_may_be_an_error_value(everypair, text):
+    values, said = column_x(everypair, text)
+    assert values == [1, 4] and "line 3" in said and "error value" in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["##### / #X / 1 / #note / #2 / #--- / 4", "#N 2 / 1 0 / #step 2 / #THE END / 4 0", "#X;Y / 1;0 / # 3;4 / 4;0"],
+)
+def test_a_comment_that_is_no_error_value(everypair, text):
+    assert column_x(everypair, text) == ([1, 4], "")
 
 
 def test_a_row_that_is_commented_out_stays_out(everypair):

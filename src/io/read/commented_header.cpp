@@ -26,17 +26,32 @@ bool names_every_column(const std::vector<std::string>& words, int width) {
          std::set(words.begin(), words.end()).size() == words.size();
 }
 
-// What follows any colon, without units in brackets.
-SampleRow words_in_prose(const Line& line, std::size_t start) {
-  if (const std::size_t colon = line.text.find_first_of(":="); colon != std::string::npos) start = colon + 1;
+// Brackets mostly hold units.
+SampleRow words_in_prose(const Line& line, std::size_t start, bool reads_brackets) {
   std::string text;
   int depth = 0;
   for (const char c : line.text.substr(start)) {
     depth += c == '(' || c == '[' ? 1 : 0;
-    text += depth > 0 || kSeparators.find(c) != kSeparators.npos ? ' ' : c;
+    text += (depth > 0 && !reads_brackets) || std::string_view("\t;,|:()[]").find(c) != text.npos ? ' ' : c;
     depth -= c == ')' || c == ']' ? 1 : 0;
   }
-  return split_row(line, text, kBlanks);
+  return split_row(line, text.substr(0, text.find_last_not_of(". ") + 1), kBlanks);
+}
+
+// Empty unless they have an axis and a name for each column, or x and y.
+std::vector<std::string> names_in_prose(const Line& line, std::size_t start, int width) {
+  const std::size_t colon = line.text.find_first_of(":=");
+  for (SampleRow words : {words_in_prose(line, colon == std::string::npos ? start : colon + 1, false),
+                          words_in_prose(line, start, false), words_in_prose(line, start, true)}) {
+    const bool names_an_axis = words.has("x") || words.has("y") || words.has("z");
+    if (names_an_axis && names_every_column(words.cells, width)) return words.cells;
+    if (!words.has("x") || !words.has("y")) continue;
+    std::erase_if(words.cells, [](const std::string& word) {
+      return !may_name_a_column(word) || equal_in_any_case(word, "columns");
+    });
+    return words.cells;
+  }
+  return {};
 }
 
 }  // namespace
@@ -60,11 +75,9 @@ CommentedHeader find_commented_header(const std::vector<Line>& sample, std::int6
       const bool has_it = !column.empty() && row.filled == width && row.has(column);
       if (has_it || names_every_column(row.cells, width)) return {row.cells, line->number};
     }
-    const SampleRow words = words_in_prose(*line, start);
-    const bool names_an_axis = words.has("x") || words.has("y") || words.has("z");
-    if (in_prose.line == 0 && names_an_axis && names_every_column(words.cells, width)) {
-      in_prose = {words.cells, line->number, true};
-    }
+    if (std::ssize(in_prose.names) == width) continue;
+    if (auto names = names_in_prose(*line, start, width); !names.empty())
+      in_prose = {std::move(names), line->number, true};
   }
   return in_prose;
 }

@@ -13,7 +13,7 @@ bool is_identifier(const std::string& text);
 struct CommentedHeader {
   std::vector<std::string> names;  // empty where no comment has them
   std::int64_t line = 0;
-  bool is_in_prose = false;  // as in `# columns: m x y`, and so in doubt
+  bool is_in_prose = false;  // as in `# columns: m x y`, and so in doubt; there may be other words among them
 };
 
 // The last such comment above `first_row`. One that has the chosen `column`, if any, may have names of any kind.

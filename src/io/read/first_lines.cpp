@@ -10,14 +10,17 @@ namespace everypair::detail {
 
 std::vector<Line> first_lines(std::string_view head) {
   constexpr std::size_t kMostLines = 1000;
-  if (head.starts_with("\xef\xbb\xbf")) head.remove_prefix(3);
-  const char line_end = head.find('\n') == head.npos ? '\r' : '\n';
+  // The reader would refuse UTF-16 and zero bytes, before their format has been named.
+  if (head.starts_with('\xff') || head.starts_with('\xfe')) return {};
+  head = head.substr(0, head.find('\0'));
+  LineReader reader(ByteStream("", [&](char* to, std::size_t size) {
+    const std::size_t count = head.copy(to, size);
+    head.remove_prefix(count);
+    return count;
+  }));
   std::vector<Line> lines;
-  for (std::int64_t number = 1; !head.empty() && lines.size() < kMostLines; ++number) {
-    std::string_view line = head.substr(0, head.find(line_end));
-    head.remove_prefix(std::min(line.size() + 1, head.size()));
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    if (!trim(line).empty()) lines.push_back({std::string(line), number});
+  for (std::string_view line; lines.size() < kMostLines && reader.next(line);) {
+    lines.push_back({std::string(line), reader.number()});
   }
   return lines;
 }

@@ -2,14 +2,11 @@
 // values. Above numbers, a line is left out as a title only above a header, so a bad first row is never lost.
 #include "everypair/io/read/text_layout.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
-#include "everypair/io/read/commented_header.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/split_sample.hpp"
 #include "everypair/io/read/vector_format.hpp"
@@ -68,10 +65,12 @@ class LayoutFinder {
   }
 
  private:
-  bool is_told(bool has_header) const { return options_.has_header == has_header && !options_.is_of_queries; }
+  bool is_told(bool has_header) const { return options_.has_header == has_header; }
 
-  void doubt_header(const Line& line, std::string_view doubt) const {
-    if (!options_.has_header) warn_(fmt::format("{}, line {}: {}", lines_.name(), line.number, doubt));
+  void doubt_header(const Line& line, std::string_view doubt, std::string_view answers) const {
+    if (options_.has_header) return;
+    warn_(fmt::format("{}, line {}: {} pass {} {}", lines_.name(), line.number, doubt, option_for(options_, "header"),
+                      answers));
   }
 
   // Unless a comma stands where no number has it.
@@ -111,11 +110,12 @@ class LayoutFinder {
     std::vector<Line> lines = sample_;
     std::erase_if(lines, [](const Line& line) { return is_comment(line.text) || is_empty_row(line.text); });
     if (lines.empty()) return;
-    const bool may_be_header = split_alone(lines.front()) && lines.size() > 1 && !is_told(false);
+    const bool may_have_header = split_alone(lines.front()) && !is_told(false);
+    if (may_have_header) take_commented_header();
+    const bool may_be_header = may_have_header && lines.size() > 1;
     const bool has_index = may_be_header && heads_an_index(lines[0].text, lines[1].text);
-    if (may_be_header) take_commented_header();
     const bool counts = may_be_header && counts_columns(rows_.front(), 0) &&
-                        (layout_.width >= 4 || (lines[0].text == "0" && options_.has_header == true));
+                        (layout_.width >= 4 || (lines[0].text == "0" && is_told(true)));
     if (has_index || counts || (may_be_header && is_told(true) && layout_.header.empty())) {
       take_header(0);
       lines.erase(lines.begin());
@@ -233,8 +233,7 @@ class LayoutFinder {
     layout_.has_row_names = true;
     if (!counts_rows(place + 1) && column_.empty()) {
       doubt_header(*rows_[place].line,
-                   "the header is one name short, so the first column is taken as row names; "
-                   "if it is, pass --header yes");
+                   "the header is one name short, so the first column is taken as row names; if it is,", "yes");
     }
     return true;
   }
@@ -283,7 +282,7 @@ class LayoutFinder {
   void check_header(std::size_t place) const {
     const SampleRow& row = rows_[place];
     if (names_and_numbers(row).second > 0 && !counts_columns(row, 1)) {
-      doubt_header(*row.line, "taken as the header, though it holds numbers; pass --header yes or no");
+      doubt_header(*row.line, "taken as the header, though it holds numbers;", "yes or no");
     }
     for (const SampleRow& above : std::span(rows_).first(place)) {
       if (!is_header(above) || above.filled < row.filled) continue;
@@ -295,25 +294,29 @@ class LayoutFinder {
                          "before a title or a line of units",
                          shown(row.line->text), above.line->number);
       }
-      doubt_header(*above.line, "taken as a title above the header; if it is, pass --header yes");
+      doubt_header(*above.line, "taken as a title above the header; if it is,", "yes");
     }
   }
 
   void take_commented_header() {
     CommentedHeader found = find_commented_header(sample_, rows_.front().line->number, layout_.width, column_);
-    if (!found.is_in_prose || options_.has_header == true) {
+    if (!found.is_in_prose || (is_told(true) && std::ssize(found.names) == layout_.width)) {
       layout_.header = std::move(found.names);
     } else if (!options_.has_header) {
-      layout_.names_in_doubt = {fmt::format("{}", fmt::join(found.names, ",")), found.line};
+      layout_.names_in_doubt = std::move(found);
     }
   }
 
-  // 0, 1, 2 may be pandas's header, and is in doubt above a column of nothing but fractions.
+  // 0, 1, 2 may be pandas's header, and is in doubt where it counts to 3 or stands above a column of fractions.
   void settle_first_row() {
     const SampleRow& first = rows_.front();
     const bool counts = counts_columns(first, 0);
-    if (is_told(true)) return counts ? skip_counting_row() : take_header(0);
-    if (rows_.size() < 2 || !counts || options_.has_header == false) return;
+    if (is_told(true)) {
+      take_header(0);
+      if (counts) layout_.header.clear();
+      return;
+    }
+    if (rows_.size() < 2 || !counts) return;
     int fractions = 0;
     for (int cell = 0; cell < first.size(); ++cell) {
       fractions += std::all_of(rows_.begin() + 1, rows_.end(), [&](const SampleRow& row) {
@@ -321,19 +324,16 @@ class LayoutFinder {
       });
     }
     const bool is_long = rows_.size() >= 5;
-    if (fractions < (first.size() == 2 ? 2 : 1) || (first.size() == 1 && !is_long)) return;
-    if (options_.has_header) return skip_counting_row();
+    if ((fractions == 0 && first.size() < 4) || (first.size() == 1 && !is_long)) return;
     if (fractions == first.size() && first.size() > 1 && is_long) {
       lines_.refuse_at(first.line->number,
-                       "{} may be a row, or pandas's header for columns with no names; pass --header yes or no",
-                       shown(first.line->text));
+                       "{} may be a row, or pandas's header for columns with no names; pass {} yes or no",
+                       shown(first.line->text), option_for(options_, "header"));
     }
     doubt_header(*first.line,
-                 shown(first.line->text) +
-                     " is taken as a row, though pandas heads columns with no names that way; pass --header yes or no");
+                 shown(first.line->text) + " is taken as a row, though pandas heads columns with no names that way;",
+                 "yes or no");
   }
-
-  void skip_counting_row() { layout_.first_line = rows_.front().line->number + 1; }
 
   void find_decimal_marks() {
     layout_.has_integers.resize(reading_.width);
@@ -344,7 +344,7 @@ class LayoutFinder {
         if (!numeric_[cell] || !row.is_number[cell]) continue;
         const std::size_t mark = text.find_first_of(",.");
         if (mark == text.npos) {
-          layout_.has_integers[cell] = true;
+          if (text.find_first_of("123456789") != text.npos) layout_.has_integers[cell] = true;
         } else if (text[mark] == '.') {
           layout_.has_decimal_point = layout_.has_decimal_point || !may_group_thousands(text, '.');
         } else if (layout_.decimal_comma_line == 0 && (layout_.separator == ';' || !may_group_thousands(text))) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "everypair/io/bit_file.hpp"
+#include "everypair/io/read/commented_header.hpp"
 #include "everypair/io/read/line_reader.hpp"
 #include "everypair/io/read/vector_label.hpp"
 
@@ -19,14 +20,14 @@ struct TextLayout {
   std::vector<std::string> header;  // a name a cell; empty where there is none
   bool has_row_names = false;       // the first cells are pandas's index or R's row names
   bool starts_with_text = false;    // the first column does not hold numbers
-  Line names_in_doubt;              // of a comment that may name the columns in place of a header, as `a,b,c`
+  CommentedHeader names_in_doubt;   // a comment that may name the columns in place of a header
 
   char decimal_mark = 0;  // --decimal
 
   // The first line with a comma that can only be a decimal mark, or 0; and whether there is such a point.
   std::int64_t decimal_comma_line = 0;
   bool has_decimal_point = false;
-  std::vector<bool> has_integers;  // of each column
+  std::vector<bool> has_integers;  // of each column; other than 0
 
   // Of vectors that stand in no chosen column. Their lines are not cut into cells, since a label may hold any
   // separator.
@@ -40,6 +41,11 @@ struct VectorHints {
   std::int64_t number_width = 0;       // for VectorParser
   std::string column;                  // the name or number of any that was chosen
 };
+
+// For a message: --header for the input, but --query-header for the queries.
+inline std::string option_for(const TextOptions& options, const char* name) {
+  return std::string(options.is_of_queries ? "--query-" : "--") + name;
+}
 
 // Of a table of numbers, unless there are `vectors`. Refuses what can be read in two ways.
 TextLayout find_layout(const std::vector<Line>& sample, const LineReader& lines, const TextOptions& options,

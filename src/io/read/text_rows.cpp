@@ -20,24 +20,17 @@ bool names_a_total(std::string_view cell) {
                      [&](std::string_view word) { return equal_in_any_case(cell, word); });
 }
 
-// As spreadsheets write one in any language, or a number that is too wide for its column.
-bool is_error_value(std::string_view cell, bool hashes_count) {
-  static constexpr std::array<std::string_view, 12> kMissing{"#NV",  "#N/V", "#N/B",  "#N/D", "#NB",  "#ND",
-                                                             "#I/T", "#YOK", "#BRAK", "#Н/Д", "#Δ/Υ", "#HIÁNYZIK"};
-  if (cell.find_first_not_of('#') == cell.npos) return hashes_count && cell.size() > 1;
-  const bool is_in_capitals = std::ranges::none_of(cell, [](char c) { return is_blank(c) || (c >= 'a' && c <= 'z'); });
-  return std::ranges::count(kMissing, cell) > 0 ||
-         (is_in_capitals && cell.size() > 3 && (cell.ends_with('!') || cell.ends_with('?')));
-}
-
 }  // namespace
 
-void refuse_error_value(const LineReader& lines, std::string_view cell, bool hashes_count) {
-  if (!is_error_value(cell, hashes_count)) return;
-  lines.refuse_line(
-      "{} may be a spreadsheet's error value or the start of a comment; mend the cell, or start a comment with # and "
-      "a space",
-      shown(cell));
+std::string doubt_of_comment(const LineReader& lines, std::string_view cell) {
+  const std::string_view word = cell.substr(std::min(cell.find_first_not_of('#'), cell.size()));
+  const bool is_word = word.empty() || ((is_letter(word[0]) || (word[0] & 0x80) != 0) && !starts_like_number(word));
+  const bool is_in_capitals = std::ranges::none_of(word, [](char c) { return is_blank(c) || (c >= 'a' && c <= 'z'); });
+  if (cell.size() < 2 || !is_word || !is_in_capitals) return {};
+  return fmt::format(
+      "{}, line {}: {} starts a comment, but may be a spreadsheet's error value; mend the cell, or start a comment "
+      "with # and a space",
+      lines.name(), lines.number(), shown(cell));
 }
 
 TextRows::TextRows(LineReader& lines, TextLayout layout, Warn warn)
@@ -87,11 +80,19 @@ void TextRows::check_comment(std::string_view line) {
   cells_.split(line, layout_.separator, layout_.width + 1);
   if (cells_.filled() == 0 || cells_.filled() > layout_.width || cells_.size() < layout_.width) return;
   const bool has_number = std::ranges::any_of(cells_, starts_like_number);
-  const bool is_like_a_row = has_number || (cells_.size() > 1 && cells_[1].starts_with('#'));
-  refuse_error_value(lines_, cells_[0], is_like_a_row && layout_.separator != kBlanks);
-  if (!layout_.starts_with_text || cells_.size() != layout_.width || !has_number) return;
-  lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
-                     shown(cells_[0]));
+  if (layout_.starts_with_text && cells_.size() == layout_.width && has_number) {
+    lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
+                       shown(cells_[0]));
+  }
+  const std::string doubt = doubt_of_comment(lines_, cells_[0]);
+  if (doubt.empty()) return;
+  // Words in a comment stand between blanks too, and above the rows it may be a header.
+  const bool is_among_rows = row_ != nullptr || layout_.first_line > 1;
+  const bool has_cells = layout_.separator != kBlanks && layout_.width > 1;
+  const bool is_like_a_row = has_cells && (has_number || cells_[1].starts_with('#'));
+  if (is_among_rows && is_like_a_row) refuse("{}", doubt);
+  const bool may_be_a_row = is_among_rows && (has_cells || has_number || layout_.width == 1);
+  if ((is_like_a_row || may_be_a_row) && !std::exchange(warned_of_comment_, true)) warn_(doubt);
 }
 
 // False where the line holds no row.

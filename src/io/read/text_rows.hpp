@@ -12,8 +12,9 @@
 
 namespace everypair::detail {
 
-// Of the first cell of a line that starts with #. With `hashes_count`, ##### is such a value too.
-void refuse_error_value(const LineReader& lines, std::string_view cell, bool hashes_count);
+// Of the first cell of the current line, which starts with #: what to say where it is shaped as a spreadsheet's error
+// value in any language, or as a number that is too wide for its column. Else empty.
+std::string doubt_of_comment(const LineReader& lines, std::string_view cell);
 
 class TextRows {
  public:
@@ -69,6 +70,7 @@ class TextRows {
   std::string joined_;
   std::int64_t empty_line_ = 0;  // the first since the last row
   bool warned_of_empty_ = false;
+  bool warned_of_comment_ = false;
   std::int64_t total_line_ = 0;  // of the last row, where it is called a total
   Line first_point_;
   Line first_comma_;

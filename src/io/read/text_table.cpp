@@ -30,15 +30,13 @@ class TextTable : public TableReader {
       if (header[column].empty()) header[column] = fmt::format("column{}", column + 1);
     }
     name_columns(header, layout.width - first_cell_, options);
-    const Line& comment = layout.names_in_doubt;
-    const auto are_its_names = [&] {
-      return equal_in_any_case(comment.text, fmt::format("{}", fmt::join(names, ",")));
-    };
-    if (comment.number != 0 && header.empty() && options.columns.empty() && !are_its_names()) {
-      warn_(
-          fmt::format("{}, line {}: this comment is not taken as the header, so the columns are {}; if it names them, "
-                      "pass --columns {}",
-                      file, comment.number, shown(names), comment.text));
+    const CommentedHeader& comment = layout.names_in_doubt;
+    if (comment.line != 0 && header.empty() && options.columns.empty() &&
+        std::ranges::search(comment.names, names, equal_in_any_case).empty()) {
+      warn_(fmt::format(
+          "{}, line {}: this comment is not taken as the header, so the columns are {}; if it names them, pass {} {}",
+          file, comment.line, shown(names), option_for(options.text, "columns"),
+          comment.names.size() == names.size() ? fmt::format("{}", fmt::join(comment.names, ",")) : "a,b,..."));
     }
     has_row_ = rows_.next();
     if (!has_row_) refuse("{}: the table is empty: no row follows the header in line {}", file, layout.width_line);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/first_lines.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
@@ -39,14 +40,7 @@ struct Trial {
 
 // None of a very long line, since their list takes several times its memory.
 std::vector<std::string_view> words_of(std::string_view line) {
-  std::vector<std::string_view> words;
-  if (line.size() > std::size_t{1} << 22) return words;
-  for (auto start = line.begin(); (start = std::find_if_not(start, line.end(), is_separator)) != line.end();) {
-    const auto end = std::find_if(start, line.end(), is_separator);
-    words.emplace_back(start, end);
-    start = end;
-  }
-  return words;
+  return split_words(line.size() > std::size_t{1} << 22 ? "" : line, " \t,;");
 }
 
 // Whether a line above the first good vector is a header or title, and not a damaged vector.

@@ -128,9 +128,14 @@ class VectorLines {
     if (lines_.number() == 1 && number == "0" && !options_.text.has_header) {
       warn_(
           fmt::format("{}, line 1: 0 is taken as a hash, though pandas heads a column with no name that way; pass "
-                      "--header yes or no",
-                      file_.name));
+                      "{} yes or no",
+                      file_.name, option_for(options_.text, "header")));
     }
+  }
+
+  void check_comment(std::string_view line) {
+    const std::string doubt = doubt_of_comment(lines_, line.substr(0, line.find_first_of(",;\t")));
+    if (!doubt.empty() && !std::exchange(warned_of_comment_, true)) warn_(doubt);
   }
 
   void read_lines(const std::vector<Line>& sample) {
@@ -141,9 +146,9 @@ class VectorLines {
       skipped_header_ = true;
       if (options_.text.has_header == true) continue;
       warn_(
-          fmt::format("{}, line {}: {} is left out as a header or title; if it is one, pass --header yes, or name "
+          fmt::format("{}, line {}: {} is left out as a header or title; if it is one, pass {} yes, or name "
                       "the columns to read with --column and --id",
-                      file_.name, line.number, shown(line.text)));
+                      file_.name, line.number, shown(line.text), option_for(options_.text, "header")));
     }
     lines_.skip_to(layout.first_line);
     std::string_view line;
@@ -153,7 +158,7 @@ class VectorLines {
       if (may_be_no_row && is_empty_row(line)) continue;
       const auto [vector, label] = layout.cut(line);
       if (may_be_no_row && is_comment(line)) {
-        refuse_error_value(lines_, line.substr(0, line.find_first_of(",;\t")), false);
+        if (file_.set.bits.rows > 0 || skipped_header_) check_comment(line);
         const bool may_be_id = layout.cut.label == Cut::Label::before && label.size() > 1 && !is_blank(label[1]);
         if (!may_be_id || !parser_.parse(layout.format, vector)) continue;
         lines_.refuse_line("{} may be an id or the start of a comment; quote an id, or put a space after #",
@@ -185,7 +190,7 @@ class VectorLines {
     std::string_view line;
     while (lines_.next(line)) {
       line = trim(line);
-      if (line.starts_with('#') && line.starts_with(kFpsWidth)) {
+      if (line.starts_with(kFpsWidth)) {
         const std::int64_t earlier = width;
         if (!parse_exactly(trim(line.substr(kFpsWidth.size())), width) || width < 1 || width > kMaxInputWidth) {
           lines_.refuse_line("{} must give a width from 1 to {} bits", shown(line), kMaxInputWidth);
@@ -273,8 +278,8 @@ class VectorLines {
     const bool was_guessed = column_number(hints_.column) > 0 && layout.first_line > 1 && columns.size() == 1;
     if (was_guessed && !options_.text.has_header && parser_.parse(file_.format, vector_of(layout.header)) &&
         parser_.width() == file_.set.bits.width) {
-      warn_(fmt::format("{}, line {}: taken as the header, though it may be a row; pass --header yes or no", file_.name,
-                        layout.first_line - 1));
+      warn_(fmt::format("{}, line {}: taken as the header, though it may be a row; pass {} yes or no", file_.name,
+                        layout.first_line - 1, option_for(options_.text, "header")));
     }
     std::vector<std::string> names;
     names.reserve(columns.size());
@@ -292,6 +297,7 @@ class VectorLines {
   RowNames row_names_;
   Cells cells_;
   bool skipped_header_ = false;
+  bool warned_of_comment_ = false;
   std::int64_t minus_line_ = 0;  // a line with a bit written as -1
   std::int64_t zero_line_ = 0;
 };

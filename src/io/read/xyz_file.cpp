@@ -81,13 +81,15 @@ std::int64_t count_axes(const std::vector<std::string_view>& words) {
   });
 }
 
-// Some write the names of the columns as the comment.
+// Some write the names of the columns as the comment, and a table may have its number of rows above its header.
 std::vector<std::string> plain_names(std::string_view comment, std::string_view atom) {
   Cells cells;
   cells.split(atom, kBlanks, kMaxInputColumns + 1);
-  const std::vector<std::string_view> words = split_words(comment, " \t#");
-  const bool is_prose = cells.size() == 4 && !words.empty() && !equal_in_any_case(words.back(), "z");
-  if (std::ssize(words) == cells.size() && count_axes(words) == 3 && !is_prose) return {words.begin(), words.end()};
+  const std::vector<std::string_view> words = split_words(comment, " \t#\"");
+  if (std::ssize(words) == cells.size() && count_axes(words) >= 2) {
+    const bool is_prose = count_axes({words.front()}) == 1 && !parse_number(cells[0]);  // x above an element
+    if (!is_prose) return {words.begin(), words.end()};
+  }
   std::vector<std::string> names{"species", "x", "y", "z"};
   names.resize(std::max(4, cells.size()));
   return names;
