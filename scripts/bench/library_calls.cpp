@@ -13,7 +13,7 @@ using everypair::Context;
 using everypair::MemorySpace;
 
 struct Gaussian {
-  static constexpr bool kSymmetric = true;
+  [[maybe_unused]] static constexpr bool kSymmetric = true;
 
   template <class T>
   EVERYPAIR_FUNCTION T operator()(const T* i, const T* j) const {

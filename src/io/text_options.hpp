@@ -8,7 +8,7 @@ struct TextOptions {
   std::optional<bool> has_header;  // --header
   char decimal_mark = 0;           // --decimal
 
-  // Queries may be laid out otherwise than the input, so in them `has_header` decides only what is in doubt.
+  // In queries `has_header` is --query-header, and messages name their options.
   bool is_of_queries = false;
 };
 

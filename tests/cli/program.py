@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -134,3 +135,15 @@ def content(path):
     with h5py.File(path) as file:
         datasets = {name: (d.dtype.str, d.shape, d[()].tobytes()) for name, d in file.items() if name != "provenance"}
         return datasets, {name: file.attrs[name].tobytes() for name in file.attrs}
+
+
+def assert_close(path, expected):
+    """Two HDF5 results that may differ in their last bits."""
+    with h5py.File(path) as file, h5py.File(expected) as other:
+        assert list(file) == list(other)
+        for name in set(file) - {"provenance"}:
+            ours, theirs = file[name][()], other[name][()]
+            if ours.dtype.kind == "f":
+                numpy.testing.assert_allclose(ours, theirs, rtol=4 * numpy.finfo(ours.dtype).eps)
+            else:
+                assert ours.tolist() == theirs.tolist()

@@ -10,11 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import h5py
 import numpy
 import pytest
 from long_jobs import AT_ONCE
-from program import BINARY, DATA, ROOT, Program, content
+from program import BINARY, DATA, ROOT, Program, assert_close, content
 
 pytestmark = pytest.mark.skipif(os.environ.get("EVERYPAIR_TEST_RELEASE") != "1", reason="set EVERYPAIR_TEST_RELEASE=1")
 
@@ -82,17 +81,6 @@ def inputs(release, tmp_path_factory):
     lines = release("generate", "bits", "-n", 5000).out.splitlines()
     (folder / "named.txt").write_text("".join(f"{line} {'x' * 999 * (k == 7)}r{k}\n" for k, line in enumerate(lines)))
     return folder
-
-
-def assert_close(path, expected):
-    with h5py.File(path) as file, h5py.File(expected) as other:
-        assert list(file) == list(other)
-        for name in set(file) - {"provenance"}:
-            ours, theirs = file[name][()], other[name][()]
-            if ours.dtype.kind == "f":
-                numpy.testing.assert_allclose(ours, theirs, rtol=4 * numpy.finfo(ours.dtype).eps)
-            else:
-                assert ours.tolist() == theirs.tolist()
 
 
 @pytest.mark.parametrize("line", JOBS)

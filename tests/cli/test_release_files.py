@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy
 import pytest
-from program import content, write
+from program import assert_close, content, write
 
 FILES = Path(__file__).with_name("release_0_1")
 JOBS = {
@@ -46,7 +46,10 @@ def test_parts_merge_into_the_releases_result(everypair, name):
     parts = [FILES / f"{name}-{index}.h5" for index in (1, 0)]
     assert "1/2" in everypair("info", parts[0]).out
     everypair("merge", *parts, "-o", "merged.h5")
-    assert content("merged.h5") == content(FILES / f"{name}.h5")
+    if name == "sum-logsumexp":  # its logarithm is that of the processor that merges
+        assert_close("merged.h5", FILES / f"{name}.h5")
+    else:
+        assert content("merged.h5") == content(FILES / f"{name}.h5")
 
 
 @every_job
