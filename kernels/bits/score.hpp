@@ -6,12 +6,9 @@
 #include <cstdint>
 
 #include "everypair/kernels/bits/metric.hpp"
-#include "everypair/kernels/portability.hpp"
+#include "everypair/kernels/reducers/key.hpp"
 
 namespace everypair::detail {
-
-using RowNumber = std::uint32_t;  // below 2^31
-using Score = std::uint64_t;
 
 // A score and a row number in one integer, which orders neighbours. Its top bit is 0.
 using NeighbourKey = std::uint64_t;
