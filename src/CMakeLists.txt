@@ -1,6 +1,6 @@
 # The library, and the program on top of it. Only targets that link Kokkos go through a GPU compiler.
 
-everypair_sources(sources core sweep mpi)
+everypair_sources(sources core sweep mpi files)
 if(EVERYPAIR_MPI)
   list(FILTER sources EXCLUDE REGEX "/mpi/without_mpi.cpp$")
 else()
@@ -25,7 +25,6 @@ else()
   list(FILTER sources EXCLUDE REGEX /kernels/rows/cuda/)
 endif()
 add_library(everypair STATIC ${sources})
-add_library(everypair::everypair ALIAS everypair)
 target_compile_features(everypair PUBLIC cxx_std_20)
 # Kokkos exports a -march of its own, and the last one wins, so the kernels' flags come from a target linked after it.
 add_library(everypair_flags INTERFACE)
@@ -37,6 +36,9 @@ target_include_directories(everypair SYSTEM PUBLIC ${SLEEF_INCLUDE_DIR})
 target_link_libraries(everypair PUBLIC everypair_sweep Kokkos::kokkos everypair_flags ${SLEEF_LIBRARY} PRIVATE fmt::fmt)
 add_subdirectory(../kernels/bits/cuda tensor)
 
+add_subdirectory(formula)
+add_subdirectory(api)
+
 if(NOT EVERYPAIR_PROGRAM)
   return()
 endif()
@@ -45,5 +47,4 @@ everypair_sources(sources io)
 everypair_plain_layer(everypair_io ${sources})
 target_link_libraries(everypair_io PUBLIC everypair_sweep PRIVATE HDF5::HDF5 everypair_compression)
 
-add_subdirectory(formula)
 add_subdirectory(cli)

@@ -50,7 +50,9 @@ everypair_test(sweep RANKS 2 3 5)
 
 everypair_test(exec LINK everypair)
 
-everypair_test(io RANKS 3 LINK everypair_io everypair_compression HDF5::HDF5)
+if(EVERYPAIR_PROGRAM)
+  everypair_test(io RANKS 3 LINK everypair_io everypair_compression HDF5::HDF5)
+endif()
 
 everypair_test(formula LINK everypair_formula)
 
@@ -70,6 +72,13 @@ add_executable(find_boxes ../inputs/examples/find_boxes.cpp)
 target_link_libraries(find_boxes PRIVATE everypair)
 add_test(NAME find_boxes COMMAND find_boxes)
 set_tests_properties(find_boxes PROPERTIES TIMEOUT 600 ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
+
+everypair_test(api KOKKOS RANKS 2 LINK everypair::everypair)
+add_executable(formula_sum ../inputs/examples/formula_sum.cpp)
+target_link_libraries(formula_sum PRIVATE everypair::everypair)
+add_test(NAME formula_sum COMMAND formula_sum)
+set_tests_properties(formula_sum PROPERTIES PASS_REGULAR_EXPRESSION "energy -343.453226"
+                     ENVIRONMENT EVERYPAIR_CACHE=${PROJECT_BINARY_DIR}/test-cache)
 
 add_executable(library_calls EXCLUDE_FROM_ALL ../scripts/bench/library_calls.cpp)
 target_link_libraries(library_calls PRIVATE everypair)

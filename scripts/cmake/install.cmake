@@ -3,8 +3,9 @@
 include(CMakePackageConfigHelpers)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/everypair)
 
-install(TARGETS everypair everypair_flags everypair_sweep EXPORT everypair
-        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS everypair_calls everypair_api everypair_formula everypair_builtins everypair everypair_flags
+                everypair_sweep
+        EXPORT everypair INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT everypair NAMESPACE everypair:: FILE everypairTargets.cmake DESTINATION ${config_dir})
 configure_package_config_file(scripts/cmake/everypairConfig.cmake.in everypairConfig.cmake
                               INSTALL_DESTINATION ${config_dir})
@@ -15,6 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/everypairConfig.cmake ${PROJECT_BINARY_DIR}/
 
 # The public header, and what it and typed formulas include.
 install(FILES src/everypair.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair)
+install(FILES src/api/calls.hpp src/api/requests.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair/api)
 install(DIRECTORY src/core src/exec src/mpi src/sweep src/jobs kernels DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair
         FILES_MATCHING PATTERN *.hpp)
 

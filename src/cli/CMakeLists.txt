@@ -13,9 +13,7 @@ everypair_plain_layer(everypair_cli ${sources})
 target_compile_options(everypair_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(everypair_cli PUBLIC EVERYPAIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(everypair_cli PUBLIC everypair_io
-                      PRIVATE everypair_formula CLI11::CLI11 tomlplusplus::tomlplusplus
-                      INTERFACE $<LINK_ONLY:everypair_builtins> $<LINK_ONLY:everypair>)
+target_link_libraries(everypair_cli PUBLIC everypair_io PRIVATE everypair_api CLI11::CLI11 tomlplusplus::tomlplusplus)
 
 add_executable(everypair_program main.cpp $<TARGET_OBJECTS:everypair_backend>)
 set_target_properties(everypair_program PROPERTIES OUTPUT_NAME everypair RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

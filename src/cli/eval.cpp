@@ -1,20 +1,24 @@
 // `everypair eval`: a formula and its gradient at every row of a table or a grid.
 #include "everypair/cli/row_input.hpp"
-#include "everypair/cli/row_range.hpp"
 #include "everypair/jobs/eval_job.hpp"
 
 namespace everypair::detail {
 namespace {
 
 void run_eval(Run& run) {
-  RowInput input(run);
-  const BoundRows bound = bind_rows(run, "--formula", input.names(), RowUse::eval);
+  const Arguments& arguments = run.arguments();
+  Call call = call_of(run);
+  RowInput input(run, call.real);
+  const EvalRequest request{.formula = read_formula(run, "--formula", call),
+                            .set = settings_of(arguments),
+                            .grad = arguments.list("--grad"),
+                            .fast_math = wants_fast_math(arguments)};
+  const BoundRows bound = bind_eval(call, request, input.header());
   if (run.line().compile_only) return;
 
   Task task{.unit = "rows"};
   const std::vector<int> shown = input.is_grid() ? input.columns_besides(bound.outputs) : std::vector<int>{};
-  RowWork work = input.open(bound, shown, task.presentation);
-  keep_in_range(run, bound, work);
+  const RowWork work = input.open(call, bound, shown, task.presentation);
   task.make_job = [&](const Context& context) { return make_eval_job(context, work, bound.outputs); };
   perform(run, std::move(task));
 }

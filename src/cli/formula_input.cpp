@@ -1,25 +1,42 @@
 // Reads a formula and its settings.
 #include "everypair/cli/formula_input.hpp"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <cstring>
 #include <fstream>
 
 #include "everypair/core/fail.hpp"
-#include "everypair/io/read/rounding.hpp"
+#include "everypair/core/rounding.hpp"
+#include "everypair/formula/builtins.hpp"
 
 namespace everypair::detail {
 
-Formula read_formula(Run& run, const std::string& option) {
+std::vector<Option> formula_options() {
+  return {{"--set", "NAME=NUMBER", "Set a parameter, or stand in for a missing column. Repeatable.",
+           Option::Kind::repeatable},
+          {"--precision", "double|single", "The type of the arithmetic and the results (default double)."},
+          {"--math", "accurate|fast", "Fast math gives up a few digits of exp and roots (default accurate)."}};
+}
+
+Call call_of(const Run& run) {
+  return {.ranks = run.ranks(),
+          .real = run.arguments().choice("--precision", {"double", "single"}) == 1 ? Type::f32 : Type::f64,
+          .note = [&run](const std::string& message) { run.note(message); },
+          .warn = [&run](const std::string& message) { run.warn(message); },
+          .compile_only = run.line().compile_only};
+}
+
+TableHeader header_of(const std::string& path, const TableFile& file) {
+  return {path, file.names(), [&file](const std::string& name) { return file.find(name); }, file.id_column()};
+}
+
+std::string read_formula(const Run& run, const std::string& option, Call& call) {
   const std::string& typed = run.arguments().required(option);
   for (const std::string& setting : run.arguments().all("--set")) {
     if (loses_digits(std::string_view(setting).substr(setting.find('=') + 1), Type::f64)) {
       run.warn(fmt::format("--set {} is rounded, as integers past 2^53 are", setting));
     }
   }
-  if (!typed.starts_with('@')) return parse_formula({typed, option});
+  if (!typed.starts_with('@')) return typed;
 
   const std::string path = typed.substr(1);
   const State read = run.ranks().from_root([&] {
@@ -32,59 +49,27 @@ Formula read_formula(Run& run, const std::string& option) {
     if (content.starts_with(kByteOrderMark) && file.eof()) content.erase(0, kByteOrderMark.size());
     return State{{"text", Array::text(content)}};
   });
-  return parse_formula({text(read, "text"), path});
+  call.formula_file = path;
+  return text(read, "text");
 }
 
-Arithmetic arithmetic_of(const Arguments& arguments) {
-  return {.single = arguments.choice("--precision", {"double", "single"}) == 1,
-          .fast = arguments.choice("--math", {"accurate", "fast"}) == 1};
+std::string read_pair_formula(const Run& run, const std::string& option, Call& call) {
+  const std::string& typed = run.arguments().required(option);
+  return find_builtin(typed) != nullptr ? typed : read_formula(run, option, call);
 }
 
-void require_single_output(const Formula& formula, const std::string& option) {
-  if (formula.outputs.size() == 1) return;
-  refuse("{} needs a formula with a single output, and this one has {}", option, formula.outputs.size());
-}
-
-void require_distinct(std::vector<std::string> fields) {
-  std::ranges::sort(fields);
-  if (const auto twice = std::ranges::adjacent_find(fields); twice != fields.end()) {
-    refuse("the result would have two columns named {}", *twice);
-  }
-}
-
-Settings::Settings(const Arguments& arguments) {
+std::map<std::string, double> settings_of(const Arguments& arguments) {
+  std::map<std::string, double> values;
   for (const std::string& setting : arguments.all("--set")) {
     const std::size_t sign = setting.find('=');
     if (sign == 0 || sign == std::string::npos) refuse("--set needs NAME=NUMBER, not '{}'", setting);
     const std::string name = setting.substr(0, sign);
     const double value = parse_number(setting.substr(sign + 1), "--set " + name);
-    if (!values_.emplace(name, value).second) refuse("--set {} is given twice", name);
+    if (!values.emplace(name, value).second) refuse("--set {} is given twice", name);
   }
+  return values;
 }
 
-std::vector<std::string> Settings::names() const {
-  std::vector<std::string> all;
-  all.reserve(values_.size());
-  for (const auto& setting : values_) all.push_back(setting.first);
-  return all;
-}
-
-double Settings::take(const std::string& name) {
-  used_.insert(name);
-  return values_.at(name);
-}
-
-void Settings::refuse_unused(const std::vector<std::string>& known) const {
-  for (const std::string& name : names()) {
-    if (is_used(name)) continue;
-    refuse("--set {0}: {0} is unused, for the formula has no such parameter{1}", name, suggestion(name, known));
-  }
-}
-
-std::string column_list(const std::vector<std::string>& columns) {
-  constexpr std::size_t kShown = 12;
-  const std::span shown(columns.data(), std::min(columns.size(), kShown));
-  return fmt::format("the columns are {:.40}{}", fmt::join(shown, ", "), columns.size() > kShown ? ", ..." : "");
-}
+bool wants_fast_math(const Arguments& arguments) { return arguments.choice("--math", {"accurate", "fast"}) == 1; }
 
 }  // namespace everypair::detail

@@ -1,45 +1,30 @@
 // What the command line says about a formula: its text, its arithmetic and its --set values.
 #pragma once
 #include <map>
-#include <set>
 #include <string>
 
+#include "everypair/api/call.hpp"
 #include "everypair/cli/run.hpp"
-#include "everypair/formula/program.hpp"
+#include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
 
-// Collective. The argument `option` is the text itself, or @FILE.
-Formula read_formula(Run& run, const std::string& option);
+// --set, --precision and --math, which every command with a formula has.
+std::vector<Option> formula_options();
 
-Arithmetic arithmetic_of(const Arguments& arguments);
+// Refers to `run`.
+Call call_of(const Run& run);
 
-// Gradients are of a single output.
-void require_single_output(const Formula& formula, const std::string& option);
+// Refers to `file`.
+TableHeader header_of(const std::string& path, const TableFile& file);
 
-// Refuses a result in which two columns would have one name.
-void require_distinct(std::vector<std::string> fields);
+// Collective. The argument `option` is the text itself, or @FILE, whose path goes into `call`.
+std::string read_formula(const Run& run, const std::string& option, Call& call);
 
-class Settings {
- public:
-  explicit Settings(const Arguments& arguments);
+// The same, but the argument may name a built-in.
+std::string read_pair_formula(const Run& run, const std::string& option, Call& call);
 
-  bool has(const std::string& name) const { return values_.contains(name); }
-  bool is_used(const std::string& name) const { return used_.contains(name); }
-  std::vector<std::string> names() const;
-
-  // Marks the value as used.
-  double take(const std::string& name);
-
-  // `known` holds the names that could have been set.
-  void refuse_unused(const std::vector<std::string>& known) const;
-
- private:
-  std::map<std::string, double> values_;
-  std::set<std::string> used_;
-};
-
-// "the columns are a, b, c", cut short where they are many.
-std::string column_list(const std::vector<std::string>& columns);
+std::map<std::string, double> settings_of(const Arguments& arguments);
+bool wants_fast_math(const Arguments& arguments);
 
 }  // namespace everypair::detail

@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "everypair/cli/binding.hpp"
-#include "everypair/cli/pair_binding.hpp"
+#include "everypair/api/names.hpp"
+#include "everypair/api/pair_binding.hpp"
+#include "everypair/cli/formula_input.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/formula/describe.hpp"
 
@@ -57,14 +58,15 @@ std::vector<int> gradient_places(const Arguments& arguments, const std::vector<s
 }
 
 void refuse_other_settings(const Arguments& arguments, const std::vector<std::string>& known) {
-  Settings settings(arguments);
+  Settings settings(settings_of(arguments));
   for (const std::string& name : known) {
     if (settings.has(name)) settings.take(name);
   }
   settings.refuse_unused(known);
 }
 
-std::string describe_pair_formula(const Arguments& arguments, const Formula& formula, const PairNames& names) {
+std::string describe_pair_formula(const Arguments& arguments, const Formula& formula, const PairNames& names,
+                                  Arithmetic arithmetic) {
   std::vector<std::string> known = names.parameters;
   known.insert(known.end(), names.inputs.begin(), names.inputs.end());
   refuse_other_settings(arguments, known);
@@ -72,16 +74,16 @@ std::string describe_pair_formula(const Arguments& arguments, const Formula& for
                             .dimensions = names.dimensions,
                             .forces = arguments.has("--forces"),
                             .gradient = gradient_places(arguments, names.inputs, [](int /*place*/) { return true; }),
-                            .arithmetic = arithmetic_of(arguments)};
+                            .arithmetic = arithmetic};
   std::vector<std::string> parameters(first_named_parameter(names.dimensions));
   parameters.insert(parameters.end(), names.parameters.begin(), names.parameters.end());
   return describe_program(pair_program(formula, request), names.inputs, parameters);
 }
 
 // Without a table, every name that is not set is taken for a column.
-std::string describe_row_formula(const Arguments& arguments, const Formula& formula) {
-  const Settings settings(arguments);
-  RowRequest request{.arithmetic = arithmetic_of(arguments)};
+std::string describe_row_formula(const Arguments& arguments, const Formula& formula, Arithmetic arithmetic) {
+  const Settings settings(settings_of(arguments));
+  RowRequest request{.arithmetic = arithmetic};
   std::vector<std::string> names;
   for (const FreeName& name : formula.names) {
     request.meanings.push_back({settings.has(name.text) ? Op::parameter : Op::input, static_cast<int>(names.size())});
@@ -96,7 +98,9 @@ std::string describe_row_formula(const Arguments& arguments, const Formula& form
 
 std::string describe_formula(Run& run) {
   const Arguments& arguments = run.arguments();
-  const Formula formula = read_pair_function(run, "FORMULA").formula;
+  Call call = call_of(run);
+  const std::string text = read_pair_formula(run, "FORMULA", call);
+  const Formula formula = parse_pair_function(call, text, "FORMULA").formula;
   for (const char* option : {"--forces", "--grad"}) {
     if (arguments.has(option)) require_single_output(formula, option);
   }
@@ -104,7 +108,9 @@ std::string describe_formula(Run& run) {
   const PairNames names =
       sort_pair_names(formula, placed ? arguments.list("--position") : std::vector<std::string>{"x", "y", "z"});
   const bool pair = placed || arguments.has("--forces") || is_pair_formula(names);
-  return pair ? describe_pair_formula(arguments, formula, names) : describe_row_formula(arguments, formula);
+  const Arithmetic arithmetic = call.arithmetic(wants_fast_math(arguments));
+  return pair ? describe_pair_formula(arguments, formula, names, arithmetic)
+              : describe_row_formula(arguments, formula, arithmetic);
 }
 
 void run_formulas(Run& run) {

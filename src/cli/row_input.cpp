@@ -83,7 +83,7 @@ std::vector<Option> row_command_options(std::vector<Option> own) {
   return own;
 }
 
-RowInput::RowInput(Run& run) : run_(run) {
+RowInput::RowInput(Run& run, Type real) : run_(run) {
   const Arguments& arguments = run.arguments();
   arguments.exclude("--grid", {"TABLE", "--columns", "--id", "--header", "--decimal", "--frame"});
   if (arguments.has("TABLE")) {
@@ -94,22 +94,13 @@ RowInput::RowInput(Run& run) : run_(run) {
                                .text = text_options(arguments)};
     table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
     check_has_frames(arguments, *table_);
-    names_ = table_->names();
+    header_ = header_of(arguments.required("TABLE"), *table_);
     return;
   }
   if (!arguments.has("--grid")) refuse("{} needs a TABLE or --grid", run.line().command->name);
-  for (const std::string& text : arguments.all("--grid")) {
-    ranges_.push_back(parse_range(text));
-    if (find(ranges_.back().name) >= 0) refuse("--grid names {} twice", ranges_.back().name);
-    names_.push_back(ranges_.back().name);
-  }
-  grid_ = std::make_unique<Grid>(ranges_, precision_of(arguments));
-}
-
-int RowInput::find(const std::string& name) const {
-  if (table_) return table_->find(name);
-  const auto found = std::ranges::find(names_, name);
-  return found == names_.end() ? -1 : static_cast<int>(found - names_.begin());
+  for (const std::string& text : arguments.all("--grid")) ranges_.push_back(parse_range(text));
+  header_ = grid_header(ranges_);
+  grid_ = std::make_unique<Grid>(ranges_, real);
 }
 
 std::vector<int> RowInput::columns_besides(const std::vector<std::string>& fields) const {
@@ -117,8 +108,8 @@ std::vector<int> RowInput::columns_besides(const std::vector<std::string>& field
   std::unordered_set<std::string_view> taken(fields.begin(), fields.end());
   taken.insert("i");
   std::vector<int> columns;
-  for (int column = 0; column < std::ssize(names_); ++column) {
-    const std::string& name = names_[column];
+  for (int column = 0; column < std::ssize(header_.columns); ++column) {
+    const std::string& name = header_.columns[column];
     if (column == labels || name.empty()) continue;
     if (taken.insert(name).second) {
       columns.push_back(column);
@@ -129,46 +120,44 @@ std::vector<int> RowInput::columns_besides(const std::vector<std::string>& field
   return columns;
 }
 
-RowWork RowInput::open(const BoundRows& bound, const std::vector<int>& shown, Presentation& presentation) {
-  RowWork work{.kernel = bound.kernel, .functor = bound.functor.bytes().data()};
-  work.identity["formula"] = Array::text(bound.identity);
-  work.identity["formula_columns"] = Array(bound.inputs);
+RowWork RowInput::open(const Call& call, const BoundRows& bound, const std::vector<int>& shown,
+                       Presentation& presentation) {
+  RowWork work;
   if (table_) {
-    open_table(work, bound.inputs, shown, presentation);
+    work = open_table(bound, call.real, shown, presentation);
+    hold_table(work);
   } else {
-    open_grid(work, bound.inputs, shown);
+    work = work_on_grid(call, bound, ranges_, *grid_);
+    for (const int column : shown) work.shown.push_back({header_.columns[column], column});
   }
-  work.rows = work.source->rows();
+  keep_in_range(call, bound, work);
   return work;
 }
 
-void RowInput::open_grid(RowWork& work, const std::vector<int>& inputs, const std::vector<int>& shown) {
-  work.source = grid_.get();
-  for (const int column : shown) work.shown.push_back({names_[column], column});
-  for (const int column : inputs) {
-    work.axes.push_back(grid_->axis(column));
-    if (!ranges_[column].rounds_in(work.real())) continue;
-    run_.warn(fmt::format("the grid's {} passes 2^{}, so the formula sees it rounded", names_[column],
-                          work.kernel.single ? 24 : 53));
-  }
-}
-
-void RowInput::open_table(RowWork& work, const std::vector<int>& inputs, const std::vector<int>& shown,
-                          Presentation& presentation) {
+RowWork RowInput::open_table(const BoundRows& bound, Type real, const std::vector<int>& shown,
+                             Presentation& presentation) {
+  const std::vector<int>& inputs = bound.inputs;
   std::vector<ColumnRequest> requests;
   requests.reserve(inputs.size() + shown.size());
-  for (const int column : inputs) requests.push_back({column, ColumnRequest::As::number_or_nan, work.real()});
+  for (const int column : inputs) requests.push_back({column, ColumnRequest::As::number_or_nan, real});
+  std::vector<ShownColumn> places;
   for (const int column : shown) {
     const auto input = std::ranges::find(inputs, column);
     const bool is_read = input != inputs.end();
-    work.shown.push_back({names_[column], static_cast<int>(is_read ? input - inputs.begin() : std::ssize(requests))});
+    places.push_back(
+        {header_.columns[column], static_cast<int>(is_read ? input - inputs.begin() : std::ssize(requests))});
     if (!is_read) requests.push_back({column, ColumnRequest::As::anything});
   }
   rows_ = table_->stream(requests, presentation.ids);
-  work.source = rows_.get();
   for (const int column : shown) {
-    if (!table_->words(column).empty()) presentation.words[names_[column]] = table_->words(column);
+    if (!table_->words(column).empty()) presentation.words[header_.columns[column]] = table_->words(column);
   }
+  RowWork work = work_on_table(bound, *rows_);
+  work.shown = std::move(places);
+  return work;
+}
+
+void RowInput::hold_table(RowWork& work) {
   // A rank or a part reads its own share alone.
   if (run_.ranks().size() > 1 || run_.arguments().has("--part")) return;
   if (!run_.runtime().gpu().name.empty()) {

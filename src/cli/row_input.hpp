@@ -2,11 +2,9 @@
 #pragma once
 #include <memory>
 
-#include "everypair/cli/binding.hpp"
+#include "everypair/api/row_input.hpp"
+#include "everypair/cli/formula_input.hpp"
 #include "everypair/cli/task.hpp"
-#include "everypair/io/table_file.hpp"
-#include "everypair/jobs/grid.hpp"
-#include "everypair/jobs/row_work.hpp"
 
 namespace everypair::detail {
 
@@ -16,27 +14,23 @@ std::vector<Option> row_command_options(std::vector<Option> own);
 // Every call is collective.
 class RowInput {
  public:
-  explicit RowInput(Run& run);
+  RowInput(Run& run, Type real);
 
-  const std::vector<std::string>& names() const { return names_; }
+  const TableHeader& header() const { return header_; }
   bool is_grid() const { return table_ == nullptr; }
-
-  // The column of that name, or -1.
-  int find(const std::string& name) const;
 
   // The columns that may follow the `fields` of a result: not its labels, and none whose name is taken.
   std::vector<int> columns_besides(const std::vector<std::string>& fields) const;
 
   // Reads the input, once. The work refers to this object and to `bound`.
-  RowWork open(const BoundRows& bound, const std::vector<int>& shown, Presentation& presentation);
+  RowWork open(const Call& call, const BoundRows& bound, const std::vector<int>& shown, Presentation& presentation);
 
  private:
-  void open_grid(RowWork& work, const std::vector<int>& inputs, const std::vector<int>& shown);
-  void open_table(RowWork& work, const std::vector<int>& inputs, const std::vector<int>& shown,
-                  Presentation& presentation);
+  RowWork open_table(const BoundRows& bound, Type real, const std::vector<int>& shown, Presentation& presentation);
+  void hold_table(RowWork& work);
 
   Run& run_;
-  std::vector<std::string> names_;
+  TableHeader header_;
   std::unique_ptr<TableFile> table_;
   std::unique_ptr<TableSource> rows_;
   std::vector<Range> ranges_;

@@ -7,7 +7,7 @@
 #include "everypair/cli/placement.hpp"
 #include "everypair/cli/runtime.hpp"
 #include "everypair/core/clock.hpp"
-#include "everypair/io/checkpoint_lock.hpp"
+#include "everypair/files/checkpoint_lock.hpp"
 #include "everypair/io/output.hpp"
 
 namespace everypair::detail {

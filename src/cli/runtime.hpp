@@ -13,7 +13,6 @@ namespace everypair::detail {
 
 struct Gpu {
   std::string name;      // empty on a CPU
-  std::string kind;      // equal for cards that compute the same bytes
   std::uint64_t id = 0;  // equal only for the same card
   std::int64_t free_bytes = 0;
 };

@@ -1,11 +1,6 @@
 // The `sum` command: for each row, the sum of a pair function over the other rows.
-#include <algorithm>
-#include <cmath>
-#include <limits>
-
-#include "everypair/cli/binding.hpp"
+#include "everypair/cli/formula_input.hpp"
 #include "everypair/cli/frames.hpp"
-#include "everypair/cli/sum_function.hpp"
 #include "everypair/cli/sum_tables.hpp"
 #include "everypair/cli/task.hpp"
 #include "everypair/cli/text_reading.hpp"
@@ -24,111 +19,30 @@ SumOptions sum_options_of(const Arguments& arguments) {
       .reduce = static_cast<Reduce>(arguments.choice("--reduce", {"sum", "min", "max", "logsumexp"}).value_or(0)),
       .self = arguments.has("--self"),
       .allow_nonfinite = arguments.has("--allow-nonfinite")};
-  for (const char* option : {"--total", "--forces", "--grad"}) {
-    if (options.reduce == Reduce::sum || !arguments.has(option)) continue;
-    refuse("{} needs --reduce sum, not {}", option, arguments.required("--reduce"));
+  if (options.reduce != Reduce::sum && arguments.has("--total")) {
+    refuse("--total needs --reduce sum, not {}", arguments.required("--reduce"));
   }
   return options;
 }
 
-// So that r2 decides exactly as r >= cutoff would.
-template <class Real>
-double least_square_left_out(double typed_cutoff) {
-  const auto cutoff = static_cast<Real>(typed_cutoff);
-  Real square = cutoff * cutoff;
-  while (square > 0 && std::sqrt(std::nextafter(square, Real{0})) >= cutoff) square = std::nextafter(square, Real{0});
-  while (std::sqrt(square) < cutoff) square = std::nextafter(square, std::numeric_limits<Real>::infinity());
-  return square;
-}
-
-// One for each axis.
-std::vector<double> box_lengths(const std::vector<std::string>& typed, const PairBinding& binding,
-                                const PairTable& input) {
-  if (typed.size() == 1 && typed.front() == "file") {
-    return cell_lengths(*input.file, input.path, std::span(binding.names.inputs).first(binding.axes));
-  }
-  if (typed.size() != 1 && std::ssize(typed) != binding.axes) {
-    refuse("--box needs one length, or one for each of the {} columns of the position, not {}", binding.axes,
-           typed.size());
-  }
-  std::vector<double> lengths(binding.axes);
-  for (int axis = 0; axis < binding.axes; ++axis) {
-    lengths[axis] = parse_number(typed[typed.size() == 1 ? 0 : axis], "--box");
-    if (lengths[axis] <= 0) refuse("--box needs lengths above 0, not {}", lengths[axis]);
-  }
-  return lengths;
-}
-
-// The parameters that come before the named ones.
-std::vector<double> geometry_parameters(const Arguments& arguments, const PairBinding& binding,
-                                        const PairTable& input) {
-  std::vector<double> parameters(first_named_parameter(binding.names.dimensions), 0);
-  parameters[kCutoffParameter] = std::numeric_limits<double>::quiet_NaN();
-  const std::optional<double> cutoff = arguments.number("--cutoff");
-  if (cutoff) {
-    if (*cutoff <= 0) refuse("--cutoff must be above 0, not {}", *cutoff);
-    parameters[kCutoffParameter] = arithmetic_of(arguments).single ? least_square_left_out<float>(*cutoff)
-                                                                   : least_square_left_out<double>(*cutoff);
-  }
-
-  if (arguments.list("--box").empty()) return parameters;
-  if (!cutoff && !binding.names.uses_geometry())
-    refuse("--box would change nothing: the formula uses none of r, r2, dx, ...");
-  const std::vector<double> lengths = box_lengths(arguments.list("--box"), binding, input);
-  for (int axis = 0; axis < binding.axes; ++axis) {
-    const double length = lengths[axis];
-    if (cutoff && *cutoff > length / 2) refuse("--cutoff {} is more than half the box length {}", *cutoff, length);
-    if (std::isinf(length)) continue;
-    parameters[box_parameter(axis)] = length;
-    parameters[box_parameter(axis) + 1] = 1 / length;
-  }
-  return parameters;
-}
-
-PairRequest request_of(const Arguments& arguments, const SumOptions& options, const PairBinding& binding) {
-  const bool totals_only = arguments.has("--total");
-  const ToColumn in_one_set = options.mirror == Mirror::swap ? ToColumn::swapped : ToColumn::same;
-  return {.meanings = binding.names.meanings,
-          .dimensions = binding.names.dimensions,
-          .to_column = arguments.has("--queries") ? ToColumn::nothing : in_one_set,
-          .box = arguments.has("--box"),
-          .cutoff = arguments.has("--cutoff"),
-          .forces = arguments.has("--forces") && !totals_only,
-          .gradient = totals_only ? std::vector<int>{} : binding.gradient,
-          .arithmetic = arithmetic_of(arguments),
-          .loops = options.reduce == Reduce::sum ? Loops::sum : Loops::others};
-}
-
-std::vector<std::string> fields_of(const Formula& formula, const PairBinding& binding, const PairRequest& request) {
-  std::vector<std::string> fields = formula.output_names;
-  for (int axis = 0; request.forces && axis < binding.axes; ++axis) fields.push_back('f' + binding.names.inputs[axis]);
-  for (const int input : request.gradient) fields.push_back("d_" + binding.names.inputs[input]);
-  require_distinct(fields);
-  return fields;
-}
-
-// Returns null under `compile`. The columns that no term needs are freed on return.
+// Returns null under `compile`.
 std::shared_ptr<const SumProblem> read_sum_problem(Run& run, Presentation& presentation) {
   const Arguments& arguments = run.arguments();
-  auto problem = std::make_shared<SumProblem>(SumProblem{.options = sum_options_of(arguments)});
-  const PairFunction function = read_pair_function(run, "--pair");
-  for (const char* option : {"--forces", "--grad"}) {
-    if (arguments.has(option)) require_single_output(function.formula, option);
+  Call call = call_of(run);
+  SumRequest request{.options = sum_options_of(arguments)};
+  request.formula = read_pair_formula(run, "--pair", call);
+  request.set = settings_of(arguments);
+  request.position = arguments.list("--position");
+  request.cutoff = arguments.number("--cutoff");
+  request.forces = arguments.has("--forces");
+  request.grad = arguments.list("--grad");
+  request.fast_math = wants_fast_math(arguments);
+  if (!box_is_from_file(arguments)) {
+    for (const std::string& length : arguments.list("--box")) request.box.push_back(parse_number(length, "--box"));
   }
-
-  SumTables input(run);
-  const bool may_be_prebuilt = function.builtin != nullptr && !arguments.has("--grad");
-  const PairBinding binding = bind_pair(run, function, input.input(), input.queries(), may_be_prebuilt);
-  PairRequest request = request_of(arguments, problem->options, binding);
-  if (may_be_prebuilt && request.dimensions == kBuiltinDimensions) request = as_prebuilt(request);
-  problem->fields = fields_of(function.formula, binding, request);
-  problem->outputs = static_cast<int>(function.formula.outputs.size());
-  std::vector<double> parameters = geometry_parameters(arguments, binding, input.input());
-  parameters.insert(parameters.end(), binding.parameters.begin(), binding.parameters.end());
-
-  LeafValues values = input.read(binding, *problem, presentation);
-  values.parameters = std::move(parameters);
-  return set_function(run, function.formula, binding, request, values, *problem) ? problem : nullptr;
+  const PairFunction function = check_sum(call, request);
+  SumTables tables(run, presentation);
+  return bind_sum(call, request, function, tables.input());
 }
 
 void run_sum(Run& run) {

@@ -2,36 +2,33 @@
 #pragma once
 #include <memory>
 
-#include "everypair/cli/pair_binding.hpp"
-#include "everypair/formula/terms.hpp"
-#include "everypair/jobs/sum_job.hpp"
+#include "everypair/api/sum_request.hpp"
+#include "everypair/cli/run.hpp"
+#include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
+
+bool box_is_from_file(const Arguments& arguments);
 
 // All of it is collective.
 class SumTables {
  public:
-  // Reads the headers.
-  explicit SumTables(Run& run);
+  // Reads the headers. The labels go to `presentation` when the columns are read.
+  SumTables(Run& run, Presentation& presentation);
 
-  const PairTable& input() const { return input_; }
-  const std::optional<PairTable>& queries() const { return queries_; }
-
-  // Reads the columns, which it returns as inputs of the formula, and the lists of pairs and rows. Fills in the sizes,
-  // the lists and the labels.
-  LeafValues read(const PairBinding& binding, SumProblem& problem, Presentation& presentation);
+  const SumInput& input() const { return input_; }
 
  private:
-  struct Columns;
-
-  Columns read_columns(const PairTable& table, const std::vector<InputSource>& sources, bool nan_is_read);
+  void open_files();
+  Table read_columns(const TableHeader& header, const std::vector<int>& columns);
   void read_lists(SumProblem& problem);
 
   Run& run_;
+  Presentation& presentation_;
   std::unique_ptr<TableFile> input_file_;
   std::unique_ptr<TableFile> query_file_;
-  PairTable input_;
-  std::optional<PairTable> queries_;
+  std::vector<std::int64_t> groups_;  // of the rows that have been read
+  SumInput input_;
 };
 
 }  // namespace everypair::detail

@@ -5,7 +5,6 @@
 
 #include "everypair/cli/build_info.hpp"
 #include "everypair/cli/dry_run.hpp"
-#include "everypair/cli/job_record.hpp"
 #include "everypair/cli/long_run.hpp"
 #include "everypair/cli/memory.hpp"
 #include "everypair/cli/progress.hpp"
@@ -14,8 +13,10 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/output_warnings.hpp"
+#include "everypair/io/progress_files.hpp"
 #include "everypair/jobs/alike_ranks.hpp"
 #include "everypair/jobs/download.hpp"
+#include "everypair/jobs/identity.hpp"
 #include "everypair/sweep/schedule.hpp"
 
 namespace everypair::detail {
@@ -128,7 +129,7 @@ class Performance {
 
   void open_files() {
     const bool checkpoints = !long_run_.checkpoint.empty();
-    if (checkpoints || output_format(path_) == OutputFormat::hdf5) record_ = record_of(run_, task_, *job_);
+    if (checkpoints || output_format(path_) == OutputFormat::hdf5) record_ = job_record();
     if (checkpoints) {
       store_ = make_checkpoint(long_run_.checkpoint, checkpoint_record(),
                                [this](const std::string& warning) { run_.warn(warning); });
@@ -141,6 +142,13 @@ class Performance {
     } else {
       output_ = make_output(options, *shape, task_.presentation, ranks_);
     }
+  }
+
+  JobRecord job_record() const {
+    JobRecord record = record_of(run_.context(), *job_, ranks_);
+    record.command = run_.line().command->name;
+    record.identity["labels"] = ranks_.gather(ranks_.is_root() ? checksum(task_.presentation.save()) : 0).front();
+    return record;
   }
 
   // A checkpoint is also of one part, and of the form in which a stream has been written so far.

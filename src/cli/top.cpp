@@ -1,26 +1,9 @@
 // `everypair top`: the best K of the rows of a table or a grid.
 #include "everypair/cli/row_input.hpp"
-#include "everypair/cli/row_range.hpp"
-#include "everypair/core/fail.hpp"
 #include "everypair/jobs/top_job.hpp"
 
 namespace everypair::detail {
 namespace {
-
-// A column's name needs no compiler, and need not be a word.
-BoundRows bind_score(Run& run, const RowInput& input) {
-  const Arguments& arguments = run.arguments();
-  const std::string& score = arguments.required("--score");
-  const int column = input.find(score);
-  if (column < 0) return bind_rows(run, "--score", input.names(), RowUse::top);
-  if (arguments.has("--set")) refuse("--set has no use, since the score is the column '{}'", input.names()[column]);
-  arguments.choice("--math", {"accurate", "fast"});
-  run.note(fmt::format("score: column {}", input.names()[column]));
-  return {.inputs = {column},
-          .kernel = copying_top_kernel(precision_of(arguments)),
-          .functor = Array::scalar<std::uint8_t>(0),
-          .identity = "a column"};
-}
 
 void run_top(Run& run) {
   const Arguments& arguments = run.arguments();
@@ -29,13 +12,18 @@ void run_top(Run& run) {
                            .smallest = arguments.has("--smallest"),
                            .threshold = arguments.number("--threshold"),
                            .keep_better_than = arguments.number("--keep-better-than")};
-  RowInput input(run);
-  const BoundRows bound = bind_score(run, input);
+  Call call = call_of(run);
+  RowInput input(run, call.real);
+  const std::string& score = arguments.required("--score");
+  const TopRequest request{.score = input.header().find(score) >= 0 ? score : read_formula(run, "--score", call),
+                           .set = settings_of(arguments),
+                           .fast_math = wants_fast_math(arguments),
+                           .options = options};
+  const BoundRows bound = bind_top(call, request, input.header());
   if (run.line().compile_only) return;
 
   Task task{.unit = "candidates"};
-  RowWork work = input.open(bound, input.columns_besides({"score"}), task.presentation);
-  keep_in_range(run, bound, work);
+  const RowWork work = input.open(call, bound, input.columns_besides({"score"}), task.presentation);
   task.make_job = [&](const Context& context) { return make_top_job(context, work, options); };
   perform(run, std::move(task));
 }

@@ -13,4 +13,6 @@ struct ArrayView {
   std::array<std::int64_t, 2> strides{};
 };
 
+inline ArrayView column_view(const Array& values) { return {values, {values.size(), 1}, {1, values.size()}}; }
+
 }  // namespace everypair::detail

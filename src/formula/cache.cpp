@@ -127,7 +127,8 @@ class CompileFolder {
 
 }  // namespace
 
-KernelCache::KernelCache(std::uint64_t headers) : headers_(headers), folder_(cache_folder()) {
+KernelCache::KernelCache(std::uint64_t headers, std::filesystem::path include)
+    : headers_(headers), include_(std::move(include)), folder_(cache_folder()) {
   std::error_code seen_by_mkdir;
   std::filesystem::create_directories(folder_.parent_path(), seen_by_mkdir);
   if (mkdir(folder_.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
@@ -168,7 +169,7 @@ void KernelCache::add(const KernelSource& source) const {
   const EntryLock lock(entry);
   if (holds(source)) return;
   const CompileFolder scratch(folder_);
-  const std::filesystem::path built = compile_plugin(source.text(), scratch.path(), headers_);
+  const std::filesystem::path built = compile_plugin(source.text(), scratch.path(), headers_, include_);
   const std::string library = file_content(built);
   write_content(built, library + seal_of(library, entry));
   std::filesystem::permissions(built, std::filesystem::perms::owner_all);

@@ -10,7 +10,8 @@ namespace everypair::detail {
 class KernelCache {
  public:
   // In EVERYPAIR_CACHE, else the XDG cache. Refuses a folder that others own or can write, for its files are run.
-  explicit KernelCache(std::uint64_t headers);
+  // `headers` is their checksum, and `include` a folder in which to look for them first.
+  explicit KernelCache(std::uint64_t headers, std::filesystem::path include = {});
 
   const std::filesystem::path& folder() const { return folder_; }
   bool holds(const KernelSource& source) const;
@@ -28,6 +29,7 @@ class KernelCache {
   std::filesystem::path entry_of(const KernelSource& source) const;
 
   std::uint64_t headers_;
+  std::filesystem::path include_;
   std::filesystem::path folder_;
 };
 

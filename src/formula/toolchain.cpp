@@ -19,8 +19,7 @@ namespace {
 
 constexpr std::string_view kWithoutCompiler =
     "Built-ins and cached formulas need no compiler. For this one, run the same command as `everypair compile ...` on "
-    "a "
-    "machine that has the compiler and shares the cache (EVERYPAIR_CACHE), or name the compiler in EVERYPAIR_CXX.";
+    "a machine that has the compiler and shares the cache (EVERYPAIR_CACHE), or name the compiler in EVERYPAIR_CXX.";
 
 void append_list(std::vector<std::string>& words, std::string_view list) {
   std::istringstream items{std::string(list)};
@@ -43,10 +42,11 @@ std::string compiler_to_run() {
   return std::filesystem::exists(built_with) ? built_with : built_with.filename();
 }
 
-std::filesystem::path matching_headers(std::uint64_t expected) {
+std::filesystem::path matching_headers(std::uint64_t expected, const std::filesystem::path& named) {
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  const auto installed = (program.parent_path() / kToolchain.installed_headers).lexically_normal();
-  for (const auto& include : {installed, std::filesystem::path(kToolchain.build_headers)}) {
+  const auto beside = (program.parent_path() / kToolchain.installed_headers).lexically_normal();
+  const std::filesystem::path& installed = named.empty() ? beside : named;
+  for (const auto& include : {installed, beside, std::filesystem::path(kToolchain.build_headers)}) {
     if (std::filesystem::exists(include / "everypair/kernels") && headers_checksum(include) == expected) return include;
   }
   fail(
@@ -102,12 +102,12 @@ std::uint64_t headers_checksum(const std::filesystem::path& include) {
 }
 
 std::filesystem::path compile_plugin(const std::string& source, const std::filesystem::path& folder,
-                                     std::uint64_t headers) {
+                                     std::uint64_t headers, const std::filesystem::path& include) {
   if (!kToolchain.can_load) {
     fail("typed formulas on a GPU need Kokkos as a shared library; build Kokkos with -DBUILD_SHARED_LIBS=ON");
   }
   // Through a link, because GPU compilers hand paths on to a shell of their own.
-  std::filesystem::create_directory_symlink(matching_headers(headers), folder / "include");
+  std::filesystem::create_directory_symlink(matching_headers(headers, include), folder / "include");
   write_content(folder / "kernel.cpp", source);
 
   std::vector<std::string> words{compiler_to_run()};

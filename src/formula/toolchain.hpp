@@ -42,9 +42,10 @@ std::uint64_t text_checksum(std::string_view text, std::uint64_t seed = 0);
 // Of the headers that generated kernels include, below the folder that holds `everypair/`.
 std::uint64_t headers_checksum(const std::filesystem::path& include);
 
-// Compiles `source` to a shared library in the empty `folder`, and returns its path.
+// Compiles `source` to a shared library in the empty `folder`, and returns its path. The headers with that checksum are
+// in `include`, or beside the program, or where it was built.
 std::filesystem::path compile_plugin(const std::string& source, const std::filesystem::path& folder,
-                                     std::uint64_t headers);
+                                     std::uint64_t headers, const std::filesystem::path& include);
 
 // Empty where the file cannot be read.
 std::string file_content(const std::filesystem::path& path);

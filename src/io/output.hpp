@@ -8,6 +8,7 @@
 #include "everypair/core/labels.hpp"
 #include "everypair/core/ranks.hpp"
 #include "everypair/core/sink.hpp"
+#include "everypair/files/staged_file.hpp"
 
 namespace everypair::detail {
 
@@ -21,12 +22,6 @@ std::string format_ending(const std::string& path);
 
 // By that ending; refuses others. No path is TSV on standard output.
 OutputFormat output_format(const std::string& path);
-
-// Refuses a path at which no file can be made, and leaves what is there.
-void check_writable(const std::string& path);
-
-// For a program to call once: an interrupt then leaves no partial file that a checkpoint does not need.
-void discard_partial_files_on_signals();
 
 // How a result is shown, whatever computed it. Parts carry it to `merge`.
 struct Presentation {

@@ -2,29 +2,18 @@
 #pragma once
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "everypair/files/checkpoint.hpp"
 #include "everypair/io/output.hpp"
 
 namespace everypair::detail {
 
-// Which job a file belongs to.
-struct JobRecord {
-  std::string command;
-  std::map<std::string, std::uint64_t> identity;  // a checksum for each named input or option
-  std::string build;                              // "revision N, HARDWARE"; empty where any build gives the same bytes
-};
-
-// Touches no file. `load` refuses a damaged, truncated, foreign or newer file, and leaves it as it is. It takes one of
-// an earlier revision of the arithmetic on the same kind of processor, with a warning.
+// The program's checkpoint, which is an HDF5 file.
 std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job,
                                             std::function<void(const std::string&)> warn);
-
-// On the root, after success. Its side files go too.
-void remove_checkpoint(const std::string& path);
 
 struct Part {
   JobRecord job;

@@ -1,5 +1,6 @@
-// Brings what a job yields to the host, for code that sees no Kokkos.
+// Brings a caller's columns to a job, and what a job yields to the host, for code that sees no Kokkos.
 #pragma once
+#include "everypair/core/array_view.hpp"
 #include "everypair/core/result.hpp"
 
 namespace everypair {
@@ -7,6 +8,11 @@ struct Context;
 }
 
 namespace everypair::detail {
+
+// The first column of a view, with no gaps and as f32 or f64: on the device, or on the host. Each returns the view's
+// own memory where that will serve.
+Array contiguous_column(const Context& context, const ArrayView& view, Type real);
+Array column_on_host(const Context& context, const ArrayView& view, Type real);
 
 Result download(const Context& context, Result result);
 

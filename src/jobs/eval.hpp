@@ -41,9 +41,8 @@ struct RowFunctorOf {
 //
 // Every rank evaluates the points that it was given and sends nothing, since sending a row costs more than computing
 // it.
-template <class Points, class Function>
+template <class Points, class Function, class Real = typename Points::non_const_value_type>
 auto eval(const Context& context, const Points& points, const Function& function) try {
-  using Real = typename Points::non_const_value_type;
   using Functor = detail::RowFunctorOf<Real, Function>;
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "points are float or double");
   static_assert(Points::traits::rank == 2, "the points are a View of rank 2");

@@ -1,8 +1,11 @@
 // Evaluates rows into a bounded buffer, and hands that to the sink in blocks.
 #include "everypair/jobs/eval_job.hpp"
 
+#include <fmt/format.h>
+
 #include <limits>
 
+#include "everypair/core/clock.hpp"
 #include "everypair/jobs/precision_advice.hpp"
 #include "everypair/jobs/row_runner.hpp"
 #include "everypair/sweep/tally.hpp"
@@ -109,10 +112,24 @@ std::unique_ptr<Fold> restore_eval_fold(const Context& /*context*/, const State&
 }
 
 std::int64_t evaluate_all(const Context& context, const RowWork& work, void* outputs, std::int64_t pitch) {
-  if (work.rows == 0) return 0;
   RowRunner runner(context, work);
   runner.load();
-  return runner.evaluate(0, work.rows, outputs, pitch);
+  // A caller who follows the progress is heard between pieces, which grow to about a tenth of a second.
+  std::int64_t piece = context.progress ? RowRunner::kTileRows : work.rows;
+  std::int64_t not_finite = 0;
+  for (std::int64_t first = 0; first < work.rows;) {
+    const double done = static_cast<double>(first) / static_cast<double>(work.rows);
+    if (first > 0 && !context.progress(done)) {
+      throw Error(fmt::format("stopped at {:.1f}%", 100 * done), Error::Cause::stopped);
+    }
+    const Stopwatch clock;
+    const std::int64_t count = std::min(piece, work.rows - first);
+    not_finite += runner.evaluate(first, count, static_cast<std::byte*>(outputs) + first * size_of(work.real()), pitch);
+    first += count;
+    if (clock.seconds() < 0.1) piece = 2 * count;
+  }
+  if (context.progress) context.progress(1);
+  return not_finite;
 }
 
 }  // namespace everypair::detail

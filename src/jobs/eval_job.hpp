@@ -13,6 +13,7 @@ std::unique_ptr<Job> make_eval_job(const Context& context, const RowWork& work, 
 std::unique_ptr<Fold> restore_eval_fold(const Context& context, const State& recipe);
 
 // For a library call: every row, into `outputs` on the device, column by column. Returns how many are NaN or infinite.
+// It keeps no checkpoint, since saving a row costs more than computing it.
 std::int64_t evaluate_all(const Context& context, const RowWork& work, void* outputs, std::int64_t pitch);
 
 }  // namespace everypair::detail

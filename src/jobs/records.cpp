@@ -6,25 +6,62 @@
 namespace everypair::detail {
 namespace {
 
-// Collective. Calls `take` with each other rank's arrays, on the host.
-void exchange(const Context& context, const State& own, const std::function<void(const State&)>& take) {
-  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
-  for (int rank = 0; rank < ranks->size() && ranks->size() > 1; ++rank) {
-    State theirs;
+// Holds this rank's blocks under names that no other rank uses. A checkpoint holds those of all ranks.
+struct MemorySink : Sink {
+  explicit MemorySink(const Context& context) : context(context), device(device_of(context)) {}
+
+  // Takes a block that another rank or an earlier run made.
+  virtual void adopt(const std::string& name, const Array& values) = 0;
+
+  void open(const State& saved) override {
+    if (saved.empty()) return;
+    const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
     ranks->agree([&] {
-      if (rank != ranks->rank()) return;
-      for (const auto& [name, array] : own) theirs[name] = device_of(context).download(array);
-    });
-    ranks->broadcast(theirs, rank);
-    ranks->agree([&] {
-      if (rank != ranks->rank()) take(theirs);
+      if (!ranks->is_root()) return;
+      for (const auto& [name, values] : saved) adopt(name, values);
     });
   }
-}
+
+  State sync() override {
+    const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+    State all;
+    ranks->to_root(on_host(*ranks, arrays), [&](const State& theirs) { all.insert(theirs.begin(), theirs.end()); });
+    return all;
+  }
+
+  // Collective. Gives every rank the blocks of all.
+  void exchange() {
+    const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+    if (ranks->size() == 1) return;
+    const State own = arrays;
+    for (int rank = 0; rank < ranks->size(); ++rank) {
+      State theirs = on_host(*ranks, rank == ranks->rank() ? own : State{});
+      ranks->broadcast(theirs, rank);
+      ranks->agree([&] {
+        if (rank == ranks->rank()) return;
+        for (const auto& [name, values] : theirs) adopt(name, values);
+      });
+    }
+  }
+
+  // Collective.
+  State on_host(Ranks& ranks, State blocks) const {
+    ranks.agree([&] {
+      for (auto& [name, array] : blocks) array = device.download(array);
+    });
+    return blocks;
+  }
+
+  const Context& context;
+  Device device;
+  State arrays;
+};
 
 // Keeps copies of a stream's blocks, under names that sort as the result does.
-struct BlockKeeper final : Sink {
-  explicit BlockKeeper(Device device) : device(std::move(device)) {}
+struct BlockKeeper final : MemorySink {
+  using MemorySink::MemorySink;
+
+  void adopt(const std::string& name, const Array& values) override { arrays[name] = values; }
 
   void begin(Tiles batch) override { tile = batch.first; }
 
@@ -36,24 +73,26 @@ struct BlockKeeper final : Sink {
     }
   }
 
-  Device device;
   std::int64_t tile = 0;
-  State arrays;
 };
 
 // Puts each block in its place, and lists those places by their first record.
-struct BlockPlacer final : Sink {
-  BlockPlacer(Device device, Array column) : device(std::move(device)), column(std::move(column)) {}
+struct BlockPlacer final : MemorySink {
+  BlockPlacer(const Context& context, Array column) : MemorySink(context), column(std::move(column)) {}
 
-  void write(const Block& block) override {
-    if (block.count() == 0) return;
-    const Array& place = filled[std::to_string(block.first)] = column.slice(block.first, block.count());
-    device.copy(place, block.columns.front());
+  void adopt(const std::string& name, const Array& values) override {
+    const std::int64_t first = std::stoll(name);
+    if (values.type() != column.type() || first < 0 || values.size() > column.size() - first) {
+      throw Error("the checkpoint holds a block that does not fit the result");
+    }
+    device.copy(arrays[name] = column.slice(first, values.size()), values);
   }
 
-  Device device;
+  void write(const Block& block) override {
+    if (block.count() > 0) adopt(std::to_string(block.first), block.columns.front());
+  }
+
   Array column;
-  State filled;
 };
 
 }  // namespace
@@ -64,11 +103,10 @@ Records::Records(const Context& context, Job& job) : device_(device_of(context))
     runs_.push_back(job.fold().result().columns);
     return;
   }
-  BlockKeeper keeper(device_);
+  BlockKeeper keeper(context);
   complete(context, job, &keeper);
-  State all = keeper.arrays;
-  exchange(context, keeper.arrays, [&](const State& theirs) { all.insert(theirs.begin(), theirs.end()); });
-  for (const auto& [name, array] : all) {
+  keeper.exchange();
+  for (const auto& [name, array] : keeper.arrays) {
     if (runs_.empty() || runs_.back().size() == job.stream()->fields.size()) runs_.emplace_back();
     runs_.back().push_back(array);
   }
@@ -84,12 +122,9 @@ void Records::move_into(std::size_t field, const Array& column) {
 }
 
 void stream_into(const Context& context, Job& job, const Array& column) {
-  BlockPlacer placer(device_of(context), column);
+  BlockPlacer placer(context, column);
   complete(context, job, &placer);
-  exchange(context, placer.filled, [&](const State& theirs) {
-    for (const auto& [first, values] : theirs)
-      placer.device.copy(column.slice(std::stoll(first), values.size()), values);
-  });
+  placer.exchange();
 }
 
 }  // namespace everypair::detail

@@ -1,8 +1,11 @@
 // The part of everypair::sum that does not depend on the functor.
+#include "everypair/jobs/sum.hpp"
+
 #include <algorithm>
 
 #include "everypair/core/array_view.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/jobs/identity.hpp"
 #include "everypair/jobs/sum_fold.hpp"
 #include "everypair/kernels/sum/terms.hpp"
 
@@ -33,6 +36,21 @@ std::vector<Array> columns_of(const Device& device, const ArrayView& table,
   return columns;
 }
 
+// The sums among the first rows.
+Array sample_functor(const Context& context, const SumProblem& problem) {
+  constexpr std::int64_t kSampledRows = 1024;
+  validate(problem);
+  const auto few = std::make_shared<SumProblem>(problem);
+  few->rows = std::min(problem.rows, kSampledRows);
+  if (problem.queries) few->queries = std::min(*problem.queries, kSampledRows);
+  for (Array& term : few->column_terms) term = term.slice(0, few->rows);
+  for (Array& term : few->row_terms) term = term.slice(0, result_rows(*few));
+  few->options = {.mirror = problem.options.mirror, .reduce = problem.options.reduce, .allow_nonfinite = true};
+  few->options.drop = problem.options.drop;
+  std::erase_if(few->options.drop, [&](std::int64_t row) { return row >= few->rows; });
+  return checksum_of_result(context, *make_sum_job(context, few));
+}
+
 }  // namespace
 
 std::vector<double> run_sum(const Context& context, SumProblem problem, const ArrayView& table,
@@ -50,10 +68,16 @@ std::vector<double> run_sum(const Context& context, SumProblem problem, const Ar
     problem.queries = queries->shape[0];
     problem.row_terms = terms_of(*queries, {}, "queries");
   }
-  const std::unique_ptr<Job> job = make_sum_job(context, std::make_shared<const SumProblem>(std::move(problem)));
+  if (!context.checkpoint.empty()) problem.functor_sample = sample_functor(context, problem);
+  return complete_sum(context, std::make_shared<const SumProblem>(std::move(problem)), values);
+}
+
+std::vector<double> complete_sum(const Context& context, std::shared_ptr<const SumProblem> problem,
+                                 const Array& values) {
+  const std::unique_ptr<Job> job = make_sum_job(context, std::move(problem));
   complete(context, *job);
   const auto& fold = static_cast<const SumFold&>(job->fold());
-  device.copy(values, fold.values());
+  device_of(context).copy(values, fold.values());
   return fold.totals();
 }
 

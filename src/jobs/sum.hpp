@@ -24,21 +24,16 @@ namespace detail {
 std::vector<double> run_sum(const Context& context, SumProblem problem, const ArrayView& table,
                             const std::optional<ArrayView>& queries, const Array& values);
 
+// The same for a problem that has them.
+std::vector<double> complete_sum(const Context& context, std::shared_ptr<const SumProblem> problem,
+                                 const Array& values);
+
 template <class View>
 constexpr int static_columns() {
   using Row = typename View::non_const_data_type;
   static_assert(std::rank_v<Row> == 1 && std::is_pointer_v<std::remove_extent_t<Row>>,
                 "a table is a View with a fixed number of columns, such as View<double*[4]>");
   return std::extent_v<Row>;
-}
-
-template <class View>
-ArrayView view_of(const View& view) {
-  constexpr bool kOnDevice = Kokkos::SpaceAccessibility<ExecutionSpace, typename View::memory_space>::accessible;
-  const auto number = [](std::size_t size) { return static_cast<std::int64_t>(size); };
-  return {Array::borrow(view.data(), number(view.span()), {}, kOnDevice ? Place::device : Place::host),
-          {number(view.extent(0)), number(view.extent(1))},
-          {number(view.stride(0)), number(view.stride(1))}};
 }
 
 template <class Functor>

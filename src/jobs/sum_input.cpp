@@ -53,14 +53,18 @@ double real_at(const Array& array, std::int64_t index) {
 }
 
 void validate(const SumProblem& problem) {
+  validate_rows_and_options(problem);
+  if (problem.options.reduce != Reduce::sum && problem.outputs < std::ssize(problem.fields)) {
+    refuse("forces and gradients need the reduction `sum`");
+  }
+  validate_functor(problem);
+}
+
+void validate_rows_and_options(const SumProblem& problem) {
   const SumOptions& options = problem.options;
   if (problem.rows < 1) refuse("the table is empty");
   if (result_rows(problem) < 1) refuse("there are no queries");
   if (std::max(problem.rows, result_rows(problem)) > kMostSumRows) refuse("a sum takes at most {} rows", kMostSumRows);
-  if (options.reduce != Reduce::sum && problem.outputs < std::ssize(problem.fields)) {
-    refuse("forces and gradients need the reduction `sum`");
-  }
-  validate_functor(problem);
   if (problem.queries && (options.self || options.mirror != Mirror::swap || !options.skip_lower_index.empty())) {
     refuse("self, mirror and triangle indices are for one set of rows, and do not apply with queries");
   }

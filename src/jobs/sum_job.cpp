@@ -124,15 +124,15 @@ class SumJob final : public Job {
   }
 
   State identity() override {
-    const auto checksums = [](const std::vector<Array>& terms) {
+    const auto checksums = [&](const std::vector<Array>& terms) {
       std::vector<std::uint64_t> sums(terms.size());
-      for (std::size_t k = 0; k < terms.size(); ++k) sums[k] = checksum(terms[k]);
+      for (std::size_t k = 0; k < terms.size(); ++k) sums[k] = checksum(device_.download(terms[k]));
       return Array(std::move(sums));
     };
     State state = fold_.recipe();
     state.erase("allow_nonfinite");
     state.merge(State{{"formula", Array::text(problem_->formula)},
-                      {"parameters", problem_->functor},
+                      {"parameters", problem_->functor_sample.value_or(problem_->functor)},
                       {"input", checksums(problem_->column_terms)},
                       {problem_->queries ? "queries" : "input_rows", checksums(problem_->row_terms)},
                       {"input_size", Array::scalar(problem_->rows)},

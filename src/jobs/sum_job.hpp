@@ -47,8 +47,12 @@ struct SumProblem {
   Array functor;        // its bytes, in any element type; zeros stand in for those that are missing at the end
   std::string formula;  // any text that tells this function from others, for checkpoints and parts
 
+  // Stands in a checkpoint for the bytes of a user's functor, which may hold pointers and padding: a checksum of some
+  // sums.
+  std::optional<Array> functor_sample;
+
   // One array of the functor's Real for each of its terms, with a value a row, or one value for all rows. They lie
-  // on the host, or for a job with no checkpoint or part on the device.
+  // on the host or the device.
   std::vector<Array> row_terms;     // of the queries, if there are any
   std::vector<Array> column_terms;  // of the input
   std::int64_t rows = 0;            // of the input
@@ -64,6 +68,9 @@ struct SumProblem {
 // output. Throws Error for row numbers out of range, a row paired with itself in `only`, and options that contradict
 // each other. A result that is not finite is refused, naming the first such pair; the terms are not searched for NaN.
 std::unique_ptr<Job> make_sum_job(const Context& context, std::shared_ptr<const SumProblem> problem);
+
+// The part of those checks that needs no more of the problem than its rows and options.
+void validate_rows_and_options(const SumProblem& problem);
 
 // Whether the pair (i, j) is kept, `only` aside; in one set, in either order. The problem needs no more than its rows
 // and options, which must be in range.

@@ -22,12 +22,14 @@ namespace detail {
 template <class Real>
 TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options);
 
+// Where the context has a checkpoint, adds what tells stored scores or a user's scorer from others.
+RowWork with_identity(const Context& context, RowWork work);
+
 }  // namespace detail
 
 // Of scores that are stored: a View of rank 1.
-template <class Scores>
+template <class Scores, class Real = typename Scores::non_const_value_type>
 auto top(const Context& context, const Scores& scores, const TopOptions& options) try {
-  using Real = typename Scores::non_const_value_type;
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
   static_assert(Scores::traits::rank == 1, "the scores are a View of rank 1");
   static_assert(Kokkos::SpaceAccessibility<ExecutionSpace, typename Scores::memory_space>::accessible);
@@ -36,7 +38,7 @@ auto top(const Context& context, const Scores& scores, const TopOptions& options
                              .rows = static_cast<std::int64_t>(scores.extent(0)),
                              .columns = {scores.data()},
                              .stride = static_cast<std::int64_t>(scores.stride(0))};
-  return detail::top_as_views<Real>(context, work, options);
+  return detail::top_as_views<Real>(context, detail::with_identity(context, work), options);
 } catch (...) {
   detail::rethrow_as_error();
 }
@@ -53,7 +55,7 @@ auto top(const Context& context, std::int64_t candidates, const Scorer& scorer, 
   static_assert(std::is_same_v<Real, float> || std::is_same_v<Real, double>, "scores are float or double");
   const detail::RowWork work{
       .kernel = detail::best_scorer_kernel<Real, Scorer>(), .functor = &scorer, .rows = candidates};
-  return detail::top_as_views<Real>(context, work, options);
+  return detail::top_as_views<Real>(context, detail::with_identity(context, work), options);
 } catch (...) {
   detail::rethrow_as_error();
 }

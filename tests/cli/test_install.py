@@ -9,7 +9,7 @@ import pytest
 from program import BINARY, ROOT, Program
 
 BUILD = BINARY.parent
-EXAMPLE = ROOT / "inputs/examples/pair_sum.cpp"
+EXAMPLE = ROOT / "inputs/examples/formula_sum.cpp"
 EXAMPLE_ENERGY = "energy -343.453226"
 
 pytestmark = pytest.mark.skipif(not (BUILD / "CMakeCache.txt").exists(), reason="needs the program's build folder")
@@ -23,13 +23,22 @@ def call(*command, **environment):
     return done.stdout
 
 
+def headers_used(*command):
+    """Gives the command a compiler that fails, and says where its headers are."""
+    compiler = Path("compiler").resolve()
+    compiler.write_text("#!/bin/sh\nreadlink -f include\nexit 1\n")
+    compiler.chmod(0o700)
+    environment = Program().environment(EVERYPAIR_CACHE=str(Path.cwd() / "empty-cache"), EVERYPAIR_CXX=str(compiler))
+    return subprocess.run(command, capture_output=True, text=True, env=environment, check=False).stderr
+
+
 def build_consumer(*settings):
     kokkos = re.search(r"^Kokkos_DIR:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), flags=re.MULTILINE)[1]
     shutil.copy(EXAMPLE, "main.cpp")
     settings = (*settings, f"-DKokkos_DIR={kokkos}", f"-DSOURCE={Path.cwd() / 'main.cpp'}")
     call("cmake", "-S", ROOT / "tests/install/consumer", "-B", "consumer", "-G", "Ninja", *settings)
     call("cmake", "--build", "consumer")
-    return call("consumer/consumer")
+    return call("consumer/consumer", EVERYPAIR_CACHE=str(Path.cwd() / "cache"))
 
 
 @pytest.mark.usefixtures("everypair")
@@ -58,19 +67,15 @@ def test_a_package_runs_every_command_from_another_folder():
     assert "histogram" in "".join(run("info part.h5"))
 
     # Typed formulas take their headers from the package, not from the checkout.
-    compiler = Path("compiler").resolve()
-    compiler.write_text("#!/bin/sh\nreadlink -f include\nexit 1\n")
-    compiler.chmod(0o700)
-    environment = Program().environment(EVERYPAIR_CACHE=str(Path.cwd() / "cache"), EVERYPAIR_CXX=str(compiler))
-    command = [program, "eval", "x.txt", "--formula", "x^3"]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
-    assert str(program.parents[1].resolve() / "include") in done.stderr
+    assert str(program.parents[1].resolve() / "include") in headers_used(program, "eval", "x.txt", "--formula", "x^3")
 
 
 @pytest.mark.usefixtures("everypair")
 def test_find_package():
-    call("cmake", "--install", BUILD, "--prefix", "prefix")
-    assert EXAMPLE_ENERGY in build_consumer(f"-DCMAKE_PREFIX_PATH={Path.cwd() / 'prefix'}")
+    call("cmake", "--install", BUILD, "--prefix", "first")
+    prefix = Path("first").rename("moved").resolve()
+    assert EXAMPLE_ENERGY in build_consumer(f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert str(prefix / "include") in headers_used("consumer/consumer")
 
 
 @pytest.mark.usefixtures("everypair")

@@ -23,8 +23,7 @@ inline Gpu describe_gpu(const ExecutionSpace& space) {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
   if (cudaMemGetInfo(&free_bytes, &total_bytes) != cudaSuccess) fail("the GPU does not tell its free memory");
-  return {card.name, fmt::format("sm_{}{}", card.major, card.minor), checksum(std::as_bytes(std::span(&card.uuid, 1))),
-          static_cast<std::int64_t>(free_bytes)};
+  return {card.name, checksum(std::as_bytes(std::span(&card.uuid, 1))), static_cast<std::int64_t>(free_bytes)};
 }
 
 }  // namespace everypair::detail

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/core/rounding.hpp"
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
-#include "everypair/io/read/rounding.hpp"
 #include "everypair/io/read/table_reader.hpp"
 
 namespace everypair::detail {

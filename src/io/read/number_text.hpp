@@ -1,18 +1,11 @@
 // Numbers as programs and people write them.
 #pragma once
-#include <charconv>
 #include <optional>
 #include <string_view>
 
-namespace everypair::detail {
+#include "everypair/core/text.hpp"
 
-// Whether all of `text` is a number as C writes it, with no plus sign.
-template <class Number>
-bool parse_exactly(std::string_view text, Number& value) {
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return stop == end && error == std::errc();
-}
+namespace everypair::detail {
 
 // Also takes a leading +, the typographic minus, Fortran's D exponent and a decimal comma. Too large is no number.
 std::optional<double> parse_number(std::string_view text);

@@ -7,9 +7,9 @@
 #include <bit>
 #include <cmath>
 
+#include "everypair/core/rounding.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
-#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 namespace {

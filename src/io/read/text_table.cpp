@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "everypair/core/rounding.hpp"
 #include "everypair/io/read/number_text.hpp"
-#include "everypair/io/read/rounding.hpp"
 #include "everypair/io/read/table_reader.hpp"
 #include "everypair/io/read/text_rows.hpp"
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "everypair/files/staged_file.hpp"
 #include "everypair/io/write/hdf5_items.hpp"
 #include "everypair/io/write/shared_file.hpp"
-#include "everypair/io/write/staged_file.hpp"
 #include "everypair/io/write/written_ranges.hpp"
 
 namespace everypair::detail {

@@ -10,8 +10,8 @@
 #include <set>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/files/staged_file.hpp"
 #include "everypair/io/write/placed_output.hpp"
-#include "everypair/io/write/staged_file.hpp"
 
 namespace everypair::detail {
 namespace {

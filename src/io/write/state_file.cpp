@@ -4,10 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 
-#include "everypair/io/write/staged_file.hpp"
+#include "everypair/files/staged_file.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -42,50 +41,6 @@ void require_kind(hid_t file, const std::string& path, const std::string& kind) 
 }
 
 }  // namespace
-
-State save_job(const JobRecord& job) {
-  std::vector<std::string> names;
-  std::vector<std::uint64_t> checksums;
-  for (const auto& [name, sum] : job.identity) {
-    names.push_back(name);
-    checksums.push_back(sum);
-  }
-  return {{"command", Array::text(job.command)},
-          {"build", Array::text(job.build)},
-          {"names", pack_texts(names)},
-          {"checksums", Array(std::move(checksums))}};
-}
-
-JobRecord restore_job(const State& saved) {
-  JobRecord job{.command = text(saved, "command"), .build = text(saved, "build")};
-  const std::vector<std::string> names = unpack_texts(entry(saved, "names"));
-  const auto checksums = entry(saved, "checksums", std::ssize(names)).as<std::uint64_t>();
-  for (std::size_t k = 0; k < names.size(); ++k) job.identity[names[k]] = checksums[k];
-  return job;
-}
-
-std::optional<std::string> job_difference(const JobRecord& found, const JobRecord& wanted) {
-  if (found.command != wanted.command) return fmt::format("it is of `{}`, not `{}`", found.command, wanted.command);
-  if (found.build != wanted.build) {
-    return fmt::format("it is of a build that may give other bytes ({}, not {})", found.build, wanted.build);
-  }
-  std::map<std::string, std::uint64_t> differing;
-  std::ranges::set_symmetric_difference(found.identity, wanted.identity, std::inserter(differing, differing.end()));
-  if (differing.empty()) return std::nullopt;
-  std::string names;
-  for (const auto& [name, sum] : differing) names += (names.empty() ? "" : ", ") + name;
-  return "it differs in " + names;
-}
-
-bool is_earlier_revision(const std::string& found, const std::string& wanted) {
-  const auto split = [](const std::string& build) {
-    int revision = 0;
-    int length = 0;
-    std::sscanf(build.c_str(), "revision %8d%n", &revision, &length);
-    return std::pair{revision, build.substr(length)};
-  };
-  return split(found).first < split(wanted).first && split(found).second == split(wanted).second;
-}
 
 void add_state(hid_t file, const std::string& kind, const State& state) {
   hdf5::write_attribute(file, "kind", kind);
@@ -132,6 +87,14 @@ State read_state_file(const std::string& path, const std::string& kind) {
     }
     return state;
   });
+}
+
+std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job,
+                                            std::function<void(const std::string&)> warn) {
+  const StateFormat format{
+      [](const std::string& file) { return read_state_file(file, "checkpoint"); },
+      [](const std::string& file, const State& state) { write_state_file(file, "checkpoint", state, {}); }};
+  return make_checkpoint(path, job, std::move(warn), format);
 }
 
 }  // namespace everypair::detail

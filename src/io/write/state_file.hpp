@@ -1,21 +1,11 @@
 // A State in an HDF5 file, under a checksum: the form of checkpoints and parts.
 #pragma once
-#include <optional>
 #include <string>
 
 #include "everypair/io/progress_files.hpp"
 #include "everypair/io/write/hdf5_items.hpp"
 
 namespace everypair::detail {
-
-State save_job(const JobRecord& job);
-JobRecord restore_job(const State& saved);
-
-// Says in what `found` differs from `wanted`; nothing where they are the same job.
-std::optional<std::string> job_difference(const JobRecord& found, const JobRecord& wanted);
-
-// Whether two of JobRecord's builds differ only in that the first has an earlier revision of the arithmetic.
-bool is_earlier_revision(const std::string& found, const std::string& wanted);
 
 // `kind` is "checkpoint" or "part".
 void add_state(hid_t file, const std::string& kind, const State& state);

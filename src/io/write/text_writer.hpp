@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "everypair/files/staged_file.hpp"
 #include "everypair/io/output.hpp"
 #include "everypair/io/write/gzip_encoder.hpp"
-#include "everypair/io/write/staged_file.hpp"
 
 namespace everypair::detail {
 

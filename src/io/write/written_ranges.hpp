@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "everypair/core/ranks.hpp"
-#include "everypair/io/write/file.hpp"
+#include "everypair/files/file.hpp"
 
 namespace everypair::detail {
 

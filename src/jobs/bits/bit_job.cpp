@@ -15,11 +15,11 @@ std::int64_t uploaded_bytes(const BitSet& set) {
   return 8 * (set.bits.words.size() + set.known.words.size() + set.known_elsewhere.words.size());
 }
 
-Array set_identity(const BitSet& set) {
-  return Array(std::vector<std::uint64_t>{static_cast<std::uint64_t>(set.bits.rows),
-                                          static_cast<std::uint64_t>(set.bits.width),
-                                          static_cast<std::uint64_t>(set.sites), checksum(set.bits.words),
-                                          checksum(set.known.words), checksum(set.known_elsewhere.words)});
+Array set_identity(const Device& device, const BitSet& set) {
+  const auto sum = [&](const BitRows& rows) { return checksum(device.download(rows.words)); };
+  return Array(std::vector<std::uint64_t>{
+      static_cast<std::uint64_t>(set.bits.rows), static_cast<std::uint64_t>(set.bits.width),
+      static_cast<std::uint64_t>(set.sites), sum(set.bits), sum(set.known), sum(set.known_elsewhere)});
 }
 
 }  // namespace
@@ -77,8 +77,8 @@ State BitJob::identity() {
   const Comparison& comparison = search_.comparison();
   State identity = options();
   identity.merge(limit_identity(search_.pairs()));
-  identity["input"] = set_identity(comparison.input);
-  identity["queries"] = comparison.queries ? set_identity(*comparison.queries) : Array::text("none");
+  identity["input"] = set_identity(search_.device(), comparison.input);
+  identity["queries"] = comparison.queries ? set_identity(search_.device(), *comparison.queries) : Array::text("none");
   identity["tiling"] = Array::text(tiling_);
   return identity;
 }

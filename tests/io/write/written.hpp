@@ -6,8 +6,8 @@
 #include <set>
 #include <sstream>
 
+#include "everypair/files/file.hpp"
 #include "everypair/io/output.hpp"
-#include "everypair/io/write/file.hpp"
 
 namespace everypair::detail {
 

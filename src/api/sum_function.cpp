@@ -1,19 +1,19 @@
 // The programs, quickest first: with exp and sqrt factored by row, regrouped alone, and as typed.
-#include "everypair/cli/sum_function.hpp"
+#include "everypair/api/sum_function.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/api/formula_kernels.hpp"
+#include "everypair/core/rounding.hpp"
 #include "everypair/formula/digits_check.hpp"
-#include "everypair/io/read/rounding.hpp"
 
 namespace everypair::detail {
 namespace {
 
-// Whether another --set value could change which requirements are met.
+// Whether another value of a parameter could change which requirements are met.
 bool requirements_follow_settings(const FormulaProgram& program, const PairBinding& binding) {
   NodeIds terms;
   terms.reserve(program.required.size());
@@ -65,32 +65,32 @@ std::optional<std::string> rounded_key(const FormulaProgram& typed, const PairBi
   return std::nullopt;
 }
 
-void warn_of_single(const Run& run, const FormulaProgram& typed, const PairBinding& binding, const LeafValues& values,
+void warn_of_single(const Call& call, const FormulaProgram& typed, const PairBinding& binding, const LeafValues& values,
                     const PairSet& pairs) {
   if (const auto lost = find_lost_digits(typed, values, pairs)) {
-    run.warn(fmt::format(
+    call.warn(fmt::format(
         "positions lose their digits in single precision: {0} = {1} becomes {2}, which is too coarse for the "
         "distances between rows; subtract an offset from {0}, or pass --precision double",
         binding.names.inputs[lost->input], lost->value, static_cast<double>(static_cast<float>(lost->value))));
   } else if (const auto warning = rounded_key(typed, binding, values, pairs)) {
-    run.warn(*warning);
+    call.warn(*warning);
   }
 }
 
 // Collective. Whether the data need the formula as typed. The root decides, since C libraries may round differently.
-bool check_data(Run& run, const FormulaProgram& regrouped, const FormulaProgram& typed, const PairBinding& binding,
-                const LeafValues& values, const SumProblem& problem) {
-  const State decision = run.ranks().from_root([&] {
+bool check_data(const Call& call, const FormulaProgram& regrouped, const FormulaProgram& typed,
+                const PairBinding& binding, const LeafValues& values, const SumProblem& problem) {
+  const State decision = call.ranks.from_root([&] {
     const bool single = typed.arithmetic.single;
     const PairSet pairs = pairs_of(problem, binding.axes);
     const RangeVerdict verdict = check_pair_range(regrouped, typed, values, pairs);
-    if (verdict.as_typed) run.note("the formula runs as typed, since regrouping it would underflow or overflow");
+    if (verdict.as_typed) call.note("the formula runs as typed, since regrouping it would underflow or overflow");
     if (verdict.lost_row) {
-      run.warn(fmt::format("the formula underflows or overflows {} precision at {} {}; {}rescale the units",
-                           single ? "single" : "double", problem.queries ? "query" : "row", *verdict.lost_row,
-                           single ? "pass --precision double, or " : ""));
+      call.warn(fmt::format("the formula underflows or overflows {} precision at {} {}; {}rescale the units",
+                            single ? "single" : "double", problem.queries ? "query" : "row", *verdict.lost_row,
+                            single ? "pass --precision double, or " : ""));
     }
-    if (single) warn_of_single(run, typed, binding, values, pairs);
+    if (single) warn_of_single(call, typed, binding, values, pairs);
     return State{{"as_typed", Array::scalar<std::uint8_t>(verdict.as_typed)}};
   });
   return scalar<std::uint8_t>(decision, "as_typed") != 0;
@@ -107,9 +107,9 @@ FormulaProgram typed_program(const Formula& formula, PairRequest request, bool p
 
 }  // namespace
 
-bool set_function(Run& run, const Formula& formula, const PairBinding& binding, const PairRequest& request,
+bool set_function(const Call& call, const Formula& formula, const PairBinding& binding, const PairRequest& request,
                   const LeafValues& values, SumProblem& problem) {
-  const bool compile_only = run.line().compile_only;
+  const bool compile_only = call.compile_only;
   FormulaProgram program = pair_program(formula, request);
   std::vector<KernelSource> spare;  // for runs with other data or settings
   if (!program.required.empty()) {
@@ -124,12 +124,12 @@ bool set_function(Run& run, const Formula& formula, const PairBinding& binding, 
   const bool built_in = request.dimensions == kBuiltinDimensions && prebuilt_kernel(program.source) != nullptr;
   if (compile_only) {
     spare.push_back(typed_program(formula, request, built_in).source);
-  } else if (check_data(run, program, typed_program(formula, request, false), binding, values, problem)) {
+  } else if (check_data(call, program, typed_program(formula, request, false), binding, values, problem)) {
     program = typed_program(formula, request, built_in);
     spare.clear();
   }
   spare.insert(spare.begin(), program.source);
-  const KernelMaker make = provide_kernel(run, spare);
+  const KernelMaker make = provide_kernel(call, spare);
   if (make == nullptr) return false;
 
   const Type type = request.arithmetic.single ? Type::f32 : Type::f64;

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "everypair/io/write/file.hpp"
+#include "everypair/files/file.hpp"
 
 namespace everypair::detail {
 
@@ -34,6 +34,12 @@ class StagedFile {
   File file_;
   bool kept_ = false;
 };
+
+// Refuses a path at which no file can be made, and leaves what is there.
+void check_writable(const std::string& path);
+
+// For a program to call once: an interrupt then leaves no partial file that a checkpoint does not need.
+void discard_partial_files_on_signals();
 
 // Removes what killed runs without a checkpoint left beside `destination`.
 void remove_abandoned(const std::string& destination);

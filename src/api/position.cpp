@@ -1,5 +1,5 @@
-// The position is what --position names, by name, number or pattern; else those of x, y and z that exist.
-#include "everypair/cli/position.hpp"
+// The position is what the request names, by name, number or pattern; else those of x, y and z that exist.
+#include "everypair/api/position.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,19 +9,19 @@
 #include <array>
 #include <set>
 
-#include "everypair/cli/formula_input.hpp"
+#include "everypair/api/names.hpp"
 #include "everypair/core/fail.hpp"
-#include "everypair/io/read/cells.hpp"
+#include "everypair/core/text.hpp"
 
 namespace everypair::detail {
 namespace {
 
 const std::array<std::string, 3> kAxisNames{"x", "y", "z"};
 
-std::vector<std::string> default_axes(const PairTable& table) {
+std::vector<std::string> default_axes(const TableHeader& table) {
   std::vector<std::string> axes;
   for (const std::string& axis : kAxisNames) {
-    const int column = table.file->find(axis);
+    const int column = table.find(axis);
     if (column >= 0 && column != table.id_column) axes.push_back(axis);
   }
   return axes;
@@ -56,14 +56,26 @@ bool suggests_axis(std::string_view name, const std::string& axis) {
                              [&](const char* word) { return bare == axis + word || bare == word + axis; });
 }
 
+// All but the labels and the groups.
+std::vector<int> possible_axes(const TableHeader& table) {
+  const std::vector<std::string>& names = table.columns;
+  const int group_column = table.groups ? table.find(*table.groups) : -1;
+  std::vector<int> columns;
+  for (int column = 0; column < std::ssize(names); ++column) {
+    if (column != table.id_column && column != group_column && !names[column].empty()) columns.push_back(column);
+  }
+  return columns;
+}
+
 }  // namespace
 
-Position::Position(const Run& run, PairTable input, PairTable queries, const std::vector<std::string>& stand_ins)
-    : run_(run), input_(std::move(input)), queries_(std::move(queries)), typed_(run.arguments().list("--position")) {
+Position::Position(const Call& call, std::vector<std::string> typed, const TableHeader& input,
+                   const TableHeader& queries, const std::vector<std::string>& stand_ins)
+    : call_(call), input_(input), queries_(queries), typed_(std::move(typed)) {
   if (typed_.empty()) axes_ = default_axes(input_);
-  const std::vector<std::string>& names = input_.file->names();
+  const std::vector<std::string>& names = input_.columns;
   for (const std::string& item : typed_) {
-    const int column = input_.file->find(item);
+    const int column = input_.find(item);
     if (item == "all" && typed_.size() == 1) {
       add_matches("*");
     } else if (column >= 0) {
@@ -73,37 +85,25 @@ Position::Position(const Run& run, PairTable input, PairTable queries, const std
     } else if (item.find_first_of("*?[") != item.npos) {
       add_matches(item);
     } else {
-      refuse("--position: {} has no column {} ({}){}", input_.path, item, column_list(names), suggestion(item, names));
+      refuse("--position: {} has no column {} ({}){}", input_.name, item, column_list(names), suggestion(item, names));
     }
   }
   std::set<int> seen;
   for (const std::string& axis : axes_) {
-    const int column = input_.file->find(axis);
+    const int column = input_.find(axis);
     if (column >= 0 && !seen.insert(column).second) refuse("--position names {} twice", axis);
   }
 }
 
-// All but the labels and the groups.
-std::vector<int> Position::possible_axes(const PairTable& table) const {
-  const std::vector<std::string>& names = table.file->names();
-  const std::optional<std::string> groups = run_.arguments().text("--skip-same");
-  const int group_column = groups ? table.file->find(*groups) : -1;
-  std::vector<int> columns;
-  for (int column = 0; column < std::ssize(names); ++column) {
-    if (column != table.id_column && column != group_column && !names[column].empty()) columns.push_back(column);
-  }
-  return columns;
-}
-
 // Of a column that was given by its number, which stands where its name would not find it in both tables.
 std::string Position::axis_name(int column) const {
-  const std::string& name = input_.file->names()[column];
-  const auto is_unique = [&](const PairTable& table) { return std::ranges::count(table.file->names(), name) == 1; };
+  const std::string& name = input_.columns[column];
+  const auto is_unique = [&](const TableHeader& table) { return std::ranges::count(table.columns, name) == 1; };
   return is_unique(input_) && is_unique(queries_) ? name : fmt::format("#{}", column + 1);
 }
 
 void Position::add_matches(const std::string& pattern) {
-  const std::vector<std::string>& names = input_.file->names();
+  const std::vector<std::string>& names = input_.columns;
   const std::size_t before = axes_.size();
   for (const int column : possible_axes(input_)) {
     if (!matches(pattern, names[column])) continue;
@@ -111,26 +111,26 @@ void Position::add_matches(const std::string& pattern) {
     matched_.push_back(column);
   }
   if (axes_.size() == before && pattern != "*") {
-    refuse("--position: no column of {} matches {} ({})", input_.path, pattern, column_list(names));
+    refuse("--position: no column of {} matches {} ({})", input_.name, pattern, column_list(names));
   }
   patterns_.push_back(pattern);
 }
 
 void Position::check(const std::vector<std::string>& also_read) const {
-  const std::vector<std::string>& names = input_.file->names();
+  const std::vector<std::string>& names = input_.columns;
   if (axes_.empty()) {
     refuse("{} has none of the columns x, y, z ({}); name the position with --position a,b,... or --position all",
-           input_.path, column_list(names));
+           input_.name, column_list(names));
   }
   std::vector<bool> is_read(names.size());
   for (const std::string& name : also_read) {
-    if (const int column = input_.file->find(name); column >= 0) is_read[column] = true;
+    if (const int column = input_.find(name); column >= 0) is_read[column] = true;
   }
-  if (queries_.file != input_.file) check_queries(also_read);
+  if (&queries_ != &input_) check_queries(also_read);
   if (typed_.empty()) check_default(is_read);
   for (const int column : matched_) {
     if (!is_read[column]) continue;
-    run_.warn(
+    call_.warn(
         fmt::format("--position {}: the column {} is taken as an axis, though the formula also reads it by name; "
                     "name the axes with --position a,b,...",
                     fmt::join(typed_, ","), names[column]));
@@ -139,50 +139,50 @@ void Position::check(const std::vector<std::string>& also_read) const {
 
 void Position::check_default(const std::vector<bool>& is_read) const {
   check_left_out(input_);
-  const std::vector<std::string>& names = input_.file->names();
+  const std::vector<std::string>& names = input_.columns;
   std::vector<std::string> spelled;
   std::vector<bool> is_explained = is_read;
   bool reads_a_capital = false;
   std::size_t capitals = 0;
   for (const std::string& axis : axes_) {
-    const int column = input_.file->find(axis);
+    const int column = input_.find(axis);
     spelled.push_back(names[column]);
     is_explained[column] = true;
     if (names[column] == axis) continue;
     ++capitals;
     reads_a_capital = reads_a_capital || is_read[column];
   }
-  const std::string assumed = fmt::format("{}: the position is taken to be {}", input_.path, fmt::join(spelled, ", "));
+  const std::string assumed = fmt::format("{}: the position is taken to be {}", input_.name, fmt::join(spelled, ", "));
 
   // Z beside x and y may be an atomic number.
   if (capitals > 0 && capitals < axes_.size()) {
     if (reads_a_capital) {
       refuse("{}: {} differ in letter case, and the formula reads the capital by name; name the axes with --position",
-             input_.path, fmt::join(spelled, ", "));
+             input_.name, fmt::join(spelled, ", "));
     }
-    return run_.warn(assumed + ", though they differ in letter case; name the axes with --position");
+    return call_.warn(assumed + ", though they differ in letter case; name the axes with --position");
   }
   // A z alone may be a redshift, and a y alone a label.
   const bool skips_an_axis = !std::equal(axes_.begin(), axes_.end(), kAxisNames.begin());
   if (skips_an_axis && !std::ranges::all_of(possible_axes(input_), [&](int column) { return is_explained[column]; })) {
-    run_.warn(fmt::format("{} alone ({}); name the axes with --position", assumed, column_list(names)));
+    call_.warn(fmt::format("{} alone ({}); name the axes with --position", assumed, column_list(names)));
   }
 }
 
 // A column that nearly bears the name of a missing axis.
-void Position::check_left_out(const PairTable& table) const {
+void Position::check_left_out(const TableHeader& table) const {
   for (const std::string& axis : kAxisNames) {
-    if (table.file->find(axis) >= 0) continue;
+    if (table.find(axis) >= 0) continue;
     for (const int column : possible_axes(table)) {
-      const std::string& name = table.file->names()[column];
+      const std::string& name = table.columns[column];
       const std::string bare = bare_name(name);
       if (bare != axis && !suggests_axis(name, axis)) continue;
       const std::string doubt = fmt::format(
           "{}: the column {} looks like the axis {}, but is left out of the position ({}); name the axes with "
           "--position, which takes this one as '#{}'",
-          table.path, shown(name), axis, fmt::join(axes_, ", "), column + 1);
+          table.name, shown(name), axis, fmt::join(axes_, ", "), column + 1);
       if (bare == axis) refuse("{}", doubt);
-      run_.warn(doubt);
+      call_.warn(doubt);
     }
   }
 }
@@ -192,20 +192,20 @@ void Position::check_queries(const std::vector<std::string>& also_read) const {
   if (typed_.empty()) {
     const std::vector<std::string> own = default_axes(queries_);
     if (own != axes_) {
-      refuse("the position is {} in {}, but {} in {}; name it with --position", fmt::join(axes_, ", "), input_.path,
-             own.empty() ? "missing" : fmt::format("{}", fmt::join(own, ", ")), queries_.path);
+      refuse("the position is {} in {}, but {} in {}; name it with --position", fmt::join(axes_, ", "), input_.name,
+             own.empty() ? "missing" : fmt::format("{}", fmt::join(own, ", ")), queries_.name);
     }
     check_left_out(queries_);
   }
   std::set<int> used;
-  for (const std::string& name : axes_) used.insert(queries_.file->find(name));
-  for (const std::string& name : also_read) used.insert(queries_.file->find(name));
+  for (const std::string& name : axes_) used.insert(queries_.find(name));
+  for (const std::string& name : also_read) used.insert(queries_.find(name));
   for (const int column : possible_axes(queries_)) {
-    const std::string& name = queries_.file->names()[column];
+    const std::string& name = queries_.columns[column];
     const auto matches_it = [&](const std::string& pattern) { return matches(pattern, name); };
     if (used.contains(column) || std::ranges::none_of(patterns_, matches_it)) continue;
     refuse("--position {}: {} has the column {}, but {} does not; name the axes with --position a,b,...",
-           fmt::join(typed_, ","), queries_.path, name, input_.path);
+           fmt::join(typed_, ","), queries_.name, name, input_.name);
   }
 }
 

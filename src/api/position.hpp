@@ -3,24 +3,18 @@
 #include <string>
 #include <vector>
 
-#include "everypair/cli/run.hpp"
-#include "everypair/io/table_file.hpp"
+#include "everypair/api/call.hpp"
 
 namespace everypair::detail {
 
-struct PairTable {
-  std::string path;
-  TableFile* file = nullptr;
-  int id_column = -1;
-};
-
 class Position {
  public:
-  // Follows --position. Without queries, `queries` is the input. An axis that the input lacks must be among
-  // `stand_ins`.
-  Position(const Run& run, PairTable input, PairTable queries, const std::vector<std::string>& stand_ins = {});
+  // `typed` is the request's position. Without queries, `queries` is the same object as `input`. An axis that the
+  // input lacks must be among `stand_ins`.
+  Position(const Call& call, std::vector<std::string> typed, const TableHeader& input, const TableHeader& queries,
+           const std::vector<std::string>& stand_ins = {});
 
-  // Names that `TableFile::find` takes. There may be none.
+  // Names that `TableHeader::find` takes. There may be none.
   const std::vector<std::string>& axes() const { return axes_; }
 
   // For a job that uses the position: refuses one that cannot be meant, and warns of one that may not be.
@@ -28,17 +22,16 @@ class Position {
   void check(const std::vector<std::string>& also_read = {}) const;
 
  private:
-  std::vector<int> possible_axes(const PairTable& table) const;
   std::string axis_name(int column) const;
   void add_matches(const std::string& pattern);
   void check_default(const std::vector<bool>& is_read) const;
-  void check_left_out(const PairTable& table) const;
+  void check_left_out(const TableHeader& table) const;
   void check_queries(const std::vector<std::string>& also_read) const;
 
-  const Run& run_;
-  PairTable input_;
-  PairTable queries_;
-  std::vector<std::string> typed_;     // --position
+  const Call& call_;
+  const TableHeader& input_;
+  const TableHeader& queries_;
+  std::vector<std::string> typed_;
   std::vector<std::string> patterns_;  // those of its items that stand for whatever columns match
   std::vector<int> matched_;           // the input's columns that do
   std::vector<std::string> axes_;

@@ -1,5 +1,5 @@
 // POSIX file calls with their errors turned into messages.
-#include "everypair/io/write/file.hpp"
+#include "everypair/files/file.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>

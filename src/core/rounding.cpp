@@ -1,13 +1,12 @@
 // An integer loses digits where it has more significant bits, and more significant decimals, than the type holds.
-#include "everypair/io/read/rounding.hpp"
+#include "everypair/core/rounding.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "everypair/io/read/cells.hpp"
-#include "everypair/io/read/number_text.hpp"
+#include "everypair/core/text.hpp"
 
 namespace everypair::detail {
 

@@ -1,21 +1,22 @@
 // A checkpoint: the sweep's state, with a record of the job that it belongs to.
-#include "everypair/io/progress_files.hpp"
-#include "everypair/io/write/staged_file.hpp"
-#include "everypair/io/write/state_file.hpp"
+#include "everypair/files/checkpoint.hpp"
+
+#include "everypair/core/fail.hpp"
+#include "everypair/files/staged_file.hpp"
 
 namespace everypair::detail {
 namespace {
 
 class CheckpointFile final : public StateStore {
  public:
-  CheckpointFile(std::string path, JobRecord job, std::function<void(const std::string&)> warn)
-      : path_(std::move(path)), job_(std::move(job)), warn_(std::move(warn)) {}
+  CheckpointFile(std::string path, JobRecord job, std::function<void(const std::string&)> warn, StateFormat format)
+      : path_(std::move(path)), job_(std::move(job)), warn_(std::move(warn)), format_(format) {}
 
   std::string name() const override { return path_; }
 
   std::optional<State> load() override {
     if (!std::filesystem::exists(path_)) return std::nullopt;
-    const State saved = read_state_file(path_, "checkpoint");
+    const State saved = format_.read(path_);
     JobRecord found = restore_job(unnest(saved, "job"));
     const std::string first_build = found.build;
     if (is_earlier_revision(found.build, job_.build)) found.build = job_.build;
@@ -36,20 +37,21 @@ class CheckpointFile final : public StateStore {
     State saved;
     nest(saved, "job", save_job(job_));
     nest(saved, "sweep", state);
-    write_state_file(path_, "checkpoint", saved, {});
+    format_.write(path_, saved);
   }
 
  private:
   std::string path_;
   JobRecord job_;
   std::function<void(const std::string&)> warn_;
+  StateFormat format_;
 };
 
 }  // namespace
 
 std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job,
-                                            std::function<void(const std::string&)> warn) {
-  return std::make_unique<CheckpointFile>(path, job, std::move(warn));
+                                            std::function<void(const std::string&)> warn, StateFormat format) {
+  return std::make_unique<CheckpointFile>(path, job, std::move(warn), format);
 }
 
 void remove_checkpoint(const std::string& path) {

@@ -1,14 +1,14 @@
 // Chooses the program of a pair formula that suits the data, and gives a sum its kernel and terms.
 #pragma once
-#include "everypair/cli/pair_binding.hpp"
+#include "everypair/api/pair_binding.hpp"
 #include "everypair/formula/terms.hpp"
 #include "everypair/jobs/sum_job.hpp"
 
 namespace everypair::detail {
 
 // Collective. `problem` has its rows, fields and options. Warns of data that the precision cannot hold. Returns false
-// under `compile`.
-bool set_function(Run& run, const Formula& formula, const PairBinding& binding, const PairRequest& request,
+// where the call only compiles.
+bool set_function(const Call& call, const Formula& formula, const PairBinding& binding, const PairRequest& request,
                   const LeafValues& values, SumProblem& problem);
 
 }  // namespace everypair::detail

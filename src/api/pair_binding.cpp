@@ -1,10 +1,12 @@
 // Finds the column or value behind every name of a pair formula.
-#include "everypair/cli/pair_binding.hpp"
+#include "everypair/api/pair_binding.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "everypair/api/names.hpp"
+#include "everypair/api/position.hpp"
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
@@ -12,17 +14,18 @@ namespace {
 
 class PairBinder {
  public:
-  PairBinder(const Run& run, const PairFunction& function, const PairTable& input, const PairTable& queries)
-      : run_(run),
-        arguments_(run.arguments()),
+  PairBinder(const Call& call, const SumRequest& request, const PairFunction& function, const TableHeader& input,
+             const TableHeader& queries)
+      : call_(call),
+        request_(request),
         formula_(function.formula),
         builtin_(function.builtin),
         table_i_(queries),
         table_j_(input),
-        settings_(arguments_) {}
+        settings_(request.set) {}
 
   PairBinding bind(bool pad) {
-    const Position position(run_, table_j_, table_i_, settings_.names());
+    const Position position(call_, request_.position, table_j_, table_i_, settings_.names());
     position_ = position.axes();
     if (position_.size() > kMostDimensions) {
       refuse("--position: a position may have {} columns at most, not {}", kMostDimensions, position_.size());
@@ -36,7 +39,7 @@ class PairBinder {
 
     binding.sources_i.resize(names.inputs.size());
     binding.sources_j.resize(names.inputs.size());
-    const bool geometry = names.uses_geometry() || arguments_.has("--cutoff") || arguments_.has("--forces");
+    const bool geometry = names.uses_geometry() || request_.cutoff || request_.forces;
     std::vector<std::string> read_by_name;
     for (std::size_t n = 0; n < names.meanings.size(); ++n) {
       const FreeName& name = formula_.names[n];
@@ -55,18 +58,16 @@ class PairBinder {
     if (geometry) bind_position(binding);
     for (const int input : binding.gradient) require_variable(names, names.inputs[input]);
     refuse_unused_settings(names);
-    if (!summary_.empty()) run_.note(fmt::format("{}", fmt::join(summary_, "; ")));
+    if (!summary_.empty()) call_.note(fmt::format("{}", fmt::join(summary_, "; ")));
     return binding;
   }
 
  private:
-  bool has_queries() const { return table_i_.file != table_j_.file; }
+  bool has_queries() const { return &table_i_ != &table_j_; }
 
   bool is_same_column(const std::string& a, const std::string& b) const {
     if (a == b || a.empty() || b.empty()) return a == b;
-    const auto places = [&](const std::string& name) {
-      return std::pair(table_i_.file->find(name), table_j_.file->find(name));
-    };
+    const auto places = [&](const std::string& name) { return std::pair(table_i_.find(name), table_j_.find(name)); };
     return places(a) == places(b) && places(a) != std::pair(-1, -1);
   }
 
@@ -77,17 +78,17 @@ class PairBinder {
       refuse("--grad: {0} is a parameter, and a sum's gradients are by columns; sum the derivative by {0} as a formula",
              name);
     }
-    if (table_i_.file->find(name) >= 0) return;
-    refuse("--grad: {} has no column {} ({}){}", table_i_.path, name, column_list(table_i_.file->names()),
-           suggestion(name, table_i_.file->names()));
+    if (table_i_.find(name) >= 0) return;
+    refuse("--grad: {} has no column {} ({}){}", table_i_.name, name, column_list(table_i_.columns),
+           suggestion(name, table_i_.columns));
   }
 
   // `all` is the position and the columns that the formula reads.
   std::vector<std::string> gradient_names(const PairNames& names) const {
-    std::vector<std::string> listed = arguments_.list("--grad");
+    std::vector<std::string> listed = request_.grad;
     if (listed != std::vector<std::string>{"all"}) return listed;
     listed = names.inputs;
-    std::erase_if(listed, [&](const std::string& name) { return table_i_.file->find(name) < 0; });
+    std::erase_if(listed, [&](const std::string& name) { return table_i_.find(name) < 0; });
     return listed;
   }
 
@@ -95,11 +96,11 @@ class PairBinder {
     std::vector<std::string> columns;
     for (std::size_t axis = 0; axis < position_.size(); ++axis) {
       for (const auto& [table, sources] : {std::pair{&table_i_, &binding.sources_i}, {&table_j_, &binding.sources_j}}) {
-        const int column = table->file->find(position_[axis]);
+        const int column = table->find(position_[axis]);
         (*sources)[axis] = column >= 0 ? InputSource{column} : source(*table, position_[axis], nullptr);
       }
       const int column = binding.sources_j[axis].column;
-      columns.push_back(column >= 0 ? table_j_.file->names()[column] : position_[axis]);
+      columns.push_back(column >= 0 ? table_j_.columns[column] : position_[axis]);
     }
     summary_.insert(summary_.begin(), fmt::format("position = {}", fmt::join(columns, ", ")));
   }
@@ -110,10 +111,10 @@ class PairBinder {
     return found == builtin_->defaults.end() ? std::nullopt : std::optional(found->second);
   }
 
-  bool holds_only_positions(const PairTable& table) const {
+  bool holds_only_positions(const TableHeader& table) const {
     std::set<int> known{table.id_column};
-    for (const std::string& axis : position_) known.insert(table.file->find(axis));
-    const std::vector<std::string>& columns = table.file->names();
+    for (const std::string& axis : position_) known.insert(table.find(axis));
+    const std::vector<std::string>& columns = table.columns;
     for (int column = 0; column < std::ssize(columns); ++column) {
       if (!known.contains(column) && !columns[column].empty()) return false;
     }
@@ -125,10 +126,10 @@ class PairBinder {
   }
 
   // `use` is null for an axis of the position.
-  InputSource source(const PairTable& table, const std::string& name, const FreeName* use) {
+  InputSource source(const TableHeader& table, const std::string& name, const FreeName* use) {
     const std::string shown = !has_queries() ? name : name + (&table == &table_i_ ? "_i" : "_j");
-    if (const int column = table.file->find(name); column >= 0) {
-      summarise(fmt::format("{} = column {}", shown, table.file->names()[column]));
+    if (const int column = table.find(name); column >= 0) {
+      summarise(fmt::format("{} = column {}", shown, table.columns[column]));
       return {column};
     }
     const bool is_set = settings_.has(name);
@@ -139,9 +140,9 @@ class PairBinder {
     return {.value = *value};
   }
 
-  [[noreturn]] void refuse_missing(const PairTable& table, const std::string& name, const FreeName* use) const {
-    const std::vector<std::string>& columns = table.file->names();
-    const std::string missing = fmt::format("{} has no column {} ({})", table.path, name, column_list(columns));
+  [[noreturn]] void refuse_missing(const TableHeader& table, const std::string& name, const FreeName* use) const {
+    const std::vector<std::string>& columns = table.columns;
+    const std::string missing = fmt::format("{} has no column {} ({})", table.name, name, column_list(columns));
     if (use == nullptr) refuse("--position: {}{}", missing, suggestion(name, columns));
     if (builtin_ == nullptr) {
       formula_.typed.refuse_at(use->offset, missing + suggestion(name, columns));
@@ -153,7 +154,7 @@ class PairBinder {
   }
 
   bool is_exactly_column(const std::string& name) const {
-    return std::ranges::count(table_i_.file->names(), name) + std::ranges::count(table_j_.file->names(), name) > 0;
+    return std::ranges::count(table_i_.columns, name) + std::ranges::count(table_j_.columns, name) > 0;
   }
 
   double parameter(const FreeName& use) {
@@ -168,11 +169,11 @@ class PairBinder {
     }
     if (const std::optional<double> value = default_of(name)) {
       if (is_exactly_column(name))
-        run_.warn(fmt::format("{0} is a parameter of {1}; the column {0} is not read", name, builtin_->name));
+        call_.warn(fmt::format("{0} is a parameter of {1}; the column {0} is not read", name, builtin_->name));
       summarise(fmt::format("{} = {} (default)", name, *value));
       return *value;
     }
-    if (table_i_.file->find(name) >= 0 || table_j_.file->find(name) >= 0) {
+    if (table_i_.find(name) >= 0 || table_j_.find(name) >= 0) {
       formula_.typed.refuse_at(use.offset,
                                fmt::format("{0} is a column; a pair formula reads it as {0}_i or {0}_j", name));
     }
@@ -187,8 +188,8 @@ class PairBinder {
 
     known = settings_.names();
     known.insert(known.end(), formula_.defined.begin(), formula_.defined.end());
-    for (const std::string& column : table_i_.file->names()) known.push_back(column + "_i");
-    for (const std::string& column : table_j_.file->names()) known.push_back(column + "_j");
+    for (const std::string& column : table_i_.columns) known.push_back(column + "_i");
+    for (const std::string& column : table_j_.columns) known.push_back(column + "_j");
     for (const std::string& axis : position_) known.push_back('d' + axis);
     known.insert(known.end(), {"r", "r2", "pi"});
     return suggestion(name, known);
@@ -196,7 +197,7 @@ class PairBinder {
 
   void refuse_unused_settings(const PairNames& names) const {
     for (const std::string& name : settings_.names()) {
-      if (!settings_.is_used(name) && (table_i_.file->find(name) >= 0 || table_j_.file->find(name) >= 0)) {
+      if (!settings_.is_used(name) && (table_i_.find(name) >= 0 || table_j_.find(name) >= 0)) {
         refuse("--set {0}: {0} is already a column", name);
       }
     }
@@ -205,12 +206,12 @@ class PairBinder {
     settings_.refuse_unused(known);
   }
 
-  const Run& run_;
-  const Arguments& arguments_;
+  const Call& call_;
+  const SumRequest& request_;
   const Formula& formula_;
   const Builtin* builtin_;
-  PairTable table_i_;
-  PairTable table_j_;
+  const TableHeader& table_i_;
+  const TableHeader& table_j_;
   Settings settings_;
   std::vector<std::string> position_;
   std::set<std::string> stand_ins_i_;
@@ -219,15 +220,15 @@ class PairBinder {
 
 }  // namespace
 
-PairFunction read_pair_function(Run& run, const std::string& option) {
-  const std::string& typed = run.arguments().required(option);
-  if (const Builtin* builtin = find_builtin(typed)) return {parse_formula({builtin->formula, builtin->name}), builtin};
-  return {read_formula(run, option)};
+PairFunction parse_pair_function(const Call& call, const std::string& text, const std::string& option) {
+  const Builtin* builtin = call.formula_file.empty() ? find_builtin(text) : nullptr;
+  if (builtin != nullptr) return {parse_formula({builtin->formula, builtin->name}), builtin};
+  return {call.parse(text, option)};
 }
 
-PairBinding bind_pair(const Run& run, const PairFunction& function, const PairTable& input,
-                      const std::optional<PairTable>& queries, bool pad) {
-  return PairBinder(run, function, input, queries.value_or(input)).bind(pad);
+PairBinding bind_pair(const Call& call, const SumRequest& request, const PairFunction& function,
+                      const TableHeader& input, const std::optional<TableHeader>& queries, bool pad) {
+  return PairBinder(call, request, function, input, queries ? *queries : input).bind(pad);
 }
 
 }  // namespace everypair::detail

@@ -1,9 +1,9 @@
-// Binds the names of a pair formula to the columns of one or two tables, to --set values and to defaults.
+// Binds the names of a pair formula to the columns of one or two tables, to given values and to defaults.
 #pragma once
 #include <optional>
 
-#include "everypair/cli/formula_input.hpp"
-#include "everypair/cli/position.hpp"
+#include "everypair/api/call.hpp"
+#include "everypair/api/requests.hpp"
 #include "everypair/formula/builtins.hpp"
 #include "everypair/formula/pair_names.hpp"
 
@@ -14,8 +14,8 @@ struct PairFunction {
   const Builtin* builtin = nullptr;
 };
 
-// Collective. The argument `option` names a built-in, or is a formula or @FILE.
-PairFunction read_pair_function(Run& run, const std::string& option);
+// `text` names a built-in, or is a formula.
+PairFunction parse_pair_function(const Call& call, const std::string& text, const std::string& option);
 
 // Where the values of an input come from.
 struct InputSource {
@@ -29,12 +29,12 @@ struct PairBinding {
   std::vector<InputSource> sources_i;
   std::vector<InputSource> sources_j;
   std::vector<double> parameters;  // the named ones
-  std::vector<int> gradient;       // the inputs of --grad
+  std::vector<int> gradient;       // the inputs of the request's `grad`
 };
 
 // Row i comes from `queries`, if there are any. Notes what each name was bound to. With `pad`, a position of fewer axes
 // is filled up to those of the built-ins.
-PairBinding bind_pair(const Run& run, const PairFunction& function, const PairTable& input,
-                      const std::optional<PairTable>& queries, bool pad);
+PairBinding bind_pair(const Call& call, const SumRequest& request, const PairFunction& function,
+                      const TableHeader& input, const std::optional<TableHeader>& queries, bool pad);
 
 }  // namespace everypair::detail

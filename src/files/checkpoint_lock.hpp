@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "everypair/io/write/file.hpp"
+#include "everypair/files/file.hpp"
 
 namespace everypair::detail {
 

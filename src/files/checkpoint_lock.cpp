@@ -1,5 +1,5 @@
 // Takes the lock file, and keeps the holder's name in it.
-#include "everypair/io/checkpoint_lock.hpp"
+#include "everypair/files/checkpoint_lock.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@
 #include "everypair/core/clock.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/core/state.hpp"
-#include "everypair/io/write/staged_file.hpp"
+#include "everypair/files/staged_file.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -1,24 +1,25 @@
 // Binds a formula of one row.
-#include "everypair/cli/binding.hpp"
+#include "everypair/api/row_binding.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "everypair/cli/formula_input.hpp"
-#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/api/formula_kernels.hpp"
+#include "everypair/api/names.hpp"
+#include "everypair/core/column_names.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/formula/terms.hpp"
 #include "everypair/formula/toolchain.hpp"
-#include "everypair/io/read/cells.hpp"
+#include "everypair/jobs/row_work.hpp"
 
 namespace everypair::detail {
 namespace {
 
 class RowBinder {
  public:
-  RowBinder(const Formula& formula, const std::vector<std::string>& columns, const Arguments& arguments)
-      : formula_(formula), columns_(columns), settings_(arguments) {
+  RowBinder(const Formula& formula, const std::vector<std::string>& columns, const std::map<std::string, double>& set)
+      : formula_(formula), columns_(columns), settings_(set) {
     for (const std::string& name : settings_.names()) {
       // A formula may tell a column t from a parameter T.
       const int column = find_column(columns, name, "--set");
@@ -115,50 +116,60 @@ std::optional<RowFallback> fallback_for(const FormulaProgram& regrouped, const F
   return RowFallback{regrouped, std::move(typed), values.parameters, functor, identity};
 }
 
-}  // namespace
-
-std::vector<Option> formula_options() {
-  return {{"--set", "NAME=NUMBER", "Set a parameter, or stand in for a missing column. Repeatable.",
-           Option::Kind::repeatable},
-          {"--precision", "double|single", "The type of the arithmetic and the results (default double)."},
-          {"--math", "accurate|fast", "Fast math gives up a few digits of exp and roots (default accurate)."}};
-}
-
-Type precision_of(const Arguments& arguments) { return arithmetic_of(arguments).single ? Type::f32 : Type::f64; }
-
-BoundRows bind_rows(Run& run, const std::string& option, const std::vector<std::string>& columns, RowUse use) {
-  const Arguments& arguments = run.arguments();
-  const Formula formula = read_formula(run, option);
-  if (use == RowUse::top) require_single_output(formula, option);
-  if (arguments.has("--grad")) require_single_output(formula, "--grad");
-
+// `launch` names the kernel that a GPU needs.
+BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest& wanted,
+                    const std::vector<std::string>& columns, const char* launch) {
   if (formula.uses_pi && std::ranges::count(columns, "pi") > 0) {
-    run.warn("the formula's pi is 3.14159..., not the column pi; write PI for the column");
+    call.warn("the formula's pi is 3.14159..., not the column pi; write PI for the column");
   }
 
-  RowBinder binder(formula, columns, arguments);
+  RowBinder binder(formula, columns, wanted.set);
   BoundRows bound{.outputs = formula.output_names};
-  RowRequest request{.meanings = binder.meanings(), .arithmetic = arithmetic_of(arguments)};
-  for (const std::string& name : binder.gradient_names(arguments.list("--grad"))) {
+  RowRequest request{.meanings = binder.meanings(), .arithmetic = call.arithmetic(wanted.fast_math)};
+  for (const std::string& name : binder.gradient_names(wanted.grad)) {
     request.gradient.push_back(binder.variable(name));
     bound.outputs.push_back("d_" + name);
   }
   require_distinct(bound.outputs);
   if (kToolchain.on_gpu) {
     request.header = "everypair/kernels/rows/portable_kernel.hpp";
-    request.maker = use == RowUse::top ? "portable_top_kernel<Functor>()" : "portable_eval_kernel<Functor>()";
+    request.maker = launch;
   }
-  if (!binder.summary().empty()) run.note(fmt::format("{}", fmt::join(binder.summary(), "; ")));
+  if (!binder.summary().empty()) call.note(fmt::format("{}", fmt::join(binder.summary(), "; ")));
 
   const FormulaProgram program = row_program(formula, request);
   for (const NodeId input : program.inputs) bound.inputs.push_back(binder.input_columns()[program.graph[input].index]);
-  bound.functor = functor_of(program, binder.values(), precision_of(arguments));
+  bound.functor = functor_of(program, binder.values(), call.real);
   bound.identity = identity_of(program, bound.functor);
   bound.fallback = fallback_for(program, formula, request, binder.values());
   std::vector<KernelSource> sources{program.source};
-  if (bound.fallback && run.line().compile_only) sources.push_back(bound.fallback->typed.source);
-  if (const KernelMaker make = provide_kernel(run, sources)) make(&bound.kernel);
+  if (bound.fallback && call.compile_only) sources.push_back(bound.fallback->typed.source);
+  if (const KernelMaker make = provide_kernel(call, sources)) make(&bound.kernel);
   return bound;
+}
+
+}  // namespace
+
+BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table) {
+  const Formula formula = call.parse(request.formula, "--formula");
+  if (!request.grad.empty()) require_single_output(formula, "--grad");
+  return bind_rows(call, formula, request, table.columns, "portable_eval_kernel<Functor>()");
+}
+
+BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeader& table) {
+  // A column's name needs no compiler, and need not be a word.
+  if (const int column = call.formula_file.empty() ? table.find(request.score) : -1; column >= 0) {
+    if (!request.set.empty()) refuse("--set has no use, since the score is the column '{}'", table.columns[column]);
+    call.note(fmt::format("score: column {}", table.columns[column]));
+    return {.inputs = {column},
+            .kernel = copying_top_kernel(call.real),
+            .functor = Array::scalar<std::uint8_t>(0),
+            .identity = "a column"};
+  }
+  const Formula formula = call.parse(request.score, "--score");
+  require_single_output(formula, "--score");
+  return bind_rows(call, formula, {.set = request.set, .fast_math = request.fast_math}, table.columns,
+                   "portable_top_kernel<Functor>()");
 }
 
 }  // namespace everypair::detail

@@ -1,5 +1,5 @@
 // Partial files: their names, their clearing away, and the rename that ends them.
-#include "everypair/io/write/staged_file.hpp"
+#include "everypair/files/staged_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,7 +15,6 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/core/state.hpp"
-#include "everypair/io/output.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -1,11 +1,12 @@
-// Samples the whole input: rows of every magnitude in each column, and others that are evenly spread.
-#include "everypair/cli/row_range.hpp"
+// The check of fast math samples the whole input: rows of every magnitude in each column, and others evenly spread.
+#include "everypair/api/row_input.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <random>
 
-#include "everypair/cli/formula_kernels.hpp"
+#include "everypair/api/formula_kernels.hpp"
+#include "everypair/core/fail.hpp"
 #include "everypair/formula/range_check.hpp"
 
 namespace everypair::detail {
@@ -85,18 +86,49 @@ void renumber_inputs(SampledRows& rows, const FormulaProgram& program) {
 
 }  // namespace
 
-void keep_in_range(Run& run, const BoundRows& bound, RowWork& work) {
+TableHeader grid_header(const std::vector<Range>& ranges) {
+  std::vector<std::string> names;
+  for (const Range& range : ranges) {
+    if (std::ranges::count(names, range.name) > 0) refuse("--grid names {} twice", range.name);
+    names.push_back(range.name);
+  }
+  return {"the grid", names, [names](const std::string& name) {
+            const auto found = std::ranges::find(names, name);
+            return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+          }};
+}
+
+RowWork work_on_table(const BoundRows& bound, RowSource& source) {
+  RowWork work{
+      .kernel = bound.kernel, .functor = bound.functor.bytes().data(), .rows = source.rows(), .source = &source};
+  work.identity["formula"] = Array::text(bound.identity);
+  work.identity["formula_columns"] = Array(bound.inputs);
+  return work;
+}
+
+RowWork work_on_grid(const Call& call, const BoundRows& bound, const std::vector<Range>& ranges, Grid& grid) {
+  RowWork work = work_on_table(bound, grid);
+  for (const int column : bound.inputs) {
+    work.axes.push_back(grid.axis(column));
+    if (!ranges[column].rounds_in(call.real)) continue;
+    call.warn(fmt::format("the grid's {} passes 2^{}, so the formula sees it rounded", ranges[column].name,
+                          call.real == Type::f32 ? 24 : 53));
+  }
+  return work;
+}
+
+void keep_in_range(const Call& call, const BoundRows& bound, RowWork& work) {
   if (!bound.fallback) return;
   const RowFallback& fallback = *bound.fallback;
-  const State decision = run.ranks().from_root([&] {
+  const State decision = call.ranks.from_root([&] {
     SampledRows rows = work.axes.empty() ? sample_table(*work.source, bound.inputs.size()) : sample_grid(work.axes);
     renumber_inputs(rows, fallback.regrouped);
     const bool needed = rows_need_typed(fallback.regrouped, fallback.typed, fallback.parameters, rows);
     return State{{"as_typed", Array::scalar<std::uint8_t>(needed)}};
   });
   if (scalar<std::uint8_t>(decision, "as_typed") == 0) return;
-  run.note("the formula runs as typed, since regrouping it would underflow or overflow");
-  provide_kernel(run, {fallback.typed.source})(&work.kernel);
+  call.note("the formula runs as typed, since regrouping it would underflow or overflow");
+  provide_kernel(call, {fallback.typed.source})(&work.kernel);
   work.functor = fallback.functor.bytes().data();
   work.identity["formula"] = Array::text(fallback.identity);
 }

@@ -1,0 +1,195 @@
+// The C++ front end: the caller's columns go to the binding, and the job's result into Views.
+#include "everypair/api/calls.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "everypair/api/row_input.hpp"
+#include "everypair/api/sum_request.hpp"
+#include "everypair/core/column_names.hpp"
+#include "everypair/jobs/download.hpp"
+
+namespace everypair::detail {
+namespace {
+
+template <class Real>
+Call call_of(const FormulaCalls<Real>& calls, Ranks& ranks) {
+  const auto warn = [&context = calls.context, &ranks](const std::string& message) {
+    if (ranks.is_root()) warn_caller(context, message);
+  };
+  return {ranks, type_of<Real>(), [](const std::string& /*note*/) {}, warn, {}, calls.headers};
+}
+
+TableHeader header_of(const std::vector<NamedColumn>& table, const std::string& name) {
+  if (table.empty()) throw Error(name + " has no columns");
+  TableHeader header{name};
+  const auto length = [](const NamedColumn& column) {
+    return std::to_string(column.values().shape[0]) + " rows in " + column.name();
+  };
+  for (const NamedColumn& column : table) {
+    header.columns.push_back(column.name());
+    if (column.values().shape[0] == table.front().values().shape[0]) continue;
+    throw Error(name + " has " + length(table.front()) + ", but " + length(column));
+  }
+  header.find = [index = ColumnIndex(header.columns), name](const std::string& column) {
+    return index.find(column, name);
+  };
+  return header;
+}
+
+// The columns that a formula of one row reads. They stay on the device, unless a check of fast math's range or a
+// checkpoint reads them.
+class DeviceRows final : public RowSource {
+ public:
+  DeviceRows(const Context& context, const std::vector<NamedColumn>& table, const BoundRows& bound, Type real)
+      : context_(context), rows_(table.front().values().shape[0]), real_(real) {
+    columns_.reserve(bound.inputs.size());
+    for (const int input : bound.inputs) columns_.push_back(contiguous_column(context, table[input].values(), real));
+  }
+
+  RowWork work(const BoundRows& bound) {
+    RowWork work = work_on_table(bound, *this);
+    for (const Array& column : columns_) work.columns.push_back(column.data());
+    return work;
+  }
+
+  std::int64_t rows() const override { return rows_; }
+  std::vector<Type> types() const override { return std::vector<Type>(columns_.size(), real_); }
+
+  std::vector<Array> read(std::int64_t first, std::int64_t count) override {
+    std::vector<Array> read = columns_;
+    for (Array& column : read) column = device_of(context_).download(column.slice(first, count));
+    return read;
+  }
+
+  std::uint64_t fingerprint() override {
+    auto sum = static_cast<std::uint64_t>(rows_);
+    for (const Array& column : columns_) sum = checksum(device_of(context_).download(column).bytes(), sum);
+    return sum;
+  }
+
+ private:
+  const Context& context_;
+  std::int64_t rows_;
+  Type real_;
+  std::vector<Array> columns_;
+};
+
+std::vector<Range> ranges_of(const std::vector<GridRange>& grid) {
+  if (grid.empty()) throw Error("the grid has no ranges");
+  const auto is_whole = [](double x) { return std::abs(x) < 0x1p63 && x == std::floor(x); };
+  const auto whole = [](double x) { return static_cast<std::int64_t>(x); };
+  std::vector<Range> ranges;
+  ranges.reserve(grid.size());
+  for (const GridRange& range : grid) {
+    ranges.push_back(is_whole(range.start) && is_whole(range.stop) && is_whole(range.step)
+                         ? Range::integers(range.name, whole(range.start), whole(range.stop), whole(range.step))
+                         : Range::reals(range.name, range.start, range.stop, range.step));
+  }
+  return ranges;
+}
+
+template <class Real>
+WithNames<EvalResult<Real>> evaluate_bound(const Context& context, const Call& call, const BoundRows& bound,
+                                           RowWork work) {
+  keep_in_range(call, bound, work);
+  WithNames<EvalResult<Real>> result;
+  result.names = bound.outputs;
+  result.values = device_of(context).result<decltype(result.values)>("values", work.rows, bound.outputs.size());
+  result.not_finite = evaluate_all(context, work, result.values.data(), result.values.stride(1));
+  return result;
+}
+
+}  // namespace
+
+template <class Real>
+WithNames<SumResult<Real>> FormulaCalls<Real>::sum(const Columns* queries, const Columns& table,
+                                                   const SumRequest& request) const try {
+  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+  const Call call = call_of(*this, *ranks);
+  const PairFunction function = check_sum(call, request);
+  SumInput input{header_of(table, "the table")};
+  if (queries != nullptr) input.queries = header_of(*queries, "the table of queries");
+  input.read = [&](const TableHeader& header, const std::vector<int>& wanted) {
+    const Columns& columns = &header == &input.table ? table : *queries;
+    Table read{columns.front().values().shape[0]};
+    ranks->agree([&] {
+      for (const int k : wanted) read.columns.push_back(column_on_host(context, columns[k].values(), Type::f64));
+    });
+    return read;
+  };
+  const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
+
+  WithNames<SumResult<Real>> result;
+  result.names = problem->fields;
+  result.values = device_of(context).result<decltype(result.values)>(
+      "sum::result", problem->queries.value_or(problem->rows), problem->fields.size());
+  const auto size = static_cast<std::int64_t>(result.values.size());
+  result.totals = complete_sum(context, problem, Array::borrow(result.values.data(), size, {}, Place::device));
+  return result;
+} catch (...) {
+  rethrow_as_error();
+}
+
+template <class Real>
+WithNames<EvalResult<Real>> FormulaCalls<Real>::eval(const Columns& table, const EvalRequest& request) const try {
+  Ranks alone;
+  const Call call = call_of(*this, alone);
+  const BoundRows bound = bind_eval(call, request, header_of(table, "the table"));
+  DeviceRows rows(context, table, bound, call.real);
+  return evaluate_bound<Real>(context, call, bound, rows.work(bound));
+} catch (...) {
+  rethrow_as_error();
+}
+
+template <class Real>
+WithNames<EvalResult<Real>> FormulaCalls<Real>::eval(const Ranges& grid, const EvalRequest& request) const try {
+  Ranks alone;
+  const Call call = call_of(*this, alone);
+  const std::vector<Range> ranges = ranges_of(grid);
+  Grid rows(ranges, call.real);
+  const BoundRows bound = bind_eval(call, request, grid_header(ranges));
+  return evaluate_bound<Real>(context, call, bound, work_on_grid(call, bound, ranges, rows));
+} catch (...) {
+  rethrow_as_error();
+}
+
+template <class Real>
+TopResult<Real> FormulaCalls<Real>::top(const Columns& table, const TopRequest& request) const try {
+  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+  const Call call = call_of(*this, *ranks);
+  const BoundRows bound = bind_top(call, request, header_of(table, "the table"));
+  std::optional<DeviceRows> rows;
+  ranks->agree([&] { rows.emplace(context, table, bound, call.real); });
+  RowWork work = rows->work(bound);
+  keep_in_range(call, bound, work);
+  return top_as_views<Real>(context, work, request.options);
+} catch (...) {
+  rethrow_as_error();
+}
+
+template <class Real>
+GridTopResult<Real> FormulaCalls<Real>::top(const Ranges& grid, const TopRequest& request) const try {
+  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+  const Call call = call_of(*this, *ranks);
+  const std::vector<Range> ranges = ranges_of(grid);
+  Grid rows(ranges, call.real);
+  const BoundRows bound = bind_top(call, request, grid_header(ranges));
+  RowWork work = work_on_grid(call, bound, ranges, rows);
+  keep_in_range(call, bound, work);
+
+  GridTopResult<Real> result{top_as_views<Real>(context, work, request.options), {}};
+  const Array best = device_of(context).download(view_of(result.rows).elements);
+  for (const std::int64_t row : best.as<std::int64_t>()) {
+    std::vector<Real>& point = result.points.emplace_back(ranges.size());
+    for (int k = 0; k < std::ssize(ranges); ++k) point[k] = static_cast<Real>(rows.axis(k).at(row));
+  }
+  return result;
+} catch (...) {
+  rethrow_as_error();
+}
+
+template struct FormulaCalls<float>;
+template struct FormulaCalls<double>;
+
+}  // namespace everypair::detail

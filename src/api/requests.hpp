@@ -1,0 +1,47 @@
+// What to compute with a formula: plain structs, which the library checks. Fields bear the command line's names.
+#pragma once
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "everypair/jobs/sum_job.hpp"
+#include "everypair/jobs/top_job.hpp"
+
+namespace everypair {
+
+struct SumRequest {
+  std::string formula;                  // a built-in's name, or a formula in q_i, q_j, r, r2, dx, ...
+  std::map<std::string, double> set{};  // parameters, and values that stand in for missing columns
+  std::vector<std::string> position{};  // names, patterns or "all"; by default those of x, y and z that exist
+  std::vector<double> box{};            // one length, or one for each axis; infinity leaves an axis open
+  std::optional<double> cutoff{};       // leaves out the pairs with r >= cutoff
+  bool forces = false;                  // adds fx, fy, ...: minus the gradient of the total by position
+  std::vector<std::string> grad{};      // adds d_a, ...: the gradient of the total by these columns, or "all"
+  bool fast_math = false;
+  SumOptions options{};
+};
+
+struct EvalRequest {
+  std::string formula;
+  std::map<std::string, double> set{};
+  std::vector<std::string> grad{};  // adds d_a, ...: the derivatives by these columns or parameters, or "all"
+  bool fast_math = false;
+};
+
+struct TopRequest {
+  std::string score;  // a column's name, or a formula
+  std::map<std::string, double> set{};
+  bool fast_math = false;
+  TopOptions options{};
+};
+
+// One coordinate of a grid, which holds every combination of its ranges. The stop is left out.
+struct GridRange {
+  std::string name;
+  double start = 0;
+  double stop = 0;
+  double step = 1;
+};
+
+}  // namespace everypair

@@ -1,0 +1,35 @@
+// Turns a SumRequest and its tables into a problem for the sum's job.
+#pragma once
+#include <span>
+
+#include "everypair/api/pair_binding.hpp"
+#include "everypair/core/table.hpp"
+
+namespace everypair::detail {
+
+// Where a sum's values come from. Its functions are collective.
+struct SumInput {
+  TableHeader table;
+  std::optional<TableHeader> queries{};
+
+  // These columns of `table` or `queries`, as doubles on the host. Called once for each, the table first.
+  std::function<Table(const TableHeader&, const std::vector<int>&)> read{};
+
+  // Where set, adds the lists that are checked against the problem's sizes as they are read.
+  std::function<void(SumProblem&)> read_lists{};
+
+  // Where set, gives the box a length for each of these axes, in place of the request.
+  std::function<std::vector<double>(std::span<const std::string>)> cell{};
+
+  bool totals_only = false;  // forces and gradients are checked, but not computed
+};
+
+// Refuses what is wrong with the request whatever the tables, and parses its formula.
+PairFunction check_sum(const Call& call, const SumRequest& request);
+
+// Collective. Binds the function that `check_sum` gave, reads the columns that it uses, and gets its kernel. Starts no
+// Kokkos. Returns null where the call only compiles.
+std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& request, const PairFunction& function,
+                                           const SumInput& input);
+
+}  // namespace everypair::detail
