@@ -1,10 +1,9 @@
 // Chooses the bit engine of this build.
 #include "everypair/kernels/bits/engine.hpp"
 
-#include "everypair/kernels/bits/cpu/engine.hpp"
-#include "everypair/kernels/bits/cpu/multi_index_engine.hpp"
 #include "everypair/kernels/bits/cuda/engine.hpp"
 #include "everypair/kernels/bits/portable.hpp"
+#include "everypair/kernels/cpu/entry_points.hpp"
 
 namespace everypair::detail {
 
@@ -15,7 +14,7 @@ std::unique_ptr<BitEngine> make_tuned_engine(const EngineSetup& setup) {
 #if defined(KOKKOS_ENABLE_CUDA) || defined(KOKKOS_ENABLE_HIP) || defined(KOKKOS_ENABLE_SYCL)
   return std::make_unique<PortableBitEngine>(setup);
 #else
-  return with_multi_index(setup, make_cpu_engine(setup));
+  return cpu_kernels().make_bit_engine(setup);
 #endif
 }
 

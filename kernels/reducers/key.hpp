@@ -10,6 +10,7 @@ using RowNumber = std::uint32_t;  // below 2^31
 
 // Lower is better. A source turns its values into scores in any way that keeps their order and loses nothing.
 using Score = std::uint64_t;
+inline constexpr Score kScoreOfZero = Score{1} << 63;  // among the scores of floating-point numbers
 
 struct alignas(16) Key {
   Score score;
@@ -19,6 +20,15 @@ struct alignas(16) Key {
     return score < other.score || (score == other.score && index < other.index);
   }
 };
+
+// Ascends with any number but NaN. -0 and 0 have one score, which gives back 0.
+EVERYPAIR_FUNCTION Score score_of_number(double number) {
+  const auto bits = __builtin_bit_cast(std::uint64_t, number);
+  return (bits & kScoreOfZero) != 0 ? 0 - bits : bits | kScoreOfZero;
+}
+EVERYPAIR_FUNCTION double number_of_score(Score score) {
+  return __builtin_bit_cast(double, score >= kScoreOfZero ? score - kScoreOfZero : 0 - score);
+}
 
 // Above every key with this score.
 EVERYPAIR_FUNCTION Key last_key_at(Score score) { return {score, ~std::uint64_t{0}}; }

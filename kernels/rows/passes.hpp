@@ -2,10 +2,13 @@
 #pragma once
 #include <cstdint>
 
+#include "everypair/kernels/reducers/candidate_buffer.hpp"
 #include "everypair/kernels/rows/axis.hpp"
 #include "everypair/kernels/rows/row_kernel.hpp"
 
 namespace everypair::detail {
+
+class Device;
 
 // The lists lie in host memory, with an entry for each input of the kernel; the columns lie on the device.
 struct RowInputs {
@@ -15,24 +18,8 @@ struct RowInputs {
   const Axis* axes = nullptr;  // where set, the inputs are coordinates of a grid
 };
 
-// A count is spread over this many words, so that threads seldom add to the same one.
-inline constexpr int kCountShards = 256;
-
-// Kokkos adds to this type in one instruction. For std::int64_t or unsigned long long it loops, which stalls a GPU
-// where many threads meet.
-struct Counters {
-  std::uint64_t survivors;
-  std::uint64_t not_finite[kCountShards];
-
-  std::int64_t all_not_finite() const {
-    std::uint64_t all = 0;
-    for (const std::uint64_t shard : not_finite) all += shard;
-    return static_cast<std::int64_t>(all);
-  }
-};
-
 struct EvalPass {
-  const void* space = nullptr;  // the Kokkos::DefaultExecutionSpace
+  const Device* device = nullptr;
   RowInputs inputs;
   std::int64_t first = 0;
   std::int64_t count = 0;
@@ -41,17 +28,16 @@ struct EvalPass {
   Counters* counters = nullptr;  // gain the outputs that are NaN or infinite
 };
 
-// The cost is the score, negated where higher is better. -0 and 0 tie.
-struct alignas(16) Candidate {
-  double cost;
-  std::int64_t row;
-
-  EVERYPAIR_FUNCTION bool operator<(const Candidate& other) const {
-    return cost < other.cost || (cost == other.cost && row < other.row);
-  }
-};
-
-inline constexpr Candidate kBeforeEveryCandidate{-__builtin_huge_val(), -1};
+// A row's cost is its score, negated where higher is better. Its key orders by cost, then by row. -0 and 0 tie, so the
+// sign of a zero is kept in the lowest bit of the index. Row -1 comes before every other.
+EVERYPAIR_FUNCTION Key row_key(double cost, std::int64_t row) {
+  const bool negative_zero = __builtin_bit_cast(std::uint64_t, cost) == std::uint64_t{1} << 63;
+  return {score_of_number(cost), static_cast<std::uint64_t>(row + 1) << 1 | (negative_zero ? 1 : 0)};
+}
+EVERYPAIR_FUNCTION std::int64_t row_of(const Key& key) { return static_cast<std::int64_t>(key.index >> 1) - 1; }
+EVERYPAIR_FUNCTION double cost_of(const Key& key) {
+  return key.score == kScoreOfZero && (key.index & 1) != 0 ? -0.0 : number_of_score(key.score);
+}
 
 // One strip out of every `sparseness`, a power of two. Which one is scrambled, so that no period of the data escapes.
 struct StripSample {
@@ -69,21 +55,13 @@ struct StripSample {
   }
 };
 
-// What a filter lets through, and where to. All lies in device memory.
-struct FilterTarget {
-  const Candidate* threshold =
-      nullptr;  // what is worse than this is dropped; its cost is a number of the kernel's type
-  Candidate* survivors = nullptr;
-  std::int64_t capacity = 0;     // further survivors are counted, but not stored
-  Counters* counters = nullptr;  // gain the survivors, and the scores that are NaN
-};
-
-struct FilterPass : FilterTarget {
-  const void* space = nullptr;
+// The cost in the threshold is a number of the kernel's type.
+struct FilterPass : CandidateBuffer {
+  const Device* device = nullptr;
   RowInputs inputs;
   StripSample sample;
-  double sign = 1;    // cost = sign * score
-  Candidate taken{};  // what is no worse than this is dropped too, for an earlier pass has found it
+  double sign = 1;  // cost = sign * score
+  Key taken{};      // keys up to this are dropped too, for an earlier pass has found them
 };
 
 }  // namespace everypair::detail

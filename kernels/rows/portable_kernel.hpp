@@ -2,9 +2,9 @@
 // Memory bandwidth bounds them on a table, so neighbouring threads take neighbouring rows, and a thread with little to
 // read takes several rows and asks for all of them before it looks at any.
 #pragma once
-#include <Kokkos_Core.hpp>
 #include <type_traits>
 
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/rows/passes.hpp"
 
 namespace everypair::detail {
@@ -94,7 +94,7 @@ struct FilterRows {
       : scorer(score),
         pass(filter),
         sign(static_cast<Real>(filter.sign)),
-        taken(static_cast<Real>(filter.taken.cost)) {}
+        taken(static_cast<Real>(number_of_score(filter.taken.score))) {}
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t thread) const {
     const auto number = static_cast<std::uint64_t>(thread);
@@ -102,34 +102,34 @@ struct FilterRows {
     if (offset >= pass.sample.rows) return;
     const std::int64_t first = pass.sample.first + offset;
     const int last = within_strip(pass.sample.rows - 1 - offset);
-    const auto threshold = static_cast<Real>(pass.threshold->cost);
+    const auto threshold = static_cast<Real>(number_of_score(pass.threshold->score));
 
     Real costs[kThreadRows];
     for (int n = 0; n < kThreadRows; ++n) {
       costs[n] =
           sign * static_cast<Real>(scorer(first + (n * kThreads < last ? n * kThreads : last), sign * threshold));
     }
-    bool notable = false;
-    for (int n = 0; n < kThreadRows; ++n) notable |= !(costs[n] > threshold);
-    if (!notable) return;
+    bool any_may_pass = false;
+    for (int n = 0; n < kThreadRows; ++n) any_may_pass |= !(costs[n] > threshold);
+    if (!any_may_pass) return;
 
-    const int last_tie = within_strip(pass.threshold->row - first);
-    const int last_taken = within_strip(pass.taken.row - first);
+    const int last_tie = within_strip(row_of(*pass.threshold) - first);
+    const int last_taken = within_strip(row_of(pass.taken) - first);
     unsigned passed = 0;
-    std::uint64_t survivors = 0;
+    std::uint64_t found = 0;
     int nans = 0;
     for (int n = 0; n < kThreadRows; ++n) {
       if (n * kThreads > last) continue;
       const bool passes = reaches(costs[n], n, threshold, last_tie) && !reaches(costs[n], n, taken, last_taken);
       passed |= passes ? 1U << n : 0;
-      survivors += passes ? 1 : 0;
+      found += passes ? 1 : 0;
       nans += costs[n] <= threshold || costs[n] > threshold ? 0 : 1;
     }
     count_not_finite(pass.counters, thread, nans);
-    if (survivors == 0) return;
-    auto slot = static_cast<std::int64_t>(Kokkos::atomic_fetch_add(&pass.counters->survivors, survivors));
+    if (found == 0) return;
+    auto slot = static_cast<std::int64_t>(Kokkos::atomic_fetch_add(&pass.counters->candidates, found));
     for (int n = 0; n < kThreadRows; ++n) {
-      if ((passed >> n & 1U) != 0 && slot < pass.capacity) pass.survivors[slot++] = {costs[n], first + n * kThreads};
+      if ((passed >> n & 1U) != 0 && slot < pass.capacity) pass.keys[slot++] = row_key(costs[n], first + n * kThreads);
     }
   }
 
@@ -147,23 +147,16 @@ struct FilterRows {
   Real taken;
 };
 
-inline auto thread_range(const void* space, std::int64_t count) {
-  return Kokkos::RangePolicy<Kokkos::IndexType<std::int64_t>>(*static_cast<const Kokkos::DefaultExecutionSpace*>(space),
-                                                              0, count);
-}
-
 template <class Real, int kThreadRows, class Scorer>
 void launch_filter(const Scorer& scorer, const FilterPass& pass) {
   using Kernel = FilterRows<Real, Scorer, kThreadRows>;
-  Kokkos::parallel_for("everypair::top", thread_range(pass.space, pass.sample.strips() * Kernel::kThreads),
-                       Kernel(scorer, pass));
+  pass.device->for_each("top", pass.sample.strips() * Kernel::kThreads, Kernel(scorer, pass));
 }
 
 template <class Functor, template <class, int> class Reader>
 void evaluate_from(const void* functor, const EvalPass& pass) {
   using Function = RowFunction<Functor, Reader>;
-  Kokkos::parallel_for("everypair::eval", thread_range(pass.space, pass.count),
-                       EvaluateRow<Function>{Function(functor, pass.inputs), pass});
+  pass.device->for_each("eval", pass.count, EvaluateRow<Function>{Function(functor, pass.inputs), pass});
 }
 
 template <class Functor, template <class, int> class Reader, int kThreadRows>

@@ -16,6 +16,8 @@
 #pragma once
 #include <cstdint>
 
+#include "everypair/kernels/portability.hpp"
+
 namespace everypair::detail {
 
 // Rows are handled in strips of this many: on a CPU a strip's inputs and outputs stay in L1.
@@ -42,6 +44,19 @@ struct RowKernel {
   void (*strip)(const void* functor, const RowStrip&) = nullptr;
   void (*evaluate)(const void* functor, const EvalPass&) = nullptr;
   void (*filter)(const void* functor, const FilterPass&) = nullptr;
+};
+
+// The row functor for scores that are stored.
+template <class Number>
+struct CopyInput {
+  using Real = Number;
+  static constexpr int kInputs = 1;
+  static constexpr int kOutputs = 1;
+
+  template <class Lane>
+  EVERYPAIR_FUNCTION void operator()(const Lane* in, Lane* out) const {
+    out[0] = in[0];
+  }
 };
 
 // The length of an array that may have no use for any element.

@@ -1,6 +1,6 @@
 // The kernel of a row functor on CPU vectors, a row to a lane. It needs no Kokkos, and so compiles quickly: the
-// library's loops, in strip_loops.cpp, feed it strips from columns or a grid, and filter its scores while they are in
-// L1.
+// library's loops, in cpu/strip_loops.cpp, feed it strips from columns or a grid, and filter its scores while they are
+// in L1.
 #pragma once
 #include <type_traits>
 
@@ -42,7 +42,7 @@ RowKernel vector_row_kernel() {
           .strip = &evaluate_strip<Functor>};
 }
 
-// A user's scorer branches as it likes, so it takes one candidate at a time.
+// A user's scorer branches as it likes, so it takes one row at a time.
 template <class Real, class Scorer>
 void score_strip(const void* scorer, const RowStrip& strip) {
   const Scorer& score = *static_cast<const Scorer*>(scorer);

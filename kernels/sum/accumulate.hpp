@@ -1,8 +1,9 @@
-// Folds partial results into each row's accumulators, and turns those into values. No step needs an atomic.
-// Cutting each partial result into bins bounds it, and on a GPU, for doubles, so does reading them.
+// Adds tiles' partial results to each row's accumulators by binned summation, and turns those into values, with no
+// atomics. Its speed is bound by splitting each partial result into bins and, for doubles on a GPU, by reading them.
 #pragma once
 #include <type_traits>
 
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/merge/peaks.hpp"
 #include "everypair/kernels/sum/loops.hpp"
 #include "everypair/kernels/sum/work.hpp"
@@ -23,19 +24,21 @@ struct CellLayout {
   }
 };
 
-// Where the partial results of a run of rows begin, and how they count. A row paired with itself gets both by half.
-struct Source {
+// The bits of an entry that says where the partial results for a run of rows begin, and how they count. A row that is
+// paired with itself gets half of its result as a row and half of that as a column.
+struct PartialsEntry {
   static constexpr std::uint32_t kColumn = 1U << 31;
   static constexpr std::uint32_t kHalf = 1U << 30;
   static constexpr std::uint32_t kPlace = kHalf - 1;
 };
 
-// A target is 2^target_bits rows that share their sources. A thread takes one cell of 2^run_bits of them.
+// A cell is one accumulator of one row. A target is 2^target_bits rows that receive the same list of entries, and a
+// thread adds to one cell of 2^run_bits of those rows.
 template <class Cell>
 struct GatherPartials {
-  // A CPU thread reads whole cache lines of one source, and a GPU thread has loads from several in flight.
-  static constexpr int kMostRunBits = EVERYPAIR_HAS_LANES ? 6 : 0;
-  static constexpr int kAhead = EVERYPAIR_HAS_LANES ? 1 : 8;
+  // A CPU thread reads whole cache lines of one entry, and a GPU thread has loads from several in flight.
+  static constexpr int kMostRunBits = kOnHost ? 6 : 0;
+  static constexpr int kAhead = kOnHost ? 1 : 8;
 
   Cell* cells;
   CellLayout layout;
@@ -44,7 +47,7 @@ struct GatherPartials {
   int target_bits;
   const std::uint32_t* targets;
   const std::uint32_t* starts;
-  const std::uint32_t* sources;
+  const std::uint32_t* entries;
   double column_sign;  // of outputs
 
   EVERYPAIR_FUNCTION int run_bits() const { return target_bits < kMostRunBits ? target_bits : kMostRunBits; }
@@ -78,7 +81,7 @@ struct GatherPartials {
     const bool rows_side = which >= layout.channels;
     from += (rows_side ? which - layout.channels : which) * channel_stride;
     const double sign = which < layout.outputs ? column_sign : 1;
-    const std::uint32_t unwanted = rows_side ? Source::kColumn : 0;
+    const std::uint32_t unwanted = rows_side ? PartialsEntry::kColumn : 0;
     const std::uint32_t end = starts[target + 1];
     for (std::uint32_t next = starts[target]; next < end; next += kAhead) {
       for (int row = 0; row < rows; ++row) {
@@ -86,14 +89,14 @@ struct GatherPartials {
         Real read[kAhead];
         EVERYPAIR_UNROLLED
         for (int k = 0; k < kAhead; ++k) {
-          named[k] = sources[next + k < end ? next + k : next];
-          read[k] = from[(named[k] & Source::kPlace) + row];
+          named[k] = entries[next + k < end ? next + k : next];
+          read[k] = from[(named[k] & PartialsEntry::kPlace) + row];
         }
         double values[kAhead];
         EVERYPAIR_UNROLLED
         for (int k = 0; k < kAhead; ++k) {
-          const bool column = (named[k] & Source::kColumn) != 0;
-          const double weight = (named[k] & Source::kHalf) != 0 ? 0.5 : (column ? sign : 1);
+          const bool column = (named[k] & PartialsEntry::kColumn) != 0;
+          const double weight = (named[k] & PartialsEntry::kHalf) != 0 ? 0.5 : (column ? sign : 1);
           values[k] = weight * ((named[k] & unwanted) != 0 || next + k >= end ? 0 : read[k]);
         }
         if constexpr (kAhead > 1 && std::is_same_v<Cell, Bins>) {
@@ -132,7 +135,7 @@ struct FinishCells {
   void* values;
   double* shares;  // what each row adds to each total; null where there are none
   double share_weight;
-  double* alarm;  // set to 1 by a value that is not finite
+  double* not_finite;  // set to 1 by a value that is not finite
 
   EVERYPAIR_FUNCTION void operator()(std::int64_t k) const {
     const std::int64_t row = k / kBandRows / layout.cells * kBandRows + k % kBandRows;
@@ -151,7 +154,7 @@ struct FinishCells {
     } else {
       static_cast<double*>(values)[which * layout.rows + row] = value;
     }
-    if (is_nan || (!takes_infinity && (bits_of(value) & ~kSignBit) == kInfinityBits)) *alarm = 1;
+    if (is_nan || (!takes_infinity && (bits_of(value) & ~kSignBit) == kInfinityBits)) *not_finite = 1;
   }
 };
 

@@ -54,11 +54,9 @@ struct CudaTiles {
   // A block is a tile of a range, not a team. Every team kernel begins with a loop that may spin on a lock, after which
   // the compiler no longer trusts a warp to stay together, and cuts the inner loop at its shuffles.
   static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
-    using Blocks = Kokkos::MDRangePolicy<Kokkos::Cuda, Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>,
-                                         Kokkos::IndexType<int>, Kokkos::LaunchBounds<kThreads, kBlocksAtOnce>>;
-    Kokkos::parallel_for("everypair::sum::cuda_tiles",
-                         Blocks(space_of(work), {0, 0}, {static_cast<int>(end - first) * kThreads, 1}, {kThreads, 1}),
-                         CudaTiles{work.copy_of_functor<Functor>(), work, first});
+    work.device->for_each_block<Kokkos::LaunchBounds<kThreads, kBlocksAtOnce>>(
+        "sum::cuda_tiles", static_cast<int>(end - first), kThreads,
+        CudaTiles{work.copy_of_functor<Functor>(), work, first});
   }
 
   __device__ __forceinline__ void operator()(unsigned thread, int /*unused*/) const {
@@ -118,7 +116,7 @@ struct CudaTiles {
     for (int k = 0; k < kChannels; ++k) partials[k] = Reducer<Real>::start();
   }
 
-  // Brings these 32 columns near, and sends for the next.
+  // Loads these 32 columns, and prefetches the next.
   __device__ __forceinline__ const Packet* stage(std::int64_t first_column, int warp, int lane) const {
     const Packet* columns = packets<Functor::kColumnTerms>(work.column_terms, first_column);
 #pragma unroll
@@ -131,7 +129,7 @@ struct CudaTiles {
 #pragma unroll
       for (int k = 0; k < kPackets; ++k) staged[warp][k * kWordRows + lane] = columns[k * kWordRows + lane];
       __syncwarp();
-      columns = pinned(staged[warp]);
+      columns = with_fixed_address(staged[warp]);
     }
     return columns;
   }
@@ -177,7 +175,7 @@ struct CudaTiles {
     for (int k = 0; k < kChannels && kGivesColumns<Functor>; ++k) closed[k * work.side] = reducer.close(own[k]);
   }
 
-  // After each half, a column's partial results go home to the lane of its own number.
+  // After each half, a column's partial results return to the lane of its own number.
   __device__ __forceinline__ static int distance_after(int step) {
     return (step + 1) % kHalf == 0 ? step : step ^ (step + 1);
   }

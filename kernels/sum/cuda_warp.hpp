@@ -6,7 +6,7 @@ namespace everypair::detail {
 
 inline constexpr unsigned kWholeWarp = ~0U;
 
-// For a value on which a warp's lanes agree. Told so, the compiler does not provide for their diverging.
+// Tells the compiler that all lanes of a warp hold the same value, so that it emits no code for divergence.
 template <class Integer>
 __device__ __forceinline__ Integer uniform(Integer value) {
   return __shfl_sync(kWholeWarp, value, 0);
@@ -14,7 +14,7 @@ __device__ __forceinline__ Integer uniform(Integer value) {
 
 // The compiler would otherwise work out an address in shared memory anew in every round of the inner loop.
 template <class T>
-__device__ __forceinline__ T* pinned(T* shared) {
+__device__ __forceinline__ T* with_fixed_address(T* shared) {
   return static_cast<T*>(__cvta_shared_to_generic(uniform(static_cast<unsigned>(__cvta_generic_to_shared(shared)))));
 }
 

@@ -32,8 +32,8 @@ SumKernel make_sum_kernel() {
   kernel.gives_columns = kGivesColumns<Functor>;
   kernel.launches = Family::kLaunches;
   kernel.layout = Family::template kLayout<Real>;
-  if constexpr (kLoops != Loops::others) kernel.sum_tiles = &Family::template Tiles<Functor, Summing>::run;
-  if constexpr (kLoops != Loops::sum) kernel.other_tiles = &Family::template Tiles<Functor, Peaking>::run;
+  if constexpr (kLoops != Loops::others) kernel.sum_tiles = &Family::template Tiles<Functor, SumReducer>::run;
+  if constexpr (kLoops != Loops::sum) kernel.other_tiles = &Family::template Tiles<Functor, MaxReducer>::run;
   kernel.list = &Family::template list<Functor>;
   return kernel;
 }

@@ -1,4 +1,4 @@
-// Evaluates listed pairs: for `only`, for `self`, and to find a pair that is not finite. Scattered reads bound it.
+// Evaluates listed pairs: for `only`, for `self`, and to find a pair that is not finite. Bound by scattered reads.
 #pragma once
 #include "everypair/kernels/sum/receiver.hpp"
 
@@ -52,7 +52,7 @@ EVERYPAIR_FUNCTION void evaluate_listed(const Functor& functor, const ListWork& 
   typename Recording<T>::Partial received[2 * kChannels];
   functor(i, j, Receiver<T, Recording<T>>({}, received, received + kChannels));
 
-  const T nothing = T(work.reduction.reduce == Reduce::sum ? 0.0 : kNothingYet);
+  const T nothing = T(work.reduction.reduce == Reduce::sum ? 0.0 : kMinusInfinity);
   EVERYPAIR_ROLLED
   for (int k = 0; k < 2 * kChannels; ++k) {
     const T sign = T(k < kChannels ? work.reduction.row_sign : work.reduction.column_sign);

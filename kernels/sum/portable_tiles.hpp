@@ -1,23 +1,16 @@
-// Tiles of a pair sum in plain Kokkos: right on any backend, and a second opinion for the tuned kernels.
+// Tiles of a pair sum in plain Kokkos: right on any backend, and the reference for the tuned kernels.
 //
 // A team takes a tile and cuts it into squares. In each round its threads take squares that share no row and no column.
 // A square's partial results lie in memory, and loading and storing them bounds it.
 #pragma once
-#include <Kokkos_Core.hpp>
-
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
 
 namespace everypair::detail {
 
-using TileTeams = Kokkos::TeamPolicy<Kokkos::DefaultExecutionSpace>;
-
 // A warp reads one packet of each of its rows in a single load.
 template <class Real>
 inline constexpr TermLayout kPacketLayout{.block = kWordRows, .packet = 16 / sizeof(Real)};
-
-inline const Kokkos::DefaultExecutionSpace& space_of(const PairWork& work) {
-  return *static_cast<const Kokkos::DefaultExecutionSpace*>(work.space);
-}
 
 template <class Functor, template <class> class Reducer>
 struct PortableTiles {
@@ -31,12 +24,11 @@ struct PortableTiles {
   std::int64_t first;
 
   static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
-    Kokkos::parallel_for("everypair::sum::portable_tiles",
-                         TileTeams(space_of(work), static_cast<int>(end - first), Kokkos::AUTO),
-                         PortableTiles{work.copy_of_functor<Functor>(), work, first});
+    work.device->for_each_team("sum::portable_tiles", end - first,
+                               PortableTiles{work.copy_of_functor<Functor>(), work, first});
   }
 
-  KOKKOS_FUNCTION void operator()(const TileTeams::member_type& team) const {
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
     const Tile<Functor> tile(work, first + team.league_rank());
     const Reducer<Real> reducer(work.reduction);
     for (int k = team.team_rank(); k < 2 * kChannels * work.side; k += team.team_size()) {
@@ -106,10 +98,11 @@ struct ListedPairs {
 
   Functor functor;
   ListWork work;
+  std::int64_t first;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t pair) const {
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
     constexpr TermLayout kLayout = kPacketLayout<Real>;
-    evaluate_listed<Real>(functor, work, pair, kLayout);
+    evaluate_listed<Real>(functor, work, first + n, kLayout);
   }
 };
 
@@ -124,9 +117,8 @@ struct PortableLoops {
 
   template <class Functor>
   static void list(const ListWork& work, std::int64_t first, std::int64_t end) {
-    using Range = Kokkos::RangePolicy<Kokkos::DefaultExecutionSpace, Kokkos::IndexType<std::int64_t>>;
-    Kokkos::parallel_for("everypair::sum::listed_pairs", Range(space_of(work), first, end),
-                         ListedPairs<Functor>{work.copy_of_functor<Functor>(), work});
+    work.device->for_each("sum::listed_pairs", end - first,
+                          ListedPairs<Functor>{work.copy_of_functor<Functor>(), work, first});
   }
 };
 

@@ -17,16 +17,16 @@ EVERYPAIR_FUNCTION T kept_or(Mask keep, T kept, T otherwise) {
   }
 }
 
-inline constexpr double kNothingYet = -__builtin_huge_val();
+inline constexpr double kMinusInfinity = -__builtin_huge_val();
 
-// A Partial is a result in the making; `close` turns it into one number and `open` back.
+// A Partial is a running result; `close` turns it into the one number that is stored, and `open` turns that back.
 template <class T>
-struct Summing {
+struct SumReducer {
   using Partial = T;
   static constexpr bool kIsSum = true;
 
-  EVERYPAIR_FUNCTION explicit Summing(const Reduction& /*reduction*/) {}
-  EVERYPAIR_FUNCTION Summing mirrored() const { return *this; }
+  EVERYPAIR_FUNCTION explicit SumReducer(const Reduction& /*reduction*/) {}
+  EVERYPAIR_FUNCTION SumReducer mirrored() const { return *this; }
 
   EVERYPAIR_FUNCTION static T start() { return T(0); }
   EVERYPAIR_FUNCTION static T open(T closed) { return closed; }
@@ -50,25 +50,25 @@ struct WeightedPeak {
   T weight;  // the sum of exp(value - peak)
 };
 
-// min, max and logsumexp, chosen at run time so that they share one loop.
+// max, min (the max of negated values) and logsumexp, chosen at run time so that they share one loop.
 template <class T>
-class Peaking {
+class MaxReducer {
  public:
   using Partial = WeightedPeak<T>;
   static constexpr bool kIsSum = false;
 
-  EVERYPAIR_FUNCTION explicit Peaking(const Reduction& reduction)
+  EVERYPAIR_FUNCTION explicit MaxReducer(const Reduction& reduction)
       : sign_(reduction.row_sign),
         column_sign_(reduction.column_sign),
         weighs_(reduction.reduce == Reduce::logsumexp) {}
 
-  EVERYPAIR_FUNCTION Peaking mirrored() const {
-    Peaking other = *this;
+  EVERYPAIR_FUNCTION MaxReducer mirrored() const {
+    MaxReducer other = *this;
     other.sign_ = column_sign_;
     return other;
   }
 
-  EVERYPAIR_FUNCTION static Partial start() { return open(T(kNothingYet)); }
+  EVERYPAIR_FUNCTION static Partial start() { return open(T(kMinusInfinity)); }
   EVERYPAIR_FUNCTION static Partial open(T closed) { return {closed, T(1)}; }
   EVERYPAIR_FUNCTION T close(Partial partial) const {
     return weighs_ ? partial.peak + math::log(partial.weight) : partial.peak;
@@ -76,17 +76,17 @@ class Peaking {
 
   EVERYPAIR_FUNCTION void merge(Partial& partial, Partial other) const {
     const T peak = partial.peak;
-    const auto level = other.peak == peak;
-    const auto rises = other.peak > peak || other.peak != other.peak;  // NOLINT(misc-redundant-expression): NaN wins
+    const auto equal = other.peak == peak;
+    const auto greater = other.peak > peak || other.peak != other.peak;  // NOLINT(misc-redundant-expression): NaN wins
     if (weighs_) {
       // The peak itself weighs 1, so a subnormal ratio would change nothing.
-      const T gap = math::where(level, T(0), -math::abs(other.peak - peak));
+      const T gap = math::where(equal, T(0), -math::abs(other.peak - peak));
       const T ratio = tuned::exp<kExpNonpositive | kExpFlushed>(gap);
-      partial.weight = math::fma(math::where(rises, partial.weight, other.weight), ratio,
-                                 math::where(rises, other.weight, partial.weight));
+      partial.weight = math::fma(math::where(greater, partial.weight, other.weight), ratio,
+                                 math::where(greater, other.weight, partial.weight));
     }
     // Of two zeros, their sum is the greater.
-    partial.peak = math::where(rises, other.peak, math::where(level && peak == T(0), peak + other.peak, peak));
+    partial.peak = math::where(greater, other.peak, math::where(equal && peak == T(0), peak + other.peak, peak));
   }
 
   EVERYPAIR_FUNCTION WeightedPeak<ScalarOf<T>> across_lanes(Partial partial) const {
@@ -97,7 +97,7 @@ class Peaking {
 
   template <class Mask>
   EVERYPAIR_FUNCTION void add(Partial& partial, Mask keep, T a, T b = T(1)) const {
-    merge(partial, open(kept_or(keep, a * b * T(sign_), T(kNothingYet))));
+    merge(partial, open(kept_or(keep, a * b * T(sign_), T(kMinusInfinity))));
   }
 
  private:

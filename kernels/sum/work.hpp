@@ -7,6 +7,8 @@
 
 namespace everypair::detail {
 
+class Device;
+
 // Pairs are left out by the bit, a word of 32 columns at a time.
 inline constexpr int kWordRows = 32;
 // Listed skips are filed by bands of rows. Tiles are whole bands, and every array is padded to whole bands.
@@ -85,7 +87,7 @@ struct Omissions {
   EVERYPAIR_FUNCTION static int row_in_band(std::uint64_t skip) { return static_cast<int>(skip % kBandRows); }
 };
 
-// Partial results of min, max and logsumexp are those of max or logsumexp after these signs. Sums take no notice.
+// Partial results of min, max and logsumexp are those of max or logsumexp after these signs. Sums ignore them.
 struct Reduction {
   Reduce reduce = Reduce::sum;
   int row_sign = 1;
@@ -93,7 +95,7 @@ struct Reduction {
 };
 
 struct PairWork {
-  const void* space = nullptr;    // the Kokkos execution space
+  const Device* device = nullptr;
   const void* functor = nullptr;  // in host memory
   const void* row_terms = nullptr;
   const void* column_terms = nullptr;

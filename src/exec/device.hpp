@@ -15,7 +15,14 @@ namespace detail {
 
 inline constexpr bool kOnHost = Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible;
 
-using EachIndex = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>>;
+template <class... Traits>
+using IndexRange = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<std::int64_t>, Traits...>;
+using EachIndex = IndexRange<>;
+
+// For `for_each`, where the calls differ in cost: a CPU's threads take them as they come free.
+using DynamicSchedule = Kokkos::Schedule<Kokkos::Dynamic>;
+
+using Team = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
 
 // Elements of any plain type on the device. Copies share them.
 template <class T>
@@ -86,18 +93,40 @@ class Device {
   Array upload(const std::string& label, const Array& array) const;
   Array download(const Array& array) const;
 
-  // Calls `functor(n)` for each n below `count`.
-  template <class Functor>
+  // Calls `functor(n)` for each n below `count`. `Traits` are those of a Kokkos policy: a schedule, a tag, launch
+  // bounds.
+  template <class... Traits, class Functor>
   void for_each(const std::string& label, std::int64_t count, const Functor& functor) const {
-    Kokkos::parallel_for("everypair::" + label, EachIndex(space_, 0, count), functor);
+    Kokkos::parallel_for("everypair::" + label, IndexRange<Traits...>(space_, 0, count), functor);
   }
 
-  // Calls `functor(n, sum)` likewise, and waits for the sum.
+  // Calls `functor(n, sum)` for each n below `count`, and waits for the sum.
   template <class Functor>
   std::int64_t add_up(const std::string& label, std::int64_t count, const Functor& functor) const {
     std::int64_t sum = 0;
     Kokkos::parallel_reduce("everypair::" + label, EachIndex(space_, 0, count), functor, sum);
     return sum;
+  }
+
+  // A prefix sum: calls `functor(n, sum_before, is_final)` for each n below `count`.
+  template <class Functor>
+  void scan(const std::string& label, std::int64_t count, const Functor& functor) const {
+    Kokkos::parallel_scan("everypair::" + label, EachIndex(space_, 0, count), functor);
+  }
+
+  // Every thread of each team calls `functor(const Team&)`.
+  template <class Functor>
+  void for_each_team(const std::string& label, std::int64_t teams, const Functor& functor) const {
+    const Kokkos::TeamPolicy<ExecutionSpace> policy(space_, static_cast<int>(teams), Kokkos::AUTO);
+    Kokkos::parallel_for("everypair::" + label, policy, functor);
+  }
+
+  // Calls `functor(n, 0)` for each n below `blocks * threads`. On a GPU each run of `threads` calls is a thread block.
+  template <class... Traits, class Functor>
+  void for_each_block(const std::string& label, int blocks, int threads, const Functor& functor) const {
+    using Order = Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>;
+    using Policy = Kokkos::MDRangePolicy<ExecutionSpace, Order, Kokkos::IndexType<int>, Traits...>;
+    Kokkos::parallel_for("everypair::" + label, Policy(space_, {0, 0}, {blocks * threads, 1}, {threads, 1}), functor);
   }
 
  private:

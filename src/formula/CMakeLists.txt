@@ -17,7 +17,8 @@ set(generated ${CMAKE_CURRENT_BINARY_DIR}/builtins_index.cpp)
 foreach(shard RANGE 1 ${shards})
   list(APPEND generated ${CMAKE_CURRENT_BINARY_DIR}/builtins_${shard}.cpp)
 endforeach()
-file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.hpp)
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.hpp
+     ${PROJECT_SOURCE_DIR}/src/exec/device.hpp)
 add_custom_command(OUTPUT builtins.stamp
                    BYPRODUCTS ${generated}
                    COMMAND generate_builtins ${EVERYPAIR_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR} ${shards}

@@ -88,7 +88,9 @@ std::uint64_t text_checksum(std::string_view text, std::uint64_t seed) {
 
 std::uint64_t headers_checksum(const std::filesystem::path& include) {
   const std::filesystem::path kernels = include / "everypair/kernels";
-  std::vector<std::filesystem::path> files{kernels / "portability.hpp", kernels / "tile_grid.hpp"};
+  std::vector<std::filesystem::path> files{kernels / "portability.hpp", kernels / "tile_grid.hpp",
+                                           kernels / "reducers/key.hpp", kernels / "reducers/candidate_buffer.hpp",
+                                           include / "everypair/exec/device.hpp"};
   for (const char* folder : {"math", "merge", "rows", "sum"}) {
     std::error_code missing;
     for (const auto& file : std::filesystem::recursive_directory_iterator(kernels / folder, missing)) {

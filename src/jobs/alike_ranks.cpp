@@ -6,7 +6,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/context.hpp"
-#include "everypair/kernels/math/functions.hpp"
+#include "everypair/kernels/cpu/entry_points.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -17,27 +17,12 @@ std::uint64_t rounding_of(const ExecutionSpace& space) {
   return 10 * space.cuda_device_prop().major + space.cuda_device_prop().minor;
 }
 
-#elif EVERYPAIR_HAS_LANES
-
-// Makers' estimates of inverse roots differ, and so do SLEEF's versions and the code that it picks for a processor.
-template <class Real>
-std::uint64_t checksum_of_samples() {
-  std::vector<Lanes<Real> > values;
-  for (int k = 0; k < 1024; ++k) {
-    const Lanes<Real> x(Real(1) + Real(k) / Real(341));
-    values.insert(values.end(), {math::rsqrt(x), math::fast::rsqrt(x), math::fast::reciprocal(x), math::exp(x),
-                                 math::log(x), math::erfc(x), math::sin(x)});
-  }
-  return checksum(std::as_bytes(std::span(values)));
-}
-
-std::uint64_t rounding_of(const ExecutionSpace& /*space*/) {
-  return checksum_of_samples<float>() ^ checksum_of_samples<double>();
-}
-
 #else
 
-std::uint64_t rounding_of(const ExecutionSpace& /*space*/) { return 0; }
+std::uint64_t rounding_of(const ExecutionSpace& /*space*/) {
+  if constexpr (kOnHost) return cpu_kernels().rounding_checksum();
+  return 0;
+}
 
 #endif
 

@@ -1,30 +1,23 @@
 // Holds or streams the inputs of a row kernel, launches it and reads its counts.
 #include "everypair/jobs/row_runner.hpp"
 
-#include "everypair/kernels/rows/best_kernel.hpp"
-#include "everypair/kernels/rows/strip_loops.hpp"
+#include "everypair/kernels/cpu/entry_points.hpp"
+#include "everypair/kernels/rows/portable_kernel.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kWindowBytes = 16 << 20;
 
-template <class Number>
-struct CopyInput {
-  using Real = Number;
-  static constexpr int kInputs = 1;
-  static constexpr int kOutputs = 1;
-
-  template <class Lane>
-  EVERYPAIR_FUNCTION void operator()(const Lane* in, Lane* out) const {
-    out[0] = in[0];
-  }
-};
-
 }  // namespace
 
 RowKernel copying_top_kernel(Type real) {
-  return real == Type::f32 ? best_top_kernel<CopyInput<float>, 16>() : best_top_kernel<CopyInput<double>, 8>();
+  if constexpr (kOnHost) {
+    return real == Type::f32 ? cpu_kernels().copy_floats : cpu_kernels().copy_doubles;
+  } else {
+    return real == Type::f32 ? portable_top_kernel<CopyInput<float>, 16>()
+                             : portable_top_kernel<CopyInput<double>, 8>();
+  }
 }
 
 RowRunner::RowRunner(const Context& context, RowWork work) : device_(device_of(context)), work_(std::move(work)) {
@@ -92,23 +85,23 @@ RowInputs RowRunner::inputs() const {
 
 std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* outputs, std::int64_t pitch) {
   device_.clear(counters_);
-  const EvalPass pass{&device_.space(), inputs(), first, count, outputs, pitch, counters_.data()};
+  const EvalPass pass{&device_, inputs(), first, count, outputs, pitch, counters_.data()};
   if (work_.kernel.evaluate != nullptr) {
     work_.kernel.evaluate(work_.functor, pass);
-  } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
-    evaluate_strips(work_.kernel, work_.functor, pass);
+  } else if constexpr (kOnHost) {
+    cpu_kernels().evaluate_strips(work_.kernel, work_.functor, pass);
   }
   Counters counters;
   device_.copy(&counters, Place::host, pass.counters, Place::device, 1);
   return counters.all_not_finite();
 }
 
-void RowRunner::filter(const StripSample& sample, double sign, const Candidate& taken, const FilterTarget& target) {
-  const FilterPass pass{target, &device_.space(), inputs(), sample, sign, taken};
+void RowRunner::filter(const StripSample& sample, double sign, const Key& taken, const CandidateBuffer& candidates) {
+  const FilterPass pass{candidates, &device_, inputs(), sample, sign, taken};
   if (work_.kernel.filter != nullptr) {
     work_.kernel.filter(work_.functor, pass);
-  } else if constexpr (EVERYPAIR_HAS_LANES != 0) {
-    filter_strips(work_.kernel, work_.functor, pass);
+  } else if constexpr (kOnHost) {
+    cpu_kernels().filter_strips(work_.kernel, work_.functor, pass);
   }
 }
 

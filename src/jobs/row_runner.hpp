@@ -37,7 +37,7 @@ class RowRunner {
   std::int64_t evaluate(std::int64_t first, std::int64_t count, void* outputs, std::int64_t pitch);
 
   // May return before the device is done.
-  void filter(const StripSample& sample, double sign, const Candidate& taken, const FilterTarget& target);
+  void filter(const StripSample& sample, double sign, const Key& taken, const CandidateBuffer& candidates);
 
  private:
   std::int64_t tiles() const { return work_.rows == 0 ? 0 : (work_.rows - 1) / kTileRows + 1; }

@@ -73,7 +73,7 @@ Needs SumFold::needs(std::int64_t most_entries) const {
 
 void SumFold::allocate(std::int64_t most_entries) {
   cells_ = device_.allocate<std::uint64_t>("sum::cells", bands() * band_words());
-  index_ = device_.allocate<std::uint32_t>("sum::sources", 3 * most_entries + 1);
+  index_ = device_.allocate<std::uint32_t>("sum::entries", 3 * most_entries + 1);
   values_ = device_.allocate("sum::values", recipe_.single ? Type::f32 : Type::f64, recipe_.rows * layout_.channels);
   shares_ = device_.allocate<double>("sum::shares", recipe_.rows * total_count());
   run_sums_ = device_.zeros<double>("sum::run_sums", AddRuns::runs(recipe_.rows) * total_count() + 1);
@@ -87,9 +87,9 @@ void SumFold::clear() {
   evaluated_ = false;
 }
 
-// Sorts the entries by counting, into the sources, the targets that have any, and where the sources of each start.
+// A counting sort by target. Gives the entries, the targets that have any, and where the entries of each start.
 // Returns the number of targets.
-std::int64_t SumFold::index_sources(const Partials& partials) {
+std::int64_t SumFold::index_entries(const Partials& partials) {
   const auto [least, greatest] = std::ranges::minmax(partials.entries, {}, &Partials::Entry::target);
   std::vector<std::uint32_t> next(greatest.target - least.target + 2);
   for (const Partials::Entry& entry : partials.entries) ++next[entry.target - least.target + 1];
@@ -115,9 +115,9 @@ std::int64_t SumFold::index_sources(const Partials& partials) {
 void SumFold::add(const Partials& partials) {
   if (partials.entries.empty()) return;
   evaluated_ = false;
-  const std::int64_t targets = index_sources(partials);
+  const std::int64_t targets = index_entries(partials);
   device_.copy(index_.data(), Place::device, host_index_.data(), Place::host, std::ssize(host_index_));
-  const std::uint32_t* after_sources = index_.data() + partials.entries.size();
+  const std::uint32_t* after_entries = index_.data() + partials.entries.size();
   with_cell(recipe_.reduce, [&](auto cell) {
     using Cell = decltype(cell);
     const GatherPartials<Cell> gather{.cells = reinterpret_cast<Cell*>(cells_.data()),
@@ -125,9 +125,9 @@ void SumFold::add(const Partials& partials) {
                                       .partials = partials.values,
                                       .channel_stride = partials.channel_stride,
                                       .target_bits = partials.target_bits,
-                                      .targets = after_sources,
-                                      .starts = after_sources + targets,
-                                      .sources = index_.data(),
+                                      .targets = after_entries,
+                                      .starts = after_entries + targets,
+                                      .entries = index_.data(),
                                       .column_sign = layout_.cells > layout_.channels ? -1.0 : 1.0};
     device_.for_each("sum::gather_partials", gather.threads(targets), gather);
   });
@@ -183,7 +183,7 @@ void SumFold::absorb(const State& saved) {
 
 void SumFold::evaluate() {
   if (evaluated_) return;
-  if (alarmed_) device_.clear(run_sums_);
+  if (any_not_finite_) device_.clear(run_sums_);
   std::vector<double> sums(run_sums_.size());
   const std::int64_t runs = std::ssize(sums) - 1;
   with_cell(recipe_.reduce, [&](auto cell) {
@@ -198,12 +198,12 @@ void SumFold::evaluate() {
                                        .values = values_.data(),
                                        .shares = runs > 0 ? shares_.data() : nullptr,
                                        .share_weight = twice ? 0.5 : 1.0,
-                                       .alarm = run_sums_.data() + runs});
+                                       .not_finite = run_sums_.data() + runs});
   });
   device_.for_each("sum::add_runs", runs, AddRuns{shares_.data(), recipe_.rows, run_sums_.data()});
   device_.copy(sums.data(), Place::host, run_sums_.data(), Place::device, run_sums_.size());
 
-  alarmed_ = sums.back() != 0;
+  any_not_finite_ = sums.back() != 0;
   sums.pop_back();
   for (std::int64_t length = AddRuns::runs(recipe_.rows); length > 1; length = AddRuns::runs(length)) {
     std::vector<double> above(AddRuns::runs(length) * total_count());
@@ -222,7 +222,7 @@ std::vector<Array> SumFold::columns() const {
 
 std::optional<std::int64_t> SumFold::first_nonfinite_row() {
   evaluate();
-  if (!alarmed_) return std::nullopt;
+  if (!any_not_finite_) return std::nullopt;
   std::int64_t first = recipe_.rows;
   for (const Array& on_device : columns()) {
     const Array column = device_.download(on_device);
@@ -250,7 +250,7 @@ Result SumFold::result() {
     result.shape.fields.push_back({.name = name, .type = recipe_.single ? Type::f32 : Type::f64});
   }
   if (!totals_.empty()) result.totals = Array(totals_);
-  if (alarmed_)
+  if (any_not_finite_)
     result.warnings.push_back(fmt::format("some results are not finite, the first in row {}{}", *first_nonfinite_row(),
                                           precision_advice(recipe_.single)));
   return result;

@@ -35,7 +35,7 @@ struct SumRecipe {
 struct Partials {
   struct Entry {
     std::uint32_t target;  // the first row, over 2^target_bits
-    std::uint32_t source;  // see Source
+    std::uint32_t source;  // in the bits of PartialsEntry
   };
 
   const void* values = nullptr;
@@ -72,7 +72,7 @@ class SumFold final : public Fold {
   std::int64_t band_words() const;
   std::int64_t value_bytes() const;
   int total_count() const { return recipe_.reduce == Reduce::sum ? recipe_.outputs : 0; }
-  std::int64_t index_sources(const Partials& partials);
+  std::int64_t index_entries(const Partials& partials);
   void evaluate();
   std::vector<Array> columns() const;
 
@@ -86,10 +86,10 @@ class SumFold final : public Fold {
   Buffer<std::uint32_t> index_;
 
   bool evaluated_ = false;
-  bool alarmed_ = false;
+  bool any_not_finite_ = false;
   Array values_;
   Buffer<double> shares_;
-  Buffer<double> run_sums_;  // then the alarm
+  Buffer<double> run_sums_;  // then a flag for values that are not finite
   std::vector<double> totals_;
 };
 

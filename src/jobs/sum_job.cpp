@@ -92,7 +92,7 @@ class SumJob final : public Job {
                                 scratch_bytes() / kernel_.real_bytes);
     fold_.allocate(most_entries());
 
-    work_.space = &device_.space();
+    work_.device = &device_;
     work_.functor = functor_.bytes().data();
     work_.row_terms = keep_packed(problem_->row_terms, work_.rows);
     work_.column_terms = keep_packed(problem_->column_terms, work_.columns);
@@ -227,7 +227,8 @@ class SumJob final : public Job {
       const TilePlace place = work_.grid.place(first + k);
       partials.entries.push_back({static_cast<std::uint32_t>(place.row), 2 * k * size});
       if (problem_->queries) continue;
-      partials.entries.push_back({static_cast<std::uint32_t>(place.column), (2 * k + 1) * size | Source::kColumn});
+      partials.entries.push_back(
+          {static_cast<std::uint32_t>(place.column), (2 * k + 1) * size | PartialsEntry::kColumn});
     }
     fold_.add(partials);
   }
@@ -244,9 +245,9 @@ class SumJob final : public Job {
       const ListedPair pair = list_.pairs[first + k];
       const bool self = !problem_->queries && pair.i == pair.j;
       const bool one_sided = problem_->queries || (self && options_.reduce != Reduce::sum);
-      const std::uint32_t source = self && !one_sided ? k | Source::kHalf : k;
+      const std::uint32_t source = self && !one_sided ? k | PartialsEntry::kHalf : k;
       partials.entries.push_back({pair.i, source});
-      if (!one_sided) partials.entries.push_back({pair.j, (source + size) | Source::kColumn});
+      if (!one_sided) partials.entries.push_back({pair.j, (source + size) | PartialsEntry::kColumn});
     }
     fold_.add(partials);
   }

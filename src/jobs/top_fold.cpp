@@ -1,4 +1,4 @@
-// Keeps, saves and merges the best candidates, with the other columns of their rows.
+// Turns the keys of the best rows into columns, to save or show, and back.
 #include "everypair/jobs/top_fold.hpp"
 
 #include <cmath>
@@ -6,19 +6,14 @@
 #include <limits>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/kernels/rows/passes.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::size_t kFirstShown = 2;  // after `i` and `score`
 constexpr double kWorstCost = std::numeric_limits<double>::infinity();
-constexpr std::int64_t kAfterEveryRow = std::numeric_limits<std::int64_t>::max();
-constexpr std::int64_t kBeforeEveryRow = -1;
-
-std::int64_t checked_top_k(std::int64_t k) {
-  if (k < 1) refuse("K must be at least 1, not {}", k);
-  return k;
-}
+constexpr std::int64_t kMostRows = std::numeric_limits<std::int64_t>::max();
 
 double limit_cost(const std::optional<double>& limit, double sign, Type real, double otherwise) {
   if (!limit) return otherwise;
@@ -44,46 +39,53 @@ std::string saved_column_name(std::size_t field) { return fmt::format("column_{}
 
 }  // namespace
 
+TopFold::Ranking TopFold::ranking_of(const TopOptions& options, Type real) {
+  const double sign = options.smallest ? 1 : -1;
+  return {options.k, sign, limit_cost(options.threshold, sign, real, kWorstCost),
+          limit_cost(options.keep_better_than, sign, real, -kWorstCost)};
+}
+
+TopFold::TopFold(const Device& device, const Ranking& ranking, Shape shape)
+    : BestFold(device, ranking.k, last_key_at(score_of_number(ranking.limit)), Key{score_of_number(ranking.keep), 0}),
+      shape_(std::move(shape)),
+      ranking_(ranking) {
+  if (k() < 1) refuse("K must be at least 1, not {}", k());
+}
+
 TopFold::TopFold(const Device& device, const RowWork& work, const TopOptions& options)
-    : work_(&work),
-      shape_{.fields = {{"i", Type::i64, Role::query_row}, {"score", work.real()}}},
-      k_(checked_top_k(options.k)),
-      sign_(options.smallest ? 1 : -1),
-      limit_{limit_cost(options.threshold, sign_, work.real(), kWorstCost), kAfterEveryRow},
-      keep_{limit_cost(options.keep_better_than, sign_, work.real(), -kWorstCost), kBeforeEveryRow},
-      best_(device, k_, limit_, keep_) {
+    : TopFold(device, ranking_of(options, work.real()),
+              {.fields = {{"i", Type::i64, Role::query_row}, {"score", work.real()}}}) {
+  work_ = &work;
   work.add_shown_fields(shape_);
 }
 
 TopFold::TopFold(const Device& device, const State& recipe)
-    : shape_(Shape::restore(unnest(recipe, "shape"))),
-      k_(checked_top_k(scalar<std::int64_t>(recipe, "k"))),
-      sign_(scalar<double>(recipe, "sign")),
-      limit_{scalar<double>(recipe, "threshold"), kAfterEveryRow},
-      keep_{scalar<double>(recipe, "keep_better_than"), kBeforeEveryRow},
-      best_(device, k_, limit_, keep_) {
+    : TopFold(device,
+              {scalar<std::int64_t>(recipe, "k"), scalar<double>(recipe, "sign"), scalar<double>(recipe, "threshold"),
+               scalar<double>(recipe, "keep_better_than")},
+              Shape::restore(unnest(recipe, "shape"))) {
   if (shape_.fields.size() < kFirstShown) refuse("the saved shape of the result lacks the scores");
 }
 
 State TopFold::recipe() const {
-  State recipe{{"k", Array::scalar(k_)},
-               {"sign", Array::scalar(sign_)},
-               {"threshold", Array::scalar(limit_.cost)},
-               {"keep_better_than", Array::scalar(keep_.cost)}};
+  State recipe{{"k", Array::scalar(k())},
+               {"sign", Array::scalar(sign())},
+               {"threshold", Array::scalar(ranking_.limit)},
+               {"keep_better_than", Array::scalar(ranking_.keep)}};
   nest(recipe, "shape", shape_.save());
   return recipe;
 }
 
-std::vector<Array> TopFold::columns_of(const std::vector<Candidate>& candidates) const {
+std::vector<Array> TopFold::columns_of(const std::vector<Key>& keys) const {
   std::vector<Array> columns;
-  for (const Field& field : shape_.fields) columns.emplace_back(field.type, std::ssize(candidates));
-  const auto row = [](const Candidate& candidate) { return candidate.row; };
-  const auto score = [&](const Candidate& candidate) { return sign_ * candidate.cost; };
-  std::transform(candidates.begin(), candidates.end(), columns[0].as<std::int64_t>().data(), row);
+  for (const Field& field : shape_.fields) columns.emplace_back(field.type, std::ssize(keys));
+  const auto score = [&](const Key& key) { return sign() * cost_of(key); };
+  std::transform(keys.begin(), keys.end(), columns[0].as<std::int64_t>().data(),
+                 [](const Key& key) { return row_of(key); });
   if (columns[1].type() == Type::f32) {
-    std::transform(candidates.begin(), candidates.end(), columns[1].as<float>().data(), score);
+    std::transform(keys.begin(), keys.end(), columns[1].as<float>().data(), score);
   } else {
-    std::transform(candidates.begin(), candidates.end(), columns[1].as<double>().data(), score);
+    std::transform(keys.begin(), keys.end(), columns[1].as<double>().data(), score);
   }
   if (columns.size() == kFirstShown) return columns;
   if (work_ != nullptr) {
@@ -129,7 +131,7 @@ void TopFold::recall_shown(std::vector<Array>& columns) const {
 }
 
 State TopFold::save() {
-  const std::vector<Array> columns = columns_of(best_.download());
+  const std::vector<Array> columns = columns_of(download());
   State saved{{"nans", Array::scalar(nans_)}};
   for (std::size_t k = 0; k < columns.size(); ++k) saved[saved_column_name(k)] = columns[k];
   return saved;
@@ -144,31 +146,29 @@ void TopFold::absorb(const State& saved) {
   }
   const auto rows = columns[0].as<std::int64_t>();
   const bool single = columns[1].type() == Type::f32;
-  std::vector<Candidate> candidates;
+  std::vector<Key> keys(count);
   for (std::int64_t n = 0; n < count; ++n) {
-    const Candidate candidate{sign_ * (single ? columns[1].as<float>()[n] : columns[1].as<double>()[n]), rows[n]};
-    if (std::isnan(candidate.cost) || candidate.row < 0 || (work_ != nullptr && candidate.row >= work_->rows)) {
+    const double cost = sign() * (single ? columns[1].as<float>()[n] : columns[1].as<double>()[n]);
+    if (std::isnan(cost) || rows[n] < 0 || rows[n] >= (work_ != nullptr ? work_->rows : kMostRows)) {
       refuse("the saved candidates are damaged");
     }
-    if (!(best_.threshold() < candidate)) candidates.push_back(candidate);
+    keys[n] = row_key(cost, rows[n]);
   }
-  best_.add(candidates);
+  add(std::move(keys));
   nans_ += scalar<std::int64_t>(saved, "nans");
   if (work_ != nullptr || columns.size() == kFirstShown) return;
   absorbed_.push_back(std::move(columns));
-  absorbed_.assign(1, columns_of(best_.download()));
+  absorbed_.assign(1, columns_of(download()));
 }
 
 void TopFold::clear() {
-  best_.clear();
+  BestFold::clear();
   nans_ = 0;
   absorbed_.clear();
 }
 
-void TopFold::finish() { best_.sorted(); }
-
 Result TopFold::result() {
-  Result result{.shape = shape_, .columns = columns_of(best_.download())};
+  Result result{.shape = shape_, .columns = columns_of(download())};
   result.shape.records = result.columns[0].size();
   if (nans_ > 0) result.warnings.push_back(fmt::format("dropped {} NaN score{}", nans_, nans_ == 1 ? "" : "s"));
   return result;

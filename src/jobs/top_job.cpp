@@ -1,9 +1,11 @@
-// The best K of many. Kernels only score candidates and drop those that fail a threshold, and the few survivors are
+// The best K of many. Kernels only score rows and drop those that fail a threshold, and the few candidates left are
 // selected in bulk. To make the threshold tight whatever the order of the scores, each run of rows is first sampled,
 // ever more densely, each sample under the threshold of the last. The K-th best of a sample can never drop a winner,
 // but it is lax, so an estimate of the final threshold is tried first, and the result shows whether it let enough
 // through.
 #include "everypair/jobs/top_job.hpp"
+
+#include <limits>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/row_runner.hpp"
@@ -17,7 +19,9 @@ namespace {
 constexpr std::int64_t kSampleRatio = 64;
 constexpr std::int64_t kLeastSample = kStripRows / 2;
 constexpr std::int64_t kLongestSearch = std::int64_t{1} << 34;
-static_assert(kLongestSearch >> 6 * (Shortlist::kMostSamples + 1) < kLeastSample && kSampleRatio == 1 << 6);
+static_assert(kLongestSearch >> 6 * (BestFold::kMostSamples + 1) < kLeastSample && kSampleRatio == 1 << 6);
+
+Key before_every_row() { return row_key(-std::numeric_limits<double>::infinity(), -1); }
 
 // The place in the next sparser sample that is very likely to leave `k`. The spare places allow for chance and, where
 // `k` is large, for whole strips of like scores.
@@ -26,7 +30,7 @@ std::int64_t likely_place(std::int64_t k) {
   return std::min(k, k / kSampleRatio * 9 / 8 + spare);
 }
 
-std::int64_t survivor_capacity(std::int64_t rows, std::int64_t k) {
+std::int64_t candidate_capacity(std::int64_t rows, std::int64_t k) {
   const std::int64_t wanted = 2 * kSampleRatio * std::clamp<std::int64_t>(likely_place(k), 4 * kStripRows, 1 << 15);
   return std::clamp<std::int64_t>(rows, kStripRows, wanted);
 }
@@ -36,24 +40,24 @@ class TopJob final : public Job {
   TopJob(const Context& context, const RowWork& work, const TopOptions& options)
       : runner_(context, work),
         fold_(device_of(context), runner_.work(), options),
-        capacity_(survivor_capacity(work.rows, options.k)) {
+        capacity_(candidate_capacity(work.rows, options.k)) {
     if (work.rows < 0) refuse("the number of candidates must not be negative");
   }
 
   Needs needs() const override {
-    // The shortlist is two arrays that grow by half, and the result is made from a copy.
+    // The fold is two arrays that grow by half, and the result is made from a copy.
     const RowWork& work = runner_.work();
     const std::int64_t kept = std::min({fold_.k(), work.rows, std::int64_t{1} << 44});
     Needs needs = runner_.needs();
     needs.output = kept * static_cast<std::int64_t>((2 + work.shown.size()) * sizeof(double));
-    needs.host += needs.output + kept * static_cast<std::int64_t>(sizeof(Candidate));
-    (kOnHost ? needs.host : needs.device) += 3 * (kept + capacity_) * static_cast<std::int64_t>(sizeof(Candidate));
+    needs.host += needs.output + kept * static_cast<std::int64_t>(sizeof(Key));
+    (kOnHost ? needs.host : needs.device) += 3 * (kept + capacity_) * static_cast<std::int64_t>(sizeof(Key));
     return needs;
   }
 
   void load() override {
     runner_.load();
-    fold_.best().allocate(capacity_);
+    fold_.allocate(capacity_);
   }
 
   // A batch is long beside K, since each may replace all that was kept.
@@ -78,40 +82,39 @@ class TopJob final : public Job {
  private:
   void search(std::int64_t first, std::int64_t count) {
     const StripSample all{first, count, 1};
-    const Scanned estimated = scan(all, true, kBeforeEveryCandidate);
+    const Scanned estimated = scan(all, true, before_every_row());
     fold_.add_nans(estimated.nans);
-    if (estimated.threshold < fold_.best().threshold()) scan(all, false, estimated.threshold);
+    if (estimated.threshold < fold_.threshold()) scan(all, false, estimated.threshold);
   }
 
-  // Tightens the filters' threshold so that it leaves about `k` or more of `rows`. Unless `estimating`, `k` candidates
+  // Tightens the filters' threshold so that it leaves about `k` or more of `rows`. Unless `estimating`, `k` rows
   // are known to reach it.
   void sample(const StripSample& rows, std::int64_t k, bool estimating) {
     const StripSample few{rows.first, rows.rows, rows.sparseness * kSampleRatio};
     const std::int64_t place = estimating ? likely_place(k) : k;
     if (few.rows / few.sparseness < std::max(place, kLeastSample)) return;
     sample(few, place, estimating);
-    runner_.filter(few, fold_.sign(), kBeforeEveryCandidate, fold_.best().filter_target());
-    fold_.best().tighten(place);
+    runner_.filter(few, fold_.sign(), before_every_row(), fold_.candidates());
+    fold_.tighten(place);
   }
 
   struct Scanned {
-    Candidate threshold;  // from the samples
+    Key threshold;  // from the samples
     std::int64_t nans = 0;
   };
 
-  // Adds to the shortlist the candidates that are worse than `taken` and reach the samples' threshold. Where they are
-  // more than there is room for, the rows are filtered again in shorter pieces.
-  Scanned scan(StripSample rest, bool estimating, const Candidate& taken) {
-    Shortlist& best = fold_.best();
-    best.begin(best.threshold());
+  // Adds to the fold the rows that are worse than `taken` and reach the samples' threshold. Where they overflow the
+  // candidate buffer, the rows are filtered again in shorter pieces.
+  Scanned scan(StripSample rest, bool estimating, const Key& taken) {
+    fold_.begin(fold_.threshold());
     sample(rest, fold_.k(), estimating);
-    std::optional<Candidate> sampled;
+    std::optional<Key> sampled;
     std::int64_t nans = 0;
     for (std::int64_t strips = rest.strips(); rest.rows > 0;) {
-      if (sampled) best.begin(std::min(*sampled, best.threshold()));
+      if (sampled) fold_.begin(std::min(*sampled, fold_.threshold()));
       const StripSample piece{rest.first, std::min(rest.rows, strips * kStripRows)};
-      runner_.filter(piece, fold_.sign(), taken, best.filter_target());
-      const Shortlist::Taken filtered = best.take();
+      runner_.filter(piece, fold_.sign(), taken, fold_.candidates());
+      const BestFold::Taken filtered = fold_.take();
       if (!sampled) sampled = filtered.threshold;
       if (filtered.found > capacity_) {
         strips = std::max(piece.strips() / (2 * filtered.found / capacity_), capacity_ / kStripRows);
@@ -122,24 +125,24 @@ class TopJob final : public Job {
       rest.rows -= piece.rows;
       if (filtered.found < capacity_ / 4) strips = 2 * piece.strips();
     }
-    return {sampled.value_or(best.threshold()), nans};
+    return {sampled.value_or(fold_.threshold()), nans};
   }
 
   RowRunner runner_;
   TopFold fold_;
-  std::int64_t capacity_;  // survivors of one filter
+  std::int64_t capacity_;  // candidates of one filter
 };
 
 template <class Real>
-struct UnpackCandidates {
-  const Candidate* candidates;
+struct UnpackKeys {
+  const Key* keys;
   double sign;
   std::int64_t* rows;
   Real* scores;
 
   KOKKOS_FUNCTION void operator()(std::int64_t n) const {
-    rows[n] = candidates[n].row;
-    scores[n] = static_cast<Real>(sign * candidates[n].cost);
+    rows[n] = row_of(keys[n]);
+    scores[n] = static_cast<Real>(sign * cost_of(keys[n]));
   }
 };
 
@@ -157,14 +160,14 @@ template <class Real>
 TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options) {
   TopJob job(context, work, options);
   complete(context, job);
-  const std::span<const Candidate> best = job.fold().best().sorted();
+  const std::span<const Key> best = job.fold().sorted();
   const std::int64_t count = std::ssize(best);
   const Device device = device_of(context);
   TopResult<Real> result{.nans = job.fold().nans()};
   result.rows = device.result<decltype(result.rows)>("top::rows", count);
   result.scores = device.result<decltype(result.scores)>("top::scores", count);
   device.for_each("top::unpack", count,
-                  UnpackCandidates<Real>{best.data(), job.fold().sign(), result.rows.data(), result.scores.data()});
+                  UnpackKeys<Real>{best.data(), job.fold().sign(), result.rows.data(), result.scores.data()});
   device.fence();
   return result;
 }

@@ -112,7 +112,7 @@ struct Peak {
   }
 };
 
-// Rises with the row, and puts every row of the sample above the rest.
+// Ascends with the row, and puts every row of the sample above the rest.
 struct SampleFirst {
   StripSample sample;
 
@@ -148,7 +148,7 @@ TEST_CASE("top agrees with a stable sort", "[mpi]") {
   compare_with_sort<double>();
 }
 
-TEST_CASE("top agrees with a stable sort after several samples, and where survivors overflow") {
+TEST_CASE("top agrees with a stable sort after several samples, and where candidates overflow") {
   std::mt19937 random(3);
   for (int kind = 0; kind < kKindsOfScores; ++kind) {
     CAPTURE(kind);
@@ -173,7 +173,7 @@ TEST_CASE("top is right where its sample holds all the good scores") {
   for (const std::int64_t k : {1000, 3000, 50'000}) expect_top(scores, {.k = k}, top({}, as_view(scores), {.k = k}));
 }
 
-TEST_CASE("top is right where a sample has more survivors than there is room for") {
+TEST_CASE("top is right where a sample has more candidates than there is room for") {
   const StripSample sample{0, 640 * 64 * kStripRows, 64};
   const std::int64_t k = 5000;
   std::vector<std::int64_t> expected;

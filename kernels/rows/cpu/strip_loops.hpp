@@ -1,4 +1,4 @@
-// Runs a kernel's `strip` on the threads of a CPU. Defined only where there are Lanes.
+// Runs a kernel's `strip` on the threads of a CPU.
 #pragma once
 #include "everypair/kernels/rows/passes.hpp"
 

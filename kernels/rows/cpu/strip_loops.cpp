@@ -1,15 +1,13 @@
 // The loops of `eval` and `top` on a CPU. A strip's scores are filtered, and its outputs checked, while they lie in L1,
 // so a cheap formula is bound by reading its columns and any other by its own arithmetic.
-#include "everypair/kernels/rows/strip_loops.hpp"
+#include "everypair/kernels/rows/cpu/strip_loops.hpp"
 
-#include "everypair/kernels/math/lanes.hpp"
-
-#if EVERYPAIR_HAS_LANES
 #include <bit>
 #include <cmath>
 
 #include "everypair/exec/threads.hpp"
-#include "everypair/kernels/rows/strip_inputs.hpp"
+#include "everypair/kernels/math/lanes.hpp"
+#include "everypair/kernels/rows/cpu/strip_inputs.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -20,26 +18,30 @@ class StripCaller {
  public:
   StripCaller(const RowKernel& kernel, const void* functor, const RowInputs& inputs,
               const std::vector<std::vector<Real>>& cycles)
-      : kernel_(kernel), functor_(functor), inputs_(inputs, cycles), spare_(kernel.outputs), outputs_(kernel.outputs) {}
+      : kernel_(kernel),
+        functor_(functor),
+        inputs_(inputs, cycles),
+        scratch_(kernel.outputs),
+        outputs_(kernel.outputs) {}
 
   int outputs() const { return kernel_.outputs; }
   const Real* output(int k) const { return static_cast<const Real*>(outputs_[k]); }
 
   // Output k goes to `to + k * pitch`; without `to`, to memory of this object's own.
   void call(std::int64_t first, int count, double threshold, Real* to = nullptr, std::int64_t pitch = 0) {
-    for (int k = 0; k < outputs(); ++k) outputs_[k] = to != nullptr ? to + k * pitch : spare_[k].values;
+    for (int k = 0; k < outputs(); ++k) outputs_[k] = to != nullptr ? to + k * pitch : scratch_[k].values;
     kernel_.strip(functor_, {inputs_.at(first, count), outputs_.data(), count, first, threshold});
   }
 
  private:
-  struct Spare {
+  struct Scratch {
     alignas(64) Real values[kStripRows]{};
   };
 
   const RowKernel& kernel_;
   const void* functor_;
   StripInputs<Real> inputs_;
-  std::vector<Spare> spare_;
+  std::vector<Scratch> scratch_;
   std::vector<void*> outputs_;
 };
 
@@ -61,11 +63,11 @@ std::int64_t run_strip(StripCaller<Real>& caller, const EvalPass& pass, std::int
   const std::int64_t offset = strip * kStripRows;
   const auto count = static_cast<int>(std::min<std::int64_t>(pass.count - offset, kStripRows));
   Real* const to = static_cast<Real*>(pass.outputs) + offset;
-  const bool ragged = count < kStripRows;
-  caller.call(pass.first + offset, count, 0, ragged ? nullptr : to, pass.pitch);
+  const bool partial = count < kStripRows;
+  caller.call(pass.first + offset, count, 0, partial ? nullptr : to, pass.pitch);
   std::int64_t not_finite = 0;
   for (int k = 0; k < caller.outputs(); ++k) {
-    if (ragged) std::copy_n(caller.output(k), count, to + k * pass.pitch);
+    if (partial) std::copy_n(caller.output(k), count, to + k * pass.pitch);
     not_finite += not_finite_among(caller.output(k), count);
   }
   return not_finite;
@@ -93,32 +95,33 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
   if (offset >= pass.sample.rows) return 0;
   const std::int64_t first = pass.sample.first + offset;
   const auto count = static_cast<int>(std::min<std::int64_t>(pass.sample.rows - offset, kStripRows));
-  caller.call(first, count, pass.sign * pass.threshold->cost);
+  const double worst_cost = number_of_score(pass.threshold->score);
+  caller.call(first, count, pass.sign * worst_cost);
 
   const Real* const scores = caller.output(0);
   const auto sign = static_cast<Real>(pass.sign);
-  const auto threshold = static_cast<Real>(pass.threshold->cost);
-  if (first > pass.threshold->row ? all_fail<true>(scores, sign, threshold) : all_fail<false>(scores, sign, threshold))
-    return 0;
+  const auto threshold = static_cast<Real>(worst_cost);
+  const std::int64_t last_tie = row_of(*pass.threshold);
+  if (first > last_tie ? all_fail<true>(scores, sign, threshold) : all_fail<false>(scores, sign, threshold)) return 0;
 
-  Candidate survivors[kStripRows];
+  Key keys[kStripRows];
   std::int64_t found = 0;
   std::int64_t nans = 0;
   for (int n = 0; n < count; n += Lane::kCount) {
     const unsigned present = (1U << std::min(count - n, Lane::kCount)) - 1;
     const Lane cost = Lane::load(scores + n) * sign;
     nans += std::popcount(~(cost <= threshold || cost > threshold).to_bits() & present);
-    const LaneMask<Real> close = first + n > pass.threshold->row ? cost < threshold : cost <= threshold;
+    const LaneMask<Real> close = first + n > last_tie ? cost < threshold : cost <= threshold;
     for (unsigned lanes = close.to_bits() & present; lanes != 0; lanes &= lanes - 1) {
       const int place = n + std::countr_zero(lanes);
-      survivors[found] = {sign * scores[place], first + place};
-      if (!(*pass.threshold < survivors[found]) && pass.taken < survivors[found]) ++found;
+      keys[found] = row_key(sign * scores[place], first + place);
+      if (!(*pass.threshold < keys[found]) && pass.taken < keys[found]) ++found;
     }
   }
   if (found == 0) return nans;
-  const auto slot =
-      static_cast<std::int64_t>(Kokkos::atomic_fetch_add(&pass.counters->survivors, static_cast<std::uint64_t>(found)));
-  if (slot < pass.capacity) std::copy_n(survivors, std::min(found, pass.capacity - slot), pass.survivors + slot);
+  const auto slot = static_cast<std::int64_t>(
+      Kokkos::atomic_fetch_add(&pass.counters->candidates, static_cast<std::uint64_t>(found)));
+  if (slot < pass.capacity) std::copy_n(keys, std::min(found, pass.capacity - slot), pass.keys + slot);
   return nans;
 }
 
@@ -126,7 +129,7 @@ std::int64_t run_strip(StripCaller<Real>& caller, const FilterPass& pass, std::i
 template <class Real, class Pass>
 void run_strips(const char* label, const RowKernel& kernel, const void* functor, const Pass& pass,
                 std::int64_t strips) {
-  const Device device(*static_cast<const ExecutionSpace*>(pass.space));
+  const Device& device = *pass.device;
   const std::int64_t run = std::clamp<std::int64_t>(strips / 16 / device.concurrency(), 1, 256);
   const auto cycles = short_cycles<Real>(pass.inputs, kernel.inputs, strips * kStripRows);
   on_threads(device, label, (strips + run - 1) / run, [&](const auto& next) {
@@ -153,4 +156,3 @@ void filter_strips(const RowKernel& kernel, const void* functor, const FilterPas
 }
 
 }  // namespace everypair::detail
-#endif

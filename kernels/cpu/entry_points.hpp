@@ -1,0 +1,30 @@
+// The way from the library into the code that is compiled for one instruction set: the folders named `cpu` in
+// kernels/. No type here depends on that set. A GPU build has none of this code, so ask only `if constexpr (kOnHost)`.
+#pragma once
+#include <memory>
+
+#include "everypair/kernels/rows/row_kernel.hpp"
+
+namespace everypair::detail {
+
+class BitEngine;
+struct EngineSetup;
+
+struct CpuKernels {
+  std::unique_ptr<BitEngine> (*make_bit_engine)(const EngineSetup& setup);
+
+  // Run a kernel's `strip` on all threads.
+  void (*evaluate_strips)(const RowKernel& kernel, const void* functor, const EvalPass& pass);
+  void (*filter_strips)(const RowKernel& kernel, const void* functor, const FilterPass& pass);
+
+  // The kernels of `CopyInput`.
+  RowKernel copy_floats;
+  RowKernel copy_doubles;
+
+  // Differs where the vector math functions round differently.
+  std::uint64_t (*rounding_checksum)();
+};
+
+const CpuKernels& cpu_kernels();
+
+}  // namespace everypair::detail
