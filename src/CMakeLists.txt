@@ -14,7 +14,7 @@ else()
   target_compile_definitions(everypair_sweep PUBLIC EVERYPAIR_WITHOUT_MPI)
 endif()
 
-everypair_sources(sources exec jobs)
+everypair_sources(sources exec plan jobs)
 add_library(everypair STATIC ${sources})
 target_compile_features(everypair PUBLIC cxx_std_20)
 # Kokkos exports a -march of its own, and the last one wins, so the kernels' flags come from a target linked after it.

@@ -4,16 +4,13 @@
 
 #include <algorithm>
 
-#include "everypair/kernels/bits/hit_sort.hpp"
+#include "everypair/kernels/tile_grid.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kTileBytes = 1 << 18;
 constexpr std::int64_t kWordsPerThread = 1 << 21;  // a few milliseconds' worth
-
-using RunPolicy = Kokkos::RangePolicy<Kokkos::DefaultExecutionSpace, Kokkos::IndexType<std::int64_t>,
-                                      Kokkos::Schedule<Kokkos::Dynamic>>;
 
 struct PairRun {
   std::int64_t i;
@@ -56,66 +53,20 @@ struct RunsOfPatch {
   }
 };
 
-struct OfferNeighbours {
+// For any reducer with thresholds.
+template <class Target>
+struct VisitRun {
   BitPairs pairs;
-  NeighbourLists lists;
+  Target reducer;
 
   KOKKOS_FUNCTION void operator()(PairRun run) const {
-    const ScoreScale scale = pairs.scale;
-    for (std::int64_t j = run.first; j < run.end; ++j) {
-      const Overlap overlap = pairs.overlap(run.i, j);
-      const bool for_i = scale.within(overlap, scale.score_of(lists.worst(run.i)));
-      const bool for_j = pairs.one_set && scale.within(overlap, scale.score_of(lists.worst(j)));
-      if (!(for_i || for_j) || !scale.within(overlap, pairs.max_score) || !pairs.has_sites(run.i, j)) continue;
-      const Score score = scale.score(overlap);
-      if (for_i) lists.offer(run.i, scale.key(score, j));
-      if (for_j) lists.offer(j, scale.key(score, run.i));
-    }
-  }
-};
-
-struct CountHits {
-  BitPairs pairs;
-  std::uint32_t* counts;
-
-  KOKKOS_FUNCTION void operator()(PairRun run) const {
-    std::uint32_t count = 0;
-    for (std::int64_t j = run.first; j < run.end; ++j) {
-      if (!pairs.scale.within(pairs.overlap(run.i, j), pairs.max_score) || !pairs.has_sites(run.i, j)) continue;
-      ++count;
-      if (pairs.one_set) Kokkos::atomic_add(counts + j, std::uint32_t{1});
-    }
-    if (count > 0) Kokkos::atomic_add(counts + run.i, count);
-  }
-};
-
-struct AppendHits {
-  static constexpr int kStaged = 32;
-
-  BitPairs pairs;
-  PairKey bound;
-  HitBuffer buffer;
-
-  KOKKOS_FUNCTION void operator()(PairRun run) const {
-    if (buffer.overflowed()) return;
-    Hit staged[kStaged];
-    int count = 0;
     const auto i = static_cast<RowNumber>(run.i);
-    for (auto j = static_cast<RowNumber>(run.first); j < run.end; ++j) {
-      const Overlap overlap = pairs.overlap(i, j);
-      if (!pairs.scale.within(overlap, bound.score)) continue;
-      if (i >= bound.i && !(PairKey{pairs.scale.score(overlap), i, j} < bound)) continue;
-      if (!pairs.has_sites(i, j)) continue;
-      staged[count++] = {i, j, overlap};
-      if (count < kStaged) continue;
-      buffer.append(staged, count);
-      count = 0;
-    }
-    if (count > 0) buffer.append(staged, count);
+    for (auto j = static_cast<RowNumber>(run.first); j < run.end; ++j) offer(pairs, reducer, i, j, pairs.overlap(i, j));
   }
 };
 
-struct CountInBins {
+template <>
+struct VisitRun<HistogramBins> {
   static constexpr int kLocalBins = 264;
 
   BitPairs pairs;
@@ -124,8 +75,8 @@ struct CountInBins {
   KOKKOS_FUNCTION void operator()(PairRun run) const {
     std::uint16_t local[kLocalBins] = {};
     for (std::int64_t j = run.first; j < run.end; ++j) {
-      const Overlap overlap = pairs.overlap(run.i, j);
-      const std::int64_t bin = pairs.metric == Metric::tanimoto ? tanimoto_bin(overlap, bins.bins) : overlap.distance;
+      if (!pairs.admits(run.i, j)) continue;
+      const std::int64_t bin = pairs.bin(run.i, pairs.overlap(run.i, j), bins.bins);
       if (bin < kLocalBins) {
         ++local[bin];
       } else {
@@ -138,28 +89,13 @@ struct CountInBins {
   }
 };
 
-struct UniteHits {
+template <>
+struct VisitRun<DenseValues> {
   BitPairs pairs;
-  Forest forest;
+  DenseValues out;
 
   KOKKOS_FUNCTION void operator()(PairRun run) const {
-    RowNumber root = forest.root(run.i);
-    for (std::int64_t j = run.first; j < run.end; ++j) {
-      if (fresh_load(forest.parents + j) == root) continue;
-      if (pairs.scale.within(pairs.overlap(run.i, j), pairs.max_score) && pairs.has_sites(run.i, j)) {
-        root = forest.unite(root, j);
-      }
-    }
-  }
-};
-
-struct StoreDistances {
-  BitPairs pairs;
-  Patch patch;
-  DenseDistances out;
-
-  KOKKOS_FUNCTION void operator()(PairRun run) const {
-    const std::int64_t start = patch.pairs_before(run.i) - patch.first_column_of(run.i);
+    const std::int64_t start = out.patch.pairs_before(run.i) - out.patch.first_column_of(run.i);
     for (std::int64_t j = run.first; j < run.end; ++j) {
       const std::uint32_t distance = pairs.overlap(run.i, j).distance;
       if (out.bytes == 1) static_cast<std::uint8_t*>(out.values)[start + j] = distance;
@@ -171,72 +107,61 @@ struct StoreDistances {
 
 std::int64_t words_of_pair(const BitPairs& pairs) { return pairs.input.bits.words + pairs.input.known.words + 1; }
 
+class PortableEngine final : public Engine {
+ public:
+  explicit PortableEngine(const EngineSetup& setup)
+      : device_(setup.device),
+        pairs_(setup.pairs),
+        side_(std::clamp<std::int64_t>(kTileBytes / 8 / words_of_pair(pairs_), 8, 1024)),
+        grid_(pairs_.one_set
+                  ? TileGrid::triangle(ceil_div(pairs_.input.rows, side_))
+                  : TileGrid::rectangle(ceil_div(pairs_.queries.rows, side_), ceil_div(pairs_.input.rows, side_))) {}
+
+  EnginePlan plan() override {
+    // A GPU's many threads are slow ones.
+    const std::int64_t threads = std::min<std::int64_t>(device_.concurrency(), 256);
+    const std::int64_t pairs_at_once = threads * kWordsPerThread / words_of_pair(pairs_);
+    return {.kernel = "portable",
+            .tiles = grid_.count(),
+            .first_batch = pairs_at_once / (side_ * std::min(side_, pairs_.queries.rows)) + 1,
+            .tiling = "portable, side " + std::to_string(side_),
+            .stripe_rows = std::max<std::int64_t>(pairs_at_once / pairs_.input.rows, 16)};
+  }
+
+  void run(const Region& region, const Reducer& reducer) override {
+    std::visit(
+        [&]<class Target>(const Target& target) {
+          each_run(region, VisitRun<Target>{pairs_, target});
+        },
+        reducer);
+  }
+
+ private:
+  template <class Visit>
+  void each_run(const Region& region, const Visit& visit) const {
+    constexpr const char* kLabel = "bits::portable";
+    if (region.tiles.count() > 0) {
+      const std::int64_t height = std::min(side_, pairs_.queries.rows);
+      device_.for_each<DynamicSchedule>(kLabel, region.tiles.count() * height,
+                                        RunsOfTiles<Visit>{visit, grid_, region.tiles.first, side_, height});
+    }
+    for (const Patch& patch : region.patches) {
+      const std::int64_t across = ceil_div(patch.end_column - patch.first_column_of(patch.first_row), side_);
+      device_.for_each<DynamicSchedule>(kLabel, across * (patch.end_row - patch.first_row),
+                                        RunsOfPatch<Visit>{visit, patch, side_});
+    }
+  }
+
+  Device device_;
+  const BitPairs& pairs_;
+  std::int64_t side_;  // of a tile
+  TileGrid grid_;
+};
+
 }  // namespace
 
-PortableBitEngine::PortableBitEngine(const EngineSetup& setup)
-    : setup_(setup), side_(std::clamp<std::int64_t>(kTileBytes / 8 / words_of_pair(setup.pairs), 8, 1024)) {
-  const auto tiles = [&](const BitSide& side) { return (side.rows + side_ - 1) / side_; };
-  const BitPairs& pairs = setup.pairs;
-  grid_ = pairs.one_set ? TileGrid::triangle(tiles(pairs.input))
-                        : TileGrid::rectangle(tiles(pairs.queries), tiles(pairs.input));
-}
-
-EnginePlan PortableBitEngine::plan() {
-  const BitPairs& pairs = setup_.pairs;
-  // A GPU's many threads are slow ones.
-  const std::int64_t threads = std::min<std::int64_t>(setup_.device.concurrency(), 256);
-  const std::int64_t pairs_at_once = threads * kWordsPerThread / words_of_pair(pairs);
-  return {.kernel = "portable",
-          .tiles = grid_.count(),
-          .first_batch = pairs_at_once / (side_ * std::min(side_, pairs.queries.rows)) + 1,
-          .tiling = "portable, side " + std::to_string(side_),
-          .stripe_rows = std::max<std::int64_t>(pairs_at_once / pairs.input.rows, 16)};
-}
-
-template <class Visit>
-void PortableBitEngine::each_run(const char* label, Tiles batch, const Visit& visit) const {
-  const std::int64_t height = std::min(side_, setup_.pairs.queries.rows);
-  Kokkos::parallel_for(label, RunPolicy(setup_.device.space(), 0, batch.count() * height),
-                       RunsOfTiles<Visit>{visit, grid_, batch.first, side_, height});
-}
-
-template <class Visit>
-void PortableBitEngine::each_run(const char* label, const Patch& patch, const Visit& visit) const {
-  const std::int64_t across = (patch.end_column - patch.first_column_of(patch.first_row) + side_ - 1) / side_;
-  Kokkos::parallel_for(label, RunPolicy(setup_.device.space(), 0, across * (patch.end_row - patch.first_row)),
-                       RunsOfPatch<Visit>{visit, patch, side_});
-}
-
-void PortableBitEngine::neighbours(Tiles batch, const NeighbourLists& lists) {
-  each_run("everypair::bits::neighbours", batch, OfferNeighbours{setup_.pairs, lists});
-}
-
-void PortableBitEngine::counts(Tiles batch, std::uint32_t* counts) {
-  each_run("everypair::bits::counts", batch, CountHits{setup_.pairs, counts});
-}
-
-void PortableBitEngine::best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) {
-  each_run("everypair::bits::best_pairs", batch, AppendHits{setup_.pairs, bound, buffer});
-}
-
-void PortableBitEngine::histogram(Tiles batch, const HistogramBins& bins) {
-  each_run("everypair::bits::histogram", batch, CountInBins{setup_.pairs, bins});
-}
-
-void PortableBitEngine::components(Tiles batch, const Forest& forest) {
-  each_run("everypair::bits::components", batch, UniteHits{setup_.pairs, forest});
-}
-
-void PortableBitEngine::hits(const Patch& patch, const HitBuffer& buffer) {
-  each_run("everypair::bits::hits", patch, AppendHits{setup_.pairs, last_pair_at(setup_.pairs.max_score), buffer});
-}
-
-const Hit* PortableBitEngine::sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
-  return sort_by_place(setup_.device, patch, hits, spare, count);
-}
-
-void PortableBitEngine::distances(const Patch& patch, const DenseDistances& out) {
-  each_run("everypair::bits::distances", patch, StoreDistances{setup_.pairs, patch, out});
+std::unique_ptr<Engine> make_portable_engine(const EngineSetup& setup) {
+  return std::make_unique<PortableEngine>(setup);
 }
 
 }  // namespace everypair::detail

@@ -13,7 +13,7 @@
 namespace everypair::detail {
 namespace {
 
-std::unique_ptr<BitEngine> make_bit_engine(const EngineSetup& setup) {
+std::unique_ptr<Engine> make_bit_engine(const EngineSetup& setup) {
   return with_multi_index(setup, make_cpu_engine(setup));
 }
 
@@ -35,6 +35,7 @@ std::uint64_t rounding_checksum() { return checksum_of_samples<float>() ^ checks
 
 const CpuKernels& cpu_kernels() {
   static const CpuKernels kernels{.make_bit_engine = make_bit_engine,
+                                  .pack_bits = pack_for_cpu,
                                   .evaluate_strips = evaluate_strips,
                                   .filter_strips = filter_strips,
                                   .copy_floats = vector_row_kernel<CopyInput<float>>(),

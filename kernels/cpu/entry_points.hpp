@@ -7,11 +7,15 @@
 
 namespace everypair::detail {
 
-class BitEngine;
+class Device;
+class Engine;
+class PackedInput;
+struct BitPairs;
 struct EngineSetup;
 
 struct CpuKernels {
-  std::unique_ptr<BitEngine> (*make_bit_engine)(const EngineSetup& setup);
+  std::unique_ptr<Engine> (*make_bit_engine)(const EngineSetup& setup);
+  std::shared_ptr<const PackedInput> (*pack_bits)(const Device& device, const BitPairs& pairs);
 
   // Run a kernel's `strip` on all threads.
   void (*evaluate_strips)(const RowKernel& kernel, const void* functor, const EvalPass& pass);

@@ -84,6 +84,18 @@ def read_fps(path: Path) -> Packed:
     return np.array([np.frombuffer(bytes.fromhex(line.split()[0]), np.uint8) for line in lines if line[0] != "#"])
 
 
+def more_fingerprints(rows: Packed, copies: int) -> Packed:
+    """Copies of real ones in a shuffled order. Each copy keeps the 64 commonest bits and permutes the others."""
+    random = np.random.default_rng(1)
+    bits = np.unpackbits(rows, axis=1)
+    rare = np.argsort(bits.sum(axis=0, dtype=np.int64), kind="stable")[:-64]
+    made = []
+    for _ in range(copies):
+        bits[:, rare] = bits[:, random.permutation(rare)]
+        made.append(np.packbits(bits, axis=1))
+    return random.permutation(np.concatenate(made))
+
+
 @functools.cache
 def probe_lines(bench: Bench) -> list[tuple[str, int, int, float]]:
     """Each loop's name, rows, bits and pairs a second."""

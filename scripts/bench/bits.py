@@ -7,7 +7,7 @@ from typing import Any
 
 import bit_peers
 import numpy as np
-from bit_data import CHEMBL, Rows, distances_from, probe_seconds, read_fps, run, watch_memory
+from bit_data import CHEMBL, Rows, distances_from, more_fingerprints, probe_seconds, read_fps, run, watch_memory
 from harness import Bench, Row, Timing, case, check, median_seconds
 
 HEADLINE = Rows(100_000)
@@ -111,6 +111,23 @@ def fingerprints(bench: Bench) -> Iterator[Row]:
     check(len(ours["i"]) == pairs, "pairs of chembl10k")
     limit = probe_seconds(bench, "slices", len(rows), 2048)
     yield row("within --min-similarity 0.4, chembl10k", timing, peers={"FPSim2": seconds}, limit=limit, speedup=40)
+
+
+@case("both")
+def tight_limits(bench: Bench) -> Iterator[Row]:
+    """The tighter a similarity's limit, the fewer pairs need be met."""
+    rows = more_fingerprints(read_fps(bench.shared(CHEMBL)), 100 if bench.gpu else 10)
+    np.save(bench.work / "fingerprints.npy", rows)
+    apart, weights = distances_from(rows[0], rows[1:]), distances_from(0 * rows[0], rows)
+    similarities = (weights[0] + weights[1:] - apart) / (weights[0] + weights[1:] + apart)
+    seconds = {}
+    for limit in (0.4, 0.7, 0.9):
+        timing, ours = run(bench, "within", "fingerprints.npy", "--metric", "tanimoto", "--min-similarity", limit)
+        check(np.array_equal(ours["j"][ours["i"] == 0], 1 + np.flatnonzero(similarities >= limit)), "row 0's pairs")
+        peers = {"at 0.4": seconds[0.4]} if seconds else {}
+        target = 4 if limit == 0.9 and not bench.gpu else None
+        yield row(f"within --min-similarity {limit}, {len(rows):,} fingerprints", timing, peers=peers, speedup=target)
+        seconds[limit] = timing.seconds
 
 
 @case("gpu")

@@ -43,8 +43,8 @@ bool draw_bars(const Result& result) {
 void run_histogram(Run& run) {
   const std::optional<std::int64_t> bins = run.arguments().integer("--bins", 1);
   BitTask read = read_bit_task(run, {});
-  if (bins && read.comparison.metric != Metric::tanimoto) {
-    refuse("--bins needs --metric tanimoto: distances have one bin each");
+  if (bins && !is_similarity(read.comparison.metric)) {
+    refuse("--bins needs --metric tanimoto or another similarity: distances have one bin each");
   }
   read.task.make_job = [&](const Context& context) { return make_histogram_job(context, read.comparison, bins); };
   // Under a launcher, standard output is a terminal of the launcher's own, wherever it leads.
@@ -60,7 +60,7 @@ Command histogram_command() {
   return bit_command({"histogram",
                       "How many pairs of bit vectors lie at each distance; bars on a terminal.",
                       "everypair histogram inputs/codes.txt",
-                      {{"--bins", "N", "For tanimoto, the number of equal bins from 0 to 1 (default 100)."}},
+                      {{"--bins", "N", "For a similarity, the number of equal bins from 0 to 1 (default 100)."}},
                       run_histogram},
                      {});
 }

@@ -10,12 +10,14 @@ constexpr BitTraits kKnnTraits{BitTraits::Limit::optional};
 
 void run_knn(Run& run) {
   std::int64_t k = read_k(run.arguments());
+  run.arguments().exclude("--self", {"--queries", "--query"});
+  const bool self = run.arguments().has("--self");
   BitTask read = read_bit_task(run, kKnnTraits);
   // Only HDF5 shows the places that no row fills.
   if (result_format(run.arguments()) != OutputFormat::hdf5) {
-    k = std::min(k, std::max<std::int64_t>(read.comparison.partners(), 1));
+    k = std::min(k, std::max<std::int64_t>(read.comparison.partners() + (self ? 1 : 0), 1));
   }
-  read.task.make_job = [&](const Context& context) { return make_knn_job(context, read.comparison, k); };
+  read.task.make_job = [&](const Context& context) { return make_knn_job(context, read.comparison, k, self); };
   perform(run, std::move(read.task));
 }
 
@@ -25,7 +27,8 @@ Command knn_command() {
   return bit_command({"knn",
                       "Each bit vector's K nearest, best first.",
                       "everypair knn inputs/codes.txt -k 3 -o neighbours.h5",
-                      {{"-k", "K", "How many neighbours; ties go to the lower row."}},
+                      {{"-k", "K", "How many neighbours; ties go to the lower row."},
+                       {"--self", "", "A row is its own first neighbour, and one of the K."}},
                       run_knn},
                      kKnnTraits);
 }

@@ -31,7 +31,7 @@ ProgressLine::~ProgressLine() {
 
 void ProgressLine::show(const Progress& progress) {
   if (progress.seconds < next_ || progress.done <= progress.resumed) return;
-  const double speed = (progress.done - progress.resumed) / progress.seconds;
+  const double speed = (progress.done - progress.resumed) / (progress.seconds - progress.began);
   const std::string line = fmt::format("everypair: {:.1f}% done, {:.3g} {}/s, {} left", 100 * progress.done,
                                        speed * pairs_, unit_, show_seconds((1 - progress.done) / speed));
   std::fputs((terminal_ ? kEraseLine + line : line + '\n').c_str(), stderr);

@@ -170,6 +170,7 @@ class Performance {
   void compute() {
     TimedSink sink(run_.context(), output_ ? static_cast<Sink*>(output_.get()) : part_output_.get());
     SweepOptions options{tiles_, job_->stream() != nullptr ? &sink : nullptr, store_.get()};
+    options.is_part = long_run_.part.has_value();
     if (store_) {
       pacer_.emplace(long_run_, run_.seconds(), static_cast<double>(needs_.output));
       options.round_seconds = ranks_.gather(pacer_->round_seconds()).front();

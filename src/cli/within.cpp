@@ -12,7 +12,11 @@ void run_within(Run& run) {
   arguments.exclude("--count", {"--max-pairs"});
   const std::int64_t max_pairs = arguments.integer("--max-pairs", 0).value_or(kDefaultMaxPairs);
   BitTask read = read_bit_task(run, kWithinTraits);
-  if (!arguments.has("--count")) read.task.max_pairs = max_pairs;
+  if (arguments.has("--count")) {
+    settle_tile_skipping(run, read.comparison);
+  } else {
+    read.task.max_pairs = max_pairs;
+  }
   read.task.make_job = [&](const Context& context) {
     return arguments.has("--count") ? make_count_job(context, read.comparison)
                                     : make_within_job(context, read.comparison, max_pairs);

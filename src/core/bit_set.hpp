@@ -28,6 +28,8 @@ struct BitSet {
   BitRows known;                  // a bit for each site that varies
   BitRows known_elsewhere;        // a bit for each other site that some sequence lacks; filled on request
   std::int64_t always_known = 0;  // sites at which every sequence has the same letter
+
+  std::int64_t bytes() const { return 8 * (bits.words.size() + known.words.size() + known_elsewhere.words.size()); }
 };
 
 }  // namespace everypair::detail

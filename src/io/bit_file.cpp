@@ -21,19 +21,34 @@ template <class Test>
 BitOptions options_for_queries(BitOptions options, Test has_column) {
   options.text.is_of_queries = true;
   options.text.has_header = options.queries_have_header;
+  if (options.query_groups) options.skip_same.clear();
   if (!options.id.empty() && !has_column(options.id)) options.id.clear();
   if (options.id.empty() && !options.column.empty() && !has_column(options.column)) options.column.clear();
   return options;
 }
 
+// Either both sides have groups, each from one place, or neither has.
+void check_group_options(const BitOptions& options) {
+  const bool has_column = !options.skip_same.empty();
+  if (has_column && options.groups) refuse("--skip-same and --groups cannot both be given");
+  if (options.query_groups) {
+    if (!options.queries && !options.query) refuse("--query-groups needs --queries or --query");
+    if (!has_column && !options.groups) refuse("--query-groups needs --groups or --skip-same");
+  } else if (options.groups && (options.queries || options.query)) {
+    refuse("with queries, --groups needs --query-groups for their labels");
+  } else if (has_column && options.query) {
+    refuse("with --query, --skip-same needs --query-groups for its label");
+  }
+}
+
 class BitReader {
  public:
-  explicit BitReader(const BitOptions& options) : options_(options) {}
+  explicit BitReader(const BitOptions& options) : options_(options), groups_(options) {}
 
   BitInputs read(const std::string& path) {
     if (options_.query && options_.queries) refuse("--query and --queries cannot both be given");
-    if (path == "-" && options_.queries == "-") refuse("standard input cannot be both the input and the queries");
     if (options_.width && *options_.width < 1) refuse("--bits must be at least 1");
+    check_group_options(options_);
     const Warn warn = [this](const std::string& message) { result_.warnings.push_back(message); };
     VectorFile input = read_file(path, nullptr, warn);
     std::optional<VectorFile> queries;
@@ -47,12 +62,15 @@ class BitReader {
       result_.input = std::move(input.set);
       if (queries) result_.queries = std::move(queries->set);
     }
+    read_groups(input.name, queries ? queries->name : "--query", warn);
     return std::move(result_);
   }
 
  private:
   VectorFile read_file(const std::string& path, const VectorFile* input, const Warn& warn) {
-    OpenedInput opened = open_input(path, !options_.column.empty() || !options_.id.empty(), warn);
+    const bool wants_groups = !options_.skip_same.empty() && !(input != nullptr && options_.query_groups);
+    const bool names_columns = !options_.column.empty() || !options_.id.empty() || wants_groups;
+    OpenedInput opened = open_input(path, names_columns, warn);
     if (opened.array) {
       check_kind(opened.array->name, false, input);
       const auto has_field = [&](const std::string& name) {
@@ -61,7 +79,7 @@ class BitReader {
                                    [&](const ArrayField& field) { return equal_in_any_case(field.name, name); });
       };
       const BitOptions options = input ? options_for_queries(options_, has_field) : options_;
-      return read_vector_array(std::move(opened.array), options, input, warn);
+      return read_vector_array(std::move(opened.array), options, input, groups_, warn);
     }
     const bool is_guessed = !options_.format && options_.column.empty() && options_.id.empty();
     if (const TrajectoryFormat* atoms = is_guessed ? find_trajectory_format(opened.text.value()) : nullptr) {
@@ -69,23 +87,30 @@ class BitReader {
              atoms->name);
     }
     LineReader lines(std::move(opened.text).value());
-    if (options_.format == BitFormat::packed)
+    // A format that the input had to be given says nothing of queries in text.
+    const bool is_input_format =
+        input != nullptr && options_.integers_need_format && options_.format == BitFormat::packed;
+    if (options_.format == BitFormat::packed && !is_input_format) {
       refuse("{}: `packed` is for .npy and HDF5, and this is text", lines.name());
+    }
     const std::vector<Line> sample = lines.sample();
     const bool holds_phylip = (is_guessed || options_.format == BitFormat::fasta) && is_phylip(sample);
     const bool holds_sequences =
         options_.format ? options_.format == BitFormat::fasta : holds_phylip || is_fasta(sample);
     check_kind(lines.name(), holds_sequences, input);
+    const auto has_it = [&](const std::string& name) { return has_column(sample, name); };
+    BitOptions options = input ? options_for_queries(options_, has_it) : options_;
+    if (is_input_format) options.format.reset();
     if (holds_sequences) {
+      if (wants_groups) refuse_group_column(lines.name(), options, "it holds sequences");
       if (!alignment_) alignment_ = std::make_unique<Alignment>(options_.all_sites, options_.count_sites);
       if (input == nullptr) result_.is_phylip = holds_phylip;
       return {
           lines.name(), BitFormat::fasta, {{}, (holds_phylip ? read_phylip : read_fasta)(lines, *alignment_, warn)}};
     }
-    const auto has_it = [&](const std::string& name) { return has_column(sample, name); };
-    VectorFile file =
-        read_vector_text(lines, sample, input ? options_for_queries(options_, has_it) : options_, input, warn);
-    if (is_guessed && input == nullptr && file.format == BitFormat::hex) refuse_sequences_as_hex(file, sample);
+    VectorFile file = read_vector_text(lines, sample, options, input, groups_, warn);
+    if (is_guessed && !wants_groups && input == nullptr && file.format == BitFormat::hex)
+      refuse_sequences_as_hex(file, sample);
     return file;
   }
 
@@ -109,7 +134,17 @@ class BitReader {
     if (second.bits.rows > 0) result_.queries = std::move(second);
   }
 
+  // Once the rows are counted, since a 1-D array may have become one query.
+  void read_groups(const std::string& input, const std::string& queries, const Warn& warn) {
+    const std::int64_t rows = result_.input.bits.rows;
+    if (options_.groups) groups_.add_file(*options_.groups, rows, input, warn);
+    if (options_.query_groups)
+      groups_.add_file(*options_.query_groups, result_.queries.value().bits.rows, queries, warn);
+    if (options_.groups || !options_.skip_same.empty()) result_.groups = groups_.finish(rows, warn);
+  }
+
   const BitOptions& options_;
+  RowGroups groups_;
   std::unique_ptr<Alignment> alignment_;
   BitInputs result_;
 };
@@ -144,6 +179,7 @@ BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& r
     inputs = BitReader(options).read(path);
     State saved{{"format", Array::scalar(static_cast<std::uint8_t>(inputs.format))},
                 {"is_phylip", Array::scalar<std::uint8_t>(inputs.is_phylip)},
+                {"groups", inputs.groups},
                 {"warnings", pack_texts(inputs.warnings)}};
     nest(saved, "input", save_bit_set(inputs.input));
     if (inputs.queries) nest(saved, "queries", save_bit_set(*inputs.queries));
@@ -153,6 +189,7 @@ BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& r
     if (ranks.is_root()) return;
     inputs.format = static_cast<BitFormat>(scalar<std::uint8_t>(state, "format"));
     inputs.is_phylip = scalar<std::uint8_t>(state, "is_phylip") != 0;
+    inputs.groups = entry(state, "groups");
     inputs.warnings = unpack_texts(entry(state, "warnings"));
     inputs.input = restore_bit_set(unnest(state, "input"));
     if (options.queries || options.query) inputs.queries = restore_bit_set(unnest(state, "queries"));

@@ -22,6 +22,14 @@ struct BitOptions {
   bool all_sites = false;              // --all-sites
   bool count_sites = false;            // fill BitSet::known_elsewhere
 
+  // Each of input and queries takes its groups from its file of labels, or else from the column.
+  std::string skip_same;                    // --skip-same
+  std::optional<std::string> groups;        // --groups
+  std::optional<std::string> query_groups;  // --query-groups
+
+  // Where the metric would fit points too, so that nothing says what an array of integers holds.
+  bool integers_need_format = false;
+
   // Lets a packed input be searched in its file by a few queries, which then take its order of bits. That changes no
   // result, but it does change the checksum of the rows.
   bool any_bit_order = false;
@@ -36,6 +44,7 @@ struct BitInputs {
   bool is_phylip = false;
   BitSet input;
   std::optional<BitSet> queries;
+  Array groups;  // i64 codes, equal where the labels are: of the input's rows and then the queries'; else empty
   std::vector<std::string> warnings;
 };
 

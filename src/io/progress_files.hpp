@@ -15,6 +15,9 @@ namespace everypair::detail {
 std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRecord& job,
                                             std::function<void(const std::string&)> warn);
 
+// Which job such a checkpoint belongs to; nothing where there is no file yet.
+std::optional<JobRecord> job_of_checkpoint(const std::string& path);
+
 struct Part {
   JobRecord job;
   std::int64_t index = 0;

@@ -2,12 +2,19 @@
 // itself; or, with queries, `i` runs over those and `j` over the input. Results are the same on every backend.
 #pragma once
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "everypair/jobs/context.hpp"
-#include "everypair/kernels/bits/metric.hpp"
+#include "everypair/jobs/sum_job.hpp"
+#include "everypair/kernels/metric.hpp"
 
 namespace everypair {
+
+namespace detail {
+struct PreparedVectors;
+}
 
 struct BitVectors {
   using Words = Kokkos::View<const std::uint64_t**, Kokkos::LayoutRight, MemorySpace>;
@@ -15,24 +22,37 @@ struct BitVectors {
   // Rows x ceil(width / 64). Bit b of a row is bit b % 64 of its word b / 64; bits past the width must be 0.
   Words words{};
   std::int64_t width = 0;
-  Words known{};  // set by `pack_sequences` alone
+  Words known{};                                              // set by `pack_sequences` alone
+  std::shared_ptr<const detail::PreparedVectors> prepared{};  // set by `prepare` alone
 };
 
 // For Metric::snp, from rows x sites letters. A, C, G and T count, in either case; all else is unknown.
 BitVectors pack_sequences(const Context& context,
                           const Kokkos::View<const char**, Kokkos::LayoutRight, MemorySpace>& letters);
 
+// The same rows, with what each search of them by this metric would work out again: the check for stray bits, the
+// packing and the order. The words must not change while the result is in use.
+BitVectors prepare(const Context& context, const BitVectors& input, Metric metric = Metric::hamming);
+
 // Which pairs pass.
 struct Limit {
   std::optional<std::int64_t> max_distance{};  // Hamming and SNP
-  std::optional<double> min_similarity{};      // Tanimoto; taken as its shortest decimal, so 7/10 passes 0.7
+  std::optional<double> min_similarity{};      // the others; taken as its shortest decimal, so 7/10 passes 0.7
   std::int64_t min_sites = 0;                  // SNP: the sites that both sequences must know
 };
+
+// In each set of options:
+// - `alpha` and `beta` are Tversky's weights, taken as their shortest decimals. Where they differ, both orders of a
+//   pair count.
+// - `skip` lists pairs to leave out. `skip_same` has a group for each row of the input, then for each query, and leaves
+//   out the pairs within a group.
 
 struct MatrixOptions {
   Metric metric = Metric::hamming;
   std::optional<BitVectors> queries{};
   bool square = false;  // for one set: all rows x rows, not SciPy's condensed order
+  std::optional<double> alpha{};
+  std::optional<double> beta{};
 };
 
 struct NearestOptions {
@@ -40,6 +60,11 @@ struct NearestOptions {
   Metric metric = Metric::hamming;
   Limit limit{};
   std::optional<BitVectors> queries{};
+  std::optional<double> alpha{};
+  std::optional<double> beta{};
+  std::vector<RowPair> skip{};
+  std::vector<std::int64_t> skip_same{};
+  bool self = false;  // for `knn` on one set: a row is its own first neighbour, and one of the k
 };
 
 struct WithinOptions {
@@ -47,12 +72,20 @@ struct WithinOptions {
   Limit limit{};
   std::optional<BitVectors> queries{};
   std::int64_t max_pairs = 10'000'000'000;  // `within` throws where more pass
+  std::optional<double> alpha{};
+  std::optional<double> beta{};
+  std::vector<RowPair> skip{};
+  std::vector<std::int64_t> skip_same{};
 };
 
 struct HistogramOptions {
   Metric metric = Metric::hamming;
-  std::optional<std::int64_t> bins{};  // Tanimoto: equal bins from 0 to 1, by default 100
+  std::optional<std::int64_t> bins{};  // similarities: equal bins from 0 to 1, by default 100
   std::optional<BitVectors> queries{};
+  std::optional<double> alpha{};
+  std::optional<double> beta{};
+  std::vector<RowPair> skip{};
+  std::vector<std::int64_t> skip_same{};
 };
 
 struct ClusterOptions {
@@ -61,9 +94,13 @@ struct ClusterOptions {
   Metric metric = Metric::hamming;
   Limit limit{};
   Method method = Method::components;
+  std::optional<double> alpha{};
+  std::optional<double> beta{};  // must equal alpha
+  std::vector<RowPair> skip{};
+  std::vector<std::int64_t> skip_same{};
 };
 
-// In each result, Tanimoto fills `similarity` and the other metrics `distance`; the other View is empty.
+// In each result, Hamming and SNP fill `distance` and the other metrics `similarity`; the other View is empty.
 
 // Row by row.
 struct Matrix {
@@ -78,7 +115,7 @@ struct Neighbours {
   Kokkos::View<double**, Kokkos::LayoutRight, MemorySpace> similarity;
 };
 
-// Within one set, i < j.
+// Within one set i < j, unless Tversky's weights differ.
 struct Pairs {
   Kokkos::View<std::int64_t*, MemorySpace> i;
   Kokkos::View<std::int64_t*, MemorySpace> j;

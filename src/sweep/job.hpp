@@ -85,6 +85,14 @@ class Job {
 
   // Once the fold holds every rank's tiles, before `finish`. May throw Error, with the input at hand to name the cause.
   virtual void check() {}
+
+  // A job may sweep again. This comes on the root after `check`, and returns what the next sweep starts from; nothing
+  // where the fold holds the result.
+  virtual State conclude() { return {}; }
+
+  // On every rank, with what `conclude` returned, perhaps in an earlier run. From here on `work_before`, `run` and
+  // `fold` are those of the next sweep, and the fold is empty.
+  virtual Plan plan_next(const State& /*carried*/) { return {}; }
 };
 
 }  // namespace everypair::detail

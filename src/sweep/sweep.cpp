@@ -37,7 +37,9 @@ struct RoundReport {
 class Sweep {
  public:
   Sweep(Job& job, const Plan& plan, Ranks& ranks, const SweepOptions& options)
-      : job_(job), ranks_(ranks), options_(options), least_batch_(plan.first_batch), batch_(plan.first_batch) {}
+      : job_(job), ranks_(ranks), options_(options) {
+    start(plan, options.tiles);
+  }
 
   SweepTimes run() {
     resume();
@@ -45,12 +47,23 @@ class Sweep {
     Progress progress{.resumed = times.resumed};
     const Stopwatch whole;
     Stopwatch phase;
-    for (TileSet pending = done_.missing_from(options_.tiles); !pending.empty();) {
-      round(pending);
-      progress.last_round = phase.lap();
-      times.compute += progress.last_round;
-      pending = done_.missing_from(options_.tiles);
-      if (pending.empty() || !options_.between_rounds) continue;
+    while (true) {
+      if (const TileSet pending = done_.missing_from(tiles_); !pending.empty()) {
+        round(pending);
+        progress.last_round = phase.lap();
+        times.compute += progress.last_round;
+      }
+      if (done_.missing_from(tiles_).empty()) {
+        const State carried = conclude();
+        times.merge += phase.lap();
+        if (carried.empty()) return times;
+        start_next(carried);
+        times.compute += phase.lap();
+        progress.resumed = 0;
+        progress.began = whole.seconds();
+        if (tiles_.count() == 0) continue;
+      }
+      if (!options_.between_rounds) continue;
 
       progress.done = share_done();
       progress.seconds = whole.seconds();
@@ -64,30 +77,55 @@ class Sweep {
         throw Error(fmt::format("stopped at {:.1f}%", 100 * progress.done), Error::Cause::stopped);
       }
     }
-    collect_fold(job_.fold(), ranks_);
-    ranks_.agree([&] {
-      if (ranks_.is_root()) job_.check();
-    });
-    times.merge += phase.lap();
-    return times;
   }
 
  private:
-  double share_done() const { return done_.empty() ? 0 : work_of(job_, done_) / work_of(job_, options_.tiles); }
+  double share_done() const { return done_.empty() ? 0 : work_of(job_, done_) / work_of(job_, tiles_); }
+
+  void start(const Plan& plan, Tiles tiles) {
+    tiles_ = tiles;
+    done_ = {};
+    rates_.clear();
+    stopped_at_.assign(ranks_.size(), 0);
+    played_ = tiles_a_second_ = 0;
+    least_batch_ = batch_ = plan.first_batch;
+  }
+
+  void start_next(const State& carried) {
+    Plan plan;
+    ranks_.agree([&] { plan = job_.plan_next(carried); });
+    carried_ = carried;
+    start(plan, {0, plan.tiles});
+  }
+
+  State conclude() {
+    collect_fold(job_.fold(), ranks_);
+    return ranks_.from_root([&] {
+      job_.check();
+      return options_.is_part ? State{} : job_.conclude();
+    });
+  }
+
+  // Only the root sees the saved fold. Returns the rest.
+  State load_checkpoint() {
+    State fold;
+    State shared = ranks_.from_root([&] {
+      State saved = options_.store->load().value_or(State{});
+      fold = unnest(saved, "fold");
+      std::erase_if(saved, [](const auto& named) { return named.first.starts_with("fold/"); });
+      return saved;
+    });
+    if (const State carried = unnest(shared, "carried"); !carried.empty()) start_next(carried);
+    ranks_.agree([&] {
+      if (ranks_.is_root() && !shared.empty()) job_.fold().absorb(fold);
+    });
+    return shared;
+  }
 
   void resume() {
-    State shared;
-    if (options_.store != nullptr) {
-      shared = ranks_.from_root([&] {
-        State saved = options_.store->load().value_or(State{});
-        if (!saved.empty()) job_.fold().absorb(unnest(saved, "fold"));
-        std::erase_if(saved, [](const auto& named) { return named.first.starts_with("fold/"); });
-        return saved;
-      });
-    }
+    const State shared = options_.store != nullptr ? load_checkpoint() : State{};
     if (!shared.empty()) done_ = TileSet(entry(shared, "done"));
-    if (!done_.empty() &&
-        (done_.runs().front().first < options_.tiles.first || done_.runs().back().end > options_.tiles.end)) {
+    if (!done_.empty() && (done_.runs().front().first < tiles_.first || done_.runs().back().end > tiles_.end)) {
       refuse("the checkpoint {} is of a version that shares out the work differently; finish the parts with that one",
              options_.store->name());
     }
@@ -102,6 +140,7 @@ class Sweep {
     collect_fold(job_.fold(), ranks_);
     ranks_.agree([&] {
       if (!ranks_.is_root()) return;
+      nest(state, "carried", carried_);
       nest(state, "fold", job_.fold().save());
       options_.store->save(state);
     });
@@ -188,12 +227,14 @@ class Sweep {
   Job& job_;
   Ranks& ranks_;
   const SweepOptions& options_;
+  State carried_;  // what this sweep started from, unless it is the first
+  Tiles tiles_;
   TileSet done_;
   std::vector<double> rates_;
-  std::vector<std::int64_t> stopped_at_ = std::vector<std::int64_t>(ranks_.size());
+  std::vector<std::int64_t> stopped_at_;
   double played_ = 0;  // the rounds' lengths so far, the same on every rank
-  std::int64_t least_batch_;
-  std::int64_t batch_;
+  std::int64_t least_batch_ = 1;
+  std::int64_t batch_ = 1;
   double tiles_a_second_ = 0;  // in the last batch
 };
 

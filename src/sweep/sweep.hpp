@@ -8,9 +8,10 @@
 namespace everypair::detail {
 
 struct Progress {
-  double done = 0;        // as a share of the sweep's work
+  double done = 0;        // as a share of this sweep's work; a job that sweeps again starts again from 0
   double resumed = 0;     // the share that an earlier run did
-  double seconds = 0;     // since the sweep began
+  double seconds = 0;     // since the first sweep began
+  double began = 0;       // those before this sweep
   double last_round = 0;  // seconds
   double last_save = 0;   // seconds; 0 before the first
 };
@@ -18,7 +19,7 @@ struct Progress {
 enum class Next : std::uint8_t { go_on, save, save_and_stop };
 
 struct SweepOptions {
-  Tiles tiles;
+  Tiles tiles;  // of the first sweep
   Sink* sink = nullptr;
   StateStore* store = nullptr;  // set on every rank or on none
 
@@ -29,6 +30,7 @@ struct SweepOptions {
   std::function<void(double)> on_resume;
 
   double round_seconds = 1;
+  bool is_part = false;  // which ends with the first sweep
 };
 
 struct SweepTimes {
@@ -37,8 +39,9 @@ struct SweepTimes {
   double resumed = 0;  // the share of the work that a checkpoint held
 };
 
-// Collective. Goes on from the store's checkpoint, if it has one. Afterwards the root's fold holds the whole result,
-// checked but not finished. Throws the same Error on every rank; its cause is `stopped` after Next::save_and_stop.
+// Collective. Runs every sweep of the job, from the store's checkpoint if it has one. Afterwards the root's fold holds
+// the whole result, checked but not finished. Throws the same Error on every rank; its cause is `stopped` after
+// Next::save_and_stop.
 SweepTimes sweep(Job& job, const Plan& plan, Ranks& ranks, const SweepOptions& options);
 
 // Collective. Moves what every fold holds into the root's, along a tree.

@@ -80,7 +80,7 @@ class Program:
             timeout=600,
             check=False,
         )
-        assert done.returncode == status, done.stderr
+        assert done.returncode in (status if isinstance(status, tuple) else (status,)), done.stderr
         return Outcome(done.stdout, done.stderr)
 
     @contextmanager

@@ -189,7 +189,7 @@ def test_real_fingerprints_against_python_integers(everypair, data):
         ("knn v.txt -k 1 --queries wide.txt", ["wide.txt"]),
         ("knn v.txt -k 1 --query 011", ["--query"]),
         ("knn v.txt -k 1 --query 0110 --queries v.txt", ["--query", "--queries"]),
-        ("knn v.txt -k 1 --metric cosine", ["--metric", "hamming"]),
+        ("knn v.txt -k 1 --metric nearest", ["--metric", "hamming"]),
         ("knn v.txt -k 1 --metric snp", ["v.txt", "FASTA"]),
         ("knn s.fasta -k 1 --metric hamming", ["s.fasta", "snp"]),
         ("knn v.txt -k 1 --all-sites", ["--all-sites"]),

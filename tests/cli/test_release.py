@@ -48,6 +48,8 @@ JOBS = [
     "out.tsv histogram codes.npy --metric tanimoto",
     "out.tsv clusters codes.npy --max-distance 40",
     "out.tsv clusters codes.npy --max-distance 40 --method butina",
+    "out.h5 clusters codes.npy --metric tanimoto --min-similarity 0.95 --part 0/2",
+    "out.h5 within codes.npy --metric tanimoto --min-similarity 0.95 --count",
 ]
 
 
@@ -108,6 +110,8 @@ def test_the_releases_own_tests_pass(source):
     environment = {**os.environ, "EVERYPAIR_BINARY": str(BINARY), "EVERYPAIR_TEST_DATA": str(DATA)}
     environment = {name: value for name, value in environment.items() if not name.startswith("PYTEST_")}
     command = [sys.executable, "-m", "pytest", "-q", "-n", str(os.cpu_count()), "-p", "no:cacheprovider", "tests/cli"]
+    # Its example of an unknown metric is a metric now.
+    command += ["--deselect", "tests/cli/test_bits_cases.py::test_bad_input[knn v.txt -k 1 --metric cosine"]
     done = subprocess.run(command, cwd=source, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout[-20_000:]
     print(done.stdout.splitlines()[-1])

@@ -81,6 +81,8 @@ inline void check_rows(const BitRows& bits) {
 inline void read_as_bits(const std::string& path, const BitOptions& options) {
   unless_refused([&](Ranks& alone) {
     const BitInputs inputs = read_bits(path, options, alone);
+    const std::int64_t rows = inputs.input.bits.rows + (inputs.queries ? inputs.queries->bits.rows : 0);
+    require(inputs.groups.size() == (options.groups || !options.skip_same.empty() ? rows : 0));
     for (const BitSet& set : {inputs.input, inputs.queries.value_or(inputs.input)}) {
       require(set.bits.rows > 0 && set.bits.width > 0 && set.bits.width == inputs.input.bits.width);
       require(set.ids.empty() || set.ids.size() == set.bits.rows);

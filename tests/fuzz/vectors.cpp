@@ -12,6 +12,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (bytes.find("id") != std::string::npos) options.id = "id";
   if (bytes.find("#2") != std::string::npos) options.column = "#2";
   if (bytes.find("#1") != std::string::npos) options.id = "#1";
+  if (bytes.find("batch") != std::string::npos) options.skip_same = "batch";
+  if (bytes.find("#3") != std::string::npos) options.skip_same = "#3";
+  if (size % 13 == 0) options.groups = fuzz::as_file<2>(bytes);
   if (size % 11 < 2) options.text.has_header = size % 11 == 0;
   if (size % 4 == 1 && !options.query) options.queries = fuzz::as_file<1>(bytes.substr(size / 2));
   fuzz::read_as_bits(fuzz::as_file(bytes), options);

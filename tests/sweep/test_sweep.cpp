@@ -41,8 +41,10 @@ TEST_CASE("a sweep that one rank keeps stopping ends as an unbroken one", "[mpi]
   options.between_rounds = [&](const Progress&) {
     return ranks->rank() == ranks->size() - 1 ? static_cast<Next>(++rounds % 3) : Next::go_on;
   };
+  const int later_sweeps = GENERATE(0, 2);
   for (int stops = 0;; ++stops) {
     ToyJob job(600);
+    job.later_sweeps = later_sweeps;
     job.pause = std::chrono::microseconds(100);
     try {
       sweep(job, job.plan(), *ranks, options);
@@ -51,9 +53,19 @@ TEST_CASE("a sweep that one rank keeps stopping ends as an unbroken one", "[mpi]
       continue;
     }
     REQUIRE(stops > 1);
+    REQUIRE(job.earlier_visits == (later_sweeps > 0 ? 600 + 599 : 0));
     require_each_once(job, *ranks);
     break;
   }
+}
+
+TEST_CASE("a part ends with the first sweep", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator());
+  ToyJob job(10);
+  job.later_sweeps = 1;
+  sweep(job, job.plan(), *ranks, {.tiles = {0, 10}, .is_part = true});
+  REQUIRE(job.visits.size() == 10);
+  require_each_once(job, *ranks);
 }
 
 TEST_CASE("a checkpoint with tiles outside the share is refused by name", "[mpi]") {

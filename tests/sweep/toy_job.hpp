@@ -1,6 +1,7 @@
 // A job that counts how often each tile ran, with tiles that may differ in cost.
 #pragma once
 #include <chrono>
+#include <numeric>
 #include <thread>
 #include <vector>
 
@@ -33,6 +34,20 @@ struct ToyJob final : Job, Fold {
     tiles_run += batch.count();
   }
 
+  // Each later sweep has a tile fewer, and the total of all visits is carried along.
+  State conclude() override {
+    if (later_sweeps == 0) return {};
+    const std::int64_t total = std::accumulate(visits.begin(), visits.end(), earlier_visits);
+    return {{"next", Array(std::vector{later_sweeps - 1, std::ssize(visits) - 1, total})}};
+  }
+  Plan plan_next(const State& carried) override {
+    const auto next = entry(carried, "next", 3).as<std::int64_t>();
+    later_sweeps = next[0];
+    visits.assign(next[1], 0);
+    earlier_visits = next[2];
+    return plan();
+  }
+
   State recipe() const override { return {}; }
   State save() override { return {{"visits", Array(visits)}}; }
   void absorb(const State& saved) override {
@@ -48,6 +63,8 @@ struct ToyJob final : Job, Fold {
   std::int64_t bad_tile = -1;
   std::int64_t most_tiles = INT64_MAX;
   std::int64_t tiles_run = 0;
+  std::int64_t later_sweeps = 0;
+  std::int64_t earlier_visits = 0;
 };
 
 }  // namespace everypair::detail

@@ -11,8 +11,8 @@
 #include <cmath>
 #include <vector>
 
-#include "everypair/core/best_k.hpp"
 #include "everypair/kernels/bits/pairs.hpp"
+#include "everypair/kernels/reducers/neighbour_keys.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -52,13 +52,14 @@ class BoundSearch {
   }
 
   // The same for the K nearest of all pairs, with the pairs that were collected as its insertions.
-  PairKey spend_on_pairs(std::int64_t& spent, std::int64_t insertions) {
+  Key spend_on_pairs(std::int64_t& spent, std::int64_t insertions) {
     spent += insertions;
     const bool due = spent >= patience_ && doubled(spent - insertions, spent);
-    return due ? for_pairs(spent / (2 * pair_cost_)) : last_pair_at(pairs_.max_score);
+    return due ? for_pairs(spent / (2 * pair_cost_)) : kNone;
   }
 
  private:
+  static constexpr Key kNone{~Score{0}, ~std::uint64_t{0}};
   static constexpr std::int64_t kLeastSample = 16;
   static constexpr std::int64_t kWordsForInsertion = 16;  // comparing this many takes as long as one
 
@@ -69,27 +70,37 @@ class BoundSearch {
     return times(before) != times(after);
   }
 
+  static bool is_none(const Key& key) { return key.score == kNone.score; }
+
   // Where the pair fails the limit, its key is above those of all that pass.
-  NeighbourKey key(std::int64_t i, std::int64_t j) const {
-    if ((pairs_.one_set && i == j) || !pairs_.has_sites(i, j)) return kNoNeighbour;
-    return pairs_.scale.key(pairs_.scale.score(pairs_.overlap(i, j)), static_cast<RowNumber>(j));
+  Key key(std::int64_t i, std::int64_t j) const {
+    if ((pairs_.one_set && i == j) || !pairs_.admits(i, j)) return kNone;
+    return {pairs_.score(i, pairs_.overlap(i, j)), static_cast<std::uint64_t>(j)};
   }
 
   // Leaves the keys of every `stride`-th column in `keys_`. Returns the best key that it met.
-  NeighbourKey nearest(std::int64_t row, std::int64_t stride) {
+  Key nearest(std::int64_t row, std::int64_t stride) {
     keys_.clear();
     for (std::int64_t j = 0; j < pairs_.input.rows; j += stride) keys_.push_back(key(row, j));
-    NeighbourKey best = std::ranges::min(keys_);
+    Key best = *std::min_element(keys_.begin(), keys_.end());
     const auto look_round = [&](std::int64_t centre, std::int64_t step) {
       if (centre >= step) best = std::min(best, key(row, centre - step));
       if (centre + step < pairs_.input.rows) best = std::min(best, key(row, centre + step));
     };
     if (pairs_.one_set) look_round(row, 1);
-    for (std::int64_t step = stride; step > 1 && best != kNoNeighbour;) {
+    for (std::int64_t step = stride; step > 1 && !is_none(best);) {
       step = ceil_div(step, 2);
-      look_round(pairs_.scale.row_of(best), step);
+      look_round(j_of(best.index), step);
     }
     return best;
+  }
+
+  // Cuts `keys_` back to the best K, and returns the last of those.
+  Key keep_best() {
+    if (std::ssize(keys_) < k_) return kNone;
+    std::nth_element(keys_.begin(), keys_.begin() + (k_ - 1), keys_.end());
+    keys_.resize(k_);
+    return keys_.back();
   }
 
   static std::int64_t window_start(std::int64_t centre, std::int64_t size, std::int64_t rows) {
@@ -100,43 +111,46 @@ class BoundSearch {
     if (!drifts_) ++order_.searches;
     drifts_ = order_.drifts(pairs_);
     const std::int64_t stride = ceil_div(pairs_.input.rows, kLeastSample + spent / (8 * pair_cost_));
-    const NeighbourKey best = nearest(row, stride);
-    if (best == kNoNeighbour) return kNoNeighbour;
-    const std::int64_t first = window_start(pairs_.scale.row_of(best), window_, pairs_.input.rows);
+    const Key best = nearest(row, stride);
+    if (is_none(best)) return kNoNeighbour;
+    const std::int64_t first = window_start(j_of(best.index), window_, pairs_.input.rows);
     for (std::int64_t j = first; j < first + window_; ++j) {
       if (j % stride != 0) keys_.push_back(key(row, j));
     }
-    if (std::ssize(keys_) < k_) return kNoNeighbour;
-    std::nth_element(keys_.begin(), keys_.begin() + (k_ - 1), keys_.end());
-    return keys_[k_ - 1] == kNoNeighbour ? kNoNeighbour : keys_[k_ - 1] + 1;
+    const Key last = keep_best();
+    return is_none(last) ? kNoNeighbour : PackedKeys::of(pairs_.scale).key(last.score, j_of(last.index)) + 1;
   }
 
   // From a square of about `effort` pairs round the nearest that a sample of the rows finds.
-  PairKey for_pairs(std::int64_t effort) {
+  Key for_pairs(std::int64_t effort) {
     constexpr std::int64_t kSample = 64;
     const std::int64_t rows = pairs_.queries.rows;
     const std::int64_t columns = pairs_.input.rows;
-    PairKey best = last_pair_at(~Score{0});
+    const auto of_pair = [](std::int64_t i, const Key& found) {
+      return Key{found.score, pair_index(static_cast<RowNumber>(i), j_of(found.index))};
+    };
+    Key best = kNone;
     for (std::int64_t n = 0; n <= kSample; ++n) {
-      const auto i = static_cast<RowNumber>((rows - 1) * n / kSample);
-      const NeighbourKey found = nearest(i, ceil_div(columns, kSample));
-      best = std::min(best, PairKey{pairs_.scale.score_of(found), i, pairs_.scale.row_of(found)});
+      const std::int64_t i = (rows - 1) * n / kSample;
+      best = std::min(best, of_pair(i, nearest(i, ceil_div(columns, kSample))));
     }
-    if (pairs_.one_set && best.j < best.i) std::swap(best.i, best.j);
+    RowNumber best_i = i_of(best.index);
+    RowNumber best_j = j_of(best.index);
+    if (pairs_.one_set && best_j < best_i) std::swap(best_i, best_j);
     const std::int64_t height = std::min<std::int64_t>(std::llround(std::sqrt(effort)) + 1, rows);
     const std::int64_t width = std::min(effort / height + 1, columns);
-    const std::int64_t top = window_start(best.i, height, rows);
-    const std::int64_t left = window_start(best.j, width, columns);
-    BestK<PairKey> square(k_);
+    const std::int64_t top = window_start(best_i, height, rows);
+    const std::int64_t left = window_start(best_j, width, columns);
+    Key last = kNone;
+    keys_.clear();
     for (std::int64_t i = top; i < top + height; ++i) {
       for (std::int64_t j = pairs_.one_set ? std::max(left, i + 1) : left; j < left + width; ++j) {
-        const NeighbourKey found = key(i, j);
-        if (found != kNoNeighbour)
-          square.offer({pairs_.scale.score_of(found), static_cast<RowNumber>(i), static_cast<RowNumber>(j)});
+        if (const Key found = of_pair(i, key(i, j)); found < last) keys_.push_back(found);
+        if (std::ssize(keys_) > 2 * k_ + kSample) last = keep_best();
       }
     }
-    if (!square.last()) return last_pair_at(pairs_.max_score);
-    return {square.last()->score, square.last()->i, square.last()->j + 1};
+    last = keep_best();
+    return is_none(last) ? kNone : Key{last.score, last.index + 1};
   }
 
   const BitPairs& pairs_;
@@ -146,7 +160,7 @@ class BoundSearch {
   std::int64_t window_;
   std::int64_t pair_cost_;  // in insertions
   std::int64_t patience_;
-  std::vector<NeighbourKey> keys_;
+  std::vector<Key> keys_;
 };
 
 }  // namespace everypair::detail::cpu_bits

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "everypair/kernels/bits/cpu/scan.hpp"
-#include "everypair/kernels/bits/targets.hpp"
+#include "everypair/kernels/reducers/reducer.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -13,8 +13,11 @@ namespace everypair::detail::cpu_bits {
 template <class Distance>
 class HistogramVisitor {
  public:
-  explicit HistogramVisitor(const HistogramBins& bins)
-      : bins_(bins), singles_(bins.bins), doubles_(bins.bins <= kMostForDoubles ? bins.bins * bins.bins : 0) {}
+  HistogramVisitor(const BitPairs& pairs, const HistogramBins& bins)
+      : pairs_(pairs),
+        bins_(bins),
+        singles_(bins.bins),
+        doubles_(bins.bins <= kMostForDoubles ? bins.bins * bins.bins : 0) {}
   HistogramVisitor(const HistogramVisitor&) = delete;
   HistogramVisitor& operator=(const HistogramVisitor&) = delete;
 
@@ -29,17 +32,10 @@ class HistogramVisitor {
   void end() {}
 
   void visit(const Run<Distance>& run) {
-    if (run.weights == nullptr) return count(run.distances, run.from, run.to);
-    // As tanimoto_bin. Both integers are far below 2^53, so the quotient cannot round up to a whole number.
+    if (run.weights == nullptr) return count(run, run.distances);
     PerColumn<std::int32_t> bins;
-    const auto bin_count = static_cast<double>(bins_.bins);
-    for (int k = 0; k < kBlock; ++k) {
-      const auto weights = static_cast<std::int32_t>(run.weight + (*run.weights)[k]);
-      const std::int32_t distance = std::min(static_cast<std::int32_t>(run.distances[k]), weights);
-      const auto bin = static_cast<std::int32_t>((weights - distance) * bin_count / std::max(weights + distance, 1));
-      bins[k] = std::min(bin, static_cast<std::int32_t>(bins_.bins - 1));
-    }
-    count(bins, run.from, run.to);
+    with_similarity(pairs_.metric, pairs_.tversky, [&](auto similarity) { find_bins(similarity, run, bins); });
+    count(run, bins);
   }
 
  protected:
@@ -47,6 +43,35 @@ class HistogramVisitor {
 
  private:
   static constexpr std::int64_t kMostForDoubles = 257;
+
+  // As ScoreScale::bin. A quotient of integers below 2^53 cannot round up to a whole number.
+  template <class Similarity>
+  void find_bins(const Similarity& similarity, const Run<Distance>& run, PerColumn<std::int32_t>& bins) const {
+    if (Similarity::kSquared || similarity.most_denominator(pairs_.width) > (std::int64_t{1} << 52) / bins_.bins) {
+      for (int k = run.from; k < run.to; ++k) bins[k] = pairs_.bin(run.row, run.overlap(k), bins_.bins);
+      return;
+    }
+    const auto bin_count = static_cast<double>(bins_.bins);
+    const auto last = static_cast<std::int32_t>(bins_.bins - 1);
+    const std::uint32_t a = run.weight;
+    for (int k = 0; k < kBlock; ++k) {
+      const std::uint32_t b = (*run.weights)[k];
+      const std::uint32_t both = std::min((a + b - run.distances[k]) / 2, std::min(a, b));  // outside the run too
+      const Fraction fraction = similarity.fraction({both, a - both, b - both});
+      const auto above = static_cast<std::int32_t>(fraction.numerator);
+      const auto below = static_cast<std::int32_t>(fraction.denominator);
+      bins[k] = std::min(static_cast<std::int32_t>(above * bin_count / std::max(below, 1)), last);
+    }
+  }
+
+  // Skipped pairs are counted with the rest, and taken off again.
+  template <class Bin>
+  void count(const Run<Distance>& run, const PerColumn<Bin>& bins) {
+    count(bins, run.from, run.to);
+    if (!pairs_.skips.any) return;
+    pairs_.skips.each_in_row(run.row, run.first + run.from, run.first + run.to,
+                             [&](RowNumber j) { --singles_[bins[j - run.first]]; });
+  }
 
   void empty_doubles() {
     for (std::size_t place = 0; place < doubles_.size(); ++place) {
@@ -75,6 +100,7 @@ class HistogramVisitor {
     if (++runs_ == UINT32_MAX / kHalf) empty_doubles();
   }
 
+  const BitPairs& pairs_;
   HistogramBins bins_;
   std::vector<std::uint64_t> singles_;
   std::vector<std::uint32_t> doubles_;
@@ -84,7 +110,7 @@ class HistogramVisitor {
 template <class Distance>
 class MatrixVisitor {
  public:
-  MatrixVisitor(const Patch& patch, const DenseDistances& out) : patch_(patch), out_(out) {}
+  MatrixVisitor(const BitPairs& /*pairs*/, const DenseValues& out) : out_(out) {}
 
   void begin(const Patch& /*piece*/) {}
   void end() {}
@@ -100,7 +126,8 @@ class MatrixVisitor {
  private:
   template <class Value>
   void store(const Run<Distance>& run) const {
-    const std::int64_t place = patch_.pairs_before(run.row) + run.first + run.from - patch_.first_column_of(run.row);
+    const std::int64_t place =
+        out_.patch.pairs_before(run.row) + run.first + run.from - out_.patch.first_column_of(run.row);
     Value* __restrict const values = static_cast<Value*>(out_.values) + place;
     if (run.to - run.from < kBlock) {
       std::copy(run.distances.begin() + run.from, run.distances.begin() + run.to, values);
@@ -113,8 +140,7 @@ class MatrixVisitor {
     for (int k = 0; k < kBlock; ++k) values[k] = static_cast<Value>(run.distances[k]);
   }
 
-  Patch patch_;
-  DenseDistances out_;
+  DenseValues out_;
 };
 
 }  // namespace everypair::detail::cpu_bits

@@ -1,6 +1,8 @@
 // Cuts tiles and patches into pieces, and deals those to the threads.
 #include "everypair/kernels/bits/cpu/engine.hpp"
 
+#include <variant>
+
 #include "everypair/exec/threads.hpp"
 #include "everypair/kernels/bits/cpu/costs.hpp"
 #include "everypair/kernels/bits/cpu/dense_visitors.hpp"
@@ -9,7 +11,6 @@
 #include "everypair/kernels/bits/cpu/long_lists.hpp"
 #include "everypair/kernels/bits/cpu/short_lists.hpp"
 #include "everypair/kernels/bits/cpu/sliced_histogram.hpp"
-#include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {
@@ -20,23 +21,32 @@ constexpr std::int64_t kBands = 16;             // of a triangle; a 64th of its 
 constexpr std::int64_t kWideWords = 128;        // wider rows get smaller tiles and pieces
 constexpr std::int64_t kListBytes = 128 << 20;  // past this, lists are made again for each piece
 
+// 0 unless the reducer is one of packed lists.
+std::int64_t packed_neighbours(const Reducer& kind) {
+  const auto* lists = std::get_if<PackedLists>(&kind);
+  return lists != nullptr ? lists->k : 0;
+}
+
 // Distance is the narrowest type whose lanes hold all that the filter needs.
 template <class Distance>
-class CpuEngine final : public PortableBitEngine {
+class CpuEngine final : public Engine {
  public:
   explicit CpuEngine(const EngineSetup& setup)
-      : PortableBitEngine(setup),
+      : device_(setup.device),
         pairs_(setup.pairs),
+        kind_(setup.kind),
+        sliced_(std::static_pointer_cast<const SlicedInput<Distance>>(setup.packed)),
         threads_(setup.device.concurrency()),
-        long_lists_(setup.work == BitWork::neighbours && long_lists_pay(pairs_, setup.size)),
+        k_(packed_neighbours(kind_)),
+        long_lists_(long_lists_pay(pairs_, k_)),
         words_(std::max<std::int64_t>(pairs_.input.bits.words + pairs_.input.known.words, 1)),
         tile_rows_(words_ > kWideWords ? kSide / 4 : kSide),
         tile_columns_(tile_rows_) {
-    prepared_.strip_rows = words_ > kWideWords ? kStrip / 8 : kStrip;
+    lists_.strip_rows = words_ > kWideWords ? kStrip / 8 : kStrip;
     // Few queries make tiles long, or there would be little in one.
     if (!pairs_.one_set) tile_columns_ *= std::clamp<std::int64_t>(tile_rows_ / pairs_.queries.rows / 8, 1, 64);
     if (long_lists_) {
-      tile_rows_ = prepared_.strip_rows = kLongListRows;
+      tile_rows_ = lists_.strip_rows = kLongListRows;
       tile_columns_ = pairs_.input.rows;
     }
     const std::int64_t columns = ceil_div(pairs_.input.rows, tile_columns_);
@@ -48,10 +58,11 @@ class CpuEngine final : public PortableBitEngine {
     const std::int64_t of_bounds =
         bounded_rows() * static_cast<std::int64_t>(sizeof(NeighbourKey) + sizeof(std::uint32_t));
     const std::int64_t threads = std::min(threads_, grid_.count() * strips_in_tile());
-    const std::int64_t of_bins = setup().work == BitWork::histogram ? threads * setup().size * 8 : 0;
-    if (!slices_pay(pairs_, 0)) return of_bounds + of_bins;
+    const auto* const bins = std::get_if<HistogramBins>(&kind_);
+    const std::int64_t of_bins = bins != nullptr ? threads * bins->bins * 8 : 0;
+    if (!slices_pay(pairs_, 0, sliced_ != nullptr)) return of_bounds + of_bins;
     const std::int64_t of_column = 8 * words_ + 2 * static_cast<std::int64_t>(sizeof(Distance));
-    return of_bounds + of_bins + (pairs_.input.rows + kBlock) * of_column +
+    return of_bounds + of_bins + (sliced_ ? 0 : (pairs_.input.rows + kBlock) * of_column) +
            std::min(list_bytes(32.0 * static_cast<double>(words_)), kListBytes);
   }
 
@@ -61,19 +72,20 @@ class CpuEngine final : public PortableBitEngine {
   }
 
   EnginePlan plan() override {
-    const double length = prepared_.slices.emplace(pairs_).mean_length();
+    Slices slices = sliced_ ? sliced_->slices : Slices(pairs_);
+    const double length = slices.mean_length(pairs_.queries);
     if (bounded_rows() > 0) {
-      samples_ = Samples(pairs_, sample_columns(pairs_, setup().size, length), tile_rows_, prepared_.strip_rows);
-      const double filling = triangle() ? pairs_to_fill_a_list(pairs_, setup().size, length) : 0;
+      samples_ = Samples(pairs_, sample_columns(pairs_, k_, length), tile_rows_, lists_.strip_rows);
+      const double filling = triangle() ? pairs_to_fill_a_list(pairs_, k_, length) : 0;
       line_cost_ = filling / static_cast<double>(tile_columns_);
     }
-    if (slices_pay(pairs_, length)) {
-      prepared_.slice(setup().device, pairs_);
-      if (list_bytes(length) <= kListBytes) prepared_.keep_lists(setup().device, pairs_);
+    if (slices_pay(pairs_, length, sliced_ != nullptr)) {
+      if (!sliced_) sliced_ = std::make_shared<SlicedInput<Distance>>(device_, pairs_, std::move(slices));
+      if (list_bytes(length) <= kListBytes) lists_.keep(device_, sliced_->slices, pairs_.queries);
     } else {
-      prepared_.slices.reset();
+      sliced_.reset();
     }
-    return {.kernel = prepared_.slices ? std::string("bit slices, ") + kVectors : "popcount",
+    return {.kernel = sliced_ ? std::string("bit slices, ") + kVectors : "popcount",
             .tiles = grid_.count(),
             .first_batch = threads_,
             .tiling = "cpu, " + std::to_string(tile_rows_) + " by " + std::to_string(tile_columns_) +
@@ -87,59 +99,59 @@ class CpuEngine final : public PortableBitEngine {
     return grid_.area_before(tile, rows, columns) + line_cost_ * static_cast<double>(grid_.lines_entered_before(tile));
   }
 
-  void neighbours(Tiles batch, const NeighbourLists& lists) override {
-    if (long_lists_) return scan<LongListVisitor<Distance>>("bits::long_lists", batch, pairs_, lists, &order_);
-    scan<FirstBoundVisitor<Distance>>("bits::first_bounds", samples_.take(grid_, batch), pairs_, lists.k,
-                                      bounds_.data());
-    scan<ShortListVisitor<Distance>>("bits::neighbours", batch, pairs_, lists,
-                                     ListHistory{bounds_.data(), insertions_.data(), &order_});
-  }
-  void counts(Tiles batch, std::uint32_t* counts) override {
-    scan<CountVisitor<Distance>>("bits::counts", batch, pairs_, counts);
-  }
-  void best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) override {
-    stop_at_ = &buffer;
-    scan<HitVisitor<Distance>>("bits::best_pairs", batch, pairs_, std::min(bound, pair_bound_), buffer);
-    const auto capacity = static_cast<std::int64_t>(buffer.capacity);
-    BoundSearch search(pairs_, setup().size, 2 * capacity + 4 * setup().size, order_);
-    const auto collected = static_cast<std::int64_t>(std::min(*buffer.count, buffer.capacity));
-    pair_bound_ = std::min(pair_bound_, search.spend_on_pairs(pairs_collected_, collected));
-  }
-  void histogram(Tiles batch, const HistogramBins& bins) override {
-    if constexpr (kHasVectorPopcount && sizeof(Distance) == 1) {
-      if (suits_sliced_histogram(pairs_)) return scan<SlicedHistogramVisitor>("bits::histogram", batch, bins);
-    }
-    scan<HistogramVisitor<Distance>>("bits::histogram", batch, bins);
-  }
-  void components(Tiles batch, const Forest& forest) override {
-    scan<ComponentVisitor<Distance>>("bits::components", batch, pairs_, forest);
-  }
-  void hits(const Patch& patch, const HitBuffer& buffer) override {
-    stop_at_ = &buffer;
-    scan<HitVisitor<Distance>>("bits::hits", patch, pairs_, last_pair_at(pairs_.max_score), buffer);
-  }
-  void distances(const Patch& patch, const DenseDistances& out) override {
-    scan<MatrixVisitor<Distance>>("bits::distances", patch, patch, out);
+  void run(const Region& region, const Reducer& reducer) override {
+    std::visit([&](const auto& target) { reduce(region, target); }, reducer);
   }
 
  private:
-  bool triangle() const { return pairs_.one_set && !long_lists_; }
-  std::int64_t bounded_rows() const {
-    return setup().work == BitWork::neighbours && !long_lists_ ? pairs_.queries.rows : 0;
+  void reduce(const Region& region, const PackedLists& lists) {
+    if (long_lists_) return scan<LongListVisitor<Distance>>("bits::long_lists", region, lists, &order_);
+    const std::vector<Patch> samples = samples_.take(grid_, region.tiles);
+    scan_pieces<FirstBoundVisitor<Distance>>(
+        "bits::first_bounds", std::ssize(samples), [&](std::int64_t number) { return samples[number]; }, lists.k,
+        bounds_.data());
+    scan<ShortListVisitor<Distance>>("bits::neighbours", region, lists,
+                                     ListHistory{bounds_.data(), insertions_.data(), &order_});
   }
+  void reduce(const Region& region, const RowCounts& counts) {
+    scan<CountVisitor<Distance>>("bits::counts", region, counts);
+  }
+  void reduce(const Region& region, const Forest& forest) {
+    scan<ComponentVisitor<Distance>>("bits::components", region, forest);
+  }
+  void reduce(const Region& region, const Hits& hits) {
+    scan<CollectingVisitor<Distance, InPatch>>("bits::hits", region, hits);
+  }
+  void reduce(const Region& region, BestPairs best) {
+    best.rule.bound = std::min(best.rule.bound, pair_bound_);
+    scan<CollectingVisitor<Distance, BelowBound>>("bits::best_pairs", region, best);
+    BoundSearch search(pairs_, best.rule.k, 2 * static_cast<std::int64_t>(best.capacity) + 4 * best.rule.k, order_);
+    const auto collected = static_cast<std::int64_t>(std::min(*best.count, best.capacity));
+    pair_bound_ = std::min(pair_bound_, search.spend_on_pairs(pairs_collected_, collected));
+  }
+  void reduce(const Region& region, const HistogramBins& bins) {
+    if constexpr (kHasVectorPopcount && sizeof(Distance) == 1) {
+      if (suits_sliced_histogram(pairs_)) return scan<SlicedHistogramVisitor>("bits::histogram", region, bins);
+    }
+    scan<HistogramVisitor<Distance>>("bits::histogram", region, bins);
+  }
+  void reduce(const Region& region, const DenseValues& out) {
+    scan<MatrixVisitor<Distance>>("bits::distances", region, out);
+  }
+  template <class Target>
+  void reduce(const Region& region, const Target& reducer) {
+    scan<ThresholdVisitor<Distance, Target>>("bits::reduce", region, reducer);
+  }
+
+  bool triangle() const { return pairs_.one_set && !long_lists_; }
+  std::int64_t bounded_rows() const { return k_ > 0 && !long_lists_ ? pairs_.queries.rows : 0; }
 
   std::int64_t list_bytes(double length) const {
     constexpr double kRowBytes = sizeof(RowList) + 2 * kGroup * sizeof(std::uint32_t);
     return pairs_.queries.rows * static_cast<std::int64_t>(length * sizeof(std::uint32_t) + kRowBytes);
   }
 
-  static std::int64_t piece_count(const std::vector<Patch>& pieces) { return std::ssize(pieces); }
-  static Patch piece(const std::vector<Patch>& pieces, std::int64_t number) { return pieces[number]; }
-
-  std::int64_t strips_in_tile() const {
-    return ceil_div(std::min(tile_rows_, pairs_.queries.rows), prepared_.strip_rows);
-  }
-  std::int64_t piece_count(Tiles batch) const { return batch.count() * strips_in_tile(); }
+  std::int64_t strips_in_tile() const { return ceil_div(std::min(tile_rows_, pairs_.queries.rows), lists_.strip_rows); }
 
   // The grid's triangle is the lower one; mirrored, every pair has i < j. Pieces that run at the same time differ in
   // tile and in strip, so that threads seldom write to the same rows.
@@ -150,9 +162,9 @@ class CpuEngine final : public PortableBitEngine {
     const std::int64_t strip = (in_group / tiles + in_group % tiles) % strips_in_tile();
     TilePlace place = grid_.place(batch.first + first + in_group % tiles);
     if (triangle()) std::swap(place.row, place.column);
-    const std::int64_t row = place.row * tile_rows_ + strip * prepared_.strip_rows;
+    const std::int64_t row = place.row * tile_rows_ + strip * lists_.strip_rows;
     const std::int64_t column = place.column * tile_columns_;
-    return {row, std::min(row + prepared_.strip_rows, pairs_.queries.rows), column,
+    return {row, std::min(row + lists_.strip_rows, pairs_.queries.rows), column,
             std::min(column + tile_columns_, pairs_.input.rows), triangle()};
   }
 
@@ -160,27 +172,39 @@ class CpuEngine final : public PortableBitEngine {
     return ceil_div(patch.end_column - patch.first_column, tile_columns_);
   }
   std::int64_t piece_count(const Patch& patch) const {
-    const std::int64_t strips = ceil_div(patch.end_row, prepared_.strip_rows) - patch.first_row / prepared_.strip_rows;
+    const std::int64_t strips = ceil_div(patch.end_row, lists_.strip_rows) - patch.first_row / lists_.strip_rows;
     return strips * chunk_count(patch);
   }
 
   Patch piece(const Patch& patch, std::int64_t number) const {
-    const std::int64_t row =
-        (patch.first_row / prepared_.strip_rows + number / chunk_count(patch)) * prepared_.strip_rows;
+    const std::int64_t row = (patch.first_row / lists_.strip_rows + number / chunk_count(patch)) * lists_.strip_rows;
     const std::int64_t column = patch.first_column + number % chunk_count(patch) * tile_columns_;
-    return {std::max(row, patch.first_row), std::min(row + prepared_.strip_rows, patch.end_row), column,
+    return {std::max(row, patch.first_row), std::min(row + lists_.strip_rows, patch.end_row), column,
             std::min(column + tile_columns_, patch.end_column), patch.upper};
   }
 
-  template <class Visitor, class Area, class... Arguments>
-  void scan(const char* label, const Area& area, const Arguments&... arguments) const {
-    const std::int64_t pieces = piece_count(area);
-    on_threads(setup().device, label, pieces, [&](const auto& next) {
-      Scanner<Distance> scanner(pairs_, prepared_);
-      Visitor visitor(arguments...);
+  template <class Visitor, class... Arguments>
+  void scan(const char* label, const Region& region, const Arguments&... arguments) const {
+    std::vector<std::int64_t> starts{region.tiles.count() * strips_in_tile()};  // of each patch's pieces
+    for (const Patch& patch : region.patches) starts.push_back(starts.back() + piece_count(patch));
+    const auto piece_at = [&](std::int64_t number) {
+      const std::int64_t patch = std::ranges::upper_bound(starts, number) - starts.begin() - 1;
+      return patch < 0 ? piece(region.tiles, number) : piece(region.patches[patch], number - starts[patch]);
+    };
+    scan_pieces<Visitor>(label, starts.back(), piece_at, arguments...);
+  }
+
+  template <class Visitor, class PieceAt, class... Arguments>
+  void scan_pieces(const char* label, std::int64_t pieces, const PieceAt& piece_at,
+                   const Arguments&... arguments) const {
+    on_threads(device_, label, pieces, [&](const auto& next) {
+      Scanner<Distance> scanner(pairs_, sliced_.get(), lists_);
+      Visitor visitor(pairs_, arguments...);
       for (std::int64_t number = next(); number < pieces; number = next()) {
-        if (stop_at_ != nullptr && stop_at_->overflowed()) break;
-        const Patch one = piece(area, number);
+        if constexpr (requires { visitor.overflowed(); }) {
+          if (visitor.overflowed()) break;
+        }
+        const Patch one = piece_at(number);
         if (one.first_row >= one.end_row || one.first_column_of(one.first_row) >= one.end_column) continue;
         scanner.scan(one, visitor);
         if constexpr (requires { visitor.estimate_failed(); }) {
@@ -190,36 +214,54 @@ class CpuEngine final : public PortableBitEngine {
     });
   }
 
+  Device device_;
   const BitPairs& pairs_;
+  Reducer kind_;
+  std::shared_ptr<const SlicedInput<Distance>> sliced_;  // null where slices do not pay
   std::int64_t threads_;
+  std::int64_t k_;
   bool long_lists_;
   std::int64_t words_;
   std::int64_t tile_rows_;
   std::int64_t tile_columns_;
   TileGrid grid_;
   double line_cost_ = 0;  // of going on to another row or column of tiles, in tiles
-  Prepared<Distance> prepared_;
+  QueryLists lists_;
   Samples samples_;
   RowOrder order_;
   std::vector<NeighbourKey> bounds_;  // see ListHistory
   std::vector<std::uint32_t> insertions_;
-  PairKey pair_bound_ = last_pair_at(pairs_.max_score);  // above the K nearest pairs
+  Key pair_bound_ = last_key_at(pairs_.max_score);  // above the K nearest pairs
   std::int64_t pairs_collected_ = 0;
-  const HitBuffer* stop_at_ = nullptr;  // of the call under way, for work that has one
 };
+
+// Calls `action` with a zero of that type. A threshold is one above a distance, and a similarity's filter adds two
+// weights.
+template <class Action>
+auto with_distance_type(const BitPairs& pairs, const Action& action) {
+  const bool similarity = pairs.scale.has_fractions();
+  const std::int64_t most = (similarity ? 2 : 1) * pairs.width + 1;
+  if (most <= UINT8_MAX && !similarity) return action(std::uint8_t{});
+  return most <= UINT16_MAX ? action(std::uint16_t{}) : action(std::uint32_t{});
+}
 
 }  // namespace
 }  // namespace everypair::detail::cpu_bits
 
 namespace everypair::detail {
 
-std::unique_ptr<BitEngine> make_cpu_engine(const EngineSetup& setup) {
-  // A threshold is one above a distance, and Tanimoto's filter adds two weights.
-  const bool tanimoto = setup.pairs.metric == Metric::tanimoto;
-  const std::int64_t most = (tanimoto ? 2 : 1) * setup.pairs.width + 1;
-  if (most <= UINT8_MAX && !tanimoto) return std::make_unique<cpu_bits::CpuEngine<std::uint8_t>>(setup);
-  if (most <= UINT16_MAX) return std::make_unique<cpu_bits::CpuEngine<std::uint16_t>>(setup);
-  return std::make_unique<cpu_bits::CpuEngine<std::uint32_t>>(setup);
+std::unique_ptr<Engine> make_cpu_engine(const EngineSetup& setup) {
+  return cpu_bits::with_distance_type(setup.pairs, [&]<class Distance>(Distance) -> std::unique_ptr<Engine> {
+    return std::make_unique<cpu_bits::CpuEngine<Distance>>(setup);
+  });
+}
+
+std::shared_ptr<const PackedInput> pack_for_cpu(const Device& device, const BitPairs& pairs) {
+  cpu_bits::Slices slices(pairs);
+  if (!cpu_bits::slices_pay(pairs, slices.mean_length(pairs.input), true)) return nullptr;
+  return cpu_bits::with_distance_type(pairs, [&]<class Distance>(Distance) -> std::shared_ptr<const PackedInput> {
+    return std::make_shared<cpu_bits::SlicedInput<Distance>>(device, pairs, std::move(slices));
+  });
 }
 
 }  // namespace everypair::detail

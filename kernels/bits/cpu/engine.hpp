@@ -4,6 +4,7 @@
 
 namespace everypair::detail {
 
-std::unique_ptr<BitEngine> make_cpu_engine(const EngineSetup& setup);
+std::unique_ptr<Engine> make_cpu_engine(const EngineSetup& setup);
+std::shared_ptr<const PackedInput> pack_for_cpu(const Device& device, const BitPairs& pairs);
 
 }  // namespace everypair::detail

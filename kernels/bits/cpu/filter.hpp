@@ -43,8 +43,8 @@ struct Columns {
 };
 
 // A threshold is given in the lanes' own type. Nothing passes a threshold of 0. For Hamming and SNP, exactly the
-// distances below the threshold pass. For Tanimoto, 1 - similarity <= q means d <= (|a| + |b|) q / (2 - q); the
-// threshold is that fraction in fixed point, rounded up, so a few more pass than should.
+// distances below the threshold pass. For a similarity it is t = 1 - least_share of its TverskyBound, in fixed point
+// and rounded up, so a few more pass than should. Where the bound's weights are equal, the test is d <= t (|a| + |b|).
 template <class Distance>
 class Filter {
  public:
@@ -52,16 +52,19 @@ class Filter {
 
   // For the scores below `end`.
   Distance threshold(Score end) const {
-    if (sizeof(Distance) == 1 || !tanimoto_ || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
+    if (sizeof(Distance) == 1 || !similarity_ || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
     const double q = std::min(static_cast<double>(end) * score_unit_, 1.0);
-    return static_cast<Distance>(std::min<double>(q / (2 - q) * (kMost + 1.0) + 2, kMost));
+    const double share = q / (q + (bound_.alpha + bound_.beta) * (1 - q));
+    return static_cast<Distance>(std::min<double>(share * (kMost + 1.0) + 2, kMost));
   }
 
   // `threshold_of(k)` is the threshold of the run's column k.
-  template <class GateOf>
-  EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run, const GateOf& threshold_of) const {
+  template <class ThresholdOf>
+  EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run, const ThresholdOf& threshold_of) const {
     PerColumn<std::uint8_t> stopped;
-    if (sizeof(Distance) > 1 && run.weights != nullptr) {
+    if (sizeof(Distance) > 1 && skew_ != 0) {
+      stop_with_unequal_weights(run, threshold_of, stopped);
+    } else if (sizeof(Distance) > 1 && run.weights != nullptr) {
       using Wide = std::conditional_t<sizeof(Distance) == 4, std::uint64_t, std::uint32_t>;
       for (int k = 0; k < kBlock; ++k) {
         const Distance threshold = threshold_of(k);
@@ -80,10 +83,9 @@ class Filter {
 
   // Leaves those that pass the job's limit, of the columns that passed a threshold no wider than its.
   void confirm(const Run<Distance>& run, Columns& columns) const {
-    if (pairs_.metric != Metric::tanimoto && pairs_.min_sites <= 0) return;
+    if (!similarity_ && pairs_.admits_all()) return;
     Columns(columns).each([&](int k) {
-      const bool passes =
-          pairs_.scale.within(run.overlap(k), pairs_.max_score) && pairs_.has_sites(run.row, run.first + k);
+      const bool passes = pairs_.passes(run.row, run.first + k, run.overlap(k));
       columns.words[k / 64] ^= std::uint64_t{!passes} << k % 64;
     });
   }
@@ -97,8 +99,25 @@ class Filter {
  private:
   static constexpr Distance kMost = std::numeric_limits<Distance>::max();
 
+  // d + s <= t (|a| + |b| + s), with s = skew (|a| - |b|). Rounding costs far less than a quarter.
+  template <class ThresholdOf>
+  void stop_with_unequal_weights(const Run<Distance>& run, const ThresholdOf& threshold_of,
+                                 PerColumn<std::uint8_t>& stopped) const {
+    using Real = std::conditional_t<sizeof(Distance) == 4, double, float>;
+    const auto a = static_cast<Real>(run.weight);
+    const auto skew = static_cast<Real>(skew_);
+    for (int k = 0; k < kBlock; ++k) {
+      const auto b = static_cast<Real>((*run.weights)[k]);
+      const Real share = (static_cast<Real>(threshold_of(k)) + 1) / (Real{kMost} + 1);
+      const Real most = share * (a + b + skew * (a - b)) - skew * (a - b) + Real{0.25};
+      stopped[k] = static_cast<Real>(run.distances[k]) > most || threshold_of(k) == 0 ? 255 : 0;
+    }
+  }
+
   const BitPairs& pairs_;
-  bool tanimoto_ = pairs_.metric == Metric::tanimoto;  // never in lanes of a byte
+  bool similarity_ = pairs_.scale.has_fractions();  // never in lanes of a byte
+  TverskyBound bound_ = bound_of(pairs_);
+  double skew_ = similarity_ ? 2 * bound_.row_share() - 1 : 0;
   double score_unit_ = 1 / static_cast<double>(Score{1} << pairs_.scale.fraction_bits());
   Distance limit_ = threshold(pairs_.max_score + 1);
 };

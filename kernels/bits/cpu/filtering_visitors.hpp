@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "everypair/kernels/bits/cpu/filter.hpp"
-#include "everypair/kernels/bits/targets.hpp"
+#include "everypair/kernels/reducers/reducer.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -13,8 +13,8 @@ inline constexpr std::uint32_t kDenseHits = 12;
 template <class Distance>
 class CountVisitor {
  public:
-  CountVisitor(const BitPairs& pairs, std::uint32_t* counts)
-      : filter_(pairs), counts_(counts), both_sides_(pairs.one_set) {}
+  CountVisitor(const BitPairs& pairs, const RowCounts& counts)
+      : pairs_(pairs), filter_(pairs), counts_(counts.counts), both_sides_(pairs.one_set) {}
 
   void begin(const Patch& piece) {
     piece_ = piece;
@@ -43,17 +43,18 @@ class CountVisitor {
   }
 
   void end() {
-    add(of_rows_, piece_.first_row);
-    add(of_columns_, piece_.first_column);
+    add(of_rows_, pairs_.queries, piece_.first_row);
+    add(of_columns_, pairs_.input, piece_.first_column);
   }
 
  private:
-  void add(const std::vector<std::uint32_t>& found, std::int64_t first) const {
-    for (std::size_t k = 0; k < found.size(); ++k) {
-      if (found[k] != 0) Kokkos::atomic_add(counts_ + first + k, found[k]);
+  void add(const std::vector<std::uint32_t>& found, const BitSide& side, std::int64_t first) const {
+    for (std::int64_t k = 0; k < std::ssize(found); ++k) {
+      if (found[k] != 0) Kokkos::atomic_add(counts_ + side.number(first + k), found[k]);
     }
   }
 
+  const BitPairs& pairs_;
   Filter<Distance> filter_;
   std::uint32_t* counts_;
   bool both_sides_;
@@ -65,7 +66,7 @@ class CountVisitor {
 template <class Distance>
 class ComponentVisitor {
  public:
-  ComponentVisitor(const BitPairs& pairs, const Forest& forest) : filter_(pairs), forest_(forest) {}
+  ComponentVisitor(const BitPairs& pairs, const Forest& forest) : rows_(pairs.input), filter_(pairs), forest_(forest) {}
 
   void begin(const Patch& /*piece*/) { block_ = -1; }
   void end() {}
@@ -73,10 +74,10 @@ class ComponentVisitor {
   EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
     Columns columns = filter_.within_limit(run);
     if (!columns.any()) return;
-    RowNumber root = forest_.root(run.row);
+    RowNumber root = forest_.root(rows_.number(run.row));
     if (run.first != block_) {
       block_ = run.first;
-      for (int k = 0; k < run.to; ++k) ancestors_[k] = fresh_load(forest_.parents + run.first + k);
+      for (int k = 0; k < run.to; ++k) ancestors_[k] = fresh_load(forest_.parents + rows_.number(run.first + k));
     }
     // In a clump nearly every hit already hangs from the row's root.
     for (int word = 0; word < run.to / 64; ++word) {
@@ -86,58 +87,101 @@ class ComponentVisitor {
       columns.words[word] &= ~flags_to_bits(joined.data());
     }
     columns.each([&](int k) {
-      if (ancestors_[k] != root) ancestors_[k] = root = forest_.unite(root, run.first + k);
+      if (ancestors_[k] != root) ancestors_[k] = root = forest_.unite(root, rows_.number(run.first + k));
     });
   }
 
  private:
+  BitSide rows_;
   Filter<Distance> filter_;
   Forest forest_;
   std::int64_t block_ = -1;
   PerColumn<RowNumber> ancestors_{};  // of the block's columns, as this thread last saw them
 };
 
-// Collects the pairs that pass the limit and whose keys are below a bound.
-template <class Distance>
-class HitVisitor {
+// Appends to a collector in bulk.
+template <class Distance, class Rule>
+class CollectingVisitor {
  public:
-  HitVisitor(const BitPairs& pairs, const PairKey& bound, const HitBuffer& buffer)
-      : pairs_(pairs), filter_(pairs), bound_(bound), buffer_(buffer) {}
+  CollectingVisitor(const BitPairs& pairs, const Collector<Rule>& collector)
+      : pairs_(pairs), filter_(pairs), collector_(collector) {}
 
   void begin(const Patch& /*piece*/) {}
 
   EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
-    const Distance threshold = run.row > bound_.i ? past_ties_ : with_ties_;
-    const Columns columns = filter_.passing(run, [threshold](int) { return threshold; });
+    if (const Threshold most = collector_.rule.threshold(run.row, run.first); most != most_) [[unlikely]] {
+      most_ = most;
+      threshold_ = filter_.threshold(std::min(most, static_cast<Threshold>(pairs_.max_score)) + 1);
+    }
+    const Columns columns = filter_.passing(run, [threshold = threshold_](int) { return threshold; });
     if (columns.any()) collect(run, columns);
   }
 
   void end() {
-    if (size_ > 0) buffer_.append(found_.data(), size_);
+    if (size_ > 0) collector_.append(found_.data(), size_);
     size_ = 0;
   }
 
+  // Then no more pieces need come.
+  bool overflowed() const { return collector_.overflowed(); }
+
  private:
   __attribute__((noinline)) void collect(const Run<Distance>& run, Columns columns) {
-    if (buffer_.overflowed()) return;
+    if (overflowed()) return;
     filter_.confirm(run, columns);
-    const bool bounded = bound_ < last_pair_at(pairs_.max_score);
     columns.each([&](int k) {
-      const Hit hit{static_cast<RowNumber>(run.row), static_cast<RowNumber>(run.first + k), run.overlap(k)};
-      found_[size_] = hit;
-      size_ += !bounded || PairKey{pairs_.scale.score(hit.overlap), hit.i, hit.j} < bound_ ? 1 : 0;
+      const BitPair pair(pairs_, run.row, run.first + k, run.overlap(k));
+      found_[size_] = collector_.rule.entry(pair);
+      size_ += collector_.rule.wants(pair) ? 1 : 0;
     });
     if (size_ + kBlock > found_.size()) end();
   }
 
   const BitPairs& pairs_;
   Filter<Distance> filter_;
-  PairKey bound_;
-  Distance with_ties_ = filter_.threshold(bound_.score + 1);
-  Distance past_ties_ = filter_.threshold(bound_.score);
-  HitBuffer buffer_;
-  std::array<Hit, 4 * kBlock> found_;
+  Collector<Rule> collector_;
+  Threshold most_ = kNothingPasses;  // the rule's, for the last run
+  Distance threshold_ = 0;
+  std::array<typename Rule::Entry, 4 * kBlock> found_;
   std::size_t size_ = 0;
+};
+
+// For any reducer with thresholds, a pair at a time.
+template <class Distance, class Target>
+class ThresholdVisitor {
+ public:
+  ThresholdVisitor(const BitPairs& pairs, const Target& reducer) : pairs_(pairs), filter_(pairs), reducer_(reducer) {}
+
+  void begin(const Patch& piece) {
+    first_row_ = piece.first_row;
+    block_ = -1;
+  }
+  void end() {}
+
+  EVERYPAIR_FUNCTION void visit(const Run<Distance>& run) {
+    if (ranks_columns_ && run.first != block_) {
+      block_ = run.first;
+      for (int k = 0; k < run.to; ++k) of_columns_[k] = threshold(run.first + k, first_row_);
+    }
+    const Distance of_row = threshold(run.row, run.first);
+    filter_.passing(run, [&](int k) { return std::max(of_row, of_columns_[k]); }).each([&](int k) {
+      offer(pairs_, reducer_, run.row, run.first + k, run.overlap(k));
+      if (ranks_columns_) of_columns_[k] = threshold(run.first + k, first_row_);
+    });
+  }
+
+ private:
+  Distance threshold(RowNumber row, RowNumber from) const {
+    return filter_.threshold(threshold_of(pairs_, reducer_, row, from) + 1);
+  }
+
+  PerColumn<Distance> of_columns_{};
+  const BitPairs& pairs_;
+  Filter<Distance> filter_;
+  Target reducer_;
+  bool ranks_columns_ = Target::kRanksBothRows && pairs_.one_set;
+  std::int64_t first_row_ = 0;
+  std::int64_t block_ = -1;
 };
 
 }  // namespace everypair::detail::cpu_bits

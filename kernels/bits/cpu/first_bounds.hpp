@@ -8,6 +8,7 @@
 
 #include "everypair/core/tiles.hpp"
 #include "everypair/kernels/bits/cpu/filter.hpp"
+#include "everypair/kernels/reducers/neighbour_keys.hpp"
 #include "everypair/kernels/tile_grid.hpp"
 
 namespace everypair::detail::cpu_bits {
@@ -86,7 +87,8 @@ class FirstBoundVisitor {
   void end() {
     for (std::int64_t row = piece_.first_row; row < piece_.end_row; ++row) {
       const Distance distance = kth(least_[row - piece_.first_row]);
-      if (distance != kNone) bounds_[row] = pairs_.scale.key(distance, static_cast<RowNumber>(piece_.end_column));
+      if (distance != kNone)
+        bounds_[row] = PackedKeys::of(pairs_.scale).key(distance, static_cast<RowNumber>(piece_.end_column));
     }
   }
 

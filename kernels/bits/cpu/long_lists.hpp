@@ -10,7 +10,7 @@
 
 #include "everypair/kernels/bits/cpu/bound_search.hpp"
 #include "everypair/kernels/bits/cpu/filter.hpp"
-#include "everypair/kernels/bits/targets.hpp"
+#include "everypair/kernels/reducers/neighbour_lists.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -18,7 +18,7 @@ inline constexpr std::int64_t kLongListRows = 32;  // of a piece
 
 // In nanoseconds a row, roughly. Few queries would leave threads and ranks without a piece.
 inline bool long_lists_pay(const BitPairs& pairs, std::int64_t k) {
-  if (k <= NeighbourLists::kMostDescending || pairs.queries.rows < 2 * kLongListRows) return false;
+  if (k <= kMostDescending || pairs.queries.rows < 2 * kLongListRows) return false;
   const auto columns = static_cast<double>(pairs.input.rows);
   const double insertions = static_cast<double>(k) * (1 + std::log(columns / static_cast<double>(k)));
   const double distances = 0.2 * columns * static_cast<double>(pairs.input.bits.words + pairs.input.known.words);
@@ -28,7 +28,7 @@ inline bool long_lists_pay(const BitPairs& pairs, std::int64_t k) {
 template <class Distance>
 class LongListVisitor {
  public:
-  LongListVisitor(const BitPairs& pairs, const NeighbourLists& lists, RowOrder* order)
+  LongListVisitor(const BitPairs& pairs, const PackedLists& lists, RowOrder* order)
       : pairs_(pairs),
         lists_(lists),
         filter_(pairs),
@@ -96,18 +96,22 @@ class LongListVisitor {
   };
 
   Score score_at(const CandidateBuffer& buffer, std::int64_t place) const {
-    return pairs_.scale.score_of(buffer.keys[place]);
+    return lists_.form.score_of(buffer.keys[place]);
   }
 
   __attribute__((noinline)) void collect(const Run<Distance>& run, Columns columns, CandidateBuffer& buffer) {
     if (const std::int64_t own = run.row - run.first; pairs_.one_set && 0 <= own && own < kBlock) {
       columns.words[own / 64] &= ~(std::uint64_t{1} << own % 64);
     }
-    if (pairs_.min_sites > 0 || pairs_.min_similarity.numerator > 0) filter_.confirm(run, columns);
-    const ScoreScale scale = pairs_.scale;
+    if (!pairs_.admits_all() || pairs_.has_limit()) filter_.confirm(run, columns);
+    const PackedKeys form = lists_.form;
     const std::int64_t first = run.first;
     NeighbourKey* next = buffer.keys.data() + buffer.size;
-    columns.each([&](int k) { *next++ = scale.key(scale.score(run.overlap(k)), first + k); });
+    if (run.weights == nullptr) {
+      columns.each([&](int k) { *next++ = form.key(run.distances[k], first + k); });
+    } else {
+      columns.each([&](int k) { *next++ = form.key(pairs_.score(run.row, run.overlap(k)), first + k); });
+    }
     spend(run.row, buffer, next - buffer.keys.data() - buffer.size);
     buffer.size = next - buffer.keys.data();
     if (buffer.size < buffer.full) return;
@@ -122,7 +126,7 @@ class LongListVisitor {
   void spend(std::int64_t row, CandidateBuffer& buffer, std::int64_t insertions) {
     const NeighbourKey bound = search_.spend(row, buffer.spent, insertions);
     if (bound != kNoNeighbour)
-      buffer.threshold = std::min(buffer.threshold, filter_.threshold(pairs_.scale.score_of(bound) + 1));
+      buffer.threshold = std::min(buffer.threshold, filter_.threshold(lists_.form.score_of(bound) + 1));
   }
 
   // Of the K nearest, the columns seen hold their share, and hardly ever four standard deviations more.
@@ -142,7 +146,7 @@ class LongListVisitor {
     const std::int64_t size = buffer.size;
     NeighbourKey differing = 0;
     for (std::int64_t n = 1; n < size; ++n) differing |= buffer.keys[n] ^ buffer.keys[0];
-    for (int shift = pairs_.scale.row_bits(); shift < 64 && differing >> shift != 0; shift += kDigitBits) {
+    for (int shift = lists_.form.row_bits; shift < 64 && differing >> shift != 0; shift += kDigitBits) {
       const NeighbourKey* const from = buffer.keys.data();
       NeighbourKey* const to = spare_.data();
       std::array<std::uint32_t, 1 << kDigitBits> places{};
@@ -155,7 +159,7 @@ class LongListVisitor {
   }
 
   const BitPairs& pairs_;
-  NeighbourLists lists_;
+  PackedLists lists_;
   Filter<Distance> filter_;
   std::int64_t full_;
   BoundSearch search_;

@@ -92,7 +92,7 @@ void MultiIndex::measure(Candidates& candidates) const {
   std::size_t kept = 0;
   for (const Candidate one : candidates) {
     const std::uint32_t distance = pairs_.overlap(one.i, one.j).distance;
-    if (distance <= pairs_.max_score) candidates[kept++] = {one.i, one.j, distance};
+    if (distance <= pairs_.max_score && pairs_.admits(one.i, one.j)) candidates[kept++] = {one.i, one.j, distance};
   }
   candidates.resize(kept);
 }

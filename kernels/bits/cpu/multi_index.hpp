@@ -31,7 +31,7 @@ class MultiIndex {
   // The rows in the buckets that a query probes, going by a sample.
   double mean_candidates() const;
 
-  // Calls `visit(i, j, distance)` once for each pair of the patch that passes the limit, in no order.
+  // Calls `visit(pair)` once for each pair of the patch that passes the limit, in no order.
   template <class Visit>
   void scan(const Patch& patch, const Visit& visit) const {
     Probes probes;
@@ -40,7 +40,7 @@ class MultiIndex {
       const auto check = [&] {
         measure(candidates);
         for (const Candidate& near : candidates) {
-          if (first_table_of(near) == table) visit(near.i, near.j, near.distance);
+          if (first_table_of(near) == table) visit(BitPair(pairs_, near.i, near.j, {near.distance, 0}));
         }
         candidates.clear();
       };

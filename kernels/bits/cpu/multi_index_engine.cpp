@@ -8,7 +8,6 @@
 
 #include "everypair/exec/threads.hpp"
 #include "everypair/kernels/bits/cpu/multi_index.hpp"
-#include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail::cpu_bits {
 namespace {
@@ -63,17 +62,17 @@ std::optional<IndexShape> best_shape(const BitPairs& pairs) {
   return best;
 }
 
-class MultiIndexEngine final : public PortableBitEngine {
+class MultiIndexEngine final : public Engine {
  public:
-  MultiIndexEngine(const EngineSetup& setup, IndexShape shape, std::unique_ptr<BitEngine> otherwise)
-      : PortableBitEngine(setup), pairs_(setup.pairs), shape_(shape), otherwise_(std::move(otherwise)) {}
+  MultiIndexEngine(const EngineSetup& setup, IndexShape shape, std::unique_ptr<Engine> otherwise)
+      : device_(setup.device), pairs_(setup.pairs), shape_(shape), otherwise_(std::move(otherwise)) {}
 
   std::int64_t bytes() const override { return std::max(shape_.bytes(pairs_.input.rows), otherwise_->bytes()); }
   void load() override { otherwise_->load(); }
 
   EnginePlan plan() override {
     index_.emplace(pairs_, shape_);
-    on_threads(setup().device, "bits::fill_multi_index", shape_.tables, [&](const auto& next) {
+    on_threads(device_, "bits::fill_multi_index", shape_.tables, [&](const auto& next) {
       for (std::int64_t table = next(); table < shape_.tables; table = next()) index_->fill(table);
     });
     const IndexCosts costs(pairs_);
@@ -85,7 +84,7 @@ class MultiIndexEngine final : public PortableBitEngine {
     }
     // With queries all rows cost the same. In one set a row's candidates are those after it, half of all on average.
     if (pairs_.one_set) row_cost_ = std::llround(probes / candidates * static_cast<double>(pairs_.input.rows) / 2);
-    const std::int64_t threads = setup().device.concurrency();
+    const std::int64_t threads = device_.concurrency();
     // Reports and checkpoints name the method by the pigeonhole principle, on which it rests.
     return {.kernel = "pigeonholes, radius " + std::to_string(shape_.radius),
             .tiles = ceil_div(pairs_.queries.rows, kProbingRows),
@@ -101,38 +100,33 @@ class MultiIndexEngine final : public PortableBitEngine {
     return static_cast<double>(before.pairs()) + static_cast<double>(before.end_row) * static_cast<double>(row_cost_);
   }
 
-  void counts(Tiles batch, std::uint32_t* counts) override {
-    if (!index_) return otherwise_->counts(batch, counts);
-    scan("bits::multi_index_counts", patch_of(batch), [&](const Patch& piece) {
-      index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) {
-        Kokkos::atomic_add(counts + i, 1U);
-        if (pairs_.one_set) Kokkos::atomic_add(counts + j, 1U);
-      });
-    });
-  }
-
-  void components(Tiles batch, const Forest& forest) override {
-    if (!index_) return otherwise_->components(batch, forest);
-    scan("bits::multi_index_components", patch_of(batch), [&](const Patch& piece) {
-      index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t /*distance*/) { forest.unite(i, j); });
-    });
-  }
-
-  void hits(const Patch& patch, const HitBuffer& buffer) override {
-    if (!index_) return otherwise_->hits(patch, buffer);
-    scan("bits::multi_index_hits", patch, [&](const Patch& piece) {
-      if (buffer.overflowed()) return;
-      std::array<Hit, 256> found;
-      std::size_t size = 0;
-      index_->scan(piece, [&](RowNumber i, RowNumber j, std::uint32_t distance) {
-        found[size++] = {i, j, {distance, 0}};
-        if (size == found.size()) buffer.append(found.data(), std::exchange(size, 0));
-      });
-      buffer.append(found.data(), size);
-    });
+  void run(const Region& region, const Reducer& reducer) override {
+    if (!index_) return otherwise_->run(region, reducer);
+    if (const auto* counts = std::get_if<RowCounts>(&reducer)) reduce(patch_of(region.tiles), *counts);
+    if (const auto* forest = std::get_if<Forest>(&reducer)) reduce(patch_of(region.tiles), *forest);
+    for (const Patch& patch : region.patches) collect(patch, std::get<Hits>(reducer));
   }
 
  private:
+  template <class Target>
+  void reduce(const Patch& patch, const Target& reducer) const {
+    scan("bits::multi_index", patch,
+         [&](const Patch& piece) { index_->scan(piece, [&](const BitPair& pair) { reducer.take(pair); }); });
+  }
+
+  void collect(const Patch& patch, const Hits& hits) const {
+    scan("bits::multi_index_hits", patch, [&](const Patch& piece) {
+      if (hits.overflowed()) return;
+      std::array<Hit, 256> found;
+      std::size_t size = 0;
+      index_->scan(piece, [&](const BitPair& pair) {
+        found[size++] = InPatch::entry(pair);
+        if (size == found.size()) hits.append(found.data(), std::exchange(size, 0));
+      });
+      hits.append(found.data(), size);
+    });
+  }
+
   Patch patch_of(Tiles batch) const {
     return {batch.first * kProbingRows, std::min(batch.end * kProbingRows, pairs_.queries.rows), 0, pairs_.input.rows,
             pairs_.one_set};
@@ -141,7 +135,7 @@ class MultiIndexEngine final : public PortableBitEngine {
   template <class ScanPiece>
   void scan(const char* label, const Patch& patch, const ScanPiece& scan_piece) const {
     const std::int64_t pieces = ceil_div(patch.end_row - patch.first_row, kProbingRows);
-    on_threads(setup().device, label, pieces, [&](const auto& next) {
+    on_threads(device_, label, pieces, [&](const auto& next) {
       for (std::int64_t number = next(); number < pieces; number = next()) {
         Patch piece = patch;
         piece.first_row += number * kProbingRows;
@@ -151,9 +145,10 @@ class MultiIndexEngine final : public PortableBitEngine {
     });
   }
 
+  Device device_;
   const BitPairs& pairs_;
   IndexShape shape_;
-  std::unique_ptr<BitEngine> otherwise_;
+  std::unique_ptr<Engine> otherwise_;
   std::optional<MultiIndex> index_;  // empty where the rows crowd into few buckets
   std::int64_t row_cost_ = 0;
 };
@@ -163,10 +158,8 @@ class MultiIndexEngine final : public PortableBitEngine {
 
 namespace everypair::detail {
 
-std::unique_ptr<BitEngine> with_multi_index(const EngineSetup& setup, std::unique_ptr<BitEngine> otherwise) {
-  const bool suits =
-      setup.pairs.metric == Metric::hamming &&
-      (setup.work == BitWork::hits || setup.work == BitWork::counts || setup.work == BitWork::components);
+std::unique_ptr<Engine> with_multi_index(const EngineSetup& setup, std::unique_ptr<Engine> otherwise) {
+  const bool suits = setup.pairs.metric == Metric::hamming && goes_by_limit_alone(setup.kind);
   const auto shape = suits ? cpu_bits::best_shape(setup.pairs) : std::nullopt;
   if (!shape) return otherwise;
   return std::make_unique<cpu_bits::MultiIndexEngine>(setup, *shape, std::move(otherwise));

@@ -27,6 +27,9 @@ struct alignas(64) PerColumn : std::array<T, kBlock> {};
 
 using Octet = std::array<Plane, 8>;
 
+// A bit, in every column.
+inline constexpr std::array<Plane, 2> kFilledPlanes{Plane{}, ~Plane{}};
+
 // The set bits of each 64-bit lane.
 #if defined(__AVX512BW__) && defined(__AVX512VPOPCNTDQ__)
 inline constexpr bool kHasVectorPopcount = true;

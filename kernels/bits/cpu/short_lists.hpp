@@ -12,7 +12,7 @@
 
 #include "everypair/kernels/bits/cpu/bound_search.hpp"
 #include "everypair/kernels/bits/cpu/filter.hpp"
-#include "everypair/kernels/bits/targets.hpp"
+#include "everypair/kernels/reducers/neighbour_lists.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -51,10 +51,10 @@ inline std::int64_t usual_insertions(const BitPairs& pairs, std::int64_t k) {
 template <class Distance>
 class OfferQueue {
  public:
-  OfferQueue(const BitPairs& pairs, const NeighbourLists& lists, const ListHistory& history)
+  OfferQueue(const BitPairs& pairs, const PackedLists& lists, const ListHistory& history)
       : lists_(lists),
         history_(history),
-        to_threshold_{pairs.scale, pairs.max_score, Filter<Distance>(pairs)},
+        to_threshold_{lists.form, pairs.max_score, Filter<Distance>(pairs)},
         search_(pairs, lists.k, usual_insertions(pairs, lists.k), *history.order) {}
 
   // The queue must be empty. Only rows from `next` on will be offered.
@@ -84,7 +84,7 @@ class OfferQueue {
   __attribute__((noinline)) void flush(std::int64_t next, std::int64_t cost = 1) {
     if (size_ == 0) return;
     const std::span<const Offer> offers(offers_.data(), size_);
-    const NeighbourLists lists = lists_;
+    const PackedLists lists = lists_;
     const ListHistory history = history_;
     SpinLock lock{std::atomic_ref(lists_.locks[first_ / kLockedRows * kLockedRows])};
     const std::lock_guard guard(lock);
@@ -117,12 +117,12 @@ class OfferQueue {
 
   // The rows from `next` on lose a tie with an earlier one, which keeps equal rows out.
   struct ToThreshold {
-    ScoreScale scale;
+    PackedKeys form;
     Score most;
     Filter<Distance> filter;
 
     EVERYPAIR_FUNCTION Distance operator()(NeighbourKey worst, std::int64_t next) const {
-      return filter.threshold(std::min(scale.score_of(worst) + (scale.row_of(worst) > next ? 1 : 0), most + 1));
+      return filter.threshold(std::min(form.score_of(worst) + (form.row_of(worst) > next ? 1 : 0), most + 1));
     }
   };
 
@@ -132,7 +132,7 @@ class OfferQueue {
   std::array<Offer, kFull + kBlock> offers_{};
   std::int64_t size_ = 0;
   std::int64_t first_ = 0;
-  NeighbourLists lists_;
+  PackedLists lists_;
   ListHistory history_;
   ToThreshold to_threshold_;
   BoundSearch search_;
@@ -141,8 +141,13 @@ class OfferQueue {
 template <class Distance>
 class ShortListVisitor {
  public:
-  ShortListVisitor(const BitPairs& pairs, const NeighbourLists& lists, const ListHistory& history)
-      : rows_(pairs, lists, history), columns_(pairs, lists, history), pairs_(pairs), filter_(pairs), k_(lists.k) {}
+  ShortListVisitor(const BitPairs& pairs, const PackedLists& lists, const ListHistory& history)
+      : rows_(pairs, lists, history),
+        columns_(pairs, lists, history),
+        pairs_(pairs),
+        filter_(pairs),
+        form_(lists.form),
+        k_(lists.k) {}
 
   void begin(const Patch& piece) {
     first_row_ = piece.first_row;
@@ -179,10 +184,10 @@ class ShortListVisitor {
 
   EVERYPAIR_FUNCTION void offer(const Run<Distance>& run, int k) {
     const std::int64_t j = run.first + k;
-    const Score score = pairs_.scale.score(run.overlap(k));
-    if (score > pairs_.max_score || !pairs_.has_sites(run.row, j)) return;
-    rows_.add(run.row - first_row_, pairs_.scale.key(score, j));
-    columns_.add(k, pairs_.scale.key(score, run.row));
+    const Score score = pairs_.score(run.row, run.overlap(k));
+    if (score > pairs_.max_score || !pairs_.admits(run.row, j)) return;
+    rows_.add(run.row - first_row_, form_.key(score, j));
+    columns_.add(k, form_.key(score, run.row));
   }
 
   __attribute__((noinline)) void offer_all(const Run<Distance>& run, Columns columns) {
@@ -213,6 +218,7 @@ class ShortListVisitor {
   OfferQueue<Distance> columns_;  // watches nothing, and so takes nothing, where there are queries
   const BitPairs& pairs_;
   Filter<Distance> filter_;
+  PackedKeys form_;
   std::int64_t k_;
   std::int64_t first_row_ = 0;
   std::int64_t block_ = -1;

@@ -14,12 +14,12 @@ namespace everypair::detail::cpu_bits {
 
 // Wider rows could fill so many groups that incrementing counters would be quicker.
 inline bool suits_sliced_histogram(const BitPairs& pairs) {
-  return pairs.metric == Metric::hamming && pairs.width < 192;
+  return pairs.metric == Metric::hamming && pairs.width < 192 && pairs.admits_all();
 }
 
 class SlicedHistogramVisitor : public HistogramVisitor<std::uint8_t> {
  public:
-  explicit SlicedHistogramVisitor(const HistogramBins& bins) : HistogramVisitor(bins) {
+  SlicedHistogramVisitor(const BitPairs& pairs, const HistogramBins& bins) : HistogramVisitor(pairs, bins) {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
@@ -36,7 +36,7 @@ class SlicedHistogramVisitor : public HistogramVisitor<std::uint8_t> {
       Plane carry{};
 #pragma GCC unroll 8
       for (int digit = 0; digit < 8; ++digit) {
-        carry = add_planes(digits[digit], kFilled[-row.term >> digit & 1], carry);
+        carry = add_planes(digits[digit], kFilledPlanes[-row.term >> digit & 1], carry);
         kept[digit] = digits[digit];
       }
       if (++size_ == kBatch) count_batch();
@@ -48,7 +48,6 @@ class SlicedHistogramVisitor : public HistogramVisitor<std::uint8_t> {
  private:
   static constexpr int kBatch = 32;  // rows, whose digits the first-level cache holds
   static constexpr int kGroups = 32;
-  static constexpr std::array<Plane, 2> kFilled{Plane{}, ~Plane{}};
 
   template <int Digits>
   EVERYPAIR_FUNCTION static void add_group(const Plane* planes, const std::uint32_t* list, Octet& count) {
@@ -83,7 +82,7 @@ class SlicedHistogramVisitor : public HistogramVisitor<std::uint8_t> {
   __attribute__((noinline)) std::uint64_t count_group(int group) {
     std::array<Plane, 5> high;
 #pragma GCC unroll 5
-    for (int k = 0; k < 5; ++k) high[k] = kFilled[group >> k & 1];
+    for (int k = 0; k < 5; ++k) high[k] = kFilledPlanes[group >> k & 1];
     // Place m counts the pairs whose three lowest digits include the bits of m, which takes fewer operations than
     // equal.
     Octet lanes{};

@@ -100,23 +100,24 @@ std::uint32_t list_words(const std::uint64_t* row, const Words& usual, std::uint
 }  // namespace
 
 Slices::Slices(const BitPairs& pairs)
-    : pairs_(pairs),
+    : input_(pairs.input),
+      sequences_(pairs.metric == Metric::snp),
       block_size_(planes_in_block(pairs)),
       usual_bits_(majority(pairs.input.bits, pairs.input.rows)),
       usual_known_(majority(pairs.input.known, pairs.input.rows)) {}
 
-std::int64_t Slices::length(std::int64_t row) const {
-  return differences(pairs_.queries.bits[row], usual_bits_) + differences(pairs_.queries.known[row], usual_known_);
+std::int64_t Slices::length(const BitSide& side, std::int64_t row) const {
+  return differences(side.bits[row], usual_bits_) + differences(side.known[row], usual_known_);
 }
 
-double Slices::mean_length() const {
+double Slices::mean_length(const BitSide& queries) const {
   std::int64_t sum = 0;
-  for (int k = 0; k < kSampleRows; ++k) sum += length(sample_row(pairs_.queries.rows, k));
+  for (int k = 0; k < kSampleRows; ++k) sum += length(queries, sample_row(queries.rows, k));
   return static_cast<double>(sum) / kSampleRows;
 }
 
 std::uint32_t Slices::term(const BitSide& side, std::int64_t row) const {
-  if (pairs_.metric != Metric::snp) return differences(side.bits[row], usual_bits_);
+  if (!sequences_) return differences(side.bits[row], usual_bits_);
   return shared(side.known[row], usual_known_) - shared(side.bits[row], usual_bits_);
 }
 
@@ -128,37 +129,36 @@ void Slices::allocate(const Device& device) {
 
 void Slices::slice(std::int64_t block, PerColumn<std::uint32_t>& terms) {
   const std::int64_t first = block * kBlock;
-  const std::int64_t count = std::min<std::int64_t>(kBlock, pairs_.input.rows - first);
-  Plane* next = slice_words(pairs_.input.bits, usual_bits_, first, count, planes_ + block * block_size_);
-  *slice_words(pairs_.input.known, usual_known_, first, count, next) = Plane{};
-  if (pairs_.metric != Metric::snp) {
-    return differences_from(usual_bits_.data(), pairs_.input.bits, first, static_cast<int>(count), terms);
+  const std::int64_t count = std::min<std::int64_t>(kBlock, input_.rows - first);
+  Plane* next = slice_words(input_.bits, usual_bits_, first, count, planes_ + block * block_size_);
+  *slice_words(input_.known, usual_known_, first, count, next) = Plane{};
+  if (!sequences_) {
+    return differences_from(usual_bits_.data(), input_.bits, first, static_cast<int>(count), terms);
   }
-  for (std::int64_t k = 0; k < count; ++k) terms[k] = term(pairs_.input, first + k);
+  for (std::int64_t k = 0; k < count; ++k) terms[k] = term(input_, first + k);
 }
 
-std::int64_t Slices::room_for_lists(std::int64_t first_row, std::int64_t end_row) const {
+std::int64_t Slices::room_for_lists(const BitSide& queries, std::int64_t first_row, std::int64_t end_row) const {
   const int padding = usual_known_.empty() ? kGroup : 2 * kGroup;
   std::int64_t room = kGroup;
-  for (std::int64_t row = first_row; row < end_row; ++row) room += length(row) + padding;
+  for (std::int64_t row = first_row; row < end_row; ++row) room += length(queries, row) + padding;
   return room;
 }
 
-void Slices::list(std::int64_t first_row, std::int64_t end_row, StripLists& lists) const {
+void Slices::list(const BitSide& queries, std::int64_t first_row, std::int64_t end_row, StripLists& lists) const {
   lists.rows.reserve(end_row - first_row);
   lists.rows.clear();
 
   const auto first_known = static_cast<std::uint32_t>(64 * usual_bits_.size() * sizeof(Plane));
   const auto empty = static_cast<std::uint32_t>((block_size_ - 1) * sizeof(Plane));
-  const std::uint32_t constant = pairs_.metric != Metric::snp ? 0
-                                                              : shared(usual_bits_.data(), usual_bits_) -
-                                                                    shared(usual_known_.data(), usual_known_);
+  const std::uint32_t constant =
+      sequences_ ? shared(usual_bits_.data(), usual_bits_) - shared(usual_known_.data(), usual_known_) : 0;
   std::uint32_t start = 0;
   for (std::int64_t row = first_row; row < end_row; ++row) {
     std::uint32_t* const out = lists.offsets.data() + start;
-    const std::uint32_t bits = list_words(pairs_.queries.bits[row], usual_bits_, 0, empty, out);
-    const std::uint32_t known = list_words(pairs_.queries.known[row], usual_known_, first_known, empty, out + bits);
-    lists.rows.push_back({start, bits, known, term(pairs_.queries, row) + constant, static_cast<RowNumber>(row)});
+    const std::uint32_t bits = list_words(queries.bits[row], usual_bits_, 0, empty, out);
+    const std::uint32_t known = list_words(queries.known[row], usual_known_, first_known, empty, out + bits);
+    lists.rows.push_back({start, bits, known, term(queries, row) + constant, static_cast<RowNumber>(row)});
     start += bits + known;
   }
   std::ranges::stable_sort(lists.rows, {}, &RowList::bits);

@@ -38,23 +38,24 @@ class Slices {
   }
 
   // Of a query's list, going by a sample.
-  double mean_length() const;
+  double mean_length(const BitSide& queries) const;
 
-  std::int64_t blocks() const { return (pairs_.input.rows + kBlock - 1) / kBlock; }
+  std::int64_t blocks() const { return ceil_div(input_.rows, kBlock); }
   void allocate(const Device& device);
   void slice(std::int64_t block, PerColumn<std::uint32_t>& terms);
 
   // `list` needs this many offsets.
-  std::int64_t room_for_lists(std::int64_t first_row, std::int64_t end_row) const;
-  void list(std::int64_t first_row, std::int64_t end_row, StripLists& lists) const;
+  std::int64_t room_for_lists(const BitSide& queries, std::int64_t first_row, std::int64_t end_row) const;
+  void list(const BitSide& queries, std::int64_t first_row, std::int64_t end_row, StripLists& lists) const;
 
   const Plane* planes(std::int64_t block) const { return planes_ + block * block_size_; }
 
  private:
   std::uint32_t term(const BitSide& side, std::int64_t row) const;
-  std::int64_t length(std::int64_t row) const;
+  std::int64_t length(const BitSide& side, std::int64_t row) const;
 
-  const BitPairs& pairs_;
+  BitSide input_;
+  bool sequences_;
   std::int64_t block_size_;
   std::vector<std::uint64_t> usual_bits_;
   std::vector<std::uint64_t> usual_known_;

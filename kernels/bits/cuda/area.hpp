@@ -14,6 +14,13 @@ struct Area {
   RowNumber end_column;
   Pairing pairing;
 
+  static Area of(const Patch& patch) {
+    static_assert(Patch::kColumnStep % kBlockColumns == 0);
+    return {static_cast<RowNumber>(patch.first_row), static_cast<RowNumber>(patch.end_row),
+            static_cast<RowNumber>(patch.first_column), static_cast<RowNumber>(patch.end_column),
+            patch.upper ? Pairing::upper : Pairing::all};
+  }
+
   EVERYPAIR_FUNCTION bool empty() const { return first_row >= end_row || first_column >= end_column; }
   EVERYPAIR_FUNCTION RowNumber rows() const { return end_row - first_row; }
   EVERYPAIR_FUNCTION RowNumber columns() const { return end_column - first_column; }
@@ -51,12 +58,38 @@ struct Shares {
   RowNumber span;
   RowNumber down;
 
+  std::int64_t teams() const { return whole.empty() ? 0 : down * ceil_div(whole.columns(), span); }
+
   EVERYPAIR_DEVICE Area of(RowNumber team) const {
     const RowNumber top = whole.top() + team % down * height;
     const RowNumber left = whole.first_column + team / down * span;
     return Area{max(top, whole.first_row), min(top + height, whole.end_row), left, min(left + span, whole.end_column),
                 whole.pairing}
         .trimmed();
+  }
+};
+
+// The shares of many areas, numbered one area after another.
+struct ListedShares {
+  struct Entry {
+    Shares shares;
+    RowNumber first_team;  // ascending, from 0
+  };
+
+  const Entry* entries;  // on the device
+  RowNumber count;
+  std::int64_t all_teams;
+
+  std::int64_t teams() const { return all_teams; }
+
+  // A binary search, in which every thread takes the same steps.
+  EVERYPAIR_DEVICE Area of(RowNumber team) const {
+    RowNumber found = 0;
+    for (RowNumber size = count; size > 1; size -= size / 2) {
+      found += __ldg(&entries[found + size / 2].first_team) <= team ? size / 2 : 0;
+    }
+    const Entry entry = entries[found];
+    return entry.shares.of(team - entry.first_team);
   }
 };
 

@@ -1,8 +1,9 @@
-// Where the search for neighbours puts its hits: each row has a threshold, and a buffer for the pairs below it. A
+// Where the search for neighbours puts its candidates: each row has a threshold, and a buffer for the pairs below it. A
 // threshold that was too tight gives way to a looser one. A buffer that overflows holds a random sample instead, which
 // lowers the threshold by a factor whatever the order of the columns. Either way the row meets the columns again.
 #pragma once
 #include "everypair/kernels/bits/cuda/gather.hpp"
+#include "everypair/kernels/reducers/neighbour_lists.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -17,6 +18,7 @@ struct alignas(16) RowSearch {
 
 // The rows of one pass have a slot each.
 struct CandidateBuffers {
+  PackedKeys form;
   RowNumber first_row;      // where `searches` starts
   const RowNumber* chosen;  // each slot's row; null if they follow each other from `first_row`
   RowSearch* searches;
@@ -60,18 +62,18 @@ struct Collect {
   // Ties pass only while they can win by their row number.
   EVERYPAIR_DEVICE Threshold threshold(RowNumber i, RowNumber column) const {
     const NeighbourKey threshold = buffers.search_of(buffers.row_of(slot_of(i))).threshold;
-    const auto score = static_cast<Threshold>(pairs.scale.score_of(threshold));
-    return min(score - (pairs.scale.row_of(threshold) <= column ? 1 : 0), static_cast<Threshold>(pairs.max_score));
+    const auto score = static_cast<Threshold>(buffers.form.score_of(threshold));
+    return min(score - (buffers.form.row_of(threshold) <= column ? 1 : 0), static_cast<Threshold>(pairs.max_score));
   }
 
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
-    const RowNumber slot = slot_of(hit.i);
+  EVERYPAIR_DEVICE bool take(Candidate found, bool live) const {
+    const RowNumber slot = slot_of(found.i);
     const RowNumber row = buffers.row_of(slot);
     RowSearch& search = buffers.search_of(row);
-    const Score score = pairs.scale.score(hit.overlap);
-    const NeighbourKey key = pairs.scale.key(score, hit.j);
-    live = live && score <= pairs.max_score && key < search.threshold && !(pairs.one_set && row == hit.j) &&
-           pairs.has_sites(row, hit.j);
+    const Score score = pairs.score(row, found.overlap);
+    const NeighbourKey key = buffers.form.key(score, found.j);
+    live = live && score <= pairs.max_score && key < search.threshold && !(pairs.one_set && row == found.j) &&
+           pairs.admits(row, found.j);
     const std::uint32_t place = count_by_row(&search.offered, slot, live);
     if (live) buffers.put(slot, place, key);
     return true;
@@ -79,9 +81,9 @@ struct Collect {
 };
 
 // The last step of a pass.
-struct Drain {
+struct Selection {
   CandidateBuffers buffers;
-  NeighbourLists lists;
+  PackedLists lists;
   NeighbourKey beyond;      // a threshold that excludes no pair within the job's limit
   NeighbourKey* fallbacks;  // beside the searches: the threshold to try if theirs is too tight
   RowNumber* unsettled;     // the rows that need another pass
@@ -112,18 +114,18 @@ struct Drain {
 
 // Up to 32 neighbours: a warp holds the list in descending order, a key to a lane. Bound by the insertions'
 // instructions.
-struct DrainToShortList {
-  static_assert(NeighbourLists::kMostDescending == kLanes);
+struct SelectShortList {
+  static_assert(kMostDescending == kLanes);
 
-  Drain drain;
+  Selection selection;
 
   EVERYPAIR_DEVICE void operator()(RowNumber slot) const {
     constexpr int kLoads = 4;
-    const RowNumber row = drain.buffers.row_of(slot);
-    const std::uint32_t size = drain.buffers.size_of(row);
-    const NeighbourKey* buffer = drain.buffers.keys_of(slot);
-    NeighbourKey* list = drain.list_of(row);
-    const bool holds_key = lane() < drain.lists.k;
+    const RowNumber row = selection.buffers.row_of(slot);
+    const std::uint32_t size = selection.buffers.size_of(row);
+    const NeighbourKey* buffer = selection.buffers.keys_of(slot);
+    NeighbourKey* list = selection.list_of(row);
+    const bool holds_key = lane() < selection.lists.k;
     NeighbourKey held = holds_key ? list[lane()] : 0;
     for (std::uint32_t first = 0; first < size; first += kLoads * kLanes) {
       NeighbourKey keys[kLoads];
@@ -135,7 +137,7 @@ struct DrainToShortList {
 #pragma unroll
       for (const NeighbourKey key : keys) insert(held, key);
     }
-    const bool settled = __any_sync(kAllLanes, lane() == 0 && drain.settles(row, held)) != 0;
+    const bool settled = __any_sync(kAllLanes, lane() == 0 && selection.settles(row, held)) != 0;
     if (settled && holds_key) list[lane()] = held;
   }
 

@@ -1,4 +1,4 @@
-// Turns each call of the bit jobs into a visitor and the areas that it goes over.
+// Turns each reducer into a visitor, and each region into the areas that the visitor goes over.
 #include "everypair/kernels/bits/cuda/engine.hpp"
 
 #include <optional>
@@ -7,6 +7,7 @@
 #include "everypair/kernels/bits/cuda/sorter.hpp"
 #include "everypair/kernels/bits/cuda/stripes.hpp"
 #include "everypair/kernels/bits/cuda/visitors.hpp"
+#include "everypair/kernels/bits/portable.hpp"
 
 namespace everypair::detail {
 namespace tensor {
@@ -21,29 +22,30 @@ struct SumSampleBins {
   std::int64_t bins;
 
   KOKKOS_FUNCTION void operator()(std::int64_t n, std::int64_t& sum) const {
-    const Overlap overlap =
-        pairs.overlap(n * pairs.queries.rows / kBinSamples, n * 389 % kBinSamples * pairs.input.rows / kBinSamples);
-    sum += pairs.metric == Metric::tanimoto ? tanimoto_bin(overlap, bins) : overlap.distance;
+    const std::int64_t i = n * pairs.queries.rows / kBinSamples;
+    sum += pairs.bin(i, pairs.overlap(i, n * 389 % kBinSamples * pairs.input.rows / kBinSamples), bins);
   }
 };
 
 Pairing pairing_of(const EngineSetup& setup) {
-  return setup.pairs.one_set && setup.work != BitWork::neighbours ? Pairing::upper : Pairing::all;
+  return setup.pairs.one_set && !is_one_of<PackedLists, WideLists>(setup.kind) ? Pairing::upper : Pairing::all;
 }
 
-Area area_of(const Patch& patch) {
-  return {static_cast<RowNumber>(patch.first_row), static_cast<RowNumber>(patch.end_row),
-          static_cast<RowNumber>(patch.first_column), static_cast<RowNumber>(patch.end_column),
-          patch.upper ? Pairing::upper : Pairing::all};
+// The same pairs, for a kernel that meets those of one set in both orders.
+BitPairs in_both_orders(BitPairs pairs) {
+  if (pairs.one_set) pairs.skips.own_row = pairs.skips.any = true;
+  pairs.one_set = false;
+  return pairs;
 }
 
-class CudaBitEngine : public BitEngine {
+class CudaEngine final : public Engine {
  public:
-  explicit CudaBitEngine(const EngineSetup& setup)
-      : setup_(setup),
-        scanner_(setup.device, setup.pairs),
-        stripes_(setup.pairs.queries.rows, setup.pairs.input.rows, pairing_of(setup)) {
-    if (setup.work == BitWork::neighbours) search_.emplace(scanner_, setup.size);
+  explicit CudaEngine(const EngineSetup& setup)
+      : pairs_(setup.pairs),
+        scanner_(setup.device, pairs_, std::static_pointer_cast<const PackedSlabs>(setup.packed)),
+        stripes_(pairs_.queries.rows, pairs_.input.rows, pairing_of(setup)) {
+    if (const auto* lists = std::get_if<PackedLists>(&setup.kind)) search_.emplace(scanner_, lists->k);
+    if (const auto* histogram = std::get_if<HistogramBins>(&setup.kind)) bins_ = histogram->bins;
   }
 
   std::int64_t bytes() const override { return scanner_.bytes() + (search_ ? search_->bytes() : 0); }
@@ -51,15 +53,14 @@ class CudaBitEngine : public BitEngine {
   void load() override {
     scanner_.allocate();
     if (search_) search_->allocate();
-    if (setup_.work == BitWork::hits) sorter_.emplace(setup_.device);
   }
 
   EnginePlan plan() override {
     scanner_.pack();
-    if (setup_.work == BitWork::histogram) first_bin_ = centre_bin_window();
+    first_bin_ = centre_bin_window();
     const std::int64_t rows = search_ && search_->wants_one_batch()
-                                  ? setup_.pairs.queries.rows
-                                  : ceil_div(kStepsOfBatch / scanner_.steps(), setup_.pairs.input.rows);
+                                  ? pairs_.queries.rows
+                                  : ceil_div(kStepsOfBatch / scanner_.steps(), pairs_.input.rows);
     const std::int64_t stripes = ceil_div(rows, Stripes::kHeight);
     return {.kernel = scanner_.kind() == CoreKind::few ? "cuda mma, few queries" : std::string("cuda ") + kProductName,
             .tiles = stripes_.tiles(),
@@ -70,75 +71,93 @@ class CudaBitEngine : public BitEngine {
 
   double work_before(std::int64_t tile) const override { return stripes_.work_before(tile); }
 
-  void neighbours(Tiles batch, const NeighbourLists& lists) override {
-    for (const Area& area : stripes_.areas(batch)) search_->search(area, lists);
+  void run(const Region& region, const Reducer& reducer) override {
+    std::vector<Area> areas = stripes_.areas(region.tiles);
+    for (const Patch& patch : region.patches) areas.push_back(Area::of(patch));
+    const bool listed = region.patches.size() > 1 && scanner_.kind() != CoreKind::narrow;
+    std::visit([&](const auto& target) { run_areas(areas, listed, target); }, reducer);
   }
 
-  void counts(Tiles batch, std::uint32_t* counts) override {
-    scan<Gather<CountHits>>("everypair::bits::counts", {setup_.pairs, counts}, batch);
-  }
-
-  void best_pairs(Tiles batch, const PairKey& bound, const HitBuffer& buffer) override {
-    scan<Gather<AppendHits>>("everypair::bits::best_pairs", {setup_.pairs, bound, buffer}, batch);
-  }
-
-  void histogram(Tiles batch, const HistogramBins& bins) override {
-    constexpr const char* kLabel = "everypair::bits::histogram";
-    const BinWindow window{bins, first_bin_};
-    if (setup_.pairs.metric != Metric::tanimoto) return scan<CountInBins<DistanceBin>>(kLabel, window, batch);
-    for (const Area& area : stripes_.areas(batch)) {
-      scanner_.scan_weighted<CountInBins<SimilarityBin>>(kLabel, window, area);
-    }
-  }
-
-  void components(Tiles batch, const Forest& forest) override {
-    scan<Gather<UniteHits>>("everypair::bits::components", {setup_.pairs, forest}, batch);
-  }
-
-  void hits(const Patch& patch, const HitBuffer& buffer) override {
-    const AppendHits append{setup_.pairs, last_pair_at(setup_.pairs.max_score), buffer};
-    scanner_.scan<Gather<AppendHits>>("everypair::bits::hits", append, area_of(patch), scanner_.operands());
-  }
-
-  const Hit* sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
+  const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
+    if (count < 2) return hits;
+    if (!sorter_) sorter_.emplace(device);
     return sorter_->sort_hits(patch, hits, spare, count);
   }
 
-  void distances(const Patch& patch, const DenseDistances& out) override {
-    scanner_.scan<StoreDistances>("everypair::bits::distances", {patch, out}, area_of(patch), scanner_.operands());
+ private:
+  using Areas = std::span<const Area>;
+
+  // The reducers that go by the limit alone.
+  template <class Target>
+  void run_areas(Areas areas, bool listed, const Target& reducer) {
+    if (!listed) return scan<Gather<Reduce<Target>>>("everypair::bits::within", {pairs_, reducer}, areas);
+    scanner_.scan_list<Gather<Reduce<Target>>>("everypair::bits::within_listed", {pairs_, reducer}, areas);
   }
 
- private:
+  void run_areas(Areas areas, bool /*listed*/, const PackedLists& lists) {
+    for (const Area& area : areas) search_->search(area, lists);
+  }
+
+  void run_areas(Areas areas, bool /*listed*/, const WideLists& lists) {
+    scan<Gather<Reduce<WideLists>>>("everypair::bits::wide_lists", {in_both_orders(pairs_), lists}, areas);
+  }
+
+  void run_areas(Areas areas, bool /*listed*/, const BestPairs& best) {
+    scan<Gather<Reduce<BestPairs>>>("everypair::bits::best_pairs", {pairs_, best}, areas);
+  }
+
+  void run_areas(Areas areas, bool /*listed*/, const DenseValues& values) {
+    scan<StoreDistances>("everypair::bits::distances", values, areas);
+  }
+
+  void run_areas(Areas areas, bool /*listed*/, const HistogramBins& bins) {
+    constexpr const char* kLabel = "everypair::bits::histogram";
+    const BinWindow window{bins, first_bin_};
+    if (!products_suffice(pairs_)) return scan<CountAdmittedPairs>(kLabel, {pairs_, window}, areas);
+    if (pairs_.metric != Metric::tanimoto) return scan<CountInBins<DistanceBin>>(kLabel, window, areas);
+    for (const Area& area : areas) scanner_.scan_weighted<CountInBins<TanimotoBin>>(kLabel, window, area);
+  }
+
   template <class Visitor>
-  void scan(const char* label, const typename Visitor::Work& work, Tiles batch) const {
-    for (const Area& area : stripes_.areas(batch)) scanner_.scan<Visitor>(label, work, area, scanner_.operands());
+  void scan(const char* label, const typename Visitor::Work& work, Areas areas) const {
+    for (const Area& area : areas) scanner_.scan<Visitor>(label, work, area, scanner_.operands());
   }
 
   std::uint32_t centre_bin_window() const {
-    if (setup_.size <= BinWindow::kBins) return 0;
-    const std::int64_t sum =
-        setup_.device.add_up("bits::sample_bins", kBinSamples, SumSampleBins{setup_.pairs, setup_.size});
+    if (bins_ <= BinWindow::kBins) return 0;
+    const std::int64_t sum = scanner_.device().add_up("bits::sample_bins", kBinSamples, SumSampleBins{pairs_, bins_});
     return std::max<std::int64_t>(sum / kBinSamples - BinWindow::kBins / 2, 0);
   }
 
-  EngineSetup setup_;
+  const BitPairs& pairs_;
   Scanner scanner_;
   Stripes stripes_;
   std::optional<NeighbourSearch> search_;
   std::optional<Sorter> sorter_;
+  std::int64_t bins_ = 0;  // of a histogram
   std::uint32_t first_bin_ = 0;
 };
 
 }  // namespace
 }  // namespace tensor
 
-std::unique_ptr<BitEngine> make_cuda_engine(const EngineSetup& setup) {
-  const BitSide& input = setup.pairs.input;
-  const std::int64_t steps = tensor::steps_of(input.known) + tensor::steps_of(input.bits) + tensor::kStageSlabs;
-  if (steps * tensor::kStepBits > tensor::ProductTest::kMostDepth) return nullptr;
-  const bool bins_similarity = setup.work == BitWork::histogram && setup.pairs.metric == Metric::tanimoto;
-  if (bins_similarity && setup.size > tensor::SimilarityBin::kMostBins) return nullptr;
-  return std::make_unique<tensor::CudaBitEngine>(setup);
+bool tensor_cores_suit(const BitPairs& pairs) {
+  const std::int64_t steps =
+      tensor::steps_of(pairs.input.known) + tensor::steps_of(pairs.input.bits) + tensor::kStageSlabs;
+  return steps * tensor::kStepBits <= tensor::ProductTest::kMostDepth;
+}
+
+std::unique_ptr<Engine> make_cuda_engine(const EngineSetup& setup) {
+  const auto* histogram = std::get_if<HistogramBins>(&setup.kind);
+  if (histogram != nullptr && setup.pairs.metric == Metric::tanimoto &&
+      histogram->bins > tensor::TanimotoBin::kMostBins) {
+    return make_portable_engine(setup);
+  }
+  return std::make_unique<tensor::CudaEngine>(setup);
+}
+
+std::shared_ptr<const PackedInput> pack_for_cuda(const Device& device, const BitPairs& pairs) {
+  return tensor::Scanner::pack_input(device, pairs);
 }
 
 }  // namespace everypair::detail

@@ -10,9 +10,10 @@ namespace everypair::detail::tensor {
 //   Work                        what the host hands to the kernel
 //   Shared<warps>               its team's memory
 //   a constructor               from those two and the team's area
-//   threshold(i, column)        row i's threshold from that column on; asked at the start, and again where hits are
-//   dense offer(i, j, overlap, live)  called by a whole warp; for one row, unless the visitor gathers finish() called
-//   by the whole team
+//   threshold(i, column)        row i's threshold from that column on; asked at the start, and where many pairs pass
+//   offer(i, j, overlap, live)  called by a whole warp; for one row, unless the visitor gathers
+//   finish()                    called by the whole team
+//
 // With take(overlap) it gets most pairs through that, unfiltered and straight from the registers, and again through
 // retake(overlap) if it then says that it missed() some.
 template <class Visitor>

@@ -5,12 +5,12 @@
 namespace everypair::detail::tensor {
 
 // A radix selection, a byte at a time from the top. It leaves a list in no order.
-struct DrainToLongList {
+struct SelectLongList {
   static constexpr int kWarps = 8;
   static constexpr unsigned kThreads = kWarps * kLanes;
   static constexpr unsigned kDigits = 256;
 
-  Drain drain;
+  Selection selection;
   NeighbourKey used_bits;  // the bits that a key can have
 
   struct Shared {
@@ -23,12 +23,12 @@ struct DrainToLongList {
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
     __shared__ Shared shared;
-    const RowNumber row = drain.buffers.row_of(team);
-    const auto k = static_cast<std::uint32_t>(drain.lists.k);
-    NeighbourKey* list = drain.list_of(row);
-    NeighbourKey* buffer = drain.buffers.keys_of(team);
+    const RowNumber row = selection.buffers.row_of(team);
+    const auto k = static_cast<std::uint32_t>(selection.lists.k);
+    NeighbourKey* list = selection.list_of(row);
+    NeighbourKey* buffer = selection.buffers.keys_of(team);
     if (thread() == 0) {
-      shared.size = drain.buffers.size_of(row);
+      shared.size = selection.buffers.size_of(row);
       shared.kept = 0;
     }
     __syncthreads();
@@ -38,7 +38,7 @@ struct DrainToLongList {
     __syncthreads();
     const std::uint32_t size = shared.size;
     const NeighbourKey last = size >= k ? select(buffer, size, k, shared) : kNoNeighbour;
-    if (__syncthreads_or(thread() == 0 && drain.settles(row, last)) == 0) return;
+    if (__syncthreads_or(thread() == 0 && selection.settles(row, last)) == 0) return;
     for (std::uint32_t n = thread(); n < size; n += kThreads) {
       const NeighbourKey key = buffer[n];
       if (key <= last) list[atomicAdd(&shared.kept, 1)] = key;
@@ -92,7 +92,7 @@ struct DrainToLongList {
 struct SortLongList {
   static constexpr unsigned kSharedKeys = 1024;
 
-  NeighbourLists lists;
+  PackedLists lists;
   RowNumber first_row;
 
   static int warps_for(std::int64_t k) { return k <= 128 ? 1 : k <= kSharedKeys ? 4 : 16; }

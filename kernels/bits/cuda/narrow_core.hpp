@@ -2,7 +2,7 @@
 // of the test, one three-way maximum for two products: the two hardly overlap. A lane that passes only sets a bit, so
 // hits are dealt with after a stage, by all warps at once. Where they are dense, shared memory's banks bound that.
 #pragma once
-#include "everypair/kernels/bits/cuda/feed.hpp"
+#include "everypair/kernels/bits/cuda/double_buffer.hpp"
 #include "everypair/kernels/bits/cuda/filter.hpp"
 
 namespace everypair::detail::tensor {
@@ -29,12 +29,12 @@ struct NarrowCore {
   static constexpr int kStageBlocks = kStageSlabs / kSteps;
   static constexpr int kDepth = kSteps * kStepBits / 2;
 
-  // A suspect is the 32 columns of a block that a lane has for one of its two rows, if the best of them passes. A lane
-  // has a bit for each layer, block of the stage and row, from the top bit down.
-  static constexpr unsigned kLayerSuspects = 2 * kStageSlabs;
-  static constexpr unsigned kLineSuspects = kBlockColumns / kLanes;
-  // So many in a warp's stage are a reason to ask for the limits again.
-  static constexpr unsigned kDenseSuspects = 64;
+  // A flag stands for the 32 columns of a block that a lane has for one of its two rows, and is set if the best of them
+  // passes. A lane has a bit for each layer, block of the stage and row, from the top bit down.
+  static constexpr unsigned kLayerFlags = 2 * kStageSlabs;
+  static constexpr unsigned kLineFlags = kBlockColumns / kLanes;
+  // So many in a warp's stage are a reason to ask for the thresholds again.
+  static constexpr unsigned kDenseFlags = 64;
   // Warps that flush together hold each other up once.
   static constexpr RowNumber kFlushColumns = 4096;
 
@@ -44,18 +44,18 @@ struct NarrowCore {
         visitor, {.depth = kDepth, .factor = 1, .fraction_bits = 0}, area, shared.lines[warp()]};
     if (__syncthreads_or(open_rows(filter, shared, area.first_column)) == 0) return;
 
-    Feed<NarrowSlab, kWarps> feed(shared.stages, input + area.first_column / kBlockColumns * kSteps);
+    DoubleBuffer<NarrowSlab, kWarps> columns(shared.stages, input + area.first_column / kBlockColumns * kSteps);
     RowNumber left = area.first_column;
     for (int blocks = static_cast<int>(area.blocks()); blocks > 0; blocks -= kStageBlocks) {
-      const NarrowSlab* stage = feed.next(blocks > kStageBlocks);
-      const unsigned suspects = take_stage(filter, shared, stage, min(blocks, kStageBlocks), left);
+      const NarrowSlab* stage = columns.next(blocks > kStageBlocks);
+      const unsigned flags = take_stage(filter, shared, stage, min(blocks, kStageBlocks), left);
       const RowNumber next = left + kStageBlocks * kBlockColumns;
       if constexpr (Gathers<Visitor>) {
-        const unsigned count = __reduce_add_sync(kAllLanes, __popc(suspects));
-        const Examiner<Visitor> examiner{filter, shared, queries + area.top() / kBlockColumns * kSteps, stage, left};
-        const unsigned whole = count >= kLineSuspects ? examiner.take_whole_lines(suspects) : 0;
-        if (count > 0) examiner.take(suspects ^ whole);
-        if (count >= kDenseSuspects && blocks > kStageBlocks) open_rows(filter, shared, next);
+        const unsigned count = __reduce_add_sync(kAllLanes, __popc(flags));
+        const Recount<Visitor> recount{filter, shared, queries + area.top() / kBlockColumns * kSteps, stage, left};
+        const unsigned whole = count >= kLineFlags ? recount.take_whole_lines(flags) : 0;
+        if (count > 0) recount.take(flags ^ whole);
+        if (count >= kDenseFlags && blocks > kStageBlocks) open_rows(filter, shared, next);
         if ((next - area.first_column) % kFlushColumns == 0) visitor.flush();
       }
       left = next;
@@ -80,7 +80,7 @@ struct NarrowCore {
   EVERYPAIR_DEVICE unsigned take_stage(const Filter<Visitor>& filter, Shared& shared, const NarrowSlab* stage,
                                        int blocks, RowNumber left) const {
     const Area& area = filter.area;
-    unsigned suspects = 0;
+    unsigned flags = 0;
     RowNumber layer = 0;
     for (; area.top() + layer < area.end_row; layer += kLayerRows) {
       const RowNumber row = layer + warp() * kWarpRows;
@@ -89,7 +89,7 @@ struct NarrowCore {
       Fragment fragments[kSteps];
       for (int step = 0; step < kSteps; ++step) fragments[step] = load_fragment(own[step], top);
       if constexpr (Gathers<Visitor>) {
-        suspects = suspects << kLayerSuspects | find_suspects(fragments, stage, blocks, shared.rows + row);
+        flags = flags << kLayerFlags | find_flags(fragments, stage, blocks, shared.rows + row);
       } else {
 #pragma unroll 1
         for (int block = 0; block < blocks; ++block) {
@@ -99,12 +99,12 @@ struct NarrowCore {
         }
       }
     }
-    return suspects << (kNarrowRows - layer) / kLayerRows * kLayerSuspects;
+    return flags << (kNarrowRows - layer) / kLayerRows * kLayerFlags;
   }
 
   // Of one layer. The sign of a difference is the cheapest test to keep.
-  EVERYPAIR_DEVICE static unsigned find_suspects(const Fragment (&fragments)[kSteps], const NarrowSlab* stage,
-                                                 int blocks, const RowState* rows) {
+  EVERYPAIR_DEVICE static unsigned find_flags(const Fragment (&fragments)[kSteps], const NarrowSlab* stage, int blocks,
+                                              const RowState* rows) {
     const int least[2] = {rows[quad()].test.least, rows[quad() + 8].test.least};
     unsigned cleared = ~0U;
 #pragma unroll
@@ -115,13 +115,13 @@ struct NarrowCore {
       const int2 best = best_values(products, NoTerms{}, ProductTest{}, ProductTest{});
       cleared = __funnelshift_l(best.y - least[1], __funnelshift_l(best.x - least[0], cleared, 1), 1);
     }
-    return ~cleared << (kLayerSuspects - 2 * blocks);
+    return ~cleared << (kLayerFlags - 2 * blocks);
   }
 
-  // Finds the hits among a stage's suspects by counting their bits anew. Rows count from the area's top, and columns
-  // from the stage's left.
+  // Finds the hits among a stage's flagged columns by counting their bits anew. Rows count from the area's top, and
+  // columns from the stage's left.
   template <class Visitor>
-  struct Examiner {
+  struct Recount {
     static constexpr int kAtOnce = 2;
 
     const Filter<Visitor>& filter;
@@ -130,13 +130,13 @@ struct NarrowCore {
     const NarrowSlab* stage;
     RowNumber left;
 
-    // In a round each lane brings a suspect. The warp tests one after another, a column to a lane, which is all that
-    // is done for each; the rest is done by all lanes at once.
-    EVERYPAIR_DEVICE void take(unsigned suspects) const {
-      for (unsigned lanes = 0; (lanes = __ballot_sync(kAllLanes, suspects != 0)) != 0;) {
-        const unsigned suspect = pop(suspects);
-        const unsigned row = row_of(suspect);
-        const unsigned column = block_of(suspect) + 2 * place_in_quad();
+    // In a round each lane brings a flag. The warp tests one flag's columns after another's, a column to a lane, which
+    // is all that is done for each; the rest is done by all lanes at once.
+    EVERYPAIR_DEVICE void take(unsigned flags) const {
+      for (unsigned lanes = 0; (lanes = __ballot_sync(kAllLanes, flags != 0)) != 0;) {
+        const unsigned flag = pop(flags);
+        const unsigned row = row_of(flag);
+        const unsigned column = block_of(flag) + 2 * place_in_quad();
         const unsigned offsets = row_offset(row) << 16 | offset_of(column);
         const int most = kDepth - shared.rows[row].test.least;
         unsigned hits = 0;
@@ -164,22 +164,21 @@ struct NarrowCore {
       }
     }
 
-    // Where a whole quad suspects a row, hits are likely to be dense, and visitors do best with adjacent columns.
-    // Returns those suspects.
-    EVERYPAIR_DEVICE unsigned take_whole_lines(unsigned suspects) const {
-      suspects &= __shfl_xor_sync(kAllLanes, suspects, 1);
-      suspects &= __shfl_xor_sync(kAllLanes, suspects, 2);
-      for (unsigned quads = quads_with(suspects != 0); quads != 0; quads &= quads - 1) {
+    // Where a whole quad flags a row, hits are likely to be dense, and visitors do best with adjacent columns.
+    // Returns those flags.
+    EVERYPAIR_DEVICE unsigned take_whole_lines(unsigned flags) const {
+      flags &= __shfl_xor_sync(kAllLanes, flags, 1);
+      flags &= __shfl_xor_sync(kAllLanes, flags, 2);
+      for (unsigned quads = quads_with(flags != 0); quads != 0; quads &= quads - 1) {
         const int from = __ffs(static_cast<int>(quads)) - 1;
-        for (unsigned theirs = __shfl_sync(kAllLanes, suspects, from); theirs != 0;) {
-          const unsigned suspect = pop(theirs);
-          const unsigned row = __shfl_sync(kAllLanes, row_of(suspect), from);
+        for (unsigned theirs = __shfl_sync(kAllLanes, flags, from); theirs != 0;) {
+          const unsigned flag = pop(theirs);
+          const unsigned row = __shfl_sync(kAllLanes, row_of(flag), from);
 #pragma unroll 1
-          for (int slice = 0; slice < kBlockColumns; slice += kLanes)
-            offer(row, block_of(suspect) + slice + lane(), true);
+          for (int slice = 0; slice < kBlockColumns; slice += kLanes) offer(row, block_of(flag) + slice + lane(), true);
         }
       }
-      return suspects;
+      return flags;
     }
 
     EVERYPAIR_DEVICE void offer(unsigned row, unsigned column, bool live) const {
@@ -209,12 +208,12 @@ struct NarrowCore {
       return place;
     }
 
-    EVERYPAIR_DEVICE static unsigned row_of(unsigned suspect) {
-      return suspect / kLayerSuspects * kLayerRows + warp() * kWarpRows + suspect % 2 * 8 + quad();
+    EVERYPAIR_DEVICE static unsigned row_of(unsigned flag) {
+      return flag / kLayerFlags * kLayerRows + warp() * kWarpRows + flag % 2 * 8 + quad();
     }
-    EVERYPAIR_DEVICE static unsigned block_of(unsigned suspect) { return suspect % kLayerSuspects / 2 * kBlockColumns; }
+    EVERYPAIR_DEVICE static unsigned block_of(unsigned flag) { return flag % kLayerFlags / 2 * kBlockColumns; }
 
-    // How far a suspect's n-th column lies from its first.
+    // How far a flag's n-th column lies from its first.
     EVERYPAIR_DEVICE static unsigned spread(unsigned n) { return n / 2 * 8 + n % 2; }
 
     // In bytes, from a block's start to the first bits of the n-th row from there on.

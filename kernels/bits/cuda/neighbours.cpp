@@ -1,6 +1,6 @@
 // Estimates a threshold for each row, collects the pairs below it in one pass, and selects from those. The few rows
 // whose estimate was wrong are packed together for another pass. Bound by the core's filter, and with long lists or few
-// columns by the hits, of which a row has two to five times as many as it keeps.
+// columns by the candidates, of which a row has two to five times as many as it keeps.
 #include "everypair/kernels/bits/cuda/neighbours.hpp"
 
 #include <bit>
@@ -26,9 +26,9 @@ Area all_of(const BitPairs& pairs) {
   return {0, static_cast<RowNumber>(pairs.queries.rows), 0, static_cast<RowNumber>(pairs.input.rows), Pairing::all};
 }
 
-NeighbourKey used_bits_of(const BitPairs& pairs) {
+NeighbourKey used_bits_of(const BitPairs& pairs, PackedKeys form) {
   const auto up_to = [](std::uint64_t most) { return (std::uint64_t{1} << std::bit_width(most)) - 1; };
-  return up_to(pairs.max_score) << pairs.scale.row_bits() | up_to(pairs.input.rows);
+  return up_to(pairs.max_score) << form.row_bits | up_to(pairs.input.rows);
 }
 
 }  // namespace
@@ -82,30 +82,32 @@ bool NeighbourSearch::is_triangle(const Area& area) const {
   return triangle_ && area.rows() == rows_ && area.columns() == rows_;
 }
 
-CandidateBuffers NeighbourSearch::buffers_for(const Area& area, const Attempt& attempt) const {
+CandidateBuffers NeighbourSearch::buffers_for(const Area& area, const Attempt& attempt,
+                                              const PackedLists& lists) const {
   const std::int64_t capacity = std::min(attempt.capacity, buffered_keys_ - pitch_for(0));
-  return {.first_row = area.first_row,
+  return {.form = lists.form,
+          .first_row = area.first_row,
           .searches = searches_.data(),
           .keys = keys_.data(),
           .pitch = pitch_for(capacity),
           .capacity = static_cast<std::uint32_t>(capacity)};
 }
 
-void NeighbourSearch::search(const Area& area, const NeighbourLists& lists) {
+void NeighbourSearch::search(const Area& area, const PackedLists& lists) {
   const SamplePlan plan = plan_sample(scanner_, area, k_);
-  const std::int64_t most_rows = std::min(rows_, buffered_keys_ / buffers_for(area, plan.tight).pitch);
+  const std::int64_t most_rows = std::min(rows_, buffered_keys_ / buffers_for(area, plan.tight, lists).pitch);
   const std::int64_t rows = ceil_div(area.rows(), ceil_div(area.rows(), most_rows));
   for (Area some = area; some.first_row < area.end_row; some.first_row = some.end_row) {
     some.end_row = std::min<std::int64_t>(some.first_row + rows, area.end_row);
     estimate(some, plan, lists);
-    const CandidateBuffers buffers = buffers_for(some, plan.tight);
+    const CandidateBuffers buffers = buffers_for(some, plan.tight, lists);
     if (is_triangle(some)) {
       scan_triangle(some, buffers);
     } else {
       scanner_.scan<Gather<Collect>>("everypair::bits::collect", {scanner_.pairs(), buffers}, some,
                                      scanner_.operands());
     }
-    drain(buffers, some.rows(), lists);
+    select(buffers, some.rows(), lists);
     settle_the_rest(some, plan.safe, lists);
   }
   if (k_ <= kLanes) return;
@@ -113,7 +115,7 @@ void NeighbourSearch::search(const Area& area, const NeighbourLists& lists) {
                SortLongList{lists, area.first_row});
 }
 
-void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const NeighbourLists& lists) const {
+void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const PackedLists& lists) const {
   const BitPairs& pairs = scanner_.pairs();
   const ColumnSample& sample = plan.sample;
   const Sampling sampling{sample, CoarseScores::of(pairs), area.first_row, nearest_.data()};
@@ -136,8 +138,9 @@ void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const N
 void NeighbourSearch::scan_triangle(const Area& area, const CandidateBuffers& buffers) {
   const BitPairs& pairs = scanner_.pairs();
   const CoarseScores coarse_scores = CoarseScores::of(pairs);
-  scanner_.device().for_each("bits::make_sort_keys", rows_,
-                             MakeSortKeys{pairs, coarse_scores, searches_.data(), order_.data()});
+  scanner_.device().for_each(
+      "bits::make_sort_keys", rows_,
+      MakeSortKeys{buffers.form, pairs.max_score, coarse_scores, searches_.data(), order_.data()});
   const int end_bit = kSortKeyRowBits + std::bit_width(coarse_scores.coarse(pairs.max_score) + 1);
   const SortKey* order =
       sorter_->sort_descending(order_.data(), order_.data() + rows_, rows_, kSortKeyRowBits, end_bit);
@@ -148,19 +151,20 @@ void NeighbourSearch::scan_triangle(const Area& area, const CandidateBuffers& bu
                                         upper, {chosen_slabs_.data(), chosen_slabs_.data()});
 }
 
-void NeighbourSearch::drain(const CandidateBuffers& buffers, std::int64_t slots, const NeighbourLists& lists) const {
-  constexpr const char* kLabel = "everypair::bits::drain_buffers";
+void NeighbourSearch::select(const CandidateBuffers& buffers, std::int64_t slots, const PackedLists& lists) const {
+  constexpr const char* kLabel = "everypair::bits::select_neighbours";
   const BitPairs& pairs = scanner_.pairs();
-  const Drain drain{buffers,           lists,         pairs.scale.key(pairs.max_score + 1, 0), fallbacks_.data(),
-                    unsettled_.data(), count_.data(), host_count_.data_if<std::uint32_t>()};
-  if (k_ <= kLanes) return launch_warps(kLabel, scanner_.device(), slots, DrainToShortList{drain});
-  launch_teams(kLabel, scanner_.device(), slots, DrainToLongList::kWarps, DrainToLongList{drain, used_bits_of(pairs)});
+  const Selection selection{buffers,           lists,         lists.form.key(pairs.max_score + 1, 0), fallbacks_.data(),
+                            unsettled_.data(), count_.data(), host_count_.data_if<std::uint32_t>()};
+  if (k_ <= kLanes) return launch_warps(kLabel, scanner_.device(), slots, SelectShortList{selection});
+  launch_teams(kLabel, scanner_.device(), slots, SelectLongList::kWarps,
+               SelectLongList{selection, used_bits_of(pairs, lists.form)});
 }
 
-void NeighbourSearch::settle_the_rest(const Area& area, const Attempt& attempt, const NeighbourLists& lists) {
+void NeighbourSearch::settle_the_rest(const Area& area, const Attempt& attempt, const PackedLists& lists) {
   const Device& device = scanner_.device();
   const BitPairs& pairs = scanner_.pairs();
-  CandidateBuffers buffers = buffers_for(area, attempt);
+  CandidateBuffers buffers = buffers_for(area, attempt, lists);
   const std::int64_t most_slots = std::min(chosen_rows_, buffered_keys_ / buffers.pitch);
   std::uint32_t& on_host = host_count_.as<std::uint32_t>()[0];
   for (device.fence(); on_host != 0; device.fence()) {
@@ -176,7 +180,7 @@ void NeighbourSearch::settle_the_rest(const Area& area, const Attempt& attempt, 
       const Area again{0, static_cast<RowNumber>(slots), area.first_column, area.end_column, Pairing::all};
       scanner_.scan<Gather<Collect>>("everypair::bits::collect_again", {pairs, buffers}, again,
                                      {chosen_slabs_.data(), scanner_.operands().input, buffers.chosen});
-      drain(buffers, slots, lists);
+      select(buffers, slots, lists);
     }
   }
 }

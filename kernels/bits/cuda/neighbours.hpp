@@ -18,18 +18,18 @@ class NeighbourSearch {
 
   std::int64_t bytes() const;
   void allocate();
-  void search(const Area& area, const NeighbourLists& lists);
+  void search(const Area& area, const PackedLists& lists);
 
  private:
   bool is_triangle(const Area& area) const;
   std::int64_t pitch_for(std::int64_t capacity) const;
   std::int64_t sample_rows() const;
-  CandidateBuffers buffers_for(const Area& area, const Attempt& attempt) const;
+  CandidateBuffers buffers_for(const Area& area, const Attempt& attempt, const PackedLists& lists) const;
 
-  void estimate(const Area& area, const SamplePlan& plan, const NeighbourLists& lists) const;
+  void estimate(const Area& area, const SamplePlan& plan, const PackedLists& lists) const;
   void scan_triangle(const Area& area, const CandidateBuffers& buffers);
-  void drain(const CandidateBuffers& buffers, std::int64_t slots, const NeighbourLists& lists) const;
-  void settle_the_rest(const Area& area, const Attempt& attempt, const NeighbourLists& lists);
+  void select(const CandidateBuffers& buffers, std::int64_t slots, const PackedLists& lists) const;
+  void settle_the_rest(const Area& area, const Attempt& attempt, const PackedLists& lists);
 
   const Scanner& scanner_;
   std::int64_t k_;

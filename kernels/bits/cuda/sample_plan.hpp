@@ -1,5 +1,5 @@
 // How large a sample a search for neighbours takes, which of the sampled pairs sets a row's threshold, and how many
-// hits to expect.
+// candidates to expect.
 #pragma once
 #include <algorithm>
 #include <cmath>
@@ -46,7 +46,8 @@ inline SamplePlan plan_sample(const Scanner& scanner, const Area& area, std::int
   constexpr std::int64_t kMostShareBlocks = 64;
   // More of the sample among the k nearest would fill all groups.
   constexpr std::int64_t kMostExpected = 12;
-  // Packing a sample costs about as much as comparing so many words one by one, and a second pass as so many hits.
+  // Packing a sample costs about as much as comparing so many words one by one, and a second pass as so many
+  // candidates.
   constexpr std::int64_t kWordsOfPacking = 1 << 21;
   constexpr std::int64_t kNeighboursOfPass = 1 << 16;
 
@@ -59,8 +60,8 @@ inline SamplePlan plan_sample(const Scanner& scanner, const Area& area, std::int
   SamplePlan plan{.sample = {area.first_column, columns, 0, 1}, .tight = {1, columns}, .safe = {1, columns}};
   if (columns <= std::max(4 * k, SamplePlan::kLeastStride * kGroups)) return plan;
 
-  // The sample's cost falls with the stride and that of the hits rises, so the best stride goes as a square root.
-  const bool shows_in_products = pairs.min_sites <= 0;
+  // The sample's cost falls with the stride and that of the candidates rises, so the best stride goes as a square root.
+  const bool shows_in_products = products_suffice(pairs);
   const double sampled_per_root = !shows_in_products ? 2 : scanner.kind() == CoreKind::few ? 15 : 60;
   const auto balanced = std::llround(std::sqrt(static_cast<double>(columns)) / sampled_per_root);
   const std::int64_t stride = std::max<std::int64_t>({SamplePlan::kLeastStride, balanced, k / kMostExpected});

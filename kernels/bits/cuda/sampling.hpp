@@ -1,6 +1,6 @@
 // Estimates each row's threshold from a sample of the columns. The sample falls into 32 groups, and a row records its
-// nearest pair in each, which takes no hits. The n-th nearest of those lets a known share of all columns pass, whatever
-// the distances are like. A wrong estimate costs time and never changes a result.
+// nearest pair in each, which needs no buffer. The n-th nearest of those lets a known share of all columns pass,
+// whatever the distances are like. A wrong estimate costs time and never changes a result.
 #pragma once
 #include "everypair/kernels/bits/cuda/candidate_buffers.hpp"
 #include "everypair/kernels/bits/cuda/narrow_core.hpp"
@@ -86,7 +86,7 @@ struct Sampling {
   }
 };
 
-// For small samples, and for limits that a product does not show. A warp takes a run of the sample for one row.
+// For small samples, and wherever the products do not suffice. A warp takes a run of the sample for one row.
 struct SamplePairs {
   static constexpr std::int64_t kRun = 4 * kLanes;
 
@@ -101,16 +101,16 @@ struct SamplePairs {
     std::uint32_t best = 0;
     for (std::int64_t n = first + lane(); n < min(first + kRun, sample.size); n += kLanes) {
       const std::int64_t j = sample.column(n);
-      const std::uint32_t coarse = sampling.coarse_scores.coarse(pairs.scale.score(pairs.overlap(row, j)));
+      const std::uint32_t coarse = sampling.coarse_scores.coarse(pairs.score(row, pairs.overlap(row, j)));
       const std::uint32_t sampled = SampledPair::of(coarse, n * sample.stretches / sample.size);
-      if (sampled > best && pairs.has_sites(row, j)) best = sampled;
+      if (sampled > best && pairs.admits(row, j)) best = sampled;
     }
     std::uint32_t* own = sampling.nearest_of(row) + lane();
     if (best > fresh_load(own)) atomicMax(own, best);
   }
 };
 
-// The visitor for a packed sample. A team's columns lie in one strand.
+// The visitor for a packed sample, of distances or Tanimoto's similarities. A team's columns lie in one strand.
 class SampleProducts {
  public:
   using Work = Sampling;
@@ -198,16 +198,16 @@ class SampleProducts {
 // Estimates a row's K-th distance from its sampled pairs, to use as its threshold, and clears them.
 struct EstimateThresholds {
   // With so many groups as good as the estimate, a row has a great many ties.
-  static constexpr int kCrowd = 28;
+  static constexpr int kManyTies = 28;
 
   BitPairs pairs;
   Sampling sampling;
-  NeighbourLists lists;
+  PackedLists lists;
   int tight;  // the rank of the sampled pair that is tried first, from 1
   int safe;   // and of the one that is tried next
   RowSearch* searches;
   NeighbourKey* fallbacks;
-  bool leaves_out_crowds;
+  bool leaves_out_tied_rows;  // from the first pass
 
   __device__ void operator()(std::int64_t n) const {
     const RowNumber row = sampling.first_row + n;
@@ -226,11 +226,11 @@ struct EstimateThresholds {
     const int skipped = pairs.one_set && sampling.sample.has(row) ? 1 : 0;
     const std::uint32_t first_try = at(nearest, skipped + tight - 1);
     const std::uint32_t coarse = SampledPair::coarse(first_try);
-    const bool crowded = leaves_out_crowds && SampledPair::coarse(nearest[kCrowd - 1]) == coarse &&
-                         sampling.coarse_scores.score(coarse) <= pairs.max_score;
+    const bool tied = leaves_out_tied_rows && SampledPair::coarse(nearest[kManyTies - 1]) == coarse &&
+                      sampling.coarse_scores.score(coarse) <= pairs.max_score;
     const bool has_fallback = tight < safe;
     searches[n] = {min(threshold_of(first_try, !has_fallback), lists.keys[row * lists.k]),
-                   crowded ? RowSearch::kLeftOut : 0};
+                   tied ? RowSearch::kLeftOut : 0};
     fallbacks[n] = has_fallback ? threshold_of(at(nearest, skipped + safe - 1), true) : kNoNeighbour;
   }
 
@@ -239,7 +239,7 @@ struct EstimateThresholds {
     if (sampled == 0) return kNoNeighbour;
     const ColumnSample& sample = sampling.sample;
     const std::int64_t places = (SampledPair::place(sampled) | (sure ? kGroups - 1 : 0)) + 1;
-    return pairs.scale.key(sampling.coarse_scores.score(SampledPair::coarse(sampled)), 0) + sample.first_column +
+    return lists.form.key(sampling.coarse_scores.score(SampledPair::coarse(sampled)), 0) + sample.first_column +
            ceil_div(places * sample.columns, kGroups * sample.stretches);
   }
 

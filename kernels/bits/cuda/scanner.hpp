@@ -1,19 +1,21 @@
 // Takes a visitor over an area: picks the core that suits the job, owns the packed rows, and cuts areas among teams.
 #pragma once
 #include <algorithm>
+#include <span>
 
 #include "everypair/kernels/bits/cuda/few_core.hpp"
 #include "everypair/kernels/bits/cuda/launch.hpp"
 #include "everypair/kernels/bits/cuda/narrow_core.hpp"
 #include "everypair/kernels/bits/cuda/wide_core.hpp"
+#include "everypair/kernels/bits/engine.hpp"
 
 namespace everypair::detail::tensor {
 
-template <class Core, class Visitor>
+template <class Core, class Visitor, class AnyShares>
 struct VisitShare {
   Core core;
   typename Visitor::Work work;
-  Shares shares;
+  AnyShares shares;
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
     __shared__ typename Core::Shared for_core;
@@ -36,10 +38,16 @@ struct Operands {
   const RowNumber* chosen = nullptr;  // the queries' own numbers, if they differ; few queries are read through these
 };
 
+struct PackedSlabs final : PackedInput {
+  Buffer<uint4> slabs;
+};
+
 class Scanner {
  public:
-  // Goes by the sizes alone; `pack` is the first to read the rows.
-  Scanner(const Device& device, const BitPairs& pairs);
+  // Goes by the sizes alone; `pack` is the first to read the rows. `packed` is null, or what `pack_input` made.
+  Scanner(const Device& device, const BitPairs& pairs, std::shared_ptr<const PackedSlabs> packed);
+
+  static std::shared_ptr<const PackedSlabs> pack_input(const Device& device, BitPairs pairs);
 
   const Device& device() const { return device_; }
   const BitPairs& pairs() const { return pairs_; }
@@ -84,25 +92,38 @@ class Scanner {
     launch<Visitor>(label, NarrowCore<2>{queries, input}, work, shares);
   }
 
-  // All that Tanimoto needs.
+  // These two leave out the narrow core, which no similarity uses.
   template <class Visitor>
   void scan_weighted(const char* label, const typename Visitor::Work& work, const Area& area) const {
-    if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(operands()), work, cut(area));
-    launch<Visitor>(label, wide_core(operands()), work, cut(area));
+    launch_weighted<Visitor>(label, work, cut(area));
+  }
+
+  // All areas in one launch.
+  template <class Visitor>
+  void scan_list(const char* label, const typename Visitor::Work& work, std::span<const Area> areas) {
+    launch_weighted<Visitor>(label, work, cut_and_upload(areas));
   }
 
   // Shares of so many blocks, as high as still fills the card.
   Shares cut(const Area& area, std::int64_t blocks) const;
 
  private:
-  template <class Visitor, class Core>
-  void launch(const char* label, const Core& core, const typename Visitor::Work& work, const Shares& shares) const {
-    if (shares.whole.empty()) return;
-    const std::int64_t teams = shares.down * ceil_div(shares.whole.columns(), shares.span);
-    launch_teams(label, device_, teams, Core::kWarps, VisitShare<Core, Visitor>{core, work, shares});
+  template <class Visitor, class Core, class AnyShares>
+  void launch(const char* label, const Core& core, const typename Visitor::Work& work, const AnyShares& shares) const {
+    if (shares.teams() == 0) return;
+    launch_teams(label, device_, shares.teams(), Core::kWarps,
+                 VisitShare<Core, Visitor, AnyShares>{core, work, shares});
+  }
+
+  template <class Visitor, class AnyShares>
+  void launch_weighted(const char* label, const typename Visitor::Work& work, const AnyShares& shares) const {
+    if (kind_ == CoreKind::few) return launch<Visitor>(label, few_core(operands()), work, shares);
+    launch<Visitor>(label, wide_core(operands()), work, shares);
   }
 
   Shares cut(const Area& area) const;
+  ListedShares cut_and_upload(std::span<const Area> areas);
+  std::int64_t share_blocks(std::int64_t wanted, std::int64_t to_fill_card) const;
   std::int64_t team_rows() const;
   Measure measure() const;
   FewCore few_core(const Operands& operands) const;
@@ -112,8 +133,10 @@ class Scanner {
   const BitPairs& pairs_;
   CoreKind kind_;
   int steps_;
+  std::shared_ptr<const PackedSlabs> packed_;
   Buffer<uint4> queries_;
   Buffer<uint4> input_;
+  Buffer<ListedShares::Entry> list_;
 };
 
 }  // namespace everypair::detail::tensor

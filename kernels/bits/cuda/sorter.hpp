@@ -1,8 +1,7 @@
 // The sorts of the CUDA engine. Bound by memory.
 #pragma once
 #include "everypair/kernels/bits/cuda/launch.hpp"
-#include "everypair/kernels/bits/pairs.hpp"
-#include "everypair/kernels/bits/targets.hpp"
+#include "everypair/kernels/reducers/hits.hpp"
 
 namespace everypair::detail::tensor {
 
@@ -10,7 +9,7 @@ class Sorter {
  public:
   explicit Sorter(const Device& device);
 
-  // As BitEngine::sort_hits.
+  // As Engine::sort_hits.
   const Hit* sort_hits(const Patch& patch, Hit* hits, Hit* spare, std::int64_t count);
 
   // By the bits from `first_bit` up to `end_bit`. Returns whichever of the two arrays holds the outcome.

@@ -11,14 +11,15 @@ using SortKey = std::uint64_t;
 inline constexpr int kSortKeyRowBits = 32;
 
 struct MakeSortKeys {
-  BitPairs pairs;
+  PackedKeys form;
+  Score max_score;
   CoarseScores coarse_scores;
   const RowSearch* searches;
   SortKey* order;
 
   __device__ void operator()(std::int64_t row) const {
     const RowSearch search = searches[row];
-    const Score most = min(pairs.scale.score_of(search.threshold), pairs.max_score);
+    const Score most = min(form.score_of(search.threshold), max_score);
     order[row] =
         SortKey{search.offered >= RowSearch::kLeftOut ? 0 : coarse_scores.coarse(most) + 1} << kSortKeyRowBits | row;
   }
@@ -41,18 +42,17 @@ struct CollectForBoth {
   const SortKey* order;
 
   EVERYPAIR_DEVICE Threshold threshold(RowNumber place, RowNumber /*column*/) const {
-    const auto standing = static_cast<std::uint32_t>(order[place] >> kSortKeyRowBits);
-    return standing == 0 ? kNothingPasses
-                         : static_cast<Threshold>(min(coarse_scores.score(standing - 1), pairs.max_score));
+    const auto level = static_cast<std::uint32_t>(order[place] >> kSortKeyRowBits);
+    return level == 0 ? kNothingPasses : static_cast<Threshold>(min(coarse_scores.score(level - 1), pairs.max_score));
   }
 
   // Each step is taken for both rows, so that the two wait for memory together.
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
-    const RowNumber rows[2] = {static_cast<RowNumber>(order[hit.i]), static_cast<RowNumber>(order[hit.j])};
+  EVERYPAIR_DEVICE bool take(Candidate found, bool live) const {
+    const RowNumber rows[2] = {static_cast<RowNumber>(order[found.i]), static_cast<RowNumber>(order[found.j])};
     const NeighbourKey thresholds[2] = {buffers.searches[rows[0]].threshold, buffers.searches[rows[1]].threshold};
-    const Score score = pairs.scale.score(hit.overlap);
-    live = live && score <= pairs.max_score && pairs.has_sites(rows[0], rows[1]);
-    const NeighbourKey keys[2] = {pairs.scale.key(score, rows[1]), pairs.scale.key(score, rows[0])};
+    const Score score = pairs.score(rows[0], found.overlap);
+    live = live && score <= pairs.max_score && pairs.admits(rows[0], rows[1]);
+    const NeighbourKey keys[2] = {buffers.form.key(score, rows[1]), buffers.form.key(score, rows[0])};
     const bool wanted[2] = {live && keys[0] < thresholds[0], live && keys[1] < thresholds[1]};
     std::uint32_t places[2] = {};
 #pragma unroll

@@ -1,88 +1,84 @@
-// What each kind of work but the search for neighbours does with its pairs.
+// What each reducer but the packed lists of neighbours does with its pairs.
 #pragma once
 #include "everypair/kernels/bits/cuda/gather.hpp"
+#include "everypair/kernels/reducers/reducer.hpp"
 
 namespace everypair::detail::tensor {
 
-struct AppendHits {
+// Hands a warp's candidates to any reducer that has thresholds. Where many lanes would meet at one address, an overload
+// spares them that.
+template <class Target>
+struct Reduce {
   BitPairs pairs;
-  PairKey bound;
-  HitBuffer buffer;
+  Target reducer;
 
   EVERYPAIR_DEVICE Threshold threshold(RowNumber i, RowNumber column) const {
-    if (buffer.overflowed()) return kNothingPasses;
-    return static_cast<Threshold>(bound.score) - (PairKey{bound.score, i, column} < bound ? 0 : 1);
+    return threshold_of(pairs, reducer, i, column);
   }
 
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
-    live = live && PairKey{pairs.scale.score(hit.overlap), hit.i, hit.j} < bound && pairs.has_sites(hit.i, hit.j);
+  EVERYPAIR_DEVICE bool take(Candidate found, bool live) const { return take(reducer, found, live); }
+
+ private:
+  template <class Other>
+  EVERYPAIR_DEVICE bool take(const Other& other, Candidate found, bool live) const {
+    if (live) offer(pairs, other, found.i, found.j, found.overlap);
+    return true;
+  }
+
+  template <class Rule>
+  EVERYPAIR_DEVICE bool take(const Collector<Rule>& buffer, Candidate found, bool live) const {
+    const BitPair pair(pairs, found.i, found.j, found.overlap);
+    live = live && buffer.rule.wants(pair) && pairs.passes(found.i, found.j, found.overlap);
     const unsigned lanes = __ballot_sync(kAllLanes, live);
     unsigned long long first = 0;
     if (lane() == 0 && lanes != 0)
       first = atomicAdd(reinterpret_cast<unsigned long long*>(buffer.count), __popc(lanes));
     first = __shfl_sync(kAllLanes, first, 0);
     const std::uint64_t place = first + lanes_before(lanes);
-    if (live && place < buffer.capacity) buffer.hits[place] = hit;
+    if (live && place < buffer.capacity) buffer.entries[place] = buffer.rule.entry(pair);
     return first <= buffer.capacity;
   }
-};
 
-struct CountHits {
-  BitPairs pairs;
-  std::uint32_t* counts;
-
-  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
-
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
-    live = live && passes_limit(pairs, hit);
-    const unsigned same = __match_any_sync(kAllLanes, live ? hit.i : ~RowNumber{0});
-    if (live && lanes_before(same) == 0) atomicAdd(counts + hit.i, __popc(same));
-    if (live && pairs.one_set) atomicAdd(counts + hit.j, 1);
+  EVERYPAIR_DEVICE bool take(const RowCounts& rows, Candidate found, bool live) const {
+    live = live && pairs.passes(found.i, found.j, found.overlap);
+    const unsigned same = __match_any_sync(kAllLanes, live ? found.i : ~RowNumber{0});
+    if (live && lanes_before(same) == 0) atomicAdd(rows.counts + pairs.queries.number(found.i), __popc(same));
+    if (live && pairs.one_set) atomicAdd(rows.counts + pairs.input.number(found.j), 1);
     return true;
   }
-};
-
-struct UniteHits {
-  BitPairs pairs;
-  Forest forest;
-
-  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return pairs.max_score; }
 
   // Rows that ever had the same parent are united, so a stale reading from the first-level cache will do.
-  EVERYPAIR_DEVICE bool take(Hit hit, bool live) const {
-    live = live && __ldca(forest.parents + hit.i) != __ldca(forest.parents + hit.j);
-    if (live && passes_limit(pairs, hit)) forest.unite(hit.i, hit.j);
+  EVERYPAIR_DEVICE bool take(const Forest& forest, Candidate found, bool live) const {
+    const BitPair pair(pairs, found.i, found.j, found.overlap);
+    live = live && __ldca(forest.parents + pair.i) != __ldca(forest.parents + pair.j);
+    if (live && pairs.passes(found.i, found.j, found.overlap)) forest.take(pair);
     return true;
   }
 };
 
 class StoreDistances {
  public:
-  struct Work {
-    Patch patch;
-    DenseDistances out;
-  };
+  using Work = DenseValues;
 
   template <int kWarps>
   struct Shared {};
 
   template <int kWarps>
-  EVERYPAIR_DEVICE StoreDistances(const Work& work, Shared<kWarps>& /*shared*/, const Area& /*area*/) : work_(work) {}
+  EVERYPAIR_DEVICE StoreDistances(const Work& out, Shared<kWarps>& /*shared*/, const Area& /*area*/) : out_(out) {}
 
   EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
 
   EVERYPAIR_DEVICE void offer(RowNumber i, RowNumber j, Overlap overlap, bool live) const {
-    const std::int64_t place = work_.patch.pairs_before(i) - work_.patch.first_column_of(i) + j;
-    const DenseDistances& out = work_.out;
-    if (live && out.bytes == 1) static_cast<std::uint8_t*>(out.values)[place] = overlap.distance;
-    if (live && out.bytes == 2) static_cast<std::uint16_t*>(out.values)[place] = overlap.distance;
-    if (live && out.bytes == 4) static_cast<std::uint32_t*>(out.values)[place] = overlap.distance;
+    const std::int64_t place = out_.patch.pairs_before(i) - out_.patch.first_column_of(i) + j;
+    if (live && out_.bytes == 1) static_cast<std::uint8_t*>(out_.values)[place] = overlap.distance;
+    if (live && out_.bytes == 2) static_cast<std::uint16_t*>(out_.values)[place] = overlap.distance;
+    if (live && out_.bytes == 4) static_cast<std::uint32_t*>(out_.values)[place] = overlap.distance;
   }
 
   EVERYPAIR_DEVICE void finish() const {}
 
  private:
-  const Work& work_;
+  const Work& out_;
 };
 
 // The bins from `first` on that a team counts in shared memory, where lanes that raise one counter do not conflict.
@@ -99,8 +95,8 @@ struct DistanceBin {
   EVERYPAIR_DEVICE static std::uint32_t of(Overlap overlap, std::uint32_t /*bins*/) { return overlap.distance; }
 };
 
-// As tanimoto_bin, for up to kMostBins. The estimate in floats is at most one too low, and the remainder shows when.
-struct SimilarityBin {
+// As ScoreScale::bin, for up to kMostBins. The estimate in floats is at most one too low, and the remainder shows when.
+struct TanimotoBin {
   static constexpr bool kCheap = false;
   static constexpr std::int64_t kMostBins = 1 << 20;
 
@@ -178,6 +174,36 @@ class CountInBins {
   std::uint32_t* counts_;
   int threads_;
   std::uint32_t places_ = 0;  // the bits of all that were taken
+};
+
+// The histogram for any metric and any skips. It asks about each pair, which takes several times as long.
+class CountAdmittedPairs {
+ public:
+  struct Work {
+    BitPairs pairs;
+    BinWindow window;
+  };
+
+  template <int kWarps>
+  using Shared = CountInBins<DistanceBin>::Shared<kWarps>;
+
+  template <int kWarps>
+  EVERYPAIR_DEVICE CountAdmittedPairs(const Work& work, Shared<kWarps>& shared, const Area& area)
+      : work_(work), counters_(work.window, shared, area) {}
+
+  EVERYPAIR_DEVICE Threshold threshold(RowNumber /*i*/, RowNumber /*column*/) const { return kAllPass; }
+
+  EVERYPAIR_DEVICE void offer(RowNumber i, RowNumber j, Overlap overlap, bool live) {
+    if (!live || !work_.pairs.admits(i, j)) return;
+    const auto bin = static_cast<std::uint32_t>(work_.pairs.bin(i, overlap, work_.window.bins.bins));
+    counters_.offer(i, j, {.distance = bin, .common = 0}, true);
+  }
+
+  EVERYPAIR_DEVICE void finish() const { counters_.finish(); }
+
+ private:
+  const Work& work_;
+  CountInBins<DistanceBin> counters_;  // to which a bin is a distance
 };
 
 }  // namespace everypair::detail::tensor

@@ -1,6 +1,6 @@
 // Every metric and width. Bound by the second-level cache, from which a team of 128 rows reads a slab for each step.
 #pragma once
-#include "everypair/kernels/bits/cuda/feed.hpp"
+#include "everypair/kernels/bits/cuda/double_buffer.hpp"
 #include "everypair/kernels/bits/cuda/filter.hpp"
 
 namespace everypair::detail::tensor {
@@ -10,7 +10,7 @@ struct WideCore {
   static constexpr int kRows = kWarps * kWarpRows;
 
   struct Shared {
-    alignas(128) Feed<WideSlab, kWarps>::Stages stages;
+    alignas(128) DoubleBuffer<WideSlab, kWarps>::Stages stages;
     RowState rows[kRows];
     Line lines[kWarps];
   };
@@ -56,7 +56,7 @@ struct WideCore {
   }
 
   struct Reader {
-    Feed<WideSlab, kWarps> feed;
+    DoubleBuffer<WideSlab, kWarps> columns;
     int slabs_left;
     const WideSlab* stage = nullptr;
     int used = kStageSlabs;
@@ -71,7 +71,7 @@ struct WideCore {
     for (int step = 0; step < kSteps; ++step) fragments[step] = load_fragment((own + first)[step], top);
     if (kSteps == kStageSlabs || reader.used == kStageSlabs) {
       reader.slabs_left -= kStageSlabs;
-      reader.stage = reader.feed.next(reader.slabs_left > 0);
+      reader.stage = reader.columns.next(reader.slabs_left > 0);
       reader.used = 0;
     }
     if (first < known_steps) {

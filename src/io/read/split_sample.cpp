@@ -75,7 +75,9 @@ bool has_column(const std::vector<Line>& sample, const std::string& name, std::s
   for (const Line& line : sample) {
     const std::size_t start = std::min(line.text.find_first_not_of("# \t"), line.text.size());
     for (const char separator : separators) {
-      cells.split(std::string_view(line.text).substr(start), separator, kMaxInputColumns);
+      const Cells::Fault fault = cells.split(std::string_view(line.text).substr(start), separator, kMaxInputColumns);
+      // A quoted first name is a cell under any separator.
+      if (fault == Cells::Fault::text_after_quote && cells.size() == 1) continue;
       if (number > 0 && cells.filled() >= std::max(number, 2) && !is_comment(line.text)) return true;
       if (std::ranges::any_of(cells, [&](std::string_view cell) { return equal_in_any_case(cell, name); })) return true;
     }

@@ -30,14 +30,23 @@ class VectorArray {
     if (array.rows == 0) refuse("{}: the input is empty: it holds no vectors", array.name);
     std::vector<std::string> names;
     for (const ArrayField& field : array.fields) names.push_back(field.name);
+    if (!options.skip_same.empty()) {
+      if (names.front().empty()) refuse_group_column(array.name, options, "its columns have no names");
+      group_ = find_column(names, options.skip_same, array.name);
+      if (group_ < 0) refuse_group_column(array.name, options, "it holds " + shown(names));
+    }
     if (names.front().empty() && !(options.column.empty() && options.id.empty())) {
       refuse("{}: --column and --id do not apply to an array whose columns have no names", array.name);
     }
     if (!options.id.empty()) id_ = require_column(names, options.id, array.name);
-    if (options.column.empty() && std::ssize(names) != (id_ < 0 ? 1 : 2)) {
+    std::vector<int> others;
+    for (int field = 0; field < std::ssize(names); ++field) {
+      if (field != id_ && field != group_) others.push_back(field);
+    }
+    if (options.column.empty() && others.size() != 1) {
       refuse("{}: it holds {}; name the vectors with --column", array.name, shown(names));
     }
-    field_ = options.column.empty() ? (id_ == 0 ? 1 : 0) : require_column(names, options.column, array.name);
+    field_ = options.column.empty() ? others.front() : require_column(names, options.column, array.name);
     element_ = array.fields[field_].element;
     items_ = array.fields[field_].items;
     if (!element_.is_number()) refuse("{}: bit vectors in an array must be numbers; write strings as text", array.name);
@@ -140,6 +149,10 @@ class VectorArray {
     return ids;
   }
 
+  void read_groups(RowGroups& groups) {
+    if (group_ >= 0) groups.add_field(array_, group_);
+  }
+
  private:
   bool lies_as_words(const Values& values) const {
     const std::int64_t bytes = element_.size * items_;
@@ -194,6 +207,7 @@ class VectorArray {
   ArrayFile& array_;
   int field_ = 0;
   int id_ = -1;
+  int group_ = -1;
   Element element_;
   std::int64_t items_ = 0;
 };
@@ -209,13 +223,20 @@ void copy_out(VectorFile& file) {
 }
 
 VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options,
-                             const VectorFile* input, const Warn& warn) {
+                             const VectorFile* input, RowGroups& groups, const Warn& warn) {
   ArrayFile& array = *source;
   if (options.format && options.format != BitFormat::bits && options.format != BitFormat::packed) {
     refuse("{}: an array is read as `bits` or `packed`; the other formats are text", array.name);
   }
   VectorArray vectors(array, options);
   const Element element = vectors.element();
+  if (options.integers_need_format && !options.format && input == nullptr && element.is_integer() &&
+      !element.is_truth) {
+    refuse(
+        "{}: with this metric an array of integers could be points or bits; pass --format packed, or --format bits for "
+        "a bit a value",
+        array.name);
+  }
   const bool is_packed_as_input = input != nullptr && element.is_integer() && input->integer_bytes == element.size &&
                                   input->set.bits.width == 8 * element.size * vectors.items();
   const bool must_be_packed =
@@ -251,6 +272,7 @@ VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const Bit
     file.is_signed = element.kind == Element::Kind::signed_integer;
   }
   file.set.ids = vectors.read_ids();
+  vectors.read_groups(groups);
   file.is_flat = vectors.items() == 1;
   return file;
 }

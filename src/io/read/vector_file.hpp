@@ -9,6 +9,7 @@
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/read/array_file.hpp"
 #include "everypair/io/read/line_reader.hpp"
+#include "everypair/io/read/row_groups.hpp"
 #include "everypair/io/read/vector_text.hpp"
 
 namespace everypair::detail {
@@ -31,11 +32,12 @@ struct VectorFile {
 // Gives a file that is in place words of its own, in the usual order.
 void copy_out(VectorFile& file);
 
-// `sample` comes from `lines`. For queries, `input` is not null, and settles what could be read in two ways.
+// `sample` comes from `lines`. For queries, `input` is not null, and settles what could be read in two ways. The
+// column of --skip-same goes to `groups`.
 VectorFile read_vector_text(LineReader& lines, const std::vector<Line>& sample, const BitOptions& options,
-                            const VectorFile* input, const Warn& warn);
+                            const VectorFile* input, RowGroups& groups, const Warn& warn);
 
 VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options,
-                             const VectorFile* input, const Warn& warn);
+                             const VectorFile* input, RowGroups& groups, const Warn& warn);
 
 }  // namespace everypair::detail

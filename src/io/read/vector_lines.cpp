@@ -28,9 +28,11 @@ bool is_fps(const std::vector<Line>& sample, const std::string& name) {
 
 class VectorLines {
  public:
-  VectorLines(LineReader& lines, const BitOptions& options, const VectorFile* input, const Warn& warn)
+  VectorLines(LineReader& lines, const BitOptions& options, const VectorFile* input, RowGroups& groups,
+              const Warn& warn)
       : lines_(lines),
         options_(options),
+        groups_(groups),
         warn_(warn),
         file_{lines.name()},
         hints_{options.format, {}, number_width(options, input), options.column},
@@ -38,18 +40,21 @@ class VectorLines {
     if (input && (input->format == BitFormat::hex || input->format == BitFormat::uint64))
       hints_.if_unsure = input->format;
     // A name finds the header, which a number leaves to be guessed.
-    if (options.column.empty() || (column_number(options.column) > 0 && !options.id.empty()))
-      hints_.column = options.id;
+    for (const std::string& name : {options.id, options.skip_same}) {
+      if (hints_.column.empty() || (column_number(hints_.column) > 0 && !name.empty())) hints_.column = name;
+    }
   }
 
   VectorFile read(const std::vector<Line>& sample) {
-    if (!hints_.column.empty()) {
-      if (!options_.format && is_fps(sample, lines_.name())) {
-        refuse("{}: --column and --id do not apply to FPS", lines_.name());
-      }
-      read_table(sample);
-    } else if (options_.format ? options_.format == BitFormat::fps : is_fps(sample, lines_.name())) {
+    const bool holds_fps = options_.format ? options_.format == BitFormat::fps : is_fps(sample, lines_.name());
+    const bool is_table = !options_.column.empty() || !options_.id.empty();
+    if (holds_fps && is_table && !options_.format) refuse("{}: --column and --id do not apply to FPS", lines_.name());
+    // With --format fps, a name asks for a table whose vectors are written as in FPS.
+    if (holds_fps && !is_table &&
+        (hints_.column.empty() || column_number(hints_.column) > 0 || is_fps(sample, lines_.name()))) {
       read_fps();
+    } else if (!hints_.column.empty()) {
+      read_table(sample);
     } else {
       read_lines(sample);
     }
@@ -112,6 +117,10 @@ class VectorLines {
     if (label.empty() && ids.empty()) return;
     while (ids.size() < file_.set.bits.rows - (label.empty() ? 0 : 1)) ids.push_back(std::to_string(ids.size()));
     if (!label.empty()) ids.push_back(label);
+  }
+
+  void add_group(std::string_view cell) {
+    if (!groups_.add(cell)) lines_.refuse_line("column {} is empty or NaN", shown(options_.skip_same));
   }
 
   std::string_view unquote(std::string_view label) {
@@ -184,7 +193,22 @@ class VectorLines {
       file_.bit_names = std::move(names);
   }
 
+  // Of the fields that follow the vector, the id being the second.
+  void add_fps_group(std::string_view fields) {
+    for (int field = 2; field < column_number(options_.skip_same); ++field) {
+      const std::size_t tab = fields.find('\t');
+      if (tab == fields.npos && file_.set.bits.rows == 1) {
+        refuse_group_column(file_.name, options_, fmt::format("line {} has fewer", lines_.number()));
+      }
+      fields.remove_prefix(tab == fields.npos ? fields.size() : tab + 1);
+    }
+    add_group(trim(fields.substr(0, fields.find('\t'))));
+  }
+
   void read_fps() {
+    if (!options_.skip_same.empty() && column_number(options_.skip_same) < 2) {
+      refuse_group_column(file_.name, options_, "in FPS the id is '#2', and further fields are '#3' and so on");
+    }
     file_.format = BitFormat::fps;
     std::int64_t width = 0;
     std::string_view line;
@@ -206,6 +230,7 @@ class VectorLines {
       add_vector(line.substr(0, gap));
       const std::string_view rest = line.substr(std::min(gap + 1, line.size()));
       add_label(trim(rest.substr(0, rest.find('\t'))));
+      if (!options_.skip_same.empty()) add_fps_group(rest);
       if (width == 0) continue;
       if ((width + 7) / 8 * 8 != parser_.width()) {
         lines_.refuse_line("a width of {}, but the header says num_bits={}", width_in_words(parser_.width()), width);
@@ -228,15 +253,22 @@ class VectorLines {
   }
 
   void read_table(const std::vector<Line>& sample) {
+    const std::string& group_name = options_.skip_same;
+    const auto first = std::ranges::find_if(sample, [](const Line& line) { return !is_comment(line.text); });
+    if (!group_name.empty() && first != sample.end() && !has_column(sample, group_name)) {
+      refuse_group_column(file_.name, options_, fmt::format("line {} is {}", first->number, shown(first->text)));
+    }
     const TextLayout layout = find_layout(sample, lines_, options_.text, warn_, hints_);
     if (layout.width == 0) return;
     const int id = options_.id.empty() ? -1 : find_cell(layout, options_.id);
+    const int group = group_name.empty() ? -1 : find_cell(layout, group_name);
     std::vector<int> columns;
     if (!options_.column.empty()) columns.push_back(find_cell(layout, options_.column));
     for (int column = layout.has_row_names ? 1 : 0; options_.column.empty() && column < layout.width; ++column) {
-      if (column != id) columns.push_back(column);
+      if (column != id && column != group) columns.push_back(column);
     }
-    if (columns.empty()) refuse("{}: there is no column beside {}", file_.name, shown(options_.id));
+    if (columns.empty())
+      refuse("{}: there is no column beside {}", file_.name, shown(id < 0 ? group_name : options_.id));
 
     std::string joined;
     const auto vector_of = [&](const auto& row) -> std::string_view {
@@ -264,10 +296,16 @@ class VectorLines {
     if (columns.size() > 1 && !vectors.empty() && !parser_.parse(file_.format, vectors.front().text)) {
       lines_.refuse_at(vectors.front().number, "{}; name the column of the vectors with --column", parser_.fault());
     }
+    // An id such as 10 would pass for a byte of hex.
+    if (columns.size() > 1 && group >= 0 && id < 0 && file_.format != BitFormat::bits && !options_.format) {
+      refuse("{}: there are {} beside {}; name the column of the vectors with --column", file_.name,
+             counted(std::ssize(columns), "column"), shown(group_name));
+    }
 
     TextRows rows(lines_, layout, warn_);
     while (rows.next()) {
       add_vector(vector_of(rows));
+      if (group >= 0) add_group(rows[group]);
       if (id >= 0) {
         file_.set.ids.push_back(rows[id]);
       } else if (layout.has_row_names) {
@@ -289,6 +327,7 @@ class VectorLines {
 
   LineReader& lines_;
   const BitOptions& options_;
+  RowGroups& groups_;
   const Warn& warn_;
   VectorFile file_;
   VectorHints hints_;
@@ -305,8 +344,8 @@ class VectorLines {
 }  // namespace
 
 VectorFile read_vector_text(LineReader& lines, const std::vector<Line>& sample, const BitOptions& options,
-                            const VectorFile* input, const Warn& warn) {
-  return VectorLines(lines, options, input, warn).read(sample);
+                            const VectorFile* input, RowGroups& groups, const Warn& warn) {
+  return VectorLines(lines, options, input, groups, warn).read(sample);
 }
 
 }  // namespace everypair::detail

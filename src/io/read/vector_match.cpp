@@ -201,7 +201,7 @@ void match_vectors(VectorFile& input, std::optional<VectorFile>& queries, const 
   const std::int64_t width = options.width.value_or(input.set.bits.width);
   if (!options.any_bit_order || !is_short || width != input.set.bits.width) copy_out(input);
   if (queries) copy_out(*queries);
-  if (queries) join_flat_query(*queries, width);
+  if (queries && (options.skip_same.empty() || options.query_groups)) join_flat_query(*queries, width);
 
   const bool are_numbers = width < 64 && (is_unpadded(input, width) || (queries && is_unpadded(*queries, width)));
   const auto fit = [&](VectorFile& file) {

@@ -97,4 +97,9 @@ std::unique_ptr<StateStore> make_checkpoint(const std::string& path, const JobRe
   return make_checkpoint(path, job, std::move(warn), format);
 }
 
+std::optional<JobRecord> job_of_checkpoint(const std::string& path) {
+  if (!std::filesystem::exists(path)) return std::nullopt;
+  return restore_job(unnest(read_state_file(path, "checkpoint"), "job"));
+}
+
 }  // namespace everypair::detail

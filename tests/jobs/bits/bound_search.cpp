@@ -1,5 +1,5 @@
 // Bounds for rows that are in order, against the true neighbours.
-#include "everypair/jobs/bits/bit_job.hpp"
+#include "everypair/exec/device.hpp"
 #include "sample.hpp"
 #include "support/catch.hpp"
 
@@ -13,9 +13,9 @@ TEST_CASE("in sorted rows, a search leaves K columns below its bound, and few mo
   for (const SampleShape& shape :
        {SampleShape{Metric::tanimoto, Data::sorted, 128, 900}, {Metric::hamming, Data::sorted, 2000, 2000, 50}}) {
     const Sample sample(shape);
-    BitSearch rows(Device(), sample.comparison(), BitWork::neighbours, 1);
-    rows.load();
-    const BitPairs& pairs = rows.pairs();
+    const Comparison rows = sample.comparison();
+    const BitPairs pairs = Sample::pairs_on_host(rows);
+    const PackedKeys form = PackedKeys::of(pairs.scale);
     for (const std::int64_t k : {1, 10, 200}) {
       for (std::int64_t i = 10; i < pairs.queries.rows; i += 13) {
         INFO(sample.name() << "; k " << k << ", row " << i);
@@ -26,7 +26,7 @@ TEST_CASE("in sorted rows, a search leaves K columns below its bound, and few mo
         const NeighbourKey bound = search.spend(i, spent, 1);
         std::int64_t below = 0;
         for (RowNumber j = 0; j < pairs.input.rows; ++j) {
-          below += !(pairs.one_set && j == i) && pairs.scale.key(pairs.scale.score(pairs.overlap(i, j)), j) < bound;
+          below += !(pairs.one_set && j == i) && form.key(pairs.score(i, pairs.overlap(i, j)), j) < bound;
         }
         REQUIRE(below >= k);
         REQUIRE(below <= 2 * k);

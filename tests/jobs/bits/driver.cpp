@@ -6,6 +6,7 @@
 #include <random>
 
 #include "everypair/jobs/context.hpp"
+#include "everypair/sweep/sweep.hpp"
 #include "support/catch.hpp"
 
 namespace bit_tests {
@@ -70,6 +71,8 @@ Columns run_whole(const MakeJob& make) {
   job->load();
   OrderingSink sink;
   if (const std::int64_t tiles = job->plan().tiles; tiles > 0) run_batch(*job, {0, tiles}, sink);
+  Ranks alone;
+  sweep(*job, {}, alone, {});  // the later sweeps, if any
   return outcome(*job, job->fold(), sink);
 }
 
@@ -93,7 +96,7 @@ Columns run_scattered(const MakeJob& make) {
     jobs[0]->fold().absorb(jobs[1]->fold().save());
     jobs[1]->fold().clear();
   }
-  const std::unique_ptr<Fold> merged = restore_bit_fold({}, jobs[0]->fold().recipe());
+  const std::unique_ptr<Fold> merged = restore_search_fold({}, jobs[0]->fold().recipe());
   for (const auto& job : jobs) merged->absorb(job->fold().save());
   return outcome(*jobs[0], *merged, sink);
 }

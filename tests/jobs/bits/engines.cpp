@@ -71,6 +71,24 @@ const std::vector<Sample>& samples() {
       {kTanimoto, Data::sorted, 128, 1100},
       {kTanimoto, Data::fading, 200, 3000, 20},
       {kSnp, Data::sorted, 130, 530},
+      {Metric::dice, Data::mixed, 200, 700},
+      {Metric::dice, Data::clumped, 33000, 24, 5},
+      {Metric::cosine, Data::mixed, 1100, 600},
+      {Metric::cosine, Data::clumped, 20000, 300},  // so wide that a score and a row need two words
+      {Metric::cosine, Data::mixed, 20000, 90, 7, 0, 0, true},
+      {Metric::tversky, Data::mixed, 130, 600, 0, 9, 1},
+      {Metric::tversky, Data::mixed, 64, 1300, 40, 10, 0},
+      {Metric::tversky, Data::clumped, 33000, 30, 0, 0, 25},
+      {Metric::tversky, Data::mixed, 100, 200, 0, 3, 3},
+      {Metric::tversky, Data::mixed, 20, 60, 0, 0, 0},
+      {Metric::tversky, Data::drifting, 300, 280, 0, 2, 7, true},
+      {kHamming, Data::drifting, 128, 1100, 0, 0, 0, true},
+      {kHamming, Data::clumped, 64, 9000, 70, 0, 0, true},
+      {kTanimoto, Data::fading, 600, 1200, 0, 0, 0, true},
+      {kSnp, Data::clumped, 70, 200, 0, 0, 0, true},
+      {kTanimoto, Data::families, 1024, 1300},
+      {Metric::tversky, Data::families, 2048, 700, 90, 7, 3},
+      {kHamming, Data::families, 2048, 600},
   });
   static const std::vector<Sample> made(shapes.begin(), shapes.end());
   return made;
@@ -91,6 +109,20 @@ void check_engines(Comparison comparison, const Columns& expected, const Make& m
     comparison.portable = portable;
     CHECK(difference(run_scattered(make_job), expected) == "");
   }
+}
+
+// The same, and by weight: on each engine, and on an input that was prepared.
+template <class Make>
+void check_plans(Comparison comparison, const Columns& expected, const Make& make) {
+  check_engines(comparison, expected, make);
+  comparison.skipping = TileSkipping::always;
+  if (comparison.min_similarity) {
+    INFO("by weight");
+    check_engines(comparison, expected, make);
+  }
+  INFO("prepared");
+  comparison.prepared = prepare_input({}, comparison);
+  CHECK(difference(run_whole([&] { return make(everypair::Context{}, comparison); }), expected) == "");
 }
 
 // Limits that few, many and all pairs pass; large samples leave out the last.
@@ -171,21 +203,21 @@ TEST_CASE("closest lists the best pairs, ties by (i, j)") {
 
 TEST_CASE("within streams the pairs that pass, in order") {
   for_each_limit([](const Sample& sample, const PlainLimit& limit) {
-    check_engines(sample.comparison(limit), sample.within(limit),
-                  [](const auto& context, const auto& rows) { return make_within_job(context, rows, 1 << 30); });
+    check_plans(sample.comparison(limit), sample.within(limit),
+                [](const auto& context, const auto& rows) { return make_within_job(context, rows, 1 << 30); });
   });
 }
 
 TEST_CASE("counts are those of the rows that pass") {
   for_each_limit([](const Sample& sample, const PlainLimit& limit) {
-    check_engines(sample.comparison(limit), sample.counts(limit), make_count_job);
+    check_plans(sample.comparison(limit), sample.counts(limit), make_count_job);
   });
 }
 
 TEST_CASE("clusters are the components, or Butina's") {
   for_each_limit([](const Sample& sample, const PlainLimit& limit) {
-    if (sample.shape().queries > 0) return;
-    check_engines(sample.comparison(limit), sample.components(limit), make_components_job);
+    if (sample.shape().queries > 0 || !sample.is_symmetric()) return;
+    check_plans(sample.comparison(limit), sample.components(limit), make_components_job);
     INFO("butina");
     check_engines(sample.comparison(limit), sample.butina(limit), make_butina_job);
   });
@@ -193,11 +225,11 @@ TEST_CASE("clusters are the components, or Butina's") {
 
 TEST_CASE("a histogram counts each pair once") {
   for (const Sample& sample : samples()) {
-    const bool tanimoto = sample.shape().metric == kTanimoto;
-    for (const int bins : tanimoto ? std::vector{1, 10, 70001} : std::vector{0}) {
+    const bool similarity = sample.is_similarity();
+    for (const int bins : similarity ? std::vector{1, 10, 70001} : std::vector{0}) {
       INFO(sample.name() << "; bins " << bins);
       check_engines(sample.comparison(), sample.histogram(bins), [&](const auto& context, const auto& rows) {
-        return make_histogram_job(context, rows, tanimoto ? std::optional<std::int64_t>(bins) : std::nullopt);
+        return make_histogram_job(context, rows, similarity ? std::optional<std::int64_t>(bins) : std::nullopt);
       });
     }
   }
@@ -205,9 +237,10 @@ TEST_CASE("a histogram counts each pair once") {
 
 TEST_CASE("a matrix holds every value, in each form") {
   for (const Sample& sample : samples()) {
-    const bool tanimoto = sample.shape().metric == kTanimoto;
-    const Type narrow = tanimoto ? Type::f64 : narrowest_unsigned(sample.shape().width);
-    const Type wide = tanimoto ? Type::f64 : Type::i32;
+    if (sample.shape().skips) continue;
+    const bool similarity = sample.is_similarity();
+    const Type narrow = similarity ? Type::f64 : narrowest_unsigned(sample.shape().width);
+    const Type wide = similarity ? Type::f64 : Type::i32;
     for (const MatrixForm form : {MatrixForm{narrow}, {narrow, true}, {wide, false, true}}) {
       if ((form.square || form.long_form) && sample.rows() * sample.shape().rows > 300000) continue;
       INFO(sample.name() << "; square " << form.square << ", long " << form.long_form);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <random>
 #include <tuple>
 
@@ -46,6 +47,10 @@ std::vector<std::string> make_letters(const SampleShape& shape) {
       case Data::clumped:
         rows.push_back(random() % 20 == 0 ? fresh(50) : changed(rows[random() % rows.size()], 3));
         break;
+      case Data::families:
+        rows.push_back(random() % 3 != 0 ? fresh(3 + random() % 5)
+                                         : changed(rows[rows.size() - 1 - random() % rows.size() / 8], 7));
+        break;
       case Data::drifting: rows.push_back(changed(rows.back(), 1)); break;
       case Data::equal: rows.push_back(rows.front()); break;
       case Data::sorted:
@@ -86,12 +91,25 @@ BitSet pack_set(const std::vector<std::string>& rows, const SampleShape& shape, 
   return set;
 }
 
+// The double nearest to the root of a fraction. Close to the middle of two, that middle's square decides.
+double nearest_root(long double above, long double below) {
+  const long double root = std::sqrt(above / below);
+  const auto rounded = static_cast<double>(root);
+  const double other = std::nextafter(rounded, root > rounded ? 2.0 : -1.0);
+  const long double middle = (static_cast<long double>(rounded) + other) / 2;
+  if (std::abs(root - middle) > 1e-18L * root || above == 0) return rounded;
+  const long double square = middle * middle;
+  const long double excess = std::fma(square, below, -above) + std::fma(middle, middle, -square) * below;
+  return excess > 0 ? std::min(rounded, other) : std::max(rounded, other);
+}
+
 }  // namespace
 
 Sample::Sample(const SampleShape& shape) : shape_(shape), input_(make_letters(shape)) {
   queries_.assign(input_.begin() + shape.rows, input_.end());
   input_.resize(shape.rows);
   const std::vector<std::string>& left = shape.queries > 0 ? queries_ : input_;
+  if (shape.skips) choose_skips();
   if (shape.metric == Metric::snp) {
     for (const std::string& a : left) {
       for (const std::string& b : input_) {
@@ -116,23 +134,55 @@ Sample::Sample(const SampleShape& shape) : shape_(shape), input_(make_letters(sh
   for (std::int64_t i = 0; i < rows.rows; ++i) {
     for (std::int64_t j = 0; j < columns.rows; ++j) {
       int both = 0;
-      int either = 0;
+      int only_i = 0;
+      int only_j = 0;
       for (std::int64_t word = 0; word < words; ++word) {
         both += std::popcount(a[i * words + word] & b[j * words + word]);
-        either += std::popcount(a[i * words + word] | b[j * words + word]);
+        only_i += std::popcount(a[i * words + word] & ~b[j * words + word]);
+        only_j += std::popcount(~a[i * words + word] & b[j * words + word]);
       }
-      const Ratio dissimilarity = either == 0 ? Ratio{1, 1} : Ratio{either - both, either};
-      ratios_.push_back(shape.metric == Metric::tanimoto ? dissimilarity : Ratio{either - both, 1});
+      ratios_.push_back(ratio_of(both, only_i, only_j));
     }
   }
 }
 
+Ratio Sample::ratio_of(int both, int only_i, int only_j) const {
+  const int differ = only_i + only_j;
+  if (!is_similarity()) return {differ, 1};
+  if (both == 0) return {1, 1};
+  if (shape_.metric == Metric::tanimoto) return {differ, differ + both};
+  if (shape_.metric == Metric::dice) return {differ, differ + 2 * both};
+  const int product = (both + only_i) * (both + only_j);
+  if (shape_.metric == Metric::cosine) return {product - both * both, product};
+  const int weighed = shape_.alpha * only_i + shape_.beta * only_j;
+  return {weighed, weighed + 10 * both};
+}
+
+// Rows that stand together are often near, and so are those that are skipped.
+void Sample::choose_skips() {
+  std::mt19937 random(shape_.rows);
+  for (int row = 0; row < shape_.rows + shape_.queries; ++row)
+    groups_.push_back(random() % 2 == 0 ? row / 7 : -(row % 3));
+  for (int i = 0; i < rows(); ++i) {
+    const std::int64_t group = groups_[shape_.queries > 0 ? shape_.rows + i : i];
+    for (int j = 0; j < shape_.rows; ++j) skipped_.push_back(groups_[j] == group);
+  }
+  for (int n = 0; n < 5 * rows(); ++n) {
+    const auto i = static_cast<std::int64_t>(random() % rows());
+    const auto j = static_cast<std::int64_t>((i + random() % (n % 2 == 0 ? 9 : shape_.rows)) % shape_.rows);
+    listed_.insert(listed_.end(), {i, j});
+    skipped_[i * shape_.rows + j] = true;
+    if (shape_.queries == 0) skipped_[j * shape_.rows + i] = true;
+  }
+}
+
 std::string Sample::name() const {
-  const std::vector<std::string> metrics{"hamming", "tanimoto", "snp"};
-  const std::vector<std::string> kinds{"random", "sparse", "mixed", "clumped", "drifting", "equal", "sorted", "fading"};
+  const std::vector<std::string> metrics{"hamming", "tanimoto", "snp", "dice", "cosine", "tversky"};
+  const std::vector<std::string> kinds{"random", "sparse", "mixed",  "clumped", "drifting",
+                                       "equal",  "sorted", "fading", "families"};
   return metrics[static_cast<int>(shape_.metric)] + ", " + kinds[static_cast<int>(shape_.data)] + ", width " +
          std::to_string(shape_.width) + ", " + std::to_string(shape_.rows) + " rows, " +
-         std::to_string(shape_.queries) + " queries";
+         std::to_string(shape_.queries) + " queries" + (shape_.skips ? ", skips" : "");
 }
 
 everypair::detail::Comparison Sample::comparison(const PlainLimit& limit) const {
@@ -144,12 +194,28 @@ everypair::detail::Comparison Sample::comparison(const PlainLimit& limit) const 
     comparison.input.always_known = kAlwaysKnown;
     comparison.min_sites = 2 * limit.min_sites + kAlwaysKnown;
   }
-  if (limit.most && shape_.metric == Metric::tanimoto) {
-    comparison.min_similarity = std::to_string(1000 - limit.most->numerator) + "e-3";
+  if (shape_.metric == Metric::tversky) {
+    comparison.alpha = std::to_string(shape_.alpha) + "e-1";
+    comparison.beta = std::to_string(shape_.beta) + "e-1";
+  }
+  if (shape_.skips) {
+    comparison.groups = Array(std::vector(groups_.begin(), groups_.begin() + shape_.rows));
+    comparison.query_groups = Array(std::vector(groups_.begin() + shape_.rows, groups_.end()));
+    comparison.skip = Array(listed_);
+  }
+  if (limit.most && is_similarity()) {
+    comparison.min_similarity = std::to_string(limit.thousandths) + "e-3";
   } else if (limit.most) {
     comparison.max_distance = limit.most->numerator;
   }
   return comparison;
+}
+
+everypair::detail::BitPairs Sample::pairs_on_host(const everypair::detail::Comparison& rows) {
+  everypair::detail::BitPairs pairs = describe_pairs(rows);
+  pairs.input.bits.data = rows.input.bits.words.data_if<std::uint64_t>();
+  pairs.queries.bits.data = rows.rows().bits.words.data_if<std::uint64_t>();
+  return pairs;
 }
 
 PlainLimit Sample::limit_for(double share) const {
@@ -163,17 +229,23 @@ PlainLimit Sample::limit_for(double share) const {
   const Ratio most = some[static_cast<std::size_t>(share * static_cast<double>(some.size() - 1))];
   if (shape_.metric == Metric::hamming) return {most};
   if (shape_.metric == Metric::snp) return {most, share < 1 ? sites_[sites_.size() / 3] : 0};
-  return {Ratio{static_cast<int>((1000LL * most.numerator + most.denominator - 1) / most.denominator), 1000}};
+  const double least = static_cast<double>(most.denominator - most.numerator) / most.denominator;
+  const bool squared = shape_.metric == Metric::cosine;
+  const auto thousandths = static_cast<int>(1000 * (squared ? std::sqrt(least) : least));
+  return {squared ? Ratio{1000000 - thousandths * thousandths, 1000000} : Ratio{1000 - thousandths, 1000}, 0,
+          thousandths};
 }
 
 double Sample::value(Pair pair) const {
   const Ratio exact = ratio(pair);
-  if (shape_.metric != Metric::tanimoto) return exact.numerator;
+  if (!is_similarity()) return exact.numerator;
+  if (shape_.metric == Metric::cosine) return nearest_root(exact.denominator - exact.numerator, exact.denominator);
   return static_cast<double>(exact.denominator - exact.numerator) / exact.denominator;
 }
 
 bool Sample::passes(Pair pair, const PlainLimit& limit) const {
   if (shape_.queries == 0 && pair.i == pair.j) return false;
+  if (shape_.skips && skipped_[pair.i * shape_.rows + pair.j]) return false;
   if (limit.min_sites > 0 && sites_[pair.i * shape_.rows + pair.j] < limit.min_sites) return false;
   return !limit.most || !(*limit.most < ratio(pair));
 }
@@ -189,7 +261,7 @@ std::vector<Sample::Pair> Sample::partners(int i, const PlainLimit& limit) const
 std::vector<Sample::Pair> Sample::all_pairs(const PlainLimit& limit) const {
   std::vector<Pair> pairs;
   for (int i = 0; i < rows(); ++i) {
-    for (int j = shape_.queries > 0 ? 0 : i + 1; j < shape_.rows; ++j) {
+    for (int j = has_both_orders() ? 0 : i + 1; j < shape_.rows; ++j) {
       if (passes({i, j}, limit)) pairs.push_back({i, j});
     }
   }
@@ -217,7 +289,7 @@ Columns Sample::listed(const std::vector<Pair>& pairs) const {
 Columns Sample::matrix(bool square, bool long_form) const {
   std::vector<Pair> pairs;
   for (int i = 0; i < rows(); ++i) {
-    for (int j = square || shape_.queries > 0 ? 0 : i + 1; j < shape_.rows; ++j) pairs.push_back({i, j});
+    for (int j = square || has_both_orders() ? 0 : i + 1; j < shape_.rows; ++j) pairs.push_back({i, j});
   }
   if (long_form) return listed(pairs);
   Columns columns(1);
@@ -235,7 +307,7 @@ Columns Sample::knn(int k, const PlainLimit& limit) const {
       columns[1].push_back(value(pair));
     }
     columns[0].resize(std::size_t{1} * (i + 1) * k, -1);
-    columns[1].resize(columns[0].size(), shape_.metric == Metric::tanimoto ? 0 : shape_.width);
+    columns[1].resize(columns[0].size(), is_similarity() ? 0 : shape_.width);
   }
   return columns;
 }
@@ -255,14 +327,16 @@ Columns Sample::closest(int k, const PlainLimit& limit) const {
 }
 
 Columns Sample::histogram(int bins) const {
-  const bool tanimoto = shape_.metric == Metric::tanimoto;
-  if (!tanimoto) bins = shape_.width + 1;
+  if (!is_similarity()) bins = shape_.width + 1;
   Columns columns(2, std::vector<double>(bins));
-  for (int bin = 0; bin < bins; ++bin) columns[0][bin] = tanimoto ? static_cast<double>(bin) / bins : bin;
+  for (int bin = 0; bin < bins; ++bin) columns[0][bin] = is_similarity() ? static_cast<double>(bin) / bins : bin;
+  const bool squared = shape_.metric == Metric::cosine;
   for (const Pair pair : all_pairs({})) {
     const Ratio exact = ratio(pair);
-    const std::int64_t scaled = std::int64_t{exact.denominator - exact.numerator} * bins / exact.denominator;
-    ++columns[1][tanimoto ? std::min<std::int64_t>(scaled, bins - 1) : exact.numerator];
+    std::int64_t scaled =
+        std::int64_t{exact.denominator - exact.numerator} * bins * (squared ? bins : 1) / exact.denominator;
+    if (squared) scaled = static_cast<std::int64_t>(std::sqrt(static_cast<double>(scaled)));
+    ++columns[1][is_similarity() ? std::min<std::int64_t>(scaled, bins - 1) : exact.numerator];
   }
   return columns;
 }

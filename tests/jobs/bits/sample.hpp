@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "everypair/jobs/bits/jobs.hpp"
+#include "everypair/jobs/bits/comparison.hpp"
 
 namespace bit_tests {
 
@@ -13,8 +13,8 @@ using everypair::Metric;
 
 // `mixed` has rows of every weight, with empty and full ones. In `drifting`, each row is a step from the one before. In
 // `sorted`, ever more of the first bits are set, and queries lie anywhere among the rows. `fading` rows are ever
-// emptier.
-enum class Data : std::uint8_t { random, sparse, mixed, clumped, drifting, equal, sorted, fading };
+// emptier. `families` are clumps of sparse rows.
+enum class Data : std::uint8_t { random, sparse, mixed, clumped, drifting, equal, sorted, fading, families };
 
 struct SampleShape {
   Metric metric;
@@ -22,9 +22,12 @@ struct SampleShape {
   int width;
   int rows;
   int queries = 0;  // 0: one set
+  int alpha = 0;    // Tversky's weights, in tenths
+  int beta = 0;
+  bool skips = false;  // some groups, and some listed pairs
 };
 
-// A distance over 1, or 1 - similarity.
+// A distance over 1, or 1 - similarity, or for the cosine 1 - its square.
 struct Ratio {
   std::int32_t numerator;
   std::int32_t denominator;
@@ -35,8 +38,9 @@ struct Ratio {
 };
 
 struct PlainLimit {
-  std::optional<Ratio> most;  // for Tanimoto, in thousandths
+  std::optional<Ratio> most;
   int min_sites = 0;
+  int thousandths = 0;  // the least similarity that `most` stands for
 };
 
 // A result's columns; doubles hold all their values exactly.
@@ -49,8 +53,13 @@ class Sample {
   const SampleShape& shape() const { return shape_; }
   std::string name() const;
   int rows() const { return shape_.queries > 0 ? shape_.queries : shape_.rows; }
+  bool is_similarity() const { return shape_.metric != Metric::hamming && shape_.metric != Metric::snp; }
+  bool is_symmetric() const { return shape_.alpha == shape_.beta; }
   const std::vector<std::string>& letters(bool queries) const { return queries ? queries_ : input_; }
   everypair::detail::Comparison comparison(const PlainLimit& limit = {}) const;
+
+  // As kernels take it. It points into `rows`, which must have come from `comparison`.
+  static everypair::detail::BitPairs pairs_on_host(const everypair::detail::Comparison& rows);
 
   // A limit that about this share of the pairs pass.
   PlainLimit limit_for(double share) const;
@@ -71,6 +80,9 @@ class Sample {
   };
 
   Ratio ratio(Pair pair) const { return ratios_[std::size_t{1} * pair.i * shape_.rows + pair.j]; }
+  bool has_both_orders() const { return shape_.queries > 0 || !is_symmetric(); }
+  Ratio ratio_of(int both, int only_i, int only_j) const;
+  void choose_skips();
   double value(Pair pair) const;
   bool passes(Pair pair, const PlainLimit& limit) const;
   std::vector<Pair> partners(int i, const PlainLimit& limit) const;
@@ -83,6 +95,9 @@ class Sample {
   std::vector<std::string> queries_;
   std::vector<Ratio> ratios_;
   std::vector<int> sites_;
+  std::vector<std::int64_t> groups_;  // of the input, then of the queries
+  std::vector<std::int64_t> listed_;
+  std::vector<bool> skipped_;
 };
 
 }  // namespace bit_tests

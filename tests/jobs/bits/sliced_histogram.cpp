@@ -1,5 +1,5 @@
 // The histogram on bit planes against plain loops. It is called directly, since only some processors choose it.
-#include "everypair/jobs/bits/bit_job.hpp"
+#include "everypair/exec/device.hpp"
 #include "sample.hpp"
 #include "support/catch.hpp"
 
@@ -16,20 +16,18 @@ TEST_CASE("a histogram on bit planes counts each pair once") {
                                    {Metric::hamming, Data::clumped, 65, 600, 45}}) {
     const Sample sample(shape);
     INFO(sample.name());
-    BitSearch search(Device(), sample.comparison(), BitWork::histogram, shape.width + 1);
-    search.load();
-    const BitPairs& pairs = search.pairs();
+    const Comparison rows = sample.comparison();
+    const BitPairs pairs = Sample::pairs_on_host(rows);
     REQUIRE(cpu_bits::suits_sliced_histogram(pairs));
-    cpu_bits::Prepared<std::uint8_t> prepared{.strip_rows = 512};
-    prepared.slices.emplace(pairs);
-    prepared.slice(search.device(), pairs);
+    const cpu_bits::SlicedInput<std::uint8_t> sliced(Device(), pairs, cpu_bits::Slices(pairs));
+    const cpu_bits::QueryLists lists{.strip_rows = 512};
 
     std::vector<std::uint64_t> counts(shape.width + 1);
     {
-      cpu_bits::Scanner<std::uint8_t> scanner(pairs, prepared);
-      cpu_bits::SlicedHistogramVisitor visitor({counts.data(), std::ssize(counts)});
-      for (std::int64_t row = 0; row < pairs.queries.rows; row += prepared.strip_rows) {
-        const std::int64_t end = std::min(row + prepared.strip_rows, pairs.queries.rows);
+      cpu_bits::Scanner<std::uint8_t> scanner(pairs, &sliced, lists);
+      cpu_bits::SlicedHistogramVisitor visitor(pairs, {counts.data(), std::ssize(counts)});
+      for (std::int64_t row = 0; row < pairs.queries.rows; row += lists.strip_rows) {
+        const std::int64_t end = std::min(row + lists.strip_rows, pairs.queries.rows);
         scanner.scan({row, end, 0, pairs.input.rows, pairs.one_set}, visitor);
       }
     }

@@ -1,0 +1,204 @@
+// The public searches: Views to a comparison, a job to its end, and its columns to Views.
+#include "everypair/core/fail.hpp"
+#include "everypair/jobs/bits.hpp"
+#include "everypair/jobs/records.hpp"
+#include "everypair/jobs/search/searches.hpp"
+#include "everypair/kernels/bits/whole_rows.hpp"
+
+namespace everypair::detail {
+
+struct PreparedVectors {
+  BitVectors rows;  // keeps them alive, so that no others can take their address
+  std::shared_ptr<const PreparedInput> input;
+};
+
+namespace {
+
+// The fields are public, so a copy of prepared vectors may have been given other rows.
+bool is_prepared(const BitVectors& vectors) {
+  if (!vectors.prepared) return false;
+  const BitVectors& rows = vectors.prepared->rows;
+  return rows.words == vectors.words && rows.known == vectors.known && rows.width == vectors.width;
+}
+
+BitRows borrow_rows(const BitVectors::Words& words, std::int64_t width) {
+  BitRows rows{static_cast<std::int64_t>(words.extent(0)), width,
+               Array::borrow(words.data(), static_cast<std::int64_t>(words.size()), {}, Place::device)};
+  if (static_cast<std::int64_t>(words.extent(1)) != rows.words_per_row() || !words.span_is_contiguous()) {
+    refuse("a width of {} needs contiguous rows of {} words, not {}", width, rows.words_per_row(), words.extent(1));
+  }
+  return rows;
+}
+
+BitSet borrow_set(const Context& context, const BitVectors& vectors) {
+  BitSet set;
+  if (vectors.width < 1) refuse("the width must be at least 1, not {}", vectors.width);
+  if (vectors.known.extent(1) > 0) {
+    set.sites = vectors.width;
+    set.known = borrow_rows(vectors.known, vectors.width);
+    set.bits = borrow_rows(vectors.words, 4 * 64 * set.known.words_per_row());
+    if (set.known.rows != set.bits.rows) refuse("sequences must be as `pack_sequences` made them");
+    return set;
+  }
+  set.bits = borrow_rows(vectors.words, vectors.width);
+  if (const auto used = static_cast<int>(vectors.width % 64); used > 0 && !is_prepared(vectors)) {
+    const std::int64_t strays = device_of(context).add_up(
+        "bits::check_width", set.bits.rows, CountStrayBits{{vectors.words.data(), set.bits.words_per_row()}, used});
+    if (strays > 0) refuse("{} rows have bits set past the width of {}", strays, vectors.width);
+  }
+  return set;
+}
+
+std::optional<std::string> shortest_decimal(std::optional<double> number) {
+  return number ? std::optional(fmt::format("{}", *number)) : std::nullopt;
+}
+
+void borrow_skips(const std::vector<RowPair>& skip, const std::vector<std::int64_t>& groups, Comparison& comparison) {
+  static_assert(sizeof(RowPair) == 2 * sizeof(std::int64_t));
+  if (!skip.empty()) comparison.skip = Array::borrow(&skip.front().i, 2 * std::ssize(skip));
+  if (groups.empty()) return;
+  const std::int64_t rows = comparison.input.bits.rows;
+  const std::int64_t queries = comparison.queries ? comparison.queries->bits.rows : 0;
+  if (std::ssize(groups) != rows + queries) {
+    refuse("`skip_same` needs {} groups, one for each row and then each query, not {}", rows + queries, groups.size());
+  }
+  comparison.groups = Array::borrow(groups.data(), rows);
+  if (queries > 0) comparison.query_groups = Array::borrow(groups.data() + rows, queries);
+}
+
+// From whichever fields the options have. The result refers to the input and to the options.
+template <class Options>
+Comparison compare_views(const Context& context, const BitVectors& input, const Options& options) {
+  Comparison comparison{.input = borrow_set(context, input),
+                        .prepared = is_prepared(input) ? input.prepared->input : nullptr,
+                        .metric = options.metric,
+                        .alpha = shortest_decimal(options.alpha),
+                        .beta = shortest_decimal(options.beta)};
+  if constexpr (!std::is_same_v<Options, ClusterOptions>) {
+    if (options.queries) comparison.queries = borrow_set(context, *options.queries);
+  }
+  if constexpr (!std::is_same_v<Options, MatrixOptions> && !std::is_same_v<Options, HistogramOptions>) {
+    comparison.max_distance = options.limit.max_distance;
+    comparison.min_similarity = shortest_decimal(options.limit.min_similarity);
+    comparison.min_sites = options.limit.min_sites;
+  }
+  if constexpr (!std::is_same_v<Options, MatrixOptions>) borrow_skips(options.skip, options.skip_same, comparison);
+  return comparison;
+}
+
+Pairs pairs_of(const Context& context, const std::unique_ptr<Job>& job) {
+  Records records(context, *job);
+  Pairs pairs;
+  records.move_field(0, pairs.i);
+  records.move_field(1, pairs.j);
+  records.move_field(2, pairs.distance);
+  records.move_field(2, pairs.similarity);
+  return pairs;
+}
+
+Kokkos::View<std::int64_t*, MemorySpace> last_field_of(const Context& context, const std::unique_ptr<Job>& job) {
+  Records records(context, *job);
+  Kokkos::View<std::int64_t*, MemorySpace> values;
+  records.move_field(records.fields() - 1, values);
+  return values;
+}
+
+}  // namespace
+}  // namespace everypair::detail
+
+namespace everypair {
+
+BitVectors pack_sequences(const Context& context,
+                          const Kokkos::View<const char**, Kokkos::LayoutRight, MemorySpace>& letters) try {
+  if (!letters.span_is_contiguous()) detail::refuse("the letters must be contiguous");
+  const auto sites = static_cast<std::int64_t>(letters.extent(1));
+  const std::int64_t words = (sites + 63) / 64;
+  const detail::Device device = detail::device_of(context);
+  using Words = BitVectors::Words::non_const_type;
+  const Words bits(Kokkos::view_alloc(context.space, "everypair::bits::letters"), letters.extent(0), 4 * words);
+  const Words known(Kokkos::view_alloc(context.space, "everypair::bits::known"), letters.extent(0), words);
+  device.for_each("bits::pack_letters", static_cast<std::int64_t>(known.size()),
+                  detail::PackLetters{letters.data(), sites, bits.data(), known.data()});
+  device.fence();
+  return {bits, sites, known};
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+BitVectors prepare(const Context& context, const BitVectors& input, Metric metric) try {
+  const detail::Comparison comparison{.input = detail::borrow_set(context, input), .metric = metric};
+  BitVectors vectors{input.words, input.width, input.known};
+  vectors.prepared = std::make_shared<detail::PreparedVectors>(
+      detail::PreparedVectors{vectors, detail::prepare_input(context, comparison)});
+  return vectors;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Matrix matrix(const Context& context, const BitVectors& input, const MatrixOptions& options) try {
+  const auto comparison = detail::compare_views(context, input, options);
+  const bool similarity = detail::is_similarity(options.metric);
+  const detail::MatrixForm form{similarity ? detail::Type::f64 : detail::Type::i32, options.square};
+  const auto job = detail::make_matrix_job(context, comparison, form);
+  Matrix matrix;
+  if (similarity) {
+    detail::stream_into(context, *job, matrix.similarity);
+  } else {
+    detail::stream_into(context, *job, matrix.distance);
+  }
+  return matrix;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Neighbours knn(const Context& context, const BitVectors& input, const NearestOptions& options) try {
+  const auto comparison = detail::compare_views(context, input, options);
+  detail::Records records(context, *detail::make_knn_job(context, comparison, options.k, options.self));
+  Neighbours neighbours;
+  records.move_field(0, neighbours.j, options.k);
+  records.move_field(1, neighbours.distance, options.k);
+  records.move_field(1, neighbours.similarity, options.k);
+  return neighbours;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Pairs within(const Context& context, const BitVectors& input, const WithinOptions& options) try {
+  const auto comparison = detail::compare_views(context, input, options);
+  return detail::pairs_of(context, detail::make_within_job(context, comparison, options.max_pairs));
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Counts count_within(const Context& context, const BitVectors& input, const WithinOptions& options) try {
+  const auto comparison = detail::compare_views(context, input, options);
+  return {detail::last_field_of(context, detail::make_count_job(context, comparison))};
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Pairs closest(const Context& context, const BitVectors& input, const NearestOptions& options) try {
+  if (options.self) detail::refuse("`self` is for `knn`: `closest` never pairs a row with itself");
+  const auto comparison = detail::compare_views(context, input, options);
+  return detail::pairs_of(context, detail::make_closest_job(context, comparison, options.k));
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Counts histogram(const Context& context, const BitVectors& input, const HistogramOptions& options) try {
+  const auto comparison = detail::compare_views(context, input, options);
+  return {detail::last_field_of(context, detail::make_histogram_job(context, comparison, options.bins))};
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Clusters clusters(const Context& context, const BitVectors& input, const ClusterOptions& options) try {
+  const auto comparison = detail::compare_views(context, input, options);
+  return {detail::last_field_of(context, options.method == ClusterOptions::Method::butina
+                                             ? detail::make_butina_job(context, comparison)
+                                             : detail::make_components_job(context, comparison))};
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+}  // namespace everypair

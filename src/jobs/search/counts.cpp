@@ -1,0 +1,108 @@
+// The jobs that only count: how many rows pass with each row, and how many pairs fall in each bin.
+#include <numeric>
+
+#include "everypair/jobs/search/counter_fold.hpp"
+
+namespace everypair::detail {
+namespace {
+
+constexpr std::int64_t kDefaultBins = 100;
+constexpr std::int64_t kMostBins = 100'000'000;
+
+class RowCountFold final : public CounterFold<std::uint32_t> {
+ public:
+  using CounterFold::CounterFold;
+
+  Reducer reducer() const override { return RowCounts{data()}; }
+
+  State recipe() const override {
+    return {{"kind", Array::text("counts")}, {"rows", Array::scalar(size())}, {"partners", Array::scalar(most())}};
+  }
+
+  Result result() override { return {{Layout::rows, {{"count", Type::i64}}, size()}, {count_column()}}; }
+};
+
+class HistogramFold final : public CounterFold<std::uint64_t> {
+ public:
+  // Sequences reach only as many bins as they have sites that vary.
+  HistogramFold(const Device& device, Metric metric, std::int64_t bins, std::int64_t pairs, std::int64_t reached = 0)
+      : CounterFold(device, bins, pairs), metric_(metric), reached_(reached) {}
+
+  Reducer reducer() const override { return HistogramBins{data(), reached_}; }
+
+  State recipe() const override {
+    return {{"kind", Array::text("histogram")},
+            {"metric", metric_array(metric_)},
+            {"bins", Array::scalar(size())},
+            {"pairs", Array::scalar(most())}};
+  }
+
+  Result result() override {
+    return {{Layout::records, {value_field(metric_), {"count", Type::i64}}, size()}, {names(), count_column()}};
+  }
+
+ private:
+  Array names() const {
+    if (!is_similarity(metric_)) {
+      std::vector<std::int32_t> distances(size());
+      std::iota(distances.begin(), distances.end(), 0);
+      return Array(std::move(distances));
+    }
+    std::vector<double> edges(size());
+    for (std::int64_t bin = 0; bin < size(); ++bin) edges[bin] = static_cast<double>(bin) / static_cast<double>(size());
+    return Array(std::move(edges));
+  }
+
+  Metric metric_;
+  std::int64_t reached_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& comparison) {
+  need_limit(comparison);
+  const Device device = device_of(context);
+  const std::int64_t rows = comparison.rows().bits.rows;
+  const std::int64_t partners = comparison.partners();
+  return std::make_unique<ReductionJob>(
+      device, comparison,
+      Reduction{
+          .kind = RowCounts{},
+          .options = {{"count", Array::text("yes")}},
+          .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
+          .make_fold = [=](const PairSource&) { return std::make_unique<RowCountFold>(device, rows, partners); }});
+}
+
+std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
+                                        std::optional<std::int64_t> bins) {
+  const Metric metric = comparison.metric;
+  if (bins && !is_similarity(metric)) refuse("only similarities take a number of bins: distances have one each");
+  if (bins && (*bins < 1 || *bins > kMostBins))
+    refuse("the number of bins must be from 1 to {}, not {}", kMostBins, *bins);
+  const std::int64_t count = is_similarity(metric) ? bins.value_or(kDefaultBins) : comparison.width() + 1;
+  const std::int64_t reached = is_similarity(metric) ? count : comparison.reach() + 1;
+  const std::int64_t pairs = comparison.pairs();
+  const Device device = device_of(context);
+  const auto make_fold = [=](const PairSource&) {
+    return std::make_unique<HistogramFold>(device, metric, count, pairs, reached);
+  };
+  return std::make_unique<ReductionJob>(
+      device, comparison,
+      Reduction{.kind = HistogramBins{nullptr, reached},
+                .options = {{"bins", Array::scalar(count)}},
+                .needs = {.host = 24 * count, .device = 24 * count, .output = 16 * count},
+                .make_fold = make_fold});
+}
+
+std::unique_ptr<Fold> restore_counts(const Device& device, const State& recipe) {
+  return std::make_unique<RowCountFold>(device, saved_number(recipe, "rows", 1, kMostRows),
+                                        saved_number(recipe, "partners", 0, kMostRows));
+}
+
+std::unique_ptr<Fold> restore_histogram(const Device& device, const State& recipe) {
+  return std::make_unique<HistogramFold>(device, saved_metric(recipe),
+                                         saved_number(recipe, "bins", 1, kMostBitWidth + 1),
+                                         saved_number(recipe, "pairs", 0, kMostRows * kMostRows));
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,69 @@
+// Scales of scores, and the parts of recipes and saved states that searches share.
+#include "everypair/jobs/search/scoring.hpp"
+
+#include <algorithm>
+
+#include "everypair/core/fail.hpp"
+#include "everypair/kernels/bits/metrics/by_name.hpp"
+
+namespace everypair::detail {
+
+std::int64_t Scoring::most_denominator() const {
+  return with_similarity(metric, tversky, [&](auto similarity) { return similarity.most_denominator(width); });
+}
+
+ScoreScale Scoring::scale() const {
+  if (!is_similarity(metric)) return ScoreScale::of_distances(width);
+  const bool squared = with_similarity(metric, tversky, [](auto similarity) { return similarity.kSquared; });
+  return ScoreScale::of_fractions(most_denominator(), squared);
+}
+
+State Scoring::with(State recipe) const {
+  recipe["metric"] = metric_array(metric);
+  recipe["width"] = Array::scalar(width);
+  if (metric == Metric::tversky) recipe["weights"] = Array(std::vector{tversky.alpha, tversky.beta, tversky.unit});
+  return recipe;
+}
+
+Scoring Scoring::restore(const State& recipe) {
+  Scoring scoring{saved_metric(recipe), saved_number(recipe, "width", 1, kMostBitWidth)};
+  if (scoring.metric == Metric::tversky) {
+    const auto weights = entry(recipe, "weights", 3).as<const std::uint32_t>();
+    scoring.tversky = {weights[0], weights[1], weights[2]};
+  }
+  if (scoring.tversky.unit == 0 || scoring.most_denominator() > Fraction::kMostDenominator) {
+    refuse("the saved state has a metric that cannot be");
+  }
+  return scoring;
+}
+
+Field value_field(Metric metric) {
+  return is_similarity(metric) ? Field{"similarity", Type::f64} : Field{"distance", Type::i32};
+}
+
+std::vector<Field> pair_fields(const Field& value) {
+  return {{"i", Type::i64, Role::query_row}, {"j", Type::i64, Role::input_row}, value};
+}
+
+std::int64_t saved_number(const State& recipe, const std::string& name, std::int64_t least, std::int64_t most) {
+  const auto number = scalar<std::int64_t>(recipe, name);
+  if (number < least || number > most) refuse("the saved state has {} as its '{}'", number, name);
+  return number;
+}
+
+Metric saved_metric(const State& recipe) {
+  return static_cast<Metric>(saved_number(recipe, "metric", 0, std::ssize(kMetricNames) - 1));
+}
+
+Array metric_array(Metric metric) { return Array::scalar(static_cast<std::int64_t>(metric)); }
+
+const Array& saved_places(const State& saved, std::int64_t end) {
+  const auto places = entry(saved, "places").as<const RowNumber>();
+  if (std::adjacent_find(places.begin(), places.end(), std::greater_equal<>()) != places.end() ||
+      (!places.empty() && places.back() >= end)) {
+    refuse("the saved state has rows that are repeated or out of range");
+  }
+  return entry(saved, "places");
+}
+
+}  // namespace everypair::detail

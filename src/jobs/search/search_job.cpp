@@ -1,0 +1,70 @@
+// Loading, planning and identity of the searches.
+#include "everypair/jobs/search/search_job.hpp"
+
+#include "everypair/core/fail.hpp"
+#include "everypair/sweep/tally.hpp"
+
+namespace everypair::detail {
+
+Needs SearchJob::needs() const {
+  Needs needs = own_needs();
+  needs.device += source_->bytes();
+  return kOnHost ? Needs{.host = needs.device, .output = needs.output} : needs;
+}
+
+void SearchJob::load() {
+  source_->load();
+  allocate_own();
+  device_.fence();
+}
+
+Plan SearchJob::plan() {
+  const EnginePlan plan = source_->plan();
+  tiling_ = plan.tiling;
+  return {plan.tiles, plan.first_batch, static_cast<std::uint64_t>(comparison_.pairs()), plan.kernel};
+}
+
+State SearchJob::identity() {
+  State identity = source_->identity();
+  identity.insert(options_.begin(), options_.end());
+  identity["tiling"] = Array::text(tiling_);
+  return identity;
+}
+
+Plan ReductionJob::plan() {
+  Plan plan = SearchJob::plan();
+  plan.warms_up = is_one_of<PackedLists, WideLists>(reduction_.kind);
+  return plan;
+}
+
+void ReductionJob::run(Tiles batch, Sink* /*sink*/) {
+  source_->run({batch}, fold_->reducer());
+  device_.fence();
+}
+
+void need_limit(const Comparison& comparison) {
+  if (!comparison.max_distance && !comparison.min_similarity) {
+    refuse("a maximum distance or a minimum similarity is required");
+  }
+}
+
+void need_undirected_limit(const Comparison& comparison) {
+  need_limit(comparison);
+  if (!comparison.is_symmetric()) {
+    refuse("clusters need a similarity that is the same both ways, so tversky's alpha and beta must be equal");
+  }
+}
+
+std::unique_ptr<Fold> restore_search_fold(const Context& context, const State& recipe) {
+  if (!recipe.contains("kind")) return std::make_unique<Tally>(recipe);
+  const std::string kind = text(recipe, "kind");
+  if (kind == "neighbours") return restore_neighbours(device_of(context), recipe);
+  if (kind == "closest") return restore_closest(device_of(context), recipe);
+  if (kind == "counts") return restore_counts(device_of(context), recipe);
+  if (kind == "histogram") return restore_histogram(device_of(context), recipe);
+  if (kind == "components") return restore_components(device_of(context), recipe);
+  if (kind == "butina") return restore_butina(device_of(context), recipe);
+  refuse("the saved state is of an unknown kind");
+}
+
+}  // namespace everypair::detail

@@ -1,0 +1,35 @@
+// A pair source: a comparison's rows on the device, and the engine that meets their pairs. The searches know rows only
+// through this page.
+#pragma once
+#include "everypair/jobs/search/scoring.hpp"
+#include "everypair/jobs/search/searches.hpp"
+#include "everypair/kernels/engine.hpp"
+
+namespace everypair::detail {
+
+class PairSource : public Engine {
+ public:
+  // The limit, or the worst score where there is none.
+  virtual Score max_score() const = 0;
+
+  // The rows, the metric, the limit and the skips, in a form that is the same for those that mean the same. After
+  // `plan`.
+  virtual State identity() const = 0;
+
+  // Of each row of the input with itself, on the device. After `load`.
+  virtual Array own_scores() const = 0;
+};
+
+// Checks the comparison and allocates nothing large. `kind` is the reducer to come, with its sizes and null pointers.
+std::unique_ptr<PairSource> make_source(const Device& device, const Comparison& comparison, const Reducer& kind);
+
+Scoring scoring_of(const Comparison& comparison);
+
+// The comparison among these rows of one set alone, in this order, with its rows on the device.
+Comparison subset_of(const Device& device, const Comparison& comparison, std::span<const RowNumber> rows);
+
+// A whole comparison of one set, on the host.
+State save_comparison(const Device& device, const Comparison& comparison);
+Comparison restore_comparison(const State& saved);
+
+}  // namespace everypair::detail
