@@ -1,9 +1,8 @@
 // States between ranks: a list of the arrays, then their bytes in pieces.
-#include "everypair/mpi/communicator.hpp"
-
 #include <algorithm>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/mpi/communicator.hpp"
 
 namespace everypair::detail {
 namespace {
