@@ -75,14 +75,14 @@ struct GatherRows {
 };
 
 inline Buffer<std::uint32_t> weigh_rows(const Device& device, const BitSide& side) {
-  const auto weights = device.allocate<std::uint32_t>("bits::weights", side.rows);
+  auto weights = device.allocate<std::uint32_t>("bits::weights", side.rows);
   device.for_each("bits::weigh", side.rows, WeighRows{side.bits, weights.data()});
   return weights;
 }
 
 // `rows` lies on the device.
 inline Buffer<std::uint64_t> gather_rows(const Device& device, const WordRows& from, const Array& rows) {
-  const auto words = device.allocate<std::uint64_t>("bits::gathered_rows", rows.size() * from.words);
+  auto words = device.allocate<std::uint64_t>("bits::gathered_rows", rows.size() * from.words);
   if (words.size() == 0) return words;
   device.for_each("bits::gather", kOnHost ? rows.size() : words.size(),
                   GatherRows{from, rows.data_if<RowNumber>(), words.data()});

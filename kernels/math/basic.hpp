@@ -122,6 +122,7 @@ EVERYPAIR_FUNCTION auto mod(A dividend, B divisor) {
   // are not exact, or b is infinite, the C library's long division takes over.
   const T quotient = math::floor(a / b);
   T rest = math::fma(-quotient, b, a);
+  // NOLINTNEXTLINE(misc-redundant-expression): a NaN differs from itself, in each lane
   const auto hard = !(math::abs(quotient) < T(sizeof(ScalarOf<T>) == 4 ? 0x1p23 : 0x1p52) && rest == rest);
   if constexpr (kIsLanes<T>) {
     for (int k = 0; any(hard) && k < kLaneCount<T>; ++k) {

@@ -1,6 +1,7 @@
 // The small kernels that bring a table into the form that the tiles read.
 #pragma once
 #include <Kokkos_Core.hpp>
+#include <cmath>
 
 #include "everypair/kernels/sum/kernel.hpp"
 
@@ -15,7 +16,7 @@ struct GatherColumn {
   // Counts the NaNs.
   KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t& nans) const {
     const Real value = column[row] = first[row * stride];
-    nans += value <= 0 || value > 0 ? 0 : 1;
+    nans += std::isnan(value) ? 1 : 0;
   }
 };
 

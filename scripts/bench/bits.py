@@ -120,7 +120,7 @@ def tight_limits(bench: Bench) -> Iterator[Row]:
     np.save(bench.work / "fingerprints.npy", rows)
     apart, weights = distances_from(rows[0], rows[1:]), distances_from(0 * rows[0], rows)
     similarities = (weights[0] + weights[1:] - apart) / (weights[0] + weights[1:] + apart)
-    seconds = {}
+    seconds: dict[float, float] = {}
     for limit in (0.4, 0.7, 0.9):
         timing, ours = run(bench, "within", "fingerprints.npy", "--metric", "tanimoto", "--min-similarity", limit)
         check(np.array_equal(ours["j"][ours["i"] == 0], 1 + np.flatnonzero(similarities >= limit)), "row 0's pairs")

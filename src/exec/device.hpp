@@ -44,8 +44,8 @@ class Buffer {
 // they are done; copies wait. Labels are for profilers, and gain the prefix `everypair::`.
 class Device {
  public:
-  explicit Device(ExecutionSpace space = {}, Workspace* workspace = nullptr)
-      : space_(std::move(space)), workspace_(workspace) {}
+  explicit Device(const ExecutionSpace& space = {}, Workspace* workspace = nullptr)
+      : space_(space), workspace_(workspace) {}
 
   const ExecutionSpace& space() const { return space_; }
   std::int64_t concurrency() const { return space_.concurrency(); }
@@ -61,7 +61,7 @@ class Device {
 
   template <class T>
   Buffer<T> zeros(const std::string& label, std::int64_t size) const {
-    const Buffer<T> buffer = allocate<T>(label, size);
+    Buffer<T> buffer = allocate<T>(label, size);
     clear(buffer);
     return buffer;
   }

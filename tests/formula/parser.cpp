@@ -1,4 +1,6 @@
 // The grammar, its messages and its limits.
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "everypair/core/error.hpp"
@@ -94,9 +96,9 @@ TEST_CASE("functions of constants fold, by the conventions of the manual") {
 }
 
 TEST_CASE("a line may end in CR, or CR LF") {
-  for (const std::string end : {"\n", "\r", "\r\n"}) {
-    CHECK(constant_of("a = 1; # one" + end + "a # two" + end + "+ 2" + end) == 3);
-    CHECK(mistake_in("# one" + end + end + "r$" + end).starts_with("test, line 3, character 2"));
+  for (const char* end : {"\n", "\r", "\r\n"}) {
+    CHECK(constant_of(fmt::format("a = 1; # one{0}a # two{0}+ 2{0}", end)) == 3);
+    CHECK(mistake_in(fmt::format("# one{0}{0}r${0}", end)).starts_with("test, line 3, character 2"));
   }
 }
 

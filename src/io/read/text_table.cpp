@@ -32,7 +32,8 @@ class TextTable : public TableReader {
     name_columns(header, layout.width - first_cell_, options);
     const CommentedHeader& comment = layout.names_in_doubt;
     if (comment.line != 0 && header.empty() && options.columns.empty() &&
-        std::ranges::search(comment.names, names, equal_in_any_case).empty()) {
+        std::search(comment.names.begin(), comment.names.end(), names.begin(), names.end(), equal_in_any_case) ==
+            comment.names.end()) {
       warn_(fmt::format(
           "{}, line {}: this comment is not taken as the header, so the columns are {}; if it names them, pass {} {}",
           file, comment.line, shown(names), option_for(options.text, "columns"),

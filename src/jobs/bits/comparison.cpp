@@ -12,7 +12,7 @@ namespace {
 
 BitSide describe_side(const BitSet& set, const char* name) {
   if (set.bits.rows == 0) refuse("there are no rows in the {}", name);
-  if (set.bits.rows > kMostRows) refuse("{} rows are too many: the limit is {}", set.bits.rows, kMostRows);
+  if (set.bits.rows > kMostSearchRows) refuse("{} rows are too many: the limit is {}", set.bits.rows, kMostSearchRows);
   return {set.bits.rows,
           {nullptr, set.bits.words_per_row()},
           {nullptr, set.known.words_per_row()},

@@ -54,7 +54,7 @@ Comparison restore_comparison(const State& saved) {
   for (const auto& [name, member] : kPlanes) {
     const State of_plane = unnest(saved, name);
     BitRows& plane = comparison.input.*member;
-    plane = {saved_number(saved, "rows", 1, kMostRows), saved_number(of_plane, "width", 0, kMostBitWidth)};
+    plane = {saved_number(saved, "rows", 1, kMostSearchRows), saved_number(of_plane, "width", 0, kMostBitWidth)};
     plane.words = entry(of_plane, "words", plane.rows * plane.words_per_row());
   }
   comparison.input.sites = saved_number(saved, "sites", 0, kMostBitWidth);

@@ -134,8 +134,9 @@ std::unique_ptr<Job> make_closest_job(const Context& context, const Comparison& 
 
 std::unique_ptr<Fold> restore_closest(const Device& device, const State& recipe) {
   return std::make_unique<ClosestFold>(
-      device, ClosestSizes{Scoring::restore(recipe), saved_number(recipe, "rows", 1, kMostRows),
-                           saved_number(recipe, "columns", 1, kMostRows), saved_number(recipe, "k", 1, kMostClosest)});
+      device,
+      ClosestSizes{Scoring::restore(recipe), saved_number(recipe, "rows", 1, kMostSearchRows),
+                   saved_number(recipe, "columns", 1, kMostSearchRows), saved_number(recipe, "k", 1, kMostClosest)});
 }
 
 }  // namespace everypair::detail

@@ -71,16 +71,16 @@ std::unique_ptr<Job> make_components_job(const Context& context, const Compariso
   need_undirected_limit(comparison);
   const Device device = device_of(context);
   const std::int64_t rows = comparison.input.bits.rows;
-  return std::make_unique<ReductionJob>(
+  return std::make_unique<ReducerJob>(
       device, comparison,
-      Reduction{.kind = Forest{},
-                .options = {{"method", Array::text("components")}},
-                .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
-                .make_fold = [=](const PairSource&) { return std::make_unique<ForestFold>(device, rows); }});
+      ReducerSetup{.kind = Forest{},
+                   .options = {{"method", Array::text("components")}},
+                   .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
+                   .make_fold = [=](const PairSource&) { return std::make_unique<ForestFold>(device, rows); }});
 }
 
 std::unique_ptr<Fold> restore_components(const Device& device, const State& recipe) {
-  return std::make_unique<ForestFold>(device, saved_number(recipe, "rows", 1, kMostRows));
+  return std::make_unique<ForestFold>(device, saved_number(recipe, "rows", 1, kMostSearchRows));
 }
 
 }  // namespace everypair::detail

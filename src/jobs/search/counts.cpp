@@ -64,9 +64,9 @@ std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& co
   const Device device = device_of(context);
   const std::int64_t rows = comparison.rows().bits.rows;
   const std::int64_t partners = comparison.partners();
-  return std::make_unique<ReductionJob>(
+  return std::make_unique<ReducerJob>(
       device, comparison,
-      Reduction{
+      ReducerSetup{
           .kind = RowCounts{},
           .options = {{"count", Array::text("yes")}},
           .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
@@ -86,23 +86,23 @@ std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison
   const auto make_fold = [=](const PairSource&) {
     return std::make_unique<HistogramFold>(device, metric, count, pairs, reached);
   };
-  return std::make_unique<ReductionJob>(
+  return std::make_unique<ReducerJob>(
       device, comparison,
-      Reduction{.kind = HistogramBins{nullptr, reached},
-                .options = {{"bins", Array::scalar(count)}},
-                .needs = {.host = 24 * count, .device = 24 * count, .output = 16 * count},
-                .make_fold = make_fold});
+      ReducerSetup{.kind = HistogramBins{nullptr, reached},
+                   .options = {{"bins", Array::scalar(count)}},
+                   .needs = {.host = 24 * count, .device = 24 * count, .output = 16 * count},
+                   .make_fold = make_fold});
 }
 
 std::unique_ptr<Fold> restore_counts(const Device& device, const State& recipe) {
-  return std::make_unique<RowCountFold>(device, saved_number(recipe, "rows", 1, kMostRows),
-                                        saved_number(recipe, "partners", 0, kMostRows));
+  return std::make_unique<RowCountFold>(device, saved_number(recipe, "rows", 1, kMostSearchRows),
+                                        saved_number(recipe, "partners", 0, kMostSearchRows));
 }
 
 std::unique_ptr<Fold> restore_histogram(const Device& device, const State& recipe) {
   return std::make_unique<HistogramFold>(device, saved_metric(recipe),
                                          saved_number(recipe, "bins", 1, kMostBitWidth + 1),
-                                         saved_number(recipe, "pairs", 0, kMostRows * kMostRows));
+                                         saved_number(recipe, "pairs", 0, kMostSearchRows * kMostSearchRows));
 }
 
 }  // namespace everypair::detail

@@ -132,23 +132,23 @@ std::unique_ptr<Job> make_knn_job(const Context& context, const Comparison& comp
   const NeighbourSizes sizes{scoring_of(comparison), rows, comparison.input.bits.rows, k, kept};
 
   const Device device = device_of(context);
-  Reduction reduction{.options = {{"k", Array::scalar(k)}}};
-  if (self) reduction.options["self"] = Array::text("yes");
+  ReducerSetup setup{.options = {{"k", Array::scalar(k)}}};
+  if (self) setup.options["self"] = Array::text("yes");
   sizes.with_form([&]<class Form>(Form form) {
     const std::int64_t output = rows * k * (is_similarity(comparison.metric) ? 16 : 12);
     const std::int64_t of_row = 8 * kept * Form::kWords + (self ? 12 : 4);
-    reduction.kind = NeighbourLists<Form>{.form = form, .k = kept};
-    reduction.needs = {.host = output, .device = rows * of_row + output, .output = output};
+    setup.kind = NeighbourLists<Form>{.form = form, .k = kept};
+    setup.needs = {.host = output, .device = rows * of_row + output, .output = output};
   });
-  reduction.make_fold = [=](const PairSource& source) {
+  setup.make_fold = [=](const PairSource& source) {
     return make_neighbour_fold(device, sizes, self ? source.own_scores() : Array());
   };
-  return std::make_unique<ReductionJob>(device, comparison, std::move(reduction));
+  return std::make_unique<ReducerJob>(device, comparison, std::move(setup));
 }
 
 std::unique_ptr<Fold> restore_neighbours(const Device& device, const State& recipe) {
-  NeighbourSizes sizes{Scoring::restore(recipe), saved_number(recipe, "rows", 1, kMostRows),
-                       saved_number(recipe, "columns", 1, kMostRows)};
+  NeighbourSizes sizes{Scoring::restore(recipe), saved_number(recipe, "rows", 1, kMostSearchRows),
+                       saved_number(recipe, "columns", 1, kMostSearchRows)};
   sizes.k = saved_number(recipe, "k", 1, kMostNeighbours / sizes.rows);
   sizes.kept = saved_number(recipe, "kept", 1, std::min(sizes.k, sizes.columns));
   if (!recipe.contains("own_scores")) return make_neighbour_fold(device, sizes, {});

@@ -8,7 +8,7 @@
 
 namespace everypair::detail {
 
-inline constexpr std::int64_t kMostRows = (std::int64_t{1} << 31) - 1;
+inline constexpr std::int64_t kMostSearchRows = (std::int64_t{1} << 31) - 1;
 inline constexpr std::int64_t kMostBitWidth = (std::int64_t{1} << 30) - 1;
 
 struct Scoring {

@@ -31,13 +31,13 @@ State SearchJob::identity() {
   return identity;
 }
 
-Plan ReductionJob::plan() {
+Plan ReducerJob::plan() {
   Plan plan = SearchJob::plan();
-  plan.warms_up = is_one_of<PackedLists, WideLists>(reduction_.kind);
+  plan.warms_up = is_one_of<PackedLists, WideLists>(setup_.kind);
   return plan;
 }
 
-void ReductionJob::run(Tiles batch, Sink* /*sink*/) {
+void ReducerJob::run(Tiles batch, Sink* /*sink*/) {
   source_->run({batch}, fold_->reducer());
   device_.fence();
 }

@@ -42,7 +42,7 @@ class ReducerFold : public Fold {
   virtual Reducer reducer() const = 0;
 };
 
-struct Reduction {
+struct ReducerSetup {
   Reducer kind;
   State options;
   Needs needs;
@@ -50,20 +50,20 @@ struct Reduction {
 };
 
 // Feeds every tile to one reducer.
-class ReductionJob : public SearchJob {
+class ReducerJob : public SearchJob {
  public:
-  ReductionJob(const Device& device, const Comparison& comparison, Reduction reduction)
-      : SearchJob(device, comparison, reduction.kind, reduction.options), reduction_(std::move(reduction)) {}
+  ReducerJob(const Device& device, const Comparison& comparison, ReducerSetup setup)
+      : SearchJob(device, comparison, setup.kind, setup.options), setup_(std::move(setup)) {}
 
   Plan plan() override;
   void run(Tiles batch, Sink* sink) override;
   Fold& fold() override { return *fold_; }
 
  private:
-  Needs own_needs() const override { return reduction_.needs; }
-  void allocate_own() override { fold_ = reduction_.make_fold(*source_); }
+  Needs own_needs() const override { return setup_.needs; }
+  void allocate_own() override { fold_ = setup_.make_fold(*source_); }
 
-  Reduction reduction_;
+  ReducerSetup setup_;
   std::unique_ptr<ReducerFold> fold_;
 };
 

@@ -68,7 +68,7 @@ class HitFinder {
   Buffer<Hit> spare_;
   Buffer<std::uint64_t> count_;
   std::vector<Hit> copy_;
-  std::int64_t pairs_at_once_ = kMostRows * kMostRows;
+  std::int64_t pairs_at_once_ = kMostSearchRows * kMostSearchRows;
 };
 
 class StreamJob : public SearchJob {
