@@ -74,7 +74,8 @@ class Sweep {
       progress.last_save = phase.lap();
       times.merge += progress.last_save;
       if (next == Next::save_and_stop) {
-        throw Error(fmt::format("stopped at {:.1f}%", 100 * progress.done), Error::Cause::stopped);
+        const char* const which = carried_.empty() ? "" : " of a later sweep";
+        throw Error(fmt::format("stopped at {:.1f}%{}", 100 * progress.done, which), Error::Cause::stopped);
       }
     }
   }

@@ -54,7 +54,7 @@ class Filter {
   Distance threshold(Score end) const {
     if (sizeof(Distance) == 1 || !similarity_ || end == 0) return static_cast<Distance>(std::min<Score>(end, kMost));
     const double q = std::min(static_cast<double>(end) * score_unit_, 1.0);
-    const double share = q / (q + (bound_.alpha + bound_.beta) * (1 - q));
+    const double share = squared_ ? q : q / (q + (bound_.alpha + bound_.beta) * (1 - q));
     return static_cast<Distance>(std::min<double>(share * (kMost + 1.0) + 2, kMost));
   }
 
@@ -62,7 +62,9 @@ class Filter {
   template <class ThresholdOf>
   EVERYPAIR_FUNCTION Columns passing(const Run<Distance>& run, const ThresholdOf& threshold_of) const {
     PerColumn<std::uint8_t> stopped;
-    if (sizeof(Distance) > 1 && skew_ != 0) {
+    if (sizeof(Distance) > 1 && squared_) {
+      stop_by_cosine(run, threshold_of, stopped);
+    } else if (sizeof(Distance) > 1 && skew_ != 0) {
       stop_with_unequal_weights(run, threshold_of, stopped);
     } else if (sizeof(Distance) > 1 && run.weights != nullptr) {
       using Wide = std::conditional_t<sizeof(Distance) == 4, std::uint64_t, std::uint32_t>;
@@ -99,23 +101,42 @@ class Filter {
  private:
   static constexpr Distance kMost = std::numeric_limits<Distance>::max();
 
+  using Real = std::conditional_t<sizeof(Distance) == 4, double, float>;
+
+  // The cosine's bound is loose where the similarity is low, so its threshold is t = 1 - its square, and the test
+  // (2c)^2 >= 4 (1 - t) |a| |b|. Rounding costs far less than the threshold's last unit.
+  template <class ThresholdOf>
+  void stop_by_cosine(const Run<Distance>& run, const ThresholdOf& threshold_of,
+                      PerColumn<std::uint8_t>& stopped) const {
+    const auto a = static_cast<Real>(run.weight);
+    for (int k = 0; k < kBlock; ++k) {
+      const auto b = static_cast<Real>((*run.weights)[k]);
+      const Real twice = a + b - static_cast<Real>(run.distances[k]);
+      const Real least =
+          static_cast<Real>(static_cast<Distance>(kMost - threshold_of(k))) * (4 * a / (Real{kMost} + 1));
+      stopped[k] = static_cast<int>(twice * twice < least * b) | static_cast<int>(threshold_of(k) == 0) ? 255 : 0;
+    }
+  }
+
   // d + s <= t (|a| + |b| + s), with s = skew (|a| - |b|). Rounding costs far less than a quarter.
   template <class ThresholdOf>
   void stop_with_unequal_weights(const Run<Distance>& run, const ThresholdOf& threshold_of,
                                  PerColumn<std::uint8_t>& stopped) const {
-    using Real = std::conditional_t<sizeof(Distance) == 4, double, float>;
     const auto a = static_cast<Real>(run.weight);
     const auto skew = static_cast<Real>(skew_);
     for (int k = 0; k < kBlock; ++k) {
       const auto b = static_cast<Real>((*run.weights)[k]);
       const Real share = (static_cast<Real>(threshold_of(k)) + 1) / (Real{kMost} + 1);
       const Real most = share * (a + b + skew * (a - b)) - skew * (a - b) + Real{0.25};
-      stopped[k] = static_cast<Real>(run.distances[k]) > most || threshold_of(k) == 0 ? 255 : 0;
+      stopped[k] = static_cast<int>(static_cast<Real>(run.distances[k]) > most) | static_cast<int>(threshold_of(k) == 0)
+                       ? 255
+                       : 0;
     }
   }
 
   const BitPairs& pairs_;
   bool similarity_ = pairs_.scale.has_fractions();  // never in lanes of a byte
+  bool squared_ = pairs_.scale.is_squared();
   TverskyBound bound_ = bound_of(pairs_);
   double skew_ = similarity_ ? 2 * bound_.row_share() - 1 : 0;
   double score_unit_ = 1 / static_cast<double>(Score{1} << pairs_.scale.fraction_bits());

@@ -8,7 +8,7 @@
 
 namespace everypair::detail {
 
-// Calls `action` with it.
+// Calls `action` with it. Any other metric is taken for Tversky's.
 template <class Action>
 EVERYPAIR_FUNCTION auto with_similarity(Metric metric, const Tversky& tversky, const Action& action) {
   if (metric == Metric::tanimoto) return action(Tanimoto{});

@@ -12,11 +12,11 @@
 namespace everypair::detail {
 namespace {
 
-// The rows of a stripe then span a sixteenth of the weights.
-constexpr std::int64_t kLeastOrderedRows = 16 * Patch::kColumnStep;
+// Hits are found for this many queries at a time, so that each stripe of 512 holds only a sixteenth of their weights.
+constexpr std::int64_t kOrderedRows = 16 * Patch::kColumnStep;
 
-// A patch of one set meets half a panel that it does not need.
-constexpr std::int64_t kPanelsOfOneSet = 8;
+// But a job can stop only between batches, so a thread gets no more pairs than this, which take a few seconds.
+constexpr std::int64_t kMostPairsOfThread = std::int64_t{1} << 33;
 
 class EngineByWeight final : public Engine {
  public:
@@ -27,8 +27,10 @@ class EngineByWeight final : public Engine {
   EnginePlan plan() override {
     const std::int64_t rows = setup_.pairs.queries.rows;
     if (streams()) {
-      start_on(0, std::min(rows, kLeastOrderedRows));
-      return {.kernel = plan_.kernel + ", by weight", .stripe_rows = std::max(plan_.stripe_rows, kLeastOrderedRows)};
+      const std::int64_t affordable = kMostPairsOfThread * setup_.device.concurrency() / setup_.pairs.input.rows + 1;
+      const std::int64_t batch = std::min(kOrderedRows, affordable);
+      start_on(0, std::min({rows, batch, end_of_panel(0)}));
+      return {.kernel = plan_.kernel + ", by weight", .stripe_rows = std::max(plan_.stripe_rows, batch)};
     }
     start_on(0, rows);
     tiles_ = TileList(stripes({0, rows, 0, pairs_.input.rows, pairs_.one_set}));
@@ -49,8 +51,11 @@ class EngineByWeight final : public Engine {
   void run(const Region& region, const Reducer& reducer) override {
     if (!streams()) return run_listed(tiles_.patches_of(region.tiles), reducer);
     for (const Patch& patch : region.patches) {
-      if (patch.first_row != first_row_ || patch.end_row != end_row_) start_on(patch.first_row, patch.end_row);
-      run_listed(stripes({first_row_, end_row_, patch.first_column_of(first_row_), patch.end_column}), reducer);
+      for (std::int64_t row = patch.first_row; row < patch.end_row; row = end_row_) {
+        const std::int64_t end = std::min(patch.end_row, end_of_panel(row));
+        if (row != first_row_ || end != end_row_) start_on(row, end);
+        run_listed(stripes({row, end, patch.first_column_of(row), patch.end_column}), reducer);
+      }
     }
   }
 
@@ -60,6 +65,12 @@ class EngineByWeight final : public Engine {
 
  private:
   bool streams() const { return is_one_of<Hits>(setup_.kind); }
+
+  // In one set, rows are ordered together only with those that need the same panels.
+  std::int64_t end_of_panel(std::int64_t row) const {
+    const std::int64_t size = input_->order.panel_rows;
+    return setup_.pairs.one_set ? (row / size + 1) * size : setup_.pairs.queries.rows;
+  }
 
   // Makes an engine for these queries.
   void start_on(std::int64_t first_row, std::int64_t end_row) {
@@ -129,8 +140,19 @@ std::shared_ptr<const OrderedRows> order_input(const Device& device, const BitPa
   return input;
 }
 
+// More panels bring one set nearer to its triangle, but each is ordered more coarsely.
 std::int64_t panels_for(const EngineSetup& setup) {
-  return setup.pairs.one_set && is_one_of<Hits>(setup.kind) ? kPanelsOfOneSet : 1;
+  if (!setup.pairs.one_set || !is_one_of<Hits>(setup.kind)) return 1;
+  return std::clamp<std::int64_t>(std::llround(std::sqrt(static_cast<double>(setup.pairs.input.rows) / 3000)), 1, 16);
+}
+
+// A stripe reaches past the columns that a row needs by its own height, and by the rounding of its first column.
+bool ordering_pays(const EngineSetup& setup, double share) {
+  constexpr double kMostShare = 0.75;
+  const auto panels = static_cast<double>(panels_for(setup));
+  const double beyond = 1.5 * Patch::kColumnStep * panels / static_cast<double>(setup.pairs.input.rows);
+  const bool whole_panels = setup.pairs.one_set && is_one_of<Hits>(setup.kind);
+  return (share + beyond) * (whole_panels ? 1 + 1 / panels : 1) < kMostShare;
 }
 
 std::unique_ptr<Engine> make_engine_by_weight(const EngineSetup& setup, MakeEngine make_engine, const Array& weights,

@@ -29,6 +29,9 @@ std::shared_ptr<const OrderedRows> order_input(const Device& device, const BitPa
 // The panels in which `make_engine_by_weight` needs the input.
 std::int64_t panels_for(const EngineSetup& setup);
 
+// Where the weights alone leave this share of the pairs.
+bool ordering_pays(const EngineSetup& setup, double share);
+
 // For a reducer that goes by the limit alone. `weights` are those of the queries, on the host.
 std::unique_ptr<Engine> make_engine_by_weight(const EngineSetup& setup, MakeEngine make_engine, const Array& weights,
                                               std::shared_ptr<const OrderedRows> input);

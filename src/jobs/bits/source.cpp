@@ -26,10 +26,8 @@ struct PreparedInput {
 
 namespace {
 
-// Ordering a row takes about as long as a tenth of its pairs with this many queries.
-constexpr std::int64_t kLeastQueriesToOrder = kOnHost ? 1 << 12 : 1 << 18;
-// Stripes and panels add a fifth or so to the pairs that the weights leave.
-constexpr double kMostShareToOrder = 0.6;
+// Ordering a row takes a tenth as long as comparing it with this many, so both sides need as many rows.
+constexpr std::int64_t kLeastRowsToOrder = kOnHost ? 1 << 12 : 1 << 18;
 
 // Points the side at the copy.
 BitSet upload_side(const Device& device, BitSet set, BitSide& side) {
@@ -92,7 +90,9 @@ class BitSource final : public PairSource {
 
   std::int64_t bytes() const override {
     const std::int64_t rows = pairs_.queries.rows + pairs_.input.rows;
-    const std::int64_t ordered = may_order() ? comparison_.input.bytes() + comparison_.rows().bytes() + 16 * rows : 0;
+    const std::int64_t ordered =
+        may_order() ? comparison_.input.bytes() + (comparison_.queries ? comparison_.queries->bytes() : 0) + 12 * rows
+                    : 0;
     return engine_->bytes() + skips_.bytes() + ordered + 4 * dense_pairs_ +
            (pairs_.scale.has_fractions() ? 4 * rows : 0) + uploaded_bytes(comparison_.input) +
            (comparison_.queries ? uploaded_bytes(*comparison_.queries) : 0);
@@ -146,6 +146,13 @@ class BitSource final : public PairSource {
     return identity;
   }
 
+  Comparison on_device() const override {
+    Comparison resident = comparison_;
+    resident.input = input_;
+    if (resident.queries) resident.queries = queries_;
+    return resident;
+  }
+
   Array own_scores() const override {
     const auto scores = device_.allocate<Score>("bits::own_scores", pairs_.input.rows);
     device_.for_each(
@@ -164,7 +171,8 @@ class BitSource final : public PairSource {
   bool may_order() const {
     if (!pairs_.scale.has_fractions() || !pairs_.has_limit() || !goes_by_limit_alone(setup_.kind)) return false;
     if (comparison_.skipping != TileSkipping::where_it_pays) return comparison_.skipping == TileSkipping::always;
-    return pairs_.queries.rows >= kLeastQueriesToOrder || (comparison_.queries && is_ordered_already());
+    return std::min(pairs_.queries.rows, pairs_.input.rows) >= kLeastRowsToOrder ||
+           (comparison_.queries && is_ordered_already());
   }
 
   void order_where_it_pays() {
@@ -174,7 +182,7 @@ class BitSource final : public PairSource {
         input ? Array::borrow(input->order.weights.data(), pairs_.input.rows) : device_.download(weigh_input().array());
     const auto weights = of_input.as<const std::uint32_t>();
     const double share = share_that_may_pass(of_queries.as<const std::uint32_t>(), weights, weight_bound_of(pairs_));
-    if (comparison_.skipping != TileSkipping::always && share > kMostShareToOrder) return;
+    if (comparison_.skipping != TileSkipping::always && !ordering_pays(setup_, share)) return;
     engine_.reset();
     if (!input) input = order_input(device_, pairs_, weights, panels_for(setup_), !comparison_.portable);
     engine_ = make_engine_by_weight(setup_, make_engine_, of_queries, input);

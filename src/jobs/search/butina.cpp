@@ -146,9 +146,11 @@ class ButinaJob final : public SearchJob {
   }
 
   Plan plan_next(const State& carried) override {
+    if (!later_) comparison_ = source_->on_device();
+    source_.reset();
     later_ = std::make_unique<EdgeFold>();
     later_->open = OpenRows::restore(carried, rows());
-    leading_ = later_->open.leading(comparison_.buffer.value_or(most_edges()));
+    leading_ = later_->open.leading(comparison_.buffer.value_or(most_edges(std::ssize(later_->open.rows))));
     if (leading_ == 0) return {};
     Comparison open = subset_of(device_, comparison_, later_->open.rows);
     if (4 * leading_ < open.input.bits.rows) open.skipping = TileSkipping::never;  // too few to repay ordering all
@@ -164,11 +166,12 @@ class ButinaJob final : public SearchJob {
  private:
   std::int64_t rows() const { return comparison_.input.bits.rows; }
 
-  // In proportion to the rows, which each sweep gathers and packs again.
-  std::int64_t most_edges() const { return std::max<std::int64_t>(8 * rows(), 1 << 22); }
+  // A sweep gathers and packs the open rows again, which takes as long as a few edges each. More would be wasted on
+  // leading rows that an earlier one takes.
+  static std::int64_t most_edges(std::int64_t open_rows) { return std::max<std::int64_t>(8 * open_rows, 1 << 17); }
 
   Needs own_needs() const override {
-    const std::int64_t edges = std::min(most_edges() + rows(), comparison_.pairs());
+    const std::int64_t edges = std::min(most_edges(rows()) + rows(), comparison_.pairs());
     const std::int64_t both = 48 * rows() + 16 * edges + HitFinder::bytes(comparison_);
     return {.host = both, .device = both + comparison_.input.bytes(), .output = 16 * rows()};
   }

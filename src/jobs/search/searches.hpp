@@ -66,7 +66,7 @@ struct Comparison {
 };
 
 struct MatrixForm {
-  Type type = Type::u32;   // f64 for Tanimoto, else an integer type of up to 4 bytes that holds the reach
+  Type type = Type::u32;   // f64 for a similarity, else an integer type of up to 4 bytes that holds the reach
   bool square = false;     // for one set, every (i, j) and not only i < j
   bool long_form = false;  // records of i, j and the value
 };

@@ -16,6 +16,9 @@ class PairSource : public Engine {
   // `plan`.
   virtual State identity() const = 0;
 
+  // The comparison with its rows where `load` has put them, so that another source need not copy them again.
+  virtual Comparison on_device() const = 0;
+
   // Of each row of the input with itself, on the device. After `load`.
   virtual Array own_scores() const = 0;
 };
