@@ -35,7 +35,7 @@ class BoundSearch {
         drifts_(order.drifts(pairs)),
         k_(k),
         window_(std::min(k + k / 4 + kLeastSample, pairs.input.rows)),
-        pair_cost_(1 + (pairs.input.bits.words + pairs.input.known.words) / kWordsForInsertion),
+        pair_cost_(1 + words_compared(pairs) / kWordsForInsertion),
         patience_(std::max(usual, pair_cost_ * (window_ + 2 * kLeastSample))) {}
 
   // The insertions after which a list is first searched for.
@@ -62,6 +62,11 @@ class BoundSearch {
   static constexpr Key kNone{~Score{0}, ~std::uint64_t{0}};
   static constexpr std::int64_t kLeastSample = 16;
   static constexpr std::int64_t kWordsForInsertion = 16;  // comparing this many takes as long as one
+
+  // A similarity counts the bits in both rows as well as those that differ, and then divides.
+  static std::int64_t words_compared(const BitPairs& pairs) {
+    return pairs.input.bits.words * (pairs.scale.has_fractions() ? 3 : 1) + pairs.input.known.words;
+  }
 
   bool doubled(std::int64_t before, std::int64_t after) const {
     const auto times = [&](std::int64_t spent) {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <limits>
 
-#include "everypair/kernels/bits/cpu/scan.hpp"
+#include "everypair/kernels/bits/cpu/run_scores.hpp"
 
 namespace everypair::detail::cpu_bits {
 
@@ -39,6 +39,11 @@ struct Columns {
       const int word = std::countr_zero(filled);
       for (std::uint64_t rest = words[word]; rest != 0; rest &= rest - 1) action(64 * word + std::countr_zero(rest));
     }
+  }
+
+  template <class Test>
+  void keep_if(const Test& passes) {
+    Columns(*this).each([&](int k) { words[k / 64] ^= std::uint64_t{!passes(k)} << k % 64; });
   }
 };
 
@@ -85,11 +90,12 @@ class Filter {
 
   // Leaves those that pass the job's limit, of the columns that passed a threshold no wider than its.
   void confirm(const Run<Distance>& run, Columns& columns) const {
-    if (!similarity_ && pairs_.admits_all()) return;
-    Columns(columns).each([&](int k) {
-      const bool passes = pairs_.passes(run.row, run.first + k, run.overlap(k));
-      columns.words[k / 64] ^= std::uint64_t{!passes} << k % 64;
-    });
+    if (similarity_) {
+      with_scores(pairs_, run, [&](const auto scores) {
+        columns.keep_if([&, most = pairs_.max_score](int k) { return scores.within(k, most); });
+      });
+    }
+    if (!pairs_.admits_all()) columns.keep_if([&](int k) { return pairs_.admits(run.row, run.first + k); });
   }
 
   EVERYPAIR_FUNCTION Columns within_limit(const Run<Distance>& run) const {

@@ -129,10 +129,18 @@ class CollectingVisitor {
   __attribute__((noinline)) void collect(const Run<Distance>& run, Columns columns) {
     if (overflowed()) return;
     filter_.confirm(run, columns);
-    columns.each([&](int k) {
-      const BitPair pair(pairs_, run.row, run.first + k, run.overlap(k));
-      found_[size_] = collector_.rule.entry(pair);
-      size_ += collector_.rule.wants(pair) ? 1 : 0;
+    with_scores(pairs_, run, [&](const auto scores) {
+      const Rule rule = collector_.rule;
+      const BitSide input = pairs_.input;
+      const RowNumber i = pairs_.queries.number(run.row);
+      const std::int64_t first = run.first;
+      std::size_t size = size_;
+      columns.each([&](int k) {
+        const RunPair<decltype(scores)> pair{scores, k, i, input.number(first + k)};
+        found_[size] = rule.entry(pair);
+        size += rule.wants(pair) ? 1 : 0;
+      });
+      size_ = size;
     });
     if (size_ + kBlock > found_.size()) end();
   }

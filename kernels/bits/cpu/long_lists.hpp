@@ -107,11 +107,9 @@ class LongListVisitor {
     const PackedKeys form = lists_.form;
     const std::int64_t first = run.first;
     NeighbourKey* next = buffer.keys.data() + buffer.size;
-    if (run.weights == nullptr) {
-      columns.each([&](int k) { *next++ = form.key(run.distances[k], first + k); });
-    } else {
-      columns.each([&](int k) { *next++ = form.key(pairs_.score(run.row, run.overlap(k)), first + k); });
-    }
+    with_scores(pairs_, run, [&](const auto scores) {
+      columns.each([&](int k) { *next++ = form.key(scores.score(k), first + k); });
+    });
     spend(run.row, buffer, next - buffer.keys.data() - buffer.size);
     buffer.size = next - buffer.keys.data();
     if (buffer.size < buffer.full) return;

@@ -182,17 +182,22 @@ class ShortListVisitor {
     return filter_.passing(run, [&](int k) { return std::max(threshold, columns_.threshold(k)); });
   }
 
-  EVERYPAIR_FUNCTION void offer(const Run<Distance>& run, int k) {
-    const std::int64_t j = run.first + k;
-    const Score score = pairs_.score(run.row, run.overlap(k));
-    if (score > pairs_.max_score || !pairs_.admits(run.row, j)) return;
-    rows_.add(run.row - first_row_, form_.key(score, j));
-    columns_.add(k, form_.key(score, run.row));
+  EVERYPAIR_FUNCTION void offer(const Run<Distance>& run, const Columns& columns) {
+    const bool admits_all = pairs_.admits_all();
+    with_scores(pairs_, run, [&](const auto scores) {
+      columns.each([&](int k) {
+        const std::int64_t j = run.first + k;
+        const Score score = scores.score(k);
+        if (score > pairs_.max_score || !(admits_all || pairs_.admits(run.row, j))) return;
+        rows_.add(run.row - first_row_, form_.key(score, j));
+        columns_.add(k, form_.key(score, run.row));
+      });
+    });
   }
 
   __attribute__((noinline)) void offer_all(const Run<Distance>& run, Columns columns) {
     if (columns.count() >= kCrowd) columns = offer_nearest(run);
-    columns.each([&](int k) { offer(run, k); });
+    offer(run, columns);
     if (rows_.full()) rows_.flush(block_ + kBlock);
     if (columns_.full()) columns_.flush(first_row_);
   }
@@ -207,7 +212,7 @@ class ShortListVisitor {
       (below(middle).count() >= k_ ? wide : narrow) = middle;
     }
     const Columns nearest = below(wide);
-    nearest.each([&](int k) { offer(run, k); });
+    offer(run, nearest);
     rows_.flush(block_, 1 + kNarrowingCost / k_);
     Columns rest = passing(run);
     for (int word = 0; word < Columns::kWords; ++word) rest.words[word] &= ~nearest.words[word];
