@@ -6,6 +6,7 @@
 #include "everypair/core/state.hpp"
 #include "everypair/kernels/bits/cpu/engine.hpp"
 #include "everypair/kernels/bits/cpu/multi_index_engine.hpp"
+#include "everypair/kernels/interpreter/cpu/interpreters.hpp"
 #include "everypair/kernels/math/functions.hpp"
 #include "everypair/kernels/rows/cpu/strip_loops.hpp"
 #include "everypair/kernels/rows/vector_kernel.hpp"
@@ -40,6 +41,8 @@ const CpuKernels& cpu_kernels() {
                                   .filter_strips = filter_strips,
                                   .copy_floats = vector_row_kernel<CopyInput<float>>(),
                                   .copy_doubles = vector_row_kernel<CopyInput<double>>(),
+                                  .sum_interpreter = sum_interpreter,
+                                  .row_interpreter = row_interpreter,
                                   .rounding_checksum = rounding_checksum};
   return kernels;
 }

@@ -11,7 +11,9 @@ class Device;
 class Engine;
 class PackedInput;
 struct BitPairs;
+struct Bytecode;
 struct EngineSetup;
+struct SumKernel;
 
 struct CpuKernels {
   std::unique_ptr<Engine> (*make_bit_engine)(const EngineSetup& setup);
@@ -24,6 +26,10 @@ struct CpuKernels {
   // The kernels of `CopyInput`.
   RowKernel copy_floats;
   RowKernel copy_doubles;
+
+  // The kernels that interpret this code. Their functor is a pointer to it.
+  SumKernel (*sum_interpreter)(const Bytecode& code);
+  RowKernel (*row_interpreter)(const Bytecode& code);
 
   // Differs where the vector math functions round differently.
   std::uint64_t (*rounding_checksum)();

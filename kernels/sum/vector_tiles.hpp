@@ -2,67 +2,11 @@
 //
 // The functor's arithmetic bounds it. A strip of rows stays in registers while a panel of columns and their partial
 // results, which fit L1, pass by a vector at a time. Only a strip that has a pair to leave out takes the masked loop.
-// No chain of additions is longer than 64 before it joins another, which is what bounds the rounding error.
 #pragma once
 #include "everypair/kernels/sum/pair_list.hpp"
-#include "everypair/kernels/sum/scaled_exp.hpp"
+#include "everypair/kernels/sum/panels.hpp"
 
 namespace everypair::detail {
-
-template <class Real>
-inline constexpr TermLayout kVectorLayout{.block = Lanes<Real>::kCount};
-
-// The pairs left out of one band of rows and one panel of columns.
-template <int kColumns>
-class PanelMask {
- public:
-  PanelMask() { __builtin_memset(this, 0, sizeof *this); }
-
-  void describe(const Omissions& omissions, std::int64_t top, std::int64_t left, int height, int width) {
-    for (int row = 0; row < kBandRows && any_; ++row) {
-      if (marked_[row] != 0) __builtin_memset(words_[row], 0, sizeof words_[row]);
-      marked_[row] = 0;
-    }
-    any_ = false;
-    for (int first = 0; first < height; first += kWordRows) {
-      const int end_row = first + kWordRows < height ? first + kWordRows : height;
-      const RowSummary rows = omissions.summary(top + first, kWordRows);
-      for (int column = 0; column < width; column += kWordRows) {
-        if (!omissions.may_omit(rows, top + first, left + column)) continue;
-        for (int row = first; row < end_row; ++row) {
-          mark(row, column, omissions.word(top + row, left + column));
-        }
-      }
-    }
-    const std::uint64_t* end = omissions.end_of_skips(top);
-    for (const std::uint64_t* skip = omissions.first_skip(top, left); skip != end; ++skip) {
-      const std::int64_t column = Omissions::column_of(*skip) - left;
-      if (column >= width) break;
-      mark(Omissions::row_in_band(*skip), static_cast<int>(column), 1U << column % kWordRows);
-    }
-  }
-
-  EVERYPAIR_FUNCTION bool touches(int first_row, int rows) const {
-    std::uint32_t bits = 0;
-    for (int row = 0; row < rows; ++row) bits |= marked_[first_row + row];
-    return bits != 0;
-  }
-
-  EVERYPAIR_FUNCTION unsigned kept_from(int row, unsigned column) const {
-    return ~words_[row][column / kWordRows] >> column % kWordRows;
-  }
-
- private:
-  void mark(int row, int column, std::uint32_t bits) {
-    words_[row][column / kWordRows] |= bits;
-    marked_[row] |= bits;
-    any_ = true;
-  }
-
-  std::uint32_t words_[kBandRows][kColumns / kWordRows];
-  std::uint32_t marked_[kBandRows];
-  bool any_;
-};
 
 template <class Functor, template <class> class Reducer>
 class VectorTile {
@@ -71,10 +15,7 @@ class VectorTile {
     for (std::int64_t index = first; index < end; ++index) {
       VectorTile tile(work, index);
       if constexpr (!std::is_same_v<Usual, Functor>) {
-        if (tile.template sweep<Usual>()) {
-          tile.unscale();
-          continue;
-        }
+        if (tile.template sweep<Usual>()) continue;
       }
       tile.template sweep<Functor>();
     }
@@ -88,51 +29,16 @@ class VectorTile {
 
   static constexpr int kLanes = T::kCount;
   static constexpr int kChannels = Functor::kChannels;
-  static constexpr int kChain = 64;
-  static constexpr int kPanelBytes = 20 << 10;
-  static constexpr int kPanel = power_of_two_within(kPanelBytes / sizeof(Real) / (Functor::kColumnTerms + kChannels),
-                                                    2 * kWordRows, kChain* kLanes);
+  static constexpr int kPanel = panel_columns<Real>(Functor::kColumnTerms, kChannels);
   static constexpr int kSumRegisters = sizeof(T) == 64 ? 16 : 8;
   static constexpr int kStrip = Reducer<T>::kIsSum ? power_of_two_within(kSumRegisters / kChannels, 1, 4) : 1;
 
   VectorTile(const TileWork& work, std::int64_t index) : work_(work), tile_(work, index) {}
 
-  // The scaled form gives up, and returns false, soon after it overflows.
   template <class Form>
   bool sweep() {
-    const Reducer<T> reducer(work_.reduction);
-    const T nothing = reducer.close(reducer.start());
-    EVERYPAIR_ROLLED
-    for (int k = 0; k < 2 * kChannels * work_.side; k += kLanes) nothing.store(tile_.row_partials + k);
-    for (int band = 0; band < tile_.height; band += kBandRows) {
-      const int end_row = band + kBandRows < tile_.height ? band + kBandRows : tile_.height;
-      const int width = tile_.width_before(band + kBandRows);
-      for (int panel = 0, panel_width = 0; panel < width; panel += panel_width) {
-        // The diagonal starts a panel of its own, so that less is masked.
-        const int end_column = tile_.diagonal && panel < band ? band : width;
-        panel_width = end_column - panel < kPanel ? end_column - panel : kPanel;
-        mask_.describe(work_.omissions, tile_.top + band, tile_.left + panel, end_row - band, panel_width);
-        for (int row = band; row < end_row; row += kChain) chain<Form>(row, panel, panel_width);
-        if (!std::is_same_v<Form, Functor> && !is_finite()) return false;
-      }
-    }
-    return true;
-  }
-
-  bool is_finite() const {
-    MaskOf<T> finite = true;
-    EVERYPAIR_ROLLED
-    for (int k = 0; k < 2 * kChannels * work_.side; k += kLanes) {
-      finite = finite && math::abs(T::load(tile_.row_partials + k)) < T(__builtin_huge_val());
-    }
-    return math::all(finite);
-  }
-
-  void unscale() {
-    EVERYPAIR_ROLLED
-    for (int k = 0; k < 2 * kChannels * work_.side; k += kLanes) {
-      (T::load(tile_.row_partials + k) * T(1 / kScale<T>)).store(tile_.row_partials + k);
-    }
+    return sweep_panels<Reducer>(work_, tile_, kChannels, kPanel, !std::is_same_v<Form, Functor>, mask_,
+                                 [&](int first_row, int panel, int width) { chain<Form>(first_row, panel, width); });
   }
 
   // kChain rows against one panel. Only the usual form gets the loop without masks, which is slow to compile.

@@ -20,7 +20,7 @@ TITLES = {
     "scaling": "Scaling and memory",
 }
 # Yardsticks that are everypair itself.
-OUR_OWN = {"no skips", "no workspace", "built-in", "hand-written functor"}
+OUR_OWN = {"no skips", "no workspace", "built-in", "hand-written functor", "at 0.4", "compiled"}
 
 
 def rounded(value: float) -> str:

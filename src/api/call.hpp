@@ -21,6 +21,7 @@ struct Call {
   std::string formula_file{};  // where the formula was read from, if it was not typed
   std::string headers{};       // a folder that may hold `everypair/`, for compiling formulas
   bool compile_only = false;   // put the kernels into the cache, and load none
+  int threads = 0;             // that the job will have on this rank; 0 for one a core
 
   Arithmetic arithmetic(bool fast_math) const { return {.single = real == Type::f32, .fast = fast_math}; }
 

@@ -17,7 +17,9 @@ Call call_of(const FormulaCalls<Real>& calls, Ranks& ranks) {
   const auto warn = [&context = calls.context, &ranks](const std::string& message) {
     if (ranks.is_root()) warn_caller(context, message);
   };
-  return {ranks, type_of<Real>(), [](const std::string& /*note*/) {}, warn, {}, calls.headers};
+  Call call{ranks, type_of<Real>(), [](const std::string& /*note*/) {}, warn, {}, calls.headers};
+  call.threads = static_cast<int>(device_of(calls.context).concurrency());
+  return call;
 }
 
 TableHeader header_of(const std::vector<NamedColumn>& table, const std::string& name) {

@@ -9,8 +9,10 @@
 #include "everypair/api/names.hpp"
 #include "everypair/core/column_names.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/formula/bytecode_writer.hpp"
 #include "everypair/formula/terms.hpp"
 #include "everypair/formula/toolchain.hpp"
+#include "everypair/jobs/interpreted.hpp"
 #include "everypair/jobs/row_work.hpp"
 
 namespace everypair::detail {
@@ -95,13 +97,17 @@ class RowBinder {
   std::vector<std::string> summary_;
 };
 
-std::string identity_of(const FormulaProgram& program, const Array& functor) {
-  return fmt::format("{}{:016x}", program.source.functor, checksum(functor));
+RowForm form_of(FormulaProgram program, const LeafValues& values) {
+  const Array parameters = functor_of(program, values, program.arithmetic.single ? Type::f32 : Type::f64);
+  std::string identity = fmt::format("{}{:016x}", program.source.functor, checksum(parameters));
+  RowForm form{std::move(program), parameters, std::move(identity), {}, parameters};
+  if (!kToolchain.on_gpu) form.functor = interpret(row_bytecode(form.program, parameters), form.kernel);
+  return form;
 }
 
 // None where the formula has no product to regroup.
-std::optional<RowFallback> fallback_for(const FormulaProgram& regrouped, const Formula& formula, RowRequest request,
-                                        const LeafValues& values) {
+std::optional<RowForm> typed_form(const FormulaProgram& regrouped, const Formula& formula, RowRequest request,
+                                  const LeafValues& values) {
   if (!request.arithmetic.fast) return std::nullopt;
   request.arithmetic = request.arithmetic.typed();
   for (const NodeId input : regrouped.inputs) request.first_inputs.push_back(regrouped.graph[input].index);
@@ -111,9 +117,7 @@ std::optional<RowFallback> fallback_for(const FormulaProgram& regrouped, const F
     return node.stage == Stage::inner && (node.op == Op::multiply || node.op == Op::divide || node.op == Op::pow);
   });
   if (!has_product || typed.inputs.size() != regrouped.inputs.size()) return std::nullopt;
-  const Array functor = functor_of(typed, values, request.arithmetic.single ? Type::f32 : Type::f64);
-  const std::string identity = identity_of(typed, functor);
-  return RowFallback{regrouped, std::move(typed), values.parameters, functor, identity};
+  return form_of(std::move(typed), values);
 }
 
 // `launch` names the kernel that a GPU needs.
@@ -137,14 +141,16 @@ BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest&
   }
   if (!binder.summary().empty()) call.note(fmt::format("{}", fmt::join(binder.summary(), "; ")));
 
-  const FormulaProgram program = row_program(formula, request);
+  bound.usual = form_of(row_program(formula, request), binder.values());
+  const FormulaProgram& program = bound.usual.program;
   for (const NodeId input : program.inputs) bound.inputs.push_back(binder.input_columns()[program.graph[input].index]);
-  bound.functor = functor_of(program, binder.values(), call.real);
-  bound.identity = identity_of(program, bound.functor);
-  bound.fallback = fallback_for(program, formula, request, binder.values());
-  std::vector<KernelSource> sources{program.source};
-  if (bound.fallback && call.compile_only) sources.push_back(bound.fallback->typed.source);
-  if (const KernelMaker make = provide_kernel(call, sources)) make(&bound.kernel);
+  bound.typed = typed_form(program, formula, request, binder.values());
+  bound.settings = binder.values().parameters;
+  if (!kToolchain.on_gpu && !call.compile_only) return bound;
+
+  std::vector<KernelSource> spare;
+  if (bound.typed && call.compile_only) spare.push_back(bound.typed->program.source);
+  if (const KernelMaker make = provide_kernel(call, program, 0, spare)) make(&bound.usual.kernel);
   return bound;
 }
 
@@ -162,9 +168,9 @@ BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeade
     if (!request.set.empty()) refuse("--set has no use, since the score is the column '{}'", table.columns[column]);
     call.note(fmt::format("score: column {}", table.columns[column]));
     return {.inputs = {column},
-            .kernel = copying_top_kernel(call.real),
-            .functor = Array::scalar<std::uint8_t>(0),
-            .identity = "a column"};
+            .usual = {.identity = "a column",
+                      .kernel = copying_top_kernel(call.real),
+                      .functor = Array::scalar<std::uint8_t>(0)}};
   }
   const Formula formula = call.parse(request.score, "--score");
   require_single_output(formula, "--score");

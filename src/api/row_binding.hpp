@@ -10,26 +10,29 @@
 
 namespace everypair::detail {
 
-// The formula as typed, for rows on which fast math's regrouping would underflow or overflow.
-struct RowFallback {
-  FormulaProgram regrouped;
-  FormulaProgram typed;  // reads the same inputs in the same order
-  std::vector<double> parameters;
+// One way to compute a formula.
+struct RowForm {
+  FormulaProgram program;
+  Array parameters;      // the functor of its compiled kernel
+  std::string identity;  // tells this function from any other, for checkpoints and parts
+
+  // A kernel that serves until the number of rows is known: on a CPU, the interpreter.
+  RowKernel kernel;
   Array functor;
-  std::string identity;
 };
 
 struct BoundRows {
   std::vector<int> inputs;           // the column that each input of the kernel reads; there may be none
   std::vector<std::string> outputs;  // the formula's outputs, then `d_a`, ... for `grad`
-  RowKernel kernel;                  // empty where the call only compiles
-  Array functor;                     // its bytes
-  std::string identity;              // tells this function from any other, for checkpoints and parts
-  std::optional<RowFallback> fallback;
+  RowForm usual;                     // with no program where the score is a column
+
+  // For rows on which fast math's regrouping would underflow or overflow. It reads the same inputs in the same order.
+  std::optional<RowForm> typed;
+  std::vector<double> settings;  // the values of the formula's parameters
 };
 
-// Collective. Each notes what the names were bound to, and compiles the kernel unless it is built in or cached. They
-// start no Kokkos.
+// Collective. Each notes what the names were bound to. For a GPU, or where the call only compiles, it compiles the
+// kernel unless that is cached. They start no Kokkos.
 BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table);
 BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeader& table);
 

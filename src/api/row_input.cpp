@@ -8,6 +8,7 @@
 #include "everypair/api/formula_kernels.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/formula/range_check.hpp"
+#include "everypair/formula/toolchain.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -84,6 +85,23 @@ void renumber_inputs(SampledRows& rows, const FormulaProgram& program) {
   }
 }
 
+// Collective.
+bool needs_typed_form(const Call& call, const BoundRows& bound, const RowWork& work) {
+  const State decision = call.ranks.from_root([&] {
+    SampledRows rows = work.axes.empty() ? sample_table(*work.source, bound.inputs.size()) : sample_grid(work.axes);
+    renumber_inputs(rows, bound.usual.program);
+    const bool needed = rows_need_typed(bound.usual.program, bound.typed->program, bound.settings, rows);
+    return State{{"as_typed", Array::scalar<std::uint8_t>(needed)}};
+  });
+  return scalar<std::uint8_t>(decision, "as_typed") != 0;
+}
+
+void use_form(const RowForm& form, RowWork& work) {
+  work.kernel = form.kernel;
+  work.functor = form.functor.bytes().data();
+  work.identity["formula"] = Array::text(form.identity);
+}
+
 }  // namespace
 
 TableHeader grid_header(const std::vector<Range>& ranges) {
@@ -99,9 +117,8 @@ TableHeader grid_header(const std::vector<Range>& ranges) {
 }
 
 RowWork work_on_table(const BoundRows& bound, RowSource& source) {
-  RowWork work{
-      .kernel = bound.kernel, .functor = bound.functor.bytes().data(), .rows = source.rows(), .source = &source};
-  work.identity["formula"] = Array::text(bound.identity);
+  RowWork work{.rows = source.rows(), .source = &source};
+  use_form(bound.usual, work);
   work.identity["formula_columns"] = Array(bound.inputs);
   return work;
 }
@@ -118,19 +135,15 @@ RowWork work_on_grid(const Call& call, const BoundRows& bound, const std::vector
 }
 
 void keep_in_range(const Call& call, const BoundRows& bound, RowWork& work) {
-  if (!bound.fallback) return;
-  const RowFallback& fallback = *bound.fallback;
-  const State decision = call.ranks.from_root([&] {
-    SampledRows rows = work.axes.empty() ? sample_table(*work.source, bound.inputs.size()) : sample_grid(work.axes);
-    renumber_inputs(rows, fallback.regrouped);
-    const bool needed = rows_need_typed(fallback.regrouped, fallback.typed, fallback.parameters, rows);
-    return State{{"as_typed", Array::scalar<std::uint8_t>(needed)}};
-  });
-  if (scalar<std::uint8_t>(decision, "as_typed") == 0) return;
-  call.note("the formula runs as typed, since regrouping it would underflow or overflow");
-  provide_kernel(call, {fallback.typed.source})(&work.kernel);
-  work.functor = fallback.functor.bytes().data();
-  work.identity["formula"] = Array::text(fallback.identity);
+  const bool as_typed = bound.typed && needs_typed_form(call, bound, work);
+  if (as_typed) call.note("the formula runs as typed, since regrouping it would underflow or overflow");
+  const RowForm& form = as_typed ? *bound.typed : bound.usual;
+  if (form.program.results.empty() || (kToolchain.on_gpu && !as_typed)) return;
+  use_form(form, work);
+  if (const KernelMaker make = provide_kernel(call, form.program, static_cast<double>(work.rows))) {
+    make(&work.kernel);
+    work.functor = form.parameters.bytes().data();
+  }
 }
 
 }  // namespace everypair::detail

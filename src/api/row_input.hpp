@@ -15,7 +15,8 @@ RowWork work_on_table(const BoundRows& bound, RowSource& source);
 // The same for the grid of these ranges. Warns of integers that the formula sees rounded.
 RowWork work_on_grid(const Call& call, const BoundRows& bound, const std::vector<Range>& ranges, Grid& grid);
 
-// Collective. Fast math regroups a formula, which some data cannot bear: the work then gets the formula as typed.
+// Collective. Fast math regroups a formula, which some data cannot bear: the work then gets the formula as typed. On a
+// CPU it also gets a compiled kernel in place of the interpreter, where one is cached or the rows are worth it.
 void keep_in_range(const Call& call, const BoundRows& bound, RowWork& work);
 
 }  // namespace everypair::detail

@@ -8,7 +8,9 @@
 
 #include "everypair/api/formula_kernels.hpp"
 #include "everypair/core/rounding.hpp"
+#include "everypair/formula/bytecode_writer.hpp"
 #include "everypair/formula/digits_check.hpp"
+#include "everypair/jobs/interpreted.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -23,6 +25,11 @@ bool requirements_follow_settings(const FormulaProgram& program, const PairBindi
     return node.op == Op::parameter || (node.op == Op::input_i && binding.sources_i[node.index].column < 0) ||
            (node.op == Op::input_j && binding.sources_j[node.index].column < 0);
   });
+}
+
+double pair_count(const SumProblem& problem) {
+  if (problem.options.only) return static_cast<double>(problem.options.only->size());
+  return static_cast<double>(problem.rows) * static_cast<double>(problem.queries.value_or(problem.rows / 2));
 }
 
 PairSet pairs_of(const SumProblem& problem, int dimensions) {
@@ -128,13 +135,17 @@ bool set_function(const Call& call, const Formula& formula, const PairBinding& b
     program = typed_program(formula, request, built_in);
     spare.clear();
   }
-  spare.insert(spare.begin(), program.source);
-  const KernelMaker make = provide_kernel(call, spare);
-  if (make == nullptr) return false;
+  const KernelMaker make = provide_kernel(call, program, pair_count(problem), std::move(spare));
+  if (compile_only) return false;
 
   const Type type = request.arithmetic.single ? Type::f32 : Type::f64;
-  make(&problem.kernel);
   problem.functor = functor_of(program, values, type);
+  if (make != nullptr) {
+    make(&problem.kernel);
+  } else {
+    problem.functor_sample = problem.functor;
+    problem.functor = interpret(pair_bytecode(program, problem.functor), problem.kernel);
+  }
   problem.formula = program.source.functor;
   for (const NodeId term : program.terms_i)
     problem.row_terms.push_back(evaluate_term(program.graph, term, values, type));

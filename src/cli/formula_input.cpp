@@ -22,7 +22,8 @@ Call call_of(const Run& run) {
           .real = run.arguments().choice("--precision", {"double", "single"}) == 1 ? Type::f32 : Type::f64,
           .note = [&run](const std::string& message) { run.note(message); },
           .warn = [&run](const std::string& message) { run.warn(message); },
-          .compile_only = run.line().compile_only};
+          .compile_only = run.line().compile_only,
+          .threads = run.wanted_threads().value_or(0)};
 }
 
 TableHeader header_of(const std::string& path, const TableFile& file) {

@@ -21,6 +21,7 @@ class Run {
   const CommandLine& line() const { return line_; }
   const Arguments& arguments() const { return line_.arguments; }
   Ranks& ranks() const { return ranks_; }
+  std::optional<int> wanted_threads() const { return threads_; }
 
   // Collective the first time, when they start Kokkos: `compile` must not, for a login node may have no GPU.
   const Runtime& runtime();

@@ -22,6 +22,7 @@ constexpr std::size_t kSealBytes = 16;
 constexpr std::string_view kCompiling = "compiling-";
 constexpr std::string_view kLock = ".lock";
 
+// Empty where no variable names one.
 std::filesystem::path cache_folder() {
   for (const auto& [variable, below] :
        {std::pair{"EVERYPAIR_CACHE", ""}, {"XDG_CACHE_HOME", "everypair"}, {"HOME", ".cache/everypair"}}) {
@@ -29,7 +30,7 @@ std::filesystem::path cache_folder() {
     // The last part is empty, so that the parent is the folder itself however it was spelled.
     if (value != nullptr && *value != '\0') return (std::filesystem::absolute(value) / below / "").parent_path();
   }
-  refuse("there is no home folder to keep compiled formulas in; set EVERYPAIR_CACHE");
+  return {};
 }
 
 bool is_private(const std::filesystem::path& path) {
@@ -129,6 +130,7 @@ class CompileFolder {
 
 KernelCache::KernelCache(std::uint64_t headers, std::filesystem::path include)
     : headers_(headers), include_(std::move(include)), folder_(cache_folder()) {
+  if (folder_.empty()) refuse("there is no home folder to keep compiled formulas in; set EVERYPAIR_CACHE");
   std::error_code seen_by_mkdir;
   std::filesystem::create_directories(folder_.parent_path(), seen_by_mkdir);
   if (mkdir(folder_.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
@@ -140,6 +142,13 @@ KernelCache::KernelCache(std::uint64_t headers, std::filesystem::path include)
         "EVERYPAIR_CACHE to a folder of your own",
         folder_.string());
   }
+}
+
+bool KernelCache::is_named() { return !cache_folder().empty(); }
+
+bool KernelCache::exists() {
+  std::error_code unreadable;
+  return std::filesystem::is_directory(cache_folder(), unreadable);
 }
 
 std::filesystem::path KernelCache::entry_of(const KernelSource& source) const {

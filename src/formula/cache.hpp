@@ -13,6 +13,10 @@ class KernelCache {
   // `headers` is their checksum, and `include` a folder in which to look for them first.
   explicit KernelCache(std::uint64_t headers, std::filesystem::path include = {});
 
+  // Whether the environment names a folder, and whether that is there.
+  static bool is_named();
+  static bool exists();
+
   const std::filesystem::path& folder() const { return folder_; }
   bool holds(const KernelSource& source) const;
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/formula/inner_loop.hpp"
 #include "everypair/formula/scaling.hpp"
 
 namespace everypair::detail {
@@ -54,47 +55,29 @@ std::string FunctorWriter::finish(const std::string& constants, const std::strin
                      arithmetic_.single ? "float" : "double", constants, program_.parameters.size(), signature, body_);
 }
 
-bool FunctorWriter::is_computed_here(NodeId id) const {
-  return graph_[id].stage == Stage::inner && !is_leaf(graph_[id].op);
-}
-
-// Depth first and the deepest operand first, which keeps few values alive.
 void FunctorWriter::compute(NodeId root) {
-  const auto pending = [&](NodeId id) { return is_computed_here(id) && names_[id].empty(); };
-  NodeIds stack;
-  if (pending(root)) stack.push_back(root);
-  while (!stack.empty()) {
-    const NodeId id = stack.back();
+  const auto pending = [&](NodeId id) { return is_computed(graph_[id]) && names_[id].empty(); };
+  depth_first(graph_, root, pending, [&](NodeId id) {
     const Node node = graph_[id];
-    NodeId deepest = kNoNode;
-    for (const NodeId operand : node.operands()) {
-      if (pending(operand) && (deepest == kNoNode || graph_[operand].depth > graph_[deepest].depth)) deepest = operand;
-    }
-    if (deepest != kNoNode) {
-      stack.push_back(deepest);
-      continue;
-    }
-    stack.pop_back();
     if (node.op == Op::negate) {
       names_[id] = '-' + computed_number(node.slots[0]);
-      continue;
+      return;
     }
     // The limit is on the regrouped program, for which the typed one only stands in.
-    if (operations_ == kMostOperations && !arithmetic_.as_typed) {
+    if (program_.operations == kMostOperations && !arithmetic_.as_typed) {
       refuse("the formula takes more than {} operations, with its derivatives; split it into several", kMostOperations);
     }
-    names_[id] = fmt::format("v{}", operations_++);
+    names_[id] = fmt::format("v{}", program_.operations++);
     write(fmt::format("const {} {} = {};", is_condition(node.op) ? "auto" : "T", names_[id], expression(id)));
-  }
+  });
 }
 
 std::string FunctorWriter::expression(NodeId id) {
   const Node node = graph_[id];
   if (node.op == Op::min || node.op == Op::max) return extreme(node);
-  const bool logical = node.op == Op::both || node.op == Op::either || node.op == Op::opposite;
   std::vector<std::string> operands;
   for (const NodeId operand : node.operands()) {
-    const bool is_mask = logical || (node.op == Op::select && operands.empty());
+    const bool is_mask = takes_mask(node.op, static_cast<int>(operands.size()));
     operands.push_back(is_mask ? computed_mask(operand) : computed_number(operand));
   }
   const bool scaled = !scaled_.empty() && scaled_[id];
@@ -103,7 +86,7 @@ std::string FunctorWriter::expression(NodeId id) {
   }
 
   if (node.op == Op::opposite) return '!' + operands[0];
-  if (logical) return operands[0] + (node.op == Op::both ? " && " : " || ") + operands[1];
+  if (is_logical(node.op)) return operands[0] + (node.op == Op::both ? " && " : " || ") + operands[1];
   if (const std::string_view symbol = operator_symbol(node.op); !symbol.empty()) {
     return fmt::format("{} {} {}", operands[0], symbol, operands[1]);
   }
@@ -117,12 +100,11 @@ std::string FunctorWriter::expression(NodeId id) {
 
 // A formula's min and max pass on NaN from either side, and those of math from the first alone.
 std::string FunctorWriter::extreme(const Node& node) {
-  const auto is_number = [&](NodeId id) { return graph_[id].op == Op::constant && !std::isnan(graph_[id].value); };
-  const int first = is_number(node.slots[0]) ? 1 : 0;
+  const int first = is_plain_number(graph_[node.slots[0]]) ? 1 : 0;
   const std::string a = computed_number(node.slots[first]);
   const std::string b = computed_number(node.slots[1 - first]);
   std::string call = fmt::format("math::{}({}, {})", function_name(node.op), a, b);
-  if (is_number(node.slots[1 - first])) return call;
+  if (is_plain_number(graph_[node.slots[1 - first]])) return call;
   return fmt::format("math::where({0} == {0}, {1}, {0})", b, call);
 }
 
@@ -143,12 +125,12 @@ std::string FunctorWriter::read(NodeId id) {
 
 std::string FunctorWriter::computed_number(NodeId id) {
   if (names_[id].empty()) names_[id] = read(id);
-  if (is_computed_here(id) && is_condition(graph_[id].op)) return "math::where(" + names_[id] + ", T(1.0), T(0.0))";
+  if (is_computed(graph_[id]) && is_condition(graph_[id].op)) return "math::where(" + names_[id] + ", T(1.0), T(0.0))";
   return names_[id];
 }
 
 std::string FunctorWriter::computed_mask(NodeId id) {
-  return is_computed_here(id) ? names_[id] : '(' + computed_number(id) + " != T(0.0))";
+  return is_computed(graph_[id]) ? names_[id] : '(' + computed_number(id) + " != T(0.0))";
 }
 
 }  // namespace everypair::detail

@@ -27,7 +27,6 @@ class FunctorWriter {
   std::string read(NodeId id);
   std::string computed_number(NodeId id);
   std::string computed_mask(NodeId id);
-  bool is_computed_here(NodeId id) const;
 
   FormulaProgram& program_;
   const Graph& graph_;
@@ -36,7 +35,6 @@ class FunctorWriter {
   std::vector<bool> scaled_;
   std::vector<std::string> names_;
   std::string body_;
-  int operations_ = 0;
 };
 
 }  // namespace everypair::detail

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "everypair/formula/functor_writer.hpp"
+#include "everypair/formula/inner_loop.hpp"
 #include "everypair/formula/program.hpp"
 #include "everypair/formula/scaling.hpp"
 
@@ -169,30 +170,16 @@ NodeIds displacements_of(Graph& graph, const PairRequest& request) {
   return displacements;
 }
 
-// Marks the nodes that an operation other than a negation needs.
-std::vector<bool> needed_by_operations(const Graph& graph, const NodeIds& roots) {
-  std::vector<bool> needed(graph.size());
-  for (const NodeId id : graph.reachable(roots)) {
-    const Node node = graph[id];
-    if (node.op == Op::negate) continue;
-    for (const NodeId operand : node.operands()) {
-      needed[graph[operand].op == Op::negate ? graph[operand].slots[0] : operand] = true;
-    }
-  }
-  return needed;
-}
-
-// A product that nothing else needs goes to the receiver as two factors, to be fused with the addition. GCC folds a
-// sign into that only where the negation has one use, so a `repeated` product carries it on the other factor.
+// GCC folds a sign into a fused product only where the negation has one use, so a `repeated` product carries it on the
+// other factor.
 std::string receiver_arguments(FunctorWriter& writer, const Graph& graph, NodeId id, const std::vector<bool>& needed,
                                bool repeated) {
-  const bool negative = graph[id].op == Op::negate;
-  const NodeId size = negative ? graph[id].slots[0] : id;
+  const NodeId size = fused_product(graph, id, needed);
+  if (size == kNoNode) return writer.number(id);
   const Node product = graph[size];
-  if (product.op != Op::multiply || product.stage != Stage::inner || needed[size]) return writer.number(id);
   std::array factors{writer.number(product.slots[0]), writer.number(product.slots[1])};
   std::string& signed_factor = factors[repeated ? 1 : 0];
-  if (negative) signed_factor = signed_factor.starts_with('-') ? signed_factor.substr(1) : '-' + signed_factor;
+  if (size != id) signed_factor = signed_factor.starts_with('-') ? signed_factor.substr(1) : '-' + signed_factor;
   return factors[0] + ", " + factors[1];
 }
 

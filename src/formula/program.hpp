@@ -41,6 +41,7 @@ struct FormulaProgram {
   Arithmetic arithmetic;
   Graph graph;
   KernelSource source;
+  int operations = 0;  // in its functor
 
   // What the functor reads, in its order. None of the first three is empty in a pair formula.
   NodeIds parameters;

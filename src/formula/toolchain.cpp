@@ -82,6 +82,17 @@ bool run_compiler(std::vector<std::string> words, const std::filesystem::path& f
 
 }  // namespace
 
+bool has_compiler() {
+  const std::string compiler = compiler_to_run();
+  if (compiler.find('/') != std::string::npos) return access(compiler.c_str(), X_OK) == 0;
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(path == nullptr ? "" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (access((std::filesystem::path(folder) / compiler).c_str(), X_OK) == 0) return true;
+  }
+  return false;
+}
+
 std::uint64_t text_checksum(std::string_view text, std::uint64_t seed) {
   return checksum(std::as_bytes(std::span(text)), seed);
 }

@@ -42,6 +42,9 @@ std::uint64_t text_checksum(std::string_view text, std::uint64_t seed = 0);
 // Of the headers that generated kernels include, below the folder that holds `everypair/`.
 std::uint64_t headers_checksum(const std::filesystem::path& include);
 
+// Whether there is a program to run as the compiler.
+bool has_compiler();
+
 // Compiles `source` to a shared library in the empty `folder`, and returns its path. The headers with that checksum are
 // in `include`, or beside the program, or where it was built.
 std::filesystem::path compile_plugin(const std::string& source, const std::filesystem::path& folder,

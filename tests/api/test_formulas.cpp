@@ -1,6 +1,8 @@
 // The library's calls with formulas, against plain loops.
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <filesystem>
 #include <numeric>
 
 #include "api/views.hpp"
@@ -120,6 +122,27 @@ TEST_CASE("top ranks by a column or a formula, on a table and a grid", "[mpi]") 
   CHECK(on_grid.points.at(0) == Numbers{0, 0.25});
   CHECK(on_grid.points.at(1) == Numbers{0, 0.125});
   CHECK(values_of(on_grid.rows).at(0) == 3 * 32 + 18);
+}
+
+TEST_CASE("many short calls of one formula add up to a compile") {
+  if (!detail::kOnHost) return;
+  const char* const usual = std::getenv("EVERYPAIR_CACHE");
+  const std::string restored = usual == nullptr ? "" : usual;
+  std::string folder = std::filesystem::temp_directory_path() / "everypair-XXXXXX";
+  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  setenv("EVERYPAIR_CACHE", folder.c_str(), 1);
+
+  const auto best = [] {
+    return top({}, {{"x", 0, 2e7}}, {.score = "(x - 7)*(19 - x)*(x*x + 1)", .options = {.k = 1}}).points.at(0);
+  };
+  int calls = 0;
+  for (; calls < 2000 && std::filesystem::is_empty(folder); ++calls) REQUIRE(best() == Numbers{15});
+  CHECK(calls > 1);
+  CHECK(!std::filesystem::is_empty(folder));
+  CHECK(best() == Numbers{15});
+
+  setenv("EVERYPAIR_CACHE", restored.c_str(), 1);
+  std::filesystem::remove_all(folder);
 }
 
 TEST_CASE("errors and warnings name fields, not flags", "[mpi]") {

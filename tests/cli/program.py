@@ -27,6 +27,8 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
 }
+# Else a CPU interprets a short job, and any job for which it lacks a compiler.
+COMPILE = {"EVERYPAIR_FORMULAS": "compile"}
 
 
 @functools.cache

@@ -9,10 +9,18 @@ import time
 from pathlib import Path
 
 import pytest
-from program import BINARY, write
+from program import BINARY, COMPILE, write
+
+pytestmark = pytest.mark.usefixtures("always_compiling")
 
 JOB = ("eval", "t.txt", "--formula", "a*x", "--set")
 NO_COMPILER = {"EVERYPAIR_CXX": "/missing/c++"}
+
+
+@pytest.fixture
+def always_compiling(monkeypatch):
+    for name, value in COMPILE.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

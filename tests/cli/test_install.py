@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import BINARY, ROOT, Program
+from program import BINARY, COMPILE, ROOT, Program
 
 BUILD = BINARY.parent
 EXAMPLE = ROOT / "inputs/examples/formula_sum.cpp"
@@ -29,7 +29,7 @@ def headers_used(*command):
     compiler.write_text("#!/bin/sh\nreadlink -f include\nexit 1\n")
     compiler.chmod(0o700)
     environment = Program().environment(EVERYPAIR_CACHE=str(Path.cwd() / "empty-cache"), EVERYPAIR_CXX=str(compiler))
-    return subprocess.run(command, capture_output=True, text=True, env=environment, check=False).stderr
+    return subprocess.run(command, capture_output=True, text=True, env=environment | COMPILE, check=False).stderr
 
 
 def build_consumer(*settings):

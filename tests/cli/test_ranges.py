@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from program import DATA, content, write
+from program import COMPILE, DATA, content, write
 
-NO_COMPILER = {"EVERYPAIR_CXX": "/missing/c++", "EVERYPAIR_CACHE": "empty"}
+NO_COMPILER = {"EVERYPAIR_CXX": "/missing/c++", "EVERYPAIR_CACHE": "empty", **COMPILE}
 SINGLE = ("--precision", "single")
 AS_TYPED = "runs as typed"
 LOST_DIGITS = "lose their digits"
@@ -119,7 +119,9 @@ def test_a_loss_counts_where_it_reaches_a_result(everypair):
 def test_compile_covers_the_formula_as_typed(everypair):
     job = ("--pair", "(q_i/r)*(q_j/r)*1.5", *SINGLE)
     everypair("compile", "sum", write("t.csv", "x,q\n0,1\n1,1\n"), *job)
-    outcome = everypair("sum", write("t.csv", "x,q\n0,1e-25\n1e-15,1e-25\n"), *job, env={"EVERYPAIR_CXX": "/missing"})
+    outcome = everypair(
+        "sum", write("t.csv", "x,q\n0,1e-25\n1e-15,1e-25\n"), *job, env={"EVERYPAIR_CXX": "/missing", **COMPILE}
+    )
     assert_allclose(outcome.column("value"), [1.5e-20, 1.5e-20], 1e-6)
 
 

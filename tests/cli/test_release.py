@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy
 import pytest
 from long_jobs import AT_ONCE
-from program import BINARY, DATA, ROOT, Program, assert_close, content
+from program import BINARY, COMPILE, DATA, ROOT, Program, assert_close, content
 
 pytestmark = pytest.mark.skipif(os.environ.get("EVERYPAIR_TEST_RELEASE") != "1", reason="set EVERYPAIR_TEST_RELEASE=1")
 
@@ -112,9 +112,16 @@ def test_the_releases_own_tests_pass(source):
     command = [sys.executable, "-m", "pytest", "-q", "-n", str(os.cpu_count()), "-p", "no:cacheprovider", "tests/cli"]
     # Its example of an unknown metric is a metric now.
     command += ["--deselect", "tests/cli/test_bits_cases.py::test_bad_input[knn v.txt -k 1 --metric cosine"]
-    done = subprocess.run(command, cwd=source, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout[-20_000:]
-    print(done.stdout.splitlines()[-1])
+    # Its manual cannot name the options that came later.
+    command += ["--deselect", "tests/cli/test_docs.py::test_the_manual_names_every_option"]
+    # These expect a job of a few rows to start the compiler.
+    compiling = "test_cache or test_install"
+    for chosen, more in ((f"not ({compiling})", {}), (compiling, COMPILE)):
+        done = subprocess.run(
+            [*command, "-k", chosen], cwd=source, env=environment | more, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout[-20_000:]
+        print(done.stdout.splitlines()[-1])
 
 
 @pytest.mark.usefixtures("everypair")

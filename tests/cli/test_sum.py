@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from dual import Dual, RandomFormula
 from numpy.testing import assert_allclose
-from program import ROOT, content, write
+from program import COMPILE, ROOT, content, write
 from scipy.special import logsumexp
 
-NO_COMPILER = {"EVERYPAIR_CXX": "/missing/c++", "EVERYPAIR_CACHE": "empty"}
+NO_COMPILER = {"EVERYPAIR_CXX": "/missing/c++", "EVERYPAIR_CACHE": "empty", **COMPILE}
 
 
 def numbers(*values, name="t.txt"):
@@ -275,7 +275,9 @@ def test_exp_is_factored_only_in_range_and_compile_covers_both(everypair):
     job = ("--pair", "exp((x_i - x_j)/T)", "--set")
     everypair("compile", "sum", numbers(0, 1), *job, "T=1")
     for start, scale in ((0, 1), (5000, 1), (1, 1 / 512)):
-        outcome = everypair("sum", numbers(start, start + scale), *job, f"T={scale}", env={"EVERYPAIR_CXX": "/missing"})
+        outcome = everypair(
+            "sum", numbers(start, start + scale), *job, f"T={scale}", env={"EVERYPAIR_CXX": "/missing", **COMPILE}
+        )
         assert_allclose(outcome.column("value"), [1 / math.e, math.e], 1e-15)
 
 

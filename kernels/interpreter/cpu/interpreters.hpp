@@ -1,0 +1,12 @@
+// The kernels that interpret a formula. They give the bytes that its compiled kernels would.
+#pragma once
+#include "everypair/kernels/interpreter/bytecode.hpp"
+#include "everypair/kernels/rows/row_kernel.hpp"
+#include "everypair/kernels/sum/kernel.hpp"
+
+namespace everypair::detail {
+
+SumKernel sum_interpreter(const Bytecode& code);
+RowKernel row_interpreter(const Bytecode& code);
+
+}  // namespace everypair::detail
