@@ -3,6 +3,7 @@ project(everypair VERSION 0.1.0 DESCRIPTION "Exact computation over every pair o
 
 option(EVERYPAIR_PROGRAM "Build the everypair program as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(EVERYPAIR_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(EVERYPAIR_PYTHON "Build the Python package as well as the program" OFF)
 option(EVERYPAIR_MPI "Share jobs among MPI ranks" ON)
 set(EVERYPAIR_ARCH native CACHE STRING "The processor to build for, as in -march; empty for Kokkos's choice")
 set(EVERYPAIR_SANITIZE "" CACHE STRING "Sanitizers, as in -fsanitize")

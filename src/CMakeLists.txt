@@ -38,4 +38,8 @@ everypair_sources(sources io)
 everypair_plain_layer(everypair_io ${sources})
 target_link_libraries(everypair_io PUBLIC everypair_sweep PRIVATE HDF5::HDF5 everypair_compression)
 
+add_subdirectory(front)
 add_subdirectory(cli)
+if(EVERYPAIR_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -4,7 +4,7 @@
 set(EVERYPAIR_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${EVERYPAIR_INCLUDE_DIR}/everypair)
 foreach(path src/everypair.hpp src/core src/exec src/mpi src/sweep src/files src/plan src/jobs src/formula src/api src/io
-             src/cli kernels)
+             src/front src/cli src/python kernels)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${path} ${EVERYPAIR_INCLUDE_DIR}/everypair/${name} SYMBOLIC)
 endforeach()

@@ -29,6 +29,11 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Whether python3 has the headers that building a module needs.
+has_python_headers() {
+  [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h ]]
+}
+
 # Prints the folder of a Python environment that holds what scripts/requirements/NAME.txt lists.
 python_environment() {
   local list=$root/scripts/requirements/$1.txt environment=$tools/python-$1
@@ -42,6 +47,15 @@ python_environment() {
   echo "$environment"
 }
 
+# Sets `with_python` to the CMake options that add the Python package to a build.
+prepare_python_build() {
+  local environment
+  environment=$(python_environment test)
+  has_python_headers || need_packages python3-dev
+  with_python=(-DEVERYPAIR_PYTHON:BOOL=ON "-DPython_EXECUTABLE:FILEPATH=$environment/bin/python")
+}
+with_python=()
+
 # Brings the named targets of build/ up to date, with nothing on standard output. Runs at the same time take turns.
 build() {
   mkdir -p "$root/build"
@@ -53,8 +67,11 @@ build() {
       touch "$root/build/.set-up"
     fi
     if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then
-      cmake -S "$root" --preset openmp --log-level=WARNING
+      cmake -S "$root" --preset openmp --log-level=WARNING "${with_python[@]}"
     fi
+    for option in "${with_python[@]}"; do
+      grep -qxF "${option#-D}" "$root/build/CMakeCache.txt" || cmake "$root/build" --log-level=WARNING "${with_python[@]}"
+    done
     cmake --build "$root/build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "$@"
   ) 9>"$root/build/.lock" >&2 </dev/null
 }

@@ -2,7 +2,6 @@
 #include "everypair/api/calls.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "everypair/api/row_input.hpp"
 #include "everypair/api/sum_request.hpp"
@@ -79,15 +78,8 @@ class DeviceRows final : public RowSource {
 
 std::vector<Range> ranges_of(const std::vector<GridRange>& grid) {
   if (grid.empty()) throw Error("the grid has no ranges");
-  const auto is_whole = [](double x) { return std::abs(x) < 0x1p63 && x == std::floor(x); };
-  const auto whole = [](double x) { return static_cast<std::int64_t>(x); };
-  std::vector<Range> ranges;
-  ranges.reserve(grid.size());
-  for (const GridRange& range : grid) {
-    ranges.push_back(is_whole(range.start) && is_whole(range.stop) && is_whole(range.step)
-                         ? Range::integers(range.name, whole(range.start), whole(range.stop), whole(range.step))
-                         : Range::reals(range.name, range.start, range.stop, range.step));
-  }
+  std::vector<Range> ranges(grid.size());
+  std::ranges::transform(grid, ranges.begin(), range_of);
   return ranges;
 }
 

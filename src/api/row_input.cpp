@@ -104,6 +104,14 @@ void use_form(const RowForm& form, RowWork& work) {
 
 }  // namespace
 
+Range range_of(const GridRange& range) {
+  const auto is_whole = [](double x) { return std::abs(x) < 0x1p63 && x == std::floor(x); };
+  const auto whole = [](double x) { return static_cast<std::int64_t>(x); };
+  return is_whole(range.start) && is_whole(range.stop) && is_whole(range.step)
+             ? Range::integers(range.name, whole(range.start), whole(range.stop), whole(range.step))
+             : Range::reals(range.name, range.start, range.stop, range.step);
+}
+
 TableHeader grid_header(const std::vector<Range>& ranges) {
   std::vector<std::string> names;
   for (const Range& range : ranges) {

@@ -6,6 +6,9 @@
 
 namespace everypair::detail {
 
+// Of integers, where all three numbers are whole.
+Range range_of(const GridRange& range);
+
 // Refuses a name that two ranges have.
 TableHeader grid_header(const std::vector<Range>& ranges);
 

@@ -103,40 +103,73 @@ bool check_data(const Call& call, const FormulaProgram& regrouped, const Formula
   return scalar<std::uint8_t>(decision, "as_typed") != 0;
 }
 
-FormulaProgram typed_program(const Formula& formula, PairRequest request, bool prefer_prebuilt) {
+// Making a program takes longer than a small sum, so each thread keeps those of its recent calls.
+std::map<std::string, FormulaProgram>& recent_programs() {
+  thread_local std::map<std::string, FormulaProgram> programs;
+  return programs;
+}
+
+const FormulaProgram& program_for(const Formula& formula, const PairRequest& request) {
+  const auto& [meanings, dimensions, to_column, box, cutoff, forces, gradient, arithmetic, loops, factor] = request;
+  const auto& [single, fast, as_typed] = arithmetic;
+  std::string key;
+  const auto add = [&](auto... values) { (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...); };
+  add(meanings.size(), gradient.size(), dimensions, to_column, box, cutoff, forces, single, fast, as_typed, loops,
+      factor);
+  for (const Meaning meaning : meanings) add(meaning.op, meaning.index);
+  for (const int input : gradient) add(input);
+  key += formula.typed.text;
+  auto& programs = recent_programs();
+  const auto found = programs.find(key);
+  return (found != programs.end() ? found : programs.emplace(key, pair_program(formula, request)).first)->second;
+}
+
+const FormulaProgram& typed_program(const Formula& formula, PairRequest request, bool prefer_prebuilt) {
   request.arithmetic = request.arithmetic.typed();
   if (prefer_prebuilt) {
-    FormulaProgram general = pair_program(formula, as_prebuilt(request));
+    const FormulaProgram& general = program_for(formula, as_prebuilt(request));
     if (prebuilt_kernel(general.source) != nullptr) return general;
   }
-  return pair_program(formula, request);
+  return program_for(formula, request);
+}
+
+// Collective. The result lasts until the next call. `spare` gets the kernels for runs with other data or settings.
+const FormulaProgram& choose_program(const Call& call, const Formula& formula, const PairBinding& binding,
+                                     const PairRequest& request, const LeafValues& values, const SumProblem& problem,
+                                     std::vector<KernelSource>& spare) {
+  constexpr std::size_t kMostRecent = 64;
+  if (recent_programs().size() > kMostRecent) recent_programs().clear();
+  const FormulaProgram* program = &program_for(formula, request);
+  if (!program->required.empty()) {
+    const bool other_may_serve = call.compile_only || requirements_follow_settings(*program, binding);
+    PairRequest unfactored = request;
+    unfactored.factor = false;
+    const FormulaProgram* other = &program_for(formula, unfactored);
+    if (!meets_requirements(*program, values)) std::swap(program, other);
+    if (other_may_serve) spare.push_back(other->source);
+  }
+
+  const auto as_typed = [&]() -> const FormulaProgram& {
+    const bool built_in = request.dimensions == kBuiltinDimensions && prebuilt_kernel(program->source) != nullptr;
+    return typed_program(formula, request, built_in);
+  };
+  if (call.compile_only) {
+    spare.push_back(as_typed().source);
+  } else if (check_data(call, *program, typed_program(formula, request, false), binding, values, problem)) {
+    spare.clear();
+    return as_typed();
+  }
+  return *program;
 }
 
 }  // namespace
 
 bool set_function(const Call& call, const Formula& formula, const PairBinding& binding, const PairRequest& request,
                   const LeafValues& values, SumProblem& problem) {
-  const bool compile_only = call.compile_only;
-  FormulaProgram program = pair_program(formula, request);
-  std::vector<KernelSource> spare;  // for runs with other data or settings
-  if (!program.required.empty()) {
-    const bool other_may_serve = compile_only || requirements_follow_settings(program, binding);
-    PairRequest unfactored = request;
-    unfactored.factor = false;
-    FormulaProgram other = pair_program(formula, unfactored);
-    if (!meets_requirements(program, values)) std::swap(program, other);
-    if (other_may_serve) spare.push_back(other.source);
-  }
-
-  const bool built_in = request.dimensions == kBuiltinDimensions && prebuilt_kernel(program.source) != nullptr;
-  if (compile_only) {
-    spare.push_back(typed_program(formula, request, built_in).source);
-  } else if (check_data(call, program, typed_program(formula, request, false), binding, values, problem)) {
-    program = typed_program(formula, request, built_in);
-    spare.clear();
-  }
+  std::vector<KernelSource> spare;
+  const FormulaProgram& program = choose_program(call, formula, binding, request, values, problem, spare);
   const KernelMaker make = provide_kernel(call, program, pair_count(problem), std::move(spare));
-  if (compile_only) return false;
+  if (call.compile_only) return false;
 
   const Type type = request.arithmetic.single ? Type::f32 : Type::f64;
   problem.functor = functor_of(program, values, type);

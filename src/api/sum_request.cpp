@@ -2,7 +2,6 @@
 #include "everypair/api/sum_request.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -135,13 +134,17 @@ LeafValues read_values(const SumInput& input, const PairBinding& binding, SumPro
 
 }  // namespace
 
-PairFunction check_sum(const Call& call, const SumRequest& request) {
+const PairFunction& check_sum(const Call& call, const SumRequest& request) {
   const char* const derivative = request.forces ? "--forces" : request.grad.empty() ? nullptr : "--grad";
   if (derivative != nullptr && request.options.reduce != Reduce::sum) {
-    constexpr std::array kReductions{"sum", "min", "max", "logsumexp"};
-    refuse("{} needs --reduce sum, not {}", derivative, kReductions.at(static_cast<int>(request.options.reduce)));
+    refuse("{} needs --reduce sum, not {}", derivative, kReduceNames.at(static_cast<int>(request.options.reduce)));
   }
-  PairFunction function = parse_pair_function(call, request.formula, "--pair");
+  thread_local std::string last_key;
+  thread_local PairFunction function;
+  if (std::string key = call.formula_file + '\0' + request.formula; key != last_key) {
+    function = parse_pair_function(call, request.formula, "--pair");
+    last_key = std::move(key);
+  }
   if (derivative != nullptr) require_single_output(function.formula, derivative);
   return function;
 }

@@ -7,6 +7,10 @@
 
 namespace everypair::detail {
 
+// In the order of Mirror and of Reduce.
+inline const std::vector<std::string> kMirrorNames{"swap", "minus", "plus"};
+inline const std::vector<std::string> kReduceNames{"sum", "min", "max", "logsumexp"};
+
 // Where a sum's values come from. Its functions are collective.
 struct SumInput {
   TableHeader table;
@@ -24,8 +28,9 @@ struct SumInput {
   bool totals_only = false;  // forces and gradients are checked, but not computed
 };
 
-// Refuses what is wrong with the request whatever the tables, and parses its formula.
-PairFunction check_sum(const Call& call, const SumRequest& request);
+// Refuses what is wrong with the request whatever the tables, and parses its formula, unless that was this thread's
+// last. The result lasts until the thread's next call.
+const PairFunction& check_sum(const Call& call, const SumRequest& request);
 
 // Collective. Binds the function that `check_sum` gave, reads the columns that it uses, and gets its kernel. Starts no
 // Kokkos. Returns null where the call only compiles.

@@ -1,22 +1,13 @@
 // The options of all bit commands, and their inputs.
 #include "everypair/cli/bit_command.hpp"
 
-#include <fmt/ranges.h>
-
-#include <utility>
-
+#include "everypair/cli/formula_input.hpp"
 #include "everypair/cli/text_reading.hpp"
-#include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
-#include "everypair/io/bit_file.hpp"
 #include "everypair/io/progress_files.hpp"
-#include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
 namespace {
-
-// In the order of BitFormat.
-const std::vector<std::string> kBitFormatNames{"bits", "hex", "uint64", "fps", "fasta", "packed"};
 
 BitOptions reading_options(const Arguments& arguments) {
   arguments.exclude("--query", {"--queries"});
@@ -31,9 +22,7 @@ BitOptions reading_options(const Arguments& arguments) {
   if (arguments.text("--skip-same") == "") refuse("--skip-same needs the name of a column");
   options.groups = arguments.text("--groups");
   options.query_groups = arguments.text("--query-groups");
-  options.integers_need_format = arguments.text("--metric") == metric_name(Metric::cosine);
   options.all_sites = arguments.has("--all-sites");
-  options.count_sites = arguments.has("--min-sites");
   options.text = text_options(arguments);
   options.queries_have_header = queries_have_header(arguments);
   // These record the checksum of the rows.
@@ -49,83 +38,6 @@ void check_files(const Arguments& arguments) {
     if (arguments.text(name) == "-") piped.emplace_back(name);
   }
   if (piped.size() > 1) refuse("{} and {} cannot both be standard input", piped[0], piped[1]);
-}
-
-std::optional<Metric> read_metric(const Arguments& arguments) {
-  const std::optional<std::string> name = arguments.text("--metric");
-  const std::optional<Metric> metric = name ? metric_named(*name) : std::nullopt;
-  if (name && !metric) refuse("--metric must be one of {}, jaccard, not '{}'", fmt::join(kMetricNames, ", "), *name);
-  for (const char* weight : {"--alpha", "--beta"}) {
-    if (arguments.has(weight) == (metric == Metric::tversky)) continue;
-    if (metric != Metric::tversky) refuse("{} needs --metric tversky", weight);
-    refuse("--metric tversky needs --alpha A and --beta B, the weights of the bits that only i and only j has");
-  }
-  return metric;
-}
-
-// Refuses a mistyped number before any file is read, and so before the default metric is known.
-void read_numbers(const Arguments& arguments, BitTraits traits, Comparison& comparison) {
-  arguments.exclude("--max-distance", {"--min-similarity"});
-  comparison.max_distance = arguments.integer("--max-distance", 0);
-  comparison.min_similarity = arguments.text("--min-similarity");
-  comparison.min_sites = arguments.integer("--min-sites", 0).value_or(0);
-  comparison.alpha = arguments.text("--alpha");
-  comparison.beta = arguments.text("--beta");
-  check_metric({.metric = comparison.alpha ? Metric::tversky : Metric::tanimoto,
-                .alpha = comparison.alpha,
-                .beta = comparison.beta,
-                .min_similarity = comparison.min_similarity});
-  if (traits.limit == BitTraits::Limit::required && !comparison.max_distance && !comparison.min_similarity) {
-    refuse("a limit is required: --max-distance D, or for a similarity such as tanimoto --min-similarity S");
-  }
-}
-
-Metric default_metric(BitFormat format) {
-  if (format == BitFormat::fasta) return Metric::snp;
-  return format == BitFormat::fps ? Metric::tanimoto : Metric::hamming;
-}
-
-void check_fit(const Arguments& arguments, Metric metric, BitFormat format) {
-  const std::string& path = arguments.required("FILE");
-  const std::string name = arguments.text("--metric").value_or(metric_name(metric));
-  if (format == BitFormat::fasta && metric != Metric::snp) {
-    refuse("{} holds sequences, which take --metric snp; with --all-sites it counts every difference", path);
-  }
-  if (format != BitFormat::fasta && metric == Metric::snp) {
-    refuse("--metric snp needs aligned sequences in FASTA or PHYLIP, but {} holds bit vectors", path);
-  }
-  for (const char* option : {"--all-sites", "--min-sites"}) {
-    if (arguments.has(option) && metric != Metric::snp) refuse("{} is for sequences, but {} holds bits", option, path);
-  }
-  if (is_similarity(metric) && arguments.has("--max-distance")) {
-    refuse("{} is compared by {}, whose limit is --min-similarity; --max-distance needs --metric hamming", path, name);
-  }
-  if (!is_similarity(metric) && arguments.has("--min-similarity")) {
-    refuse(
-        "{} is compared by {}, whose limit is --max-distance; --min-similarity needs --metric tanimoto or another "
-        "similarity",
-        path, name);
-  }
-}
-
-void read_skips(Run& run, const Array& groups, Comparison& comparison) {
-  const std::int64_t rows = comparison.input.bits.rows;
-  if (groups.size() > 0) comparison.groups = groups.slice(0, rows);
-  if (groups.size() > rows) comparison.query_groups = groups.slice(rows, groups.size() - rows);
-  if (const auto path = run.arguments().text("--skip")) {
-    comparison.skip = read_index_list(*path, {comparison.rows().bits.rows, rows}, run.arguments().has("--one-based"),
-                                      run.ranks(), [&](const std::string& message) { run.warn(message); });
-  }
-}
-
-std::string describe_comparison(const Comparison& comparison) {
-  const bool sequences = comparison.metric == Metric::snp;
-  const std::int64_t queries = comparison.rows().bits.rows;
-  return fmt::format(
-      "{}{} of {}, by {}",
-      comparison.queries ? fmt::format("{} {} against ", queries, queries == 1 ? "query" : "queries") : "",
-      counted(comparison.input.bits.rows, sequences ? "sequence" : "row"),
-      counted(comparison.width(), sequences ? "site" : "bit"), metric_name(comparison.metric));
 }
 
 }  // namespace
@@ -174,25 +86,20 @@ Command bit_command(Command command, BitTraits traits) {
 
 BitTask read_bit_task(Run& run, BitTraits traits) {
   const Arguments& arguments = run.arguments();
-  BitTask read;
-  Comparison& comparison = read.comparison;
   check_files(arguments);
-  const std::optional<Metric> metric = read_metric(arguments);
-  read_numbers(arguments, traits, comparison);
-  BitInputs inputs = read_bits(arguments.required("FILE"), reading_options(arguments), run.ranks());
-  comparison.metric = metric.value_or(default_metric(inputs.format));
-  check_fit(arguments, comparison.metric, inputs.format);
-  for (const std::string& warning : inputs.warnings) run.warn(warning);
-
-  Presentation& presentation = read.task.presentation;
-  presentation.ids = std::exchange(inputs.input.ids, {});
-  presentation.has_queries = inputs.queries.has_value();
-  if (inputs.queries) presentation.query_ids = std::exchange(inputs.queries->ids, {});
-  comparison.input = std::move(inputs.input);
-  comparison.queries = std::move(inputs.queries);
-  read_skips(run, inputs.groups, comparison);
-  comparison.portable = arguments.has("--portable");
-  run.note(describe_comparison(comparison));
+  BitTask read{{.input = arguments.required("FILE"),
+                .reading = reading_options(arguments),
+                .metric = arguments.text("--metric"),
+                .alpha = arguments.text("--alpha"),
+                .beta = arguments.text("--beta"),
+                .min_similarity = arguments.text("--min-similarity"),
+                .max_distance = arguments.integer("--max-distance", 0),
+                .min_sites = arguments.integer("--min-sites", 0),
+                .needs_limit = traits.limit == BitTraits::Limit::required,
+                .skip = arguments.text("--skip"),
+                .one_based = arguments.has("--one-based"),
+                .portable = arguments.has("--portable")}};
+  read.comparison = read_search(call_of(run), read.request, read.task.presentation).comparison;
   return read;
 }
 

@@ -1,7 +1,7 @@
 // What the commands on bit vectors share: their options, and the way from files to a comparison.
 #pragma once
 #include "everypair/cli/task.hpp"
-#include "everypair/jobs/search/searches.hpp"
+#include "everypair/front/search_input.hpp"
 
 namespace everypair::detail {
 
@@ -18,6 +18,7 @@ Command bit_command(Command command, BitTraits traits);
 
 // The task lacks only its `make_job`.
 struct BitTask {
+  SearchRequest request;
   Comparison comparison;
   Task task;
 };

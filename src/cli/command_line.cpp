@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "everypair/cli/build_info.hpp"
 #include "everypair/cli/config.hpp"
 #include "everypair/cli/options.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/front/build_info.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -8,7 +8,7 @@ namespace {
 void run_eval(Run& run) {
   const Arguments& arguments = run.arguments();
   Call call = call_of(run);
-  RowInput input(run, call.real);
+  RowTable input = row_table_of(run, call);
   const EvalRequest request{.formula = read_formula(run, "--formula", call),
                             .set = settings_of(arguments),
                             .grad = arguments.list("--grad"),
@@ -18,7 +18,7 @@ void run_eval(Run& run) {
 
   Task task{.unit = "rows"};
   const std::vector<int> shown = input.is_grid() ? input.columns_besides(bound.outputs) : std::vector<int>{};
-  const RowWork work = input.open(call, bound, shown, task.presentation);
+  const RowWork work = open_rows(run, call, input, bound, shown, task.presentation);
   task.make_job = [&](const Context& context) { return make_eval_job(context, work, bound.outputs); };
   perform(run, std::move(task));
 }

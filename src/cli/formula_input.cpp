@@ -26,10 +26,6 @@ Call call_of(const Run& run) {
           .threads = run.wanted_threads().value_or(0)};
 }
 
-TableHeader header_of(const std::string& path, const TableFile& file) {
-  return {path, file.names(), [&file](const std::string& name) { return file.find(name); }, file.id_column()};
-}
-
 std::string read_formula(const Run& run, const std::string& option, Call& call) {
   const std::string& typed = run.arguments().required(option);
   for (const std::string& setting : run.arguments().all("--set")) {

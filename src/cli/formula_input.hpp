@@ -5,7 +5,6 @@
 
 #include "everypair/api/call.hpp"
 #include "everypair/cli/run.hpp"
-#include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
 
@@ -14,9 +13,6 @@ std::vector<Option> formula_options();
 
 // Refers to `run`.
 Call call_of(const Run& run);
-
-// Refers to `file`.
-TableHeader header_of(const std::string& path, const TableFile& file);
 
 // Collective. The argument `option` is the text itself, or @FILE, whose path goes into `call`.
 std::string read_formula(const Run& run, const std::string& option, Call& call);

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <limits>
 
-#include "everypair/cli/build_info.hpp"
-#include "everypair/cli/frames.hpp"
 #include "everypair/cli/run.hpp"
 #include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/front/build_info.hpp"
+#include "everypair/front/frames.hpp"
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/description.hpp"
 #include "everypair/io/read/signatures.hpp"
@@ -83,10 +83,11 @@ Description describe_table(const Run& run, const std::string& path, TableOptions
   const Arguments& arguments = run.arguments();
   Ranks alone;
   options.warn = [&](const std::string& warning) { run.warn(warning); };
-  options.frame = frame_of(arguments).value_or(0);
+  const std::optional<std::int64_t> frame = arguments.integer("--frame", -1);
+  options.frame = frame.value_or(0);
   options.counts_frames = true;
   TableFile file(path, options, alone);
-  check_has_frames(arguments, file);
+  check_has_frames(frame, file);
   std::vector<ColumnRequest> requests(file.names().size(), {.as = ColumnRequest::As::anything});
   for (std::size_t k = 0; k < requests.size(); ++k) requests[k].column = static_cast<int>(k);
   Labels ids;

@@ -14,8 +14,7 @@ void run_matrix(Run& run) {
   const bool similarity = is_similarity(comparison.metric);
   const bool text = result_format(arguments) == OutputFormat::tsv || result_format(arguments) == OutputFormat::csv;
   const bool long_form = arguments.has("--long");
-  const MatrixForm form{similarity ? Type::f64 : narrowest_unsigned(comparison.reach()),
-                        arguments.has("--square") || (text && !long_form), long_form};
+  const MatrixForm form{matrix_type(comparison), arguments.has("--square") || (text && !long_form), long_form};
   if (similarity && !comparison.queries) read.task.presentation.diagonal = own_similarities(comparison);
   read.task.make_job = [&](const Context& context) { return make_matrix_job(context, comparison, form); };
   perform(run, std::move(read.task));

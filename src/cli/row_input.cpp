@@ -1,4 +1,4 @@
-// Parses --grid, and asks a table for the columns that a formula reads and a result shows.
+// Parses --grid, and holds a table whole where it fits.
 #include "everypair/cli/row_input.hpp"
 
 #include <algorithm>
@@ -6,13 +6,11 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
-#include <unordered_set>
 
-#include "everypair/cli/frames.hpp"
-#include "everypair/cli/memory.hpp"
-#include "everypair/cli/runtime.hpp"
 #include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/front/memory.hpp"
+#include "everypair/front/runtime.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -64,6 +62,19 @@ Range parse_range(const std::string& text) {
   return Range::reals(name, start.real, stop.real, step.real);
 }
 
+void hold_table(Run& run, RowTable& table, RowWork& work) {
+  // A rank or a part reads its own share alone.
+  if (run.ranks().size() > 1 || run.arguments().has("--part")) return;
+  if (!run.runtime().gpu().name.empty()) {
+    work.hold = kHeldOnDevice;
+    return;
+  }
+  const std::int64_t bytes = work.rows * static_cast<std::int64_t>(work.kernel.inputs * size_of(work.real()));
+  if (bytes > kHeldOnHost) return;
+  check_memory(Needs{.host = bytes}, run.placement(), run.runtime().gpu());
+  table.hold(work);
+}
+
 }  // namespace
 
 std::vector<Option> row_command_options(std::vector<Option> own) {
@@ -83,91 +94,26 @@ std::vector<Option> row_command_options(std::vector<Option> own) {
   return own;
 }
 
-RowInput::RowInput(Run& run, Type real) : run_(run) {
+RowTable row_table_of(Run& run, const Call& call) {
   const Arguments& arguments = run.arguments();
   arguments.exclude("--grid", {"TABLE", "--columns", "--id", "--header", "--decimal", "--frame"});
   if (arguments.has("TABLE")) {
-    const TableOptions options{.columns = arguments.list("--columns"),
-                               .id = arguments.text("--id").value_or(""),
-                               .warn = [&run](const std::string& warning) { run.warn_from_any_rank(warning); },
-                               .frame = frame_of(arguments),
-                               .text = text_options(arguments)};
-    table_ = std::make_unique<TableFile>(arguments.required("TABLE"), options, run.ranks());
-    check_has_frames(arguments, *table_);
-    header_ = header_of(arguments.required("TABLE"), *table_);
-    return;
+    TableOptions options = table_options(arguments);
+    options.warn = [&run](const std::string& warning) { run.warn_from_any_rank(warning); };
+    return {call, arguments.required("TABLE"), options};
   }
   if (!arguments.has("--grid")) refuse("{} needs a TABLE or --grid", run.line().command->name);
-  for (const std::string& text : arguments.all("--grid")) ranges_.push_back(parse_range(text));
-  header_ = grid_header(ranges_);
-  grid_ = std::make_unique<Grid>(ranges_, real);
+  std::vector<Range> ranges;
+  for (const std::string& text : arguments.all("--grid")) ranges.push_back(parse_range(text));
+  return {call, std::move(ranges)};
 }
 
-std::vector<int> RowInput::columns_besides(const std::vector<std::string>& fields) const {
-  const int labels = table_ && !run_.arguments().has("--indices") ? table_->id_column() : -1;
-  std::unordered_set<std::string_view> taken(fields.begin(), fields.end());
-  taken.insert("i");
-  std::vector<int> columns;
-  for (int column = 0; column < std::ssize(header_.columns); ++column) {
-    const std::string& name = header_.columns[column];
-    if (column == labels || name.empty()) continue;
-    if (taken.insert(name).second) {
-      columns.push_back(column);
-    } else if (is_grid()) {
-      run_.warn(fmt::format("the grid's {0} is not shown, since the result has a column {0} of its own", name));
-    }
-  }
-  return columns;
-}
-
-RowWork RowInput::open(const Call& call, const BoundRows& bound, const std::vector<int>& shown,
-                       Presentation& presentation) {
-  RowWork work;
-  if (table_) {
-    work = open_table(bound, call.real, shown, presentation);
-    hold_table(work);
-  } else {
-    work = work_on_grid(call, bound, ranges_, *grid_);
-    for (const int column : shown) work.shown.push_back({header_.columns[column], column});
-  }
+RowWork open_rows(Run& run, const Call& call, RowTable& table, const BoundRows& bound, const std::vector<int>& shown,
+                  Presentation& presentation) {
+  RowWork work = table.open(bound, shown, presentation);
+  if (!table.is_grid()) hold_table(run, table, work);
   keep_in_range(call, bound, work);
   return work;
-}
-
-RowWork RowInput::open_table(const BoundRows& bound, Type real, const std::vector<int>& shown,
-                             Presentation& presentation) {
-  const std::vector<int>& inputs = bound.inputs;
-  std::vector<ColumnRequest> requests;
-  requests.reserve(inputs.size() + shown.size());
-  for (const int column : inputs) requests.push_back({column, ColumnRequest::As::number_or_nan, real});
-  std::vector<ShownColumn> places;
-  for (const int column : shown) {
-    const auto input = std::ranges::find(inputs, column);
-    const bool is_read = input != inputs.end();
-    places.push_back(
-        {header_.columns[column], static_cast<int>(is_read ? input - inputs.begin() : std::ssize(requests))});
-    if (!is_read) requests.push_back({column, ColumnRequest::As::anything});
-  }
-  rows_ = table_->stream(requests, presentation.ids);
-  for (const int column : shown) {
-    if (!table_->words(column).empty()) presentation.words[header_.columns[column]] = table_->words(column);
-  }
-  RowWork work = work_on_table(bound, *rows_);
-  work.shown = std::move(places);
-  return work;
-}
-
-void RowInput::hold_table(RowWork& work) {
-  // A rank or a part reads its own share alone.
-  if (run_.ranks().size() > 1 || run_.arguments().has("--part")) return;
-  if (!run_.runtime().gpu().name.empty()) {
-    work.hold = kHeldOnDevice;
-    return;
-  }
-  const std::int64_t bytes = rows_->rows() * static_cast<std::int64_t>(work.kernel.inputs * size_of(work.real()));
-  if (bytes > kHeldOnHost) return;
-  check_memory(Needs{.host = bytes}, run_.placement(), run_.runtime().gpu());
-  for (const Array& column : rows_->hold(work.kernel.inputs)) work.columns.push_back(column.bytes().data());
 }
 
 }  // namespace everypair::detail

@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "everypair/cli/build_info.hpp"
 #include "everypair/cli/long_run.hpp"
 #include "everypair/cli/options.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/front/build_info.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "everypair/cli/command_line.hpp"
-#include "everypair/cli/placement.hpp"
-#include "everypair/cli/runtime.hpp"
 #include "everypair/core/clock.hpp"
 #include "everypair/files/checkpoint_lock.hpp"
+#include "everypair/front/placement.hpp"
+#include "everypair/front/runtime.hpp"
 #include "everypair/io/output.hpp"
 
 namespace everypair::detail {

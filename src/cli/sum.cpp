@@ -1,10 +1,8 @@
 // The `sum` command: for each row, the sum of a pair function over the other rows.
 #include "everypair/cli/formula_input.hpp"
-#include "everypair/cli/frames.hpp"
-#include "everypair/cli/sum_tables.hpp"
 #include "everypair/cli/task.hpp"
 #include "everypair/cli/text_reading.hpp"
-#include "everypair/core/fail.hpp"
+#include "everypair/front/sum_tables.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -14,15 +12,27 @@ SumOptions sum_options_of(const Arguments& arguments) {
   arguments.need("--query-columns", {"--queries"});
   arguments.need("--query-frame", {"--queries"});
   arguments.need("--one-based", {"--skip", "--skip-lower-index", "--drop", "--only"});
-  SumOptions options{
-      .mirror = static_cast<Mirror>(arguments.choice("--mirror", {"swap", "minus", "plus"}).value_or(0)),
-      .reduce = static_cast<Reduce>(arguments.choice("--reduce", {"sum", "min", "max", "logsumexp"}).value_or(0)),
-      .self = arguments.has("--self"),
-      .allow_nonfinite = arguments.has("--allow-nonfinite")};
-  if (options.reduce != Reduce::sum && arguments.has("--total")) {
-    refuse("--total needs --reduce sum, not {}", arguments.required("--reduce"));
-  }
-  return options;
+  return {.mirror = static_cast<Mirror>(arguments.choice("--mirror", kMirrorNames).value_or(0)),
+          .reduce = static_cast<Reduce>(arguments.choice("--reduce", kReduceNames).value_or(0)),
+          .self = arguments.has("--self"),
+          .allow_nonfinite = arguments.has("--allow-nonfinite")};
+}
+
+SumReading reading_of(const Arguments& arguments) {
+  return {.table = arguments.required("TABLE"),
+          .options = table_options(arguments),
+          .queries = arguments.text("--queries"),
+          .query_columns = arguments.list("--query-columns"),
+          .query_frame = arguments.integer("--query-frame", -1),
+          .query_header = queries_have_header(arguments),
+          .skip_same = arguments.text("--skip-same"),
+          .skip = arguments.text("--skip"),
+          .skip_lower_index = arguments.text("--skip-lower-index"),
+          .drop = arguments.text("--drop"),
+          .only = arguments.text("--only"),
+          .one_based = arguments.has("--one-based"),
+          .box_is_from_file = arguments.list("--box") == std::vector<std::string>{"file"},
+          .total = arguments.has("--total")};
 }
 
 // Returns null under `compile`.
@@ -37,17 +47,15 @@ std::shared_ptr<const SumProblem> read_sum_problem(Run& run, Presentation& prese
   request.forces = arguments.has("--forces");
   request.grad = arguments.list("--grad");
   request.fast_math = wants_fast_math(arguments);
-  if (!box_is_from_file(arguments)) {
+  const SumReading reading = reading_of(arguments);
+  if (!reading.box_is_from_file) {
     for (const std::string& length : arguments.list("--box")) request.box.push_back(parse_number(length, "--box"));
   }
-  const PairFunction function = check_sum(call, request);
-  SumTables tables(run, presentation);
-  return bind_sum(call, request, function, tables.input());
+  return read_sum(call, request, reading, presentation);
 }
 
 void run_sum(Run& run) {
   Task task;
-  task.presentation.totals_only = run.arguments().has("--total");
   const std::shared_ptr<const SumProblem> problem = read_sum_problem(run, task.presentation);
   task.make_job = [&](const Context& context) { return make_sum_job(context, problem); };
   perform(run, task);

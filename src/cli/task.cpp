@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
-#include "everypair/cli/build_info.hpp"
 #include "everypair/cli/dry_run.hpp"
 #include "everypair/cli/long_run.hpp"
-#include "everypair/cli/memory.hpp"
 #include "everypair/cli/progress.hpp"
 #include "everypair/cli/report.hpp"
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/front/build_info.hpp"
+#include "everypair/front/memory.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/output_warnings.hpp"
 #include "everypair/io/progress_files.hpp"

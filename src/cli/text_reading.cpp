@@ -1,4 +1,4 @@
-// Declares and parses --header, --query-header and --decimal.
+// Declares and parses --header, --query-header, --decimal and --frame.
 #include "everypair/cli/text_reading.hpp"
 
 namespace everypair::detail {
@@ -19,11 +19,20 @@ Option query_header_option() {
 
 Option decimal_option() { return {"--decimal", "point|comma", "The decimal mark of a text (default: as it looks)."}; }
 
+Option frame_option() { return {"--frame", "N", "Of an XYZ file or a LAMMPS dump: from 0, or -1 for the last."}; }
+
 TextOptions text_options(const Arguments& arguments) {
   TextOptions options;
   options.has_header = yes_or_no(arguments, "--header");
   if (const auto mark = arguments.choice("--decimal", {"point", "comma"})) options.decimal_mark = ".,"[*mark];
   return options;
+}
+
+TableOptions table_options(const Arguments& arguments) {
+  return {.columns = arguments.list("--columns"),
+          .id = arguments.text("--id").value_or(""),
+          .frame = arguments.integer("--frame", -1),
+          .text = text_options(arguments)};
 }
 
 std::optional<bool> queries_have_header(const Arguments& arguments) {

@@ -13,7 +13,7 @@ void run_top(Run& run) {
                            .threshold = arguments.number("--threshold"),
                            .keep_better_than = arguments.number("--keep-better-than")};
   Call call = call_of(run);
-  RowInput input(run, call.real);
+  RowTable input = row_table_of(run, call);
   const std::string& score = arguments.required("--score");
   const TopRequest request{.score = input.header().find(score) >= 0 ? score : read_formula(run, "--score", call),
                            .set = settings_of(arguments),
@@ -23,7 +23,8 @@ void run_top(Run& run) {
   if (run.line().compile_only) return;
 
   Task task{.unit = "candidates"};
-  const RowWork work = input.open(call, bound, input.columns_besides({"score"}), task.presentation);
+  const std::vector<int> shown = input.columns_besides({"score"}, !arguments.has("--indices"));
+  const RowWork work = open_rows(run, call, input, bound, shown, task.presentation);
   task.make_job = [&](const Context& context) { return make_top_job(context, work, options); };
   perform(run, std::move(task));
 }

@@ -5,7 +5,6 @@ namespace everypair::detail {
 namespace {
 
 constexpr BitTraits kWithinTraits{BitTraits::Limit::required};
-constexpr std::int64_t kDefaultMaxPairs = 10'000'000'000;
 
 void run_within(Run& run) {
   const Arguments& arguments = run.arguments();

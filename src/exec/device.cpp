@@ -1,6 +1,7 @@
 // All of it works on bytes, so that Kokkos compiles one allocation, fill and copy for all types.
 #include "everypair/exec/device.hpp"
 
+#include <algorithm>
 #include <new>
 
 namespace everypair::detail {
@@ -18,6 +19,14 @@ using Bytes = Kokkos::View<std::uint8_t*, Space>;
 template <class Space>
 std::shared_ptr<void> owned(const Bytes<Space>& bytes) {
   return {std::make_shared<Bytes<Space>>(bytes), bytes.data()};
+}
+
+// Kokkos would start its threads, and fill a byte at a time. Launches on OpenMP's are done when they return.
+bool is_small_on_host([[maybe_unused]] std::size_t bytes) {
+#ifdef KOKKOS_ENABLE_OPENMP
+  if (std::is_same_v<ExecutionSpace, Kokkos::OpenMP>) return bytes <= std::size_t{1} << 18;
+#endif
+  return false;
 }
 
 template <class Action>
@@ -49,10 +58,15 @@ Array Device::allocate_pinned(const std::string& label, Type type, std::int64_t 
 }
 
 void Device::fill_bytes(void* to, std::size_t bytes, std::uint8_t byte) const {
+  if (is_small_on_host(bytes)) return void(std::fill_n(static_cast<std::uint8_t*>(to), bytes, byte));
   Kokkos::deep_copy(space_, Bytes<MemorySpace>(static_cast<std::uint8_t*>(to), bytes), byte);
 }
 
 void Device::copy_bytes(void* to, Place to_place, const void* from, Place from_place, std::size_t bytes) const {
+  if (is_small_on_host(bytes)) {
+    std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+    return;
+  }
   with_bytes(to, to_place, bytes, [&](const auto& target) {
     with_bytes(from, from_place, bytes, [&](const auto& source) { Kokkos::deep_copy(space_, target, source); });
   });

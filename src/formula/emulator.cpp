@@ -16,7 +16,13 @@ long double least_normal(bool single) {
   return single ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
 }
 
-// Constants that regrouping brings together are multiplied at once, so no run can see them leave the range.
+long double difference(Emulator::Result result) {
+  if (result.bounded == result.unbounded) return 0;
+  return std::isnan(result.bounded) ? kEndless : std::abs(result.bounded - result.unbounded);
+}
+
+}  // namespace
+
 bool has_lost_constant(const Graph& graph, const NodeIds& ids) {
   const auto is_lost = [&](NodeId id) { return graph[id].op == Op::constant && !std::isnormal(graph[id].value); };
   return std::ranges::any_of(ids, [&](NodeId id) {
@@ -25,13 +31,6 @@ bool has_lost_constant(const Graph& graph, const NodeIds& ids) {
     return scales && (is_lost(node.slots[0]) || is_lost(node.slots[1]));
   });
 }
-
-long double difference(Emulator::Result result) {
-  if (result.bounded == result.unbounded) return 0;
-  return std::isnan(result.bounded) ? kEndless : std::abs(result.bounded - result.unbounded);
-}
-
-}  // namespace
 
 Emulator::Emulator(const FormulaProgram& program, const std::vector<double>& parameters, Emulator* reference)
     : arithmetic_(program.arithmetic), results_(program.results.size()) {

@@ -5,6 +5,9 @@
 
 namespace everypair::detail {
 
+// Constants that regrouping brings together are multiplied at once, so no run can see them leave the range.
+bool has_lost_constant(const Graph& graph, const NodeIds& ids);
+
 class Emulator {
  public:
   struct Result {

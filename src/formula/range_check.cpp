@@ -8,6 +8,7 @@
 #include <map>
 
 #include "everypair/formula/emulator.hpp"
+#include "everypair/formula/range_bound.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -266,6 +267,7 @@ RangeLoss loss_at(Emulator& emulator, const std::vector<double>& row) {
 
 RangeVerdict check_pair_range(const FormulaProgram& regrouped, const FormulaProgram& typed, const LeafValues& values,
                               const PairSet& pairs) {
+  if (stays_in_range(regrouped, values)) return {};
   return PairRangeCheck(regrouped, typed, values, pairs).verdict();
 }
 

@@ -2,6 +2,7 @@
 #include "everypair/io/bit_file.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/fasta_file.hpp"
@@ -45,12 +46,12 @@ class BitReader {
  public:
   explicit BitReader(const BitOptions& options) : options_(options), groups_(options) {}
 
-  BitInputs read(const std::string& path) {
+  BitInputs read(const Input& given) {
     if (options_.query && options_.queries) refuse("--query and --queries cannot both be given");
     if (options_.width && *options_.width < 1) refuse("--bits must be at least 1");
     check_group_options(options_);
     const Warn warn = [this](const std::string& message) { result_.warnings.push_back(message); };
-    VectorFile input = read_file(path, nullptr, warn);
+    VectorFile input = read_file(given, nullptr, warn);
     std::optional<VectorFile> queries;
     if (options_.queries) queries = read_file(*options_.queries, &input, warn);
 
@@ -63,14 +64,38 @@ class BitReader {
       if (queries) result_.queries = std::move(queries->set);
     }
     read_groups(input.name, queries ? queries->name : "--query", warn);
+    if (!options_.any_bit_order) keep(std::move(input));
     return std::move(result_);
   }
 
  private:
-  VectorFile read_file(const std::string& path, const VectorFile* input, const Warn& warn) {
+  void keep(VectorFile input) {
+    Labels ids = std::exchange(result_.input.ids, {});
+    input.set = result_.input;
+    input.is_kept = true;
+    result_.input.ids = std::move(ids);
+    result_.vectors = std::make_shared<const VectorFile>(std::move(input));
+  }
+
+  VectorFile take_kept(const Input& given, const VectorFile* input) const {
+    VectorFile file = *given.vectors;
+    file.name = given.name;
+    const bool holds_sequences = file.format == BitFormat::fasta;
+    if (holds_sequences && (options_.queries || options_.query)) {
+      refuse("{}: sequences are read together with their queries, so give both as files", file.name);
+    }
+    check_kind(file.name, holds_sequences, input);
+    if (!options_.skip_same.empty() && !(input != nullptr && options_.query_groups)) {
+      refuse_group_column(file.name, options_, "it holds vectors alone");
+    }
+    return file;
+  }
+
+  VectorFile read_file(const Input& given, const VectorFile* input, const Warn& warn) {
+    if (given.vectors) return take_kept(given, input);
     const bool wants_groups = !options_.skip_same.empty() && !(input != nullptr && options_.query_groups);
     const bool names_columns = !options_.column.empty() || !options_.id.empty() || wants_groups;
-    OpenedInput opened = open_input(path, names_columns, warn);
+    OpenedInput opened = open_input(given, names_columns, warn);
     if (opened.array) {
       check_kind(opened.array->name, false, input);
       const auto has_field = [&](const std::string& name) {
@@ -173,10 +198,10 @@ BitSet restore_bit_set(const State& state) {
 
 }  // namespace
 
-BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& ranks) {
+BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks) {
   BitInputs inputs;
   const State state = ranks.from_root([&] {
-    inputs = BitReader(options).read(path);
+    inputs = BitReader(options).read(given);
     State saved{{"format", Array::scalar(static_cast<std::uint8_t>(inputs.format))},
                 {"is_phylip", Array::scalar<std::uint8_t>(inputs.is_phylip)},
                 {"groups", inputs.groups},

@@ -6,6 +6,7 @@
 
 #include "everypair/core/bit_set.hpp"
 #include "everypair/core/ranks.hpp"
+#include "everypair/io/input.hpp"
 #include "everypair/io/text_options.hpp"
 
 namespace everypair::detail {
@@ -13,19 +14,19 @@ namespace everypair::detail {
 enum class BitFormat : std::uint8_t { bits, hex, uint64, fps, fasta, packed };
 
 struct BitOptions {
-  std::optional<BitFormat> format;     // --format
-  std::optional<std::int64_t> width;   // --bits
-  std::string column;                  // --column
-  std::string id;                      // --id
-  std::optional<std::string> queries;  // --queries
-  std::optional<std::string> query;    // --query
-  bool all_sites = false;              // --all-sites
-  bool count_sites = false;            // fill BitSet::known_elsewhere
+  std::optional<BitFormat> format;    // --format
+  std::optional<std::int64_t> width;  // --bits
+  std::string column;                 // --column
+  std::string id;                     // --id
+  std::optional<Input> queries;       // --queries
+  std::optional<std::string> query;   // --query
+  bool all_sites = false;             // --all-sites
+  bool count_sites = false;           // fill BitSet::known_elsewhere
 
   // Each of input and queries takes its groups from its file of labels, or else from the column.
-  std::string skip_same;                    // --skip-same
-  std::optional<std::string> groups;        // --groups
-  std::optional<std::string> query_groups;  // --query-groups
+  std::string skip_same;              // --skip-same
+  std::optional<Input> groups;        // --groups
+  std::optional<Input> query_groups;  // --query-groups
 
   // Where the metric would fit points too, so that nothing says what an array of integers holds.
   bool integers_need_format = false;
@@ -46,9 +47,12 @@ struct BitInputs {
   std::optional<BitSet> queries;
   Array groups;  // i64 codes, equal where the labels are: of the input's rows and then the queries'; else empty
   std::vector<std::string> warnings;
+
+  // On the root, and without `any_bit_order`: the input less its ids, for Input::vectors.
+  std::shared_ptr<const VectorFile> vectors;
 };
 
 // Collective: the root reads and the other ranks get copies.
-BitInputs read_bits(const std::string& path, const BitOptions& options, Ranks& ranks);
+BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks);
 
 }  // namespace everypair::detail

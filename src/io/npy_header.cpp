@@ -132,25 +132,13 @@ class NpyHeaderParser {
     return sizes;
   }
 
-  // From a code such as <f8 or |S12.
   Element element(const std::string& code) const {
-    using Kind = Element::Kind;
     if (code.size() >= 2 && code[1] == 'O') {
       refuse("{}: the array holds pickled Python objects; save it with a type of number or of string", path_);
     }
-    std::int32_t size = 0;
-    if (code.size() < 3 || std::from_chars(&code[2], code.data() + code.size(), size).ec != std::errc() || size < 0) {
-      damaged();
-    }
-    Element element{Kind::other, size, code[0] == (std::endian::native == std::endian::little ? '>' : '<')};
-    element.is_truth = code[1] == 'b';
-    const bool word = size == 1 || size == 2 || size == 4 || size == 8;
-    if ((code[1] == 'u' || code[1] == 'b') && word) element.kind = Kind::unsigned_integer;
-    if (code[1] == 'i' && word) element.kind = Kind::signed_integer;
-    if (code[1] == 'f' && size > 1 && (word || size == sizeof(long double))) element.kind = Kind::real;
-    if (code[1] == 'S') element.kind = Kind::bytes;
-    if (code[1] == 'U') element = {Kind::utf32, element.size * 4, element.swapped};
-    return element;
+    const std::optional<Element> known = element_of_code(code);
+    if (!known) damaged();
+    return *known;
   }
 
   void add(NpyField field, bool is_padding) {
@@ -182,6 +170,23 @@ class NpyHeaderParser {
 };
 
 }  // namespace
+
+std::optional<Element> element_of_code(std::string_view code) {
+  using Kind = Element::Kind;
+  std::int32_t size = 0;
+  if (code.size() < 3 || std::from_chars(&code[2], code.data() + code.size(), size).ec != std::errc() || size < 0) {
+    return std::nullopt;
+  }
+  Element element{Kind::other, size, code[0] == (std::endian::native == std::endian::little ? '>' : '<')};
+  element.is_truth = code[1] == 'b';
+  const bool word = size == 1 || size == 2 || size == 4 || size == 8;
+  if ((code[1] == 'u' || code[1] == 'b') && word) element.kind = Kind::unsigned_integer;
+  if (code[1] == 'i' && word) element.kind = Kind::signed_integer;
+  if (code[1] == 'f' && size > 1 && (word || size == sizeof(long double))) element.kind = Kind::real;
+  if (code[1] == 'S') element.kind = Kind::bytes;
+  if (code[1] == 'U') element = {Kind::utf32, element.size * 4, element.swapped};
+  return element;
+}
 
 NpyHeader parse_npy_header(std::string_view file, const std::string& path) {
   constexpr std::int64_t kLengthAt = 8;

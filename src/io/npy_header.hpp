@@ -1,6 +1,7 @@
 // The header of a NumPy .npy file.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ struct Element {
   bool is_number() const { return is_integer() || kind == Kind::real; }
   bool is_text() const { return kind == Kind::bytes || kind == Kind::utf32; }
 };
+
+// From one of NumPy's codes, such as <f8 or |S12.
+std::optional<Element> element_of_code(std::string_view code);
 
 struct NpyField {
   std::string name;  // empty in a plain array

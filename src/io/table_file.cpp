@@ -113,7 +113,7 @@ std::optional<TrajectoryInfo> restore_trajectory(const State& saved) {
 }  // namespace
 
 struct TableFile::Reader {
-  std::string path;
+  Input input;
   TableOptions options;
   Ranks& ranks;
   std::shared_ptr<TableReader> table;  // on the root
@@ -147,10 +147,10 @@ struct TableFile::Reader {
   }
 };
 
-TableFile::TableFile(const std::string& path, const TableOptions& options, Ranks& ranks)
-    : reader_(new Reader{path, options, ranks}) {
+TableFile::TableFile(const Input& input, const TableOptions& options, Ranks& ranks)
+    : reader_(new Reader{input, options, ranks}) {
   const State state = ranks.from_root([&] {
-    reader_->table = open_table(path, options);
+    reader_->table = open_table(input, options);
     State saved{{"file", Array::text(reader_->table->file)},
                 {"names", pack_texts(reader_->table->names)},
                 {"id_column", Array::scalar<std::int32_t>(reader_->table->id_column)}};
@@ -199,7 +199,7 @@ std::unique_ptr<TableSource> TableFile::stream(const std::vector<ColumnRequest>&
   ids = std::move(held.ids);
   reader.ranks.agree([&] {
     if (in_place.empty() || reader.ranks.is_root()) return;
-    reader.table = open_table(reader.path, reader.options);
+    reader.table = open_table(reader.input, reader.options);
     if (reader.table->names != reader.names || reader.table->known_rows() != held.rows) {
       refuse("{}: the ranks see different files by this name", reader.file);
     }

@@ -1,4 +1,4 @@
-// Reads a table of numbers from text, .npy or HDF5.
+// Reads a table of numbers from text, .npy, HDF5 or a caller's arrays.
 #pragma once
 #include <array>
 #include <functional>
@@ -9,6 +9,7 @@
 
 #include "everypair/core/ranks.hpp"
 #include "everypair/core/table.hpp"
+#include "everypair/io/input.hpp"
 #include "everypair/io/text_options.hpp"
 
 namespace everypair::detail {
@@ -67,7 +68,7 @@ class TableSource : public RowSource {
 // are collective and throw the same Error on every rank. Only one of the last two may be called, once.
 class TableFile {
  public:
-  TableFile(const std::string& path, const TableOptions& options, Ranks& ranks);
+  TableFile(const Input& input, const TableOptions& options, Ranks& ranks);
   ~TableFile();
 
   // Of every column, as the header, --columns or the defaults give them.
@@ -99,7 +100,7 @@ class TableFile {
 // Lists of row numbers or triangle indices, one for each limit to a line, as i64 from 0. Column c must be below
 // limits[c]. An array of truth values lists its true rows. Other columns of a list of pairs draw a warning that ends
 // with `advice_on_values`, unless that is empty. Collective.
-Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
+Array read_index_list(const Input& given, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
                       const std::function<void(const std::string&)>& warn = ignore_warning,
                       std::string_view advice_on_values = {});
 

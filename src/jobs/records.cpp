@@ -76,12 +76,13 @@ struct BlockKeeper final : MemorySink {
   std::int64_t tile = 0;
 };
 
-// Puts each block in its place, and lists those places by their first record.
+// Puts each block in its place, and lists those places by their first record and their field.
 struct BlockPlacer final : MemorySink {
-  BlockPlacer(const Context& context, Array column) : MemorySink(context), column(std::move(column)) {}
+  BlockPlacer(const Context& context, std::vector<Array> columns) : MemorySink(context), columns(std::move(columns)) {}
 
   void adopt(const std::string& name, const Array& values) override {
     const std::int64_t first = std::stoll(name);
+    const Array& column = columns.at(std::stoul(name.substr(name.find('_') + 1)));
     if (values.type() != column.type() || first < 0 || values.size() > column.size() - first) {
       throw Error("the checkpoint holds a block that does not fit the result");
     }
@@ -89,11 +90,19 @@ struct BlockPlacer final : MemorySink {
   }
 
   void write(const Block& block) override {
-    if (block.count() > 0) adopt(std::to_string(block.first), block.columns.front());
+    for (std::size_t field = 0; field < columns.size() && block.count() > 0; ++field) {
+      adopt(fmt::format("{}_{}", block.first, field), block.columns[field]);
+    }
   }
 
-  Array column;
+  std::vector<Array> columns;
 };
+
+void place_blocks(const Context& context, Job& job, const std::vector<Array>& columns) {
+  BlockPlacer placer(context, columns);
+  complete(context, job, &placer);
+  placer.exchange();
+}
 
 }  // namespace
 
@@ -121,10 +130,45 @@ void Records::move_into(std::size_t field, const Array& column) {
   }
 }
 
-void stream_into(const Context& context, Job& job, const Array& column) {
-  BlockPlacer placer(context, column);
-  complete(context, job, &placer);
-  placer.exchange();
+std::int64_t Records::size_of_field(std::size_t field) const {
+  std::int64_t size = 0;
+  for (const std::vector<Array>& run : runs_) size += run[field].size();
+  return size;
+}
+
+Array Records::move_to_host(std::size_t field, Type type) {
+  Array column(type, size_of_field(field));
+  move_into(field, column);
+  return column;
+}
+
+void stream_into(const Context& context, Job& job, const Array& column) { place_blocks(context, job, {column}); }
+
+Result result_on_host(const Context& context, Job& job) {
+  if (job.stream() == nullptr) {
+    complete(context, job);
+    Result result = job.fold().result();
+    for (Array& column : result.columns) {
+      const Array made = std::exchange(column, Array(column.type(), column.size()));
+      device_of(context).copy(column, made);
+    }
+    return result;
+  }
+  Result result{.shape = *job.stream()};
+  if (result.shape.records == Shape::kUnknown) {
+    Records records(context, job);
+    for (const Field& field : result.shape.fields) {
+      result.columns.push_back(records.move_to_host(result.columns.size(), field.type));
+    }
+    result.shape.records = result.columns.front().size();
+  } else {
+    make_ranks(context.communicator)->agree([&] {
+      for (const Field& field : result.shape.fields) result.columns.emplace_back(field.type, result.shape.records);
+    });
+    place_blocks(context, job, result.columns);
+  }
+  result.warnings = job.fold().result().warnings;
+  return result;
 }
 
 }  // namespace everypair::detail

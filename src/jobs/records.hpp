@@ -18,8 +18,7 @@ class Records {
   template <class View>
   void move_field(std::size_t field, View& view, std::int64_t width = 1) {
     if (runs_.empty() || runs_.front()[field].type() != type_of<typename View::value_type>()) return;
-    std::int64_t size = 0;
-    for (const std::vector<Array>& run : runs_) size += run[field].size();
+    const std::int64_t size = size_of_field(field);
     if constexpr (View::rank == 2) {
       view = device_.result<View>("result", size / width, width);
     } else {
@@ -28,12 +27,19 @@ class Records {
     move_into(field, Array::borrow(view.data(), size, {}, Place::device));
   }
 
+  // The same, to an array of its own on the host.
+  Array move_to_host(std::size_t field, Type type);
+
  private:
+  std::int64_t size_of_field(std::size_t field) const;
   void move_into(std::size_t field, const Array& column);
 
   Device device_;
   std::vector<std::vector<Array>> runs_;  // of consecutive records, each one array a field
 };
+
+// Collective: the whole job, of any kind. The columns lie on the host, and are the caller's own.
+Result result_on_host(const Context& context, Job& job);
 
 // Collective: the whole job, which streams one field and knows its size. That is never held twice.
 void stream_into(const Context& context, Job& job, const Array& column);

@@ -37,8 +37,12 @@ Array pack_terms(const Device& device, TermLayout layout, const std::vector<Arra
   const auto packed = device.zeros<Real>("sum::terms", padded_rows(rows) * layout.padded(count));
   for (int term = 0; term < count; ++term) {
     const Array values = device.upload("sum::term", terms[term]);
-    device.for_each("sum::pack_term", padded_rows(rows),
-                    PackTerm<Real>{layout, term, count, values.data_if<Real>(), values.size() - 1, packed.data()});
+    const PackTerm<Real> pack{layout, term, count, values.data_if<Real>(), values.size() - 1, packed.data()};
+    if (kOnHost && rows <= kBandRows) {
+      for (int row = 0; row < kBandRows; ++row) pack(row);  // in less time than a launch takes
+    } else {
+      device.for_each("sum::pack_term", padded_rows(rows), pack);
+    }
   }
   device.fence();
   return packed.array();

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "everypair/core/clock.hpp"
+#include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
 
@@ -18,6 +19,18 @@ Communicator start_mpi(int& argc, char**& argv) {
 }
 
 void end_mpi() { MPI_Finalize(); }
+
+Communicator communicator_of(int handle) {
+  int started = 0;
+  int ended = 0;
+  int level = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  if (started == 0 || ended != 0) refuse("--comm: it is of no running {}, which this build uses", mpi_version());
+  MPI_Query_thread(&level);
+  if (level < MPI_THREAD_SERIALIZED) refuse("--comm: MPI must be started with the thread level serialized or multiple");
+  return MPI_Comm_f2c(handle);
+}
 
 void abort_mpi(int status) {
   MPI_Abort(MPI_COMM_WORLD, status);

@@ -10,6 +10,9 @@ namespace everypair::detail {
 Communicator start_mpi(int& argc, char**& argv);
 void end_mpi();
 
+// The communicator of a Fortran handle, for a caller who has started MPI and may call it from any thread.
+Communicator communicator_of(int handle);
+
 // Ends every process.
 [[noreturn]] void abort_mpi(int status);
 

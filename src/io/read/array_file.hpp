@@ -1,4 +1,4 @@
-// Rows of binary values, whether .npy, .npz or HDF5 holds them.
+// Rows of binary values, whether .npy, .npz, HDF5 or a caller's memory holds them.
 #pragma once
 #include <cstdint>
 #include <memory>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "everypair/core/array.hpp"
-#include "everypair/io/npy_header.hpp"
+#include "everypair/io/input.hpp"
 #include "everypair/io/read/byte_stream.hpp"
 
 namespace everypair::detail {
@@ -67,7 +67,7 @@ struct OpenedInput {
 };
 
 // `wants_field` is set where one field will be picked by name, which makes a group of any datasets readable.
-OpenedInput open_input(const std::string& path, bool wants_field, const Warn& warn);
+OpenedInput open_input(const Input& given, bool wants_field, const Warn& warn);
 
 std::unique_ptr<ArrayFile> open_npy(const Array& bytes, const std::string& name);
 std::unique_ptr<ArrayFile> open_npz(const Array& bytes, const std::string& file, const std::string& inner_path,

@@ -107,7 +107,8 @@ Array reinterpret(const Array& array, Type type) {
 
 void check_memory(double bytes, const std::string& file) {
   constexpr double kGiB = 1 << 30;
-  const double memory = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  static const double memory =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   if (bytes > memory) {
     refuse("{}: reading it takes {:.1f} GiB of memory, and this machine has {:.1f}", file, bytes / kGiB, memory / kGiB);
   }

@@ -196,10 +196,10 @@ class IndexList {
 
 }  // namespace
 
-Array read_index_list(const std::string& path, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
+Array read_index_list(const Input& given, const std::vector<std::int64_t>& limits, bool one_based, Ranks& ranks,
                       const std::function<void(const std::string&)>& warn, std::string_view advice_on_values) {
   const State state = ranks.from_root([&] {
-    OpenedInput input = open_input(path, false, warn);
+    OpenedInput input = open_input(given, false, warn);
     IndexList list(limits, one_based, warn, advice_on_values);
     return State{{"indices", input.text ? list.read_text(std::move(*input.text)) : list.read_array(*input.array)}};
   });

@@ -1,4 +1,4 @@
-// Tells .npy, .npz, HDF5 and text apart by their first bytes.
+// Tells .npy, .npz, HDF5 and text apart by their first bytes, and opens a caller's arrays.
 #include <filesystem>
 
 #include "everypair/core/fail.hpp"
@@ -9,6 +9,29 @@ namespace everypair::detail {
 namespace {
 
 constexpr std::string_view kHdf5Magic = "\x89HDF\r\n\x1a\n";
+
+class MemoryArray final : public ArrayFile {
+ public:
+  explicit MemoryArray(const Input& given) : given_(given.fields) {
+    name = given.name;
+    rows = given.rows;
+    is_shared = true;
+    for (const MemoryField& field : given_) {
+      if (field.items == 0) refuse("{}: the rows are empty", name);
+      fields.push_back({field.name, field.element, field.items});
+    }
+  }
+
+  Values values(int field, std::int64_t first, std::int64_t /*count*/) override {
+    const MemoryField& given = given_[field];
+    return {given.element, given.data + first * given.row_step, given.row_step, given.item_step};
+  }
+
+  bool is_mapped() const override { return true; }
+
+ private:
+  std::vector<MemoryField> given_;
+};
 
 // The place of the colon in `file.h5:/path` or `file.npz:name`, or npos. The file may be a pipe.
 std::size_t find_inner_path(const std::string& path) {
@@ -32,7 +55,10 @@ bool is_npz(const ByteStream& stream) {
 
 }  // namespace
 
-OpenedInput open_input(const std::string& path, bool wants_field, const Warn& warn) {
+OpenedInput open_input(const Input& given, bool wants_field, const Warn& warn) {
+  if (given.vectors) refuse("{}: only a search takes bit vectors", given.name);
+  if (!given.is_file()) return {std::make_unique<MemoryArray>(given)};
+  const std::string& path = given.name;
   const std::size_t colon = find_inner_path(path);
   const bool has_inner_path = colon != std::string::npos;
   const std::string file = path.substr(0, colon);

@@ -53,8 +53,8 @@ std::int64_t RowGroups::add_lines(ByteStream stream) {
   return blank;
 }
 
-void RowGroups::add_file(const std::string& path, std::int64_t rows, const std::string& owner, const Warn& warn) {
-  OpenedInput input = open_input(path, false, warn);
+void RowGroups::add_file(const Input& given, std::int64_t rows, const std::string& owner, const Warn& warn) {
+  OpenedInput input = open_input(given, false, warn);
   const std::string name = input.array ? input.array->name : input.text->name();
   const std::int64_t before = std::ssize(codes_);
   std::int64_t blank = 0;

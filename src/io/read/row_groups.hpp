@@ -24,7 +24,7 @@ class RowGroups {
   void add_field(ArrayFile& array, int field);
 
   // A label a line, or an array of them. There must be one for each of the `rows` of the file called `owner`.
-  void add_file(const std::string& path, std::int64_t rows, const std::string& owner, const Warn& warn);
+  void add_file(const Input& given, std::int64_t rows, const std::string& owner, const Warn& warn);
 
   // As i64 codes from 0. Warns where files of labels leave no pair out, as a second column in them would cause.
   Array finish(std::int64_t input_rows, const Warn& warn);

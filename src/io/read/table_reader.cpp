@@ -34,8 +34,8 @@ void TableReader::name_columns(std::vector<std::string> header, int count, const
   if (!options.id.empty()) id_column = require_column(names, options.id, file);
 }
 
-std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options) {
-  OpenedInput input = open_input(path, false, options.warn);
+std::unique_ptr<TableReader> open_table(const Input& given, const TableOptions& options) {
+  OpenedInput input = open_input(given, false, options.warn);
   if (!input.text) return open_array_table(std::move(input.array), options);
   if (const TrajectoryFormat* format = find_trajectory_format(*input.text)) {
     return open_frame(std::move(*input.text), *format, options);

@@ -47,6 +47,6 @@ class TableReader {
 
 std::unique_ptr<TableReader> open_text_table(LineReader lines, TextLayout layout, const TableOptions& options);
 std::unique_ptr<TableReader> open_array_table(std::unique_ptr<ArrayFile> array, const TableOptions& options);
-std::unique_ptr<TableReader> open_table(const std::string& path, const TableOptions& options);
+std::unique_ptr<TableReader> open_table(const Input& given, const TableOptions& options);
 
 }  // namespace everypair::detail

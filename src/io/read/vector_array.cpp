@@ -215,11 +215,13 @@ class VectorArray {
 }  // namespace
 
 void copy_out(VectorFile& file) {
-  if (!std::exchange(file.is_in_place, false)) return;
+  if (!file.is_in_place && !file.is_kept) return;
   Array& words = file.set.bits.words;
   check_memory(static_cast<double>(words.bytes().size()), file.name);
   const Array stored = std::exchange(words, Array(Type::u64, words.size()));
-  mirror_words(stored.bytes().data(), words.as<std::uint64_t>());
+  if (file.is_in_place) mirror_words(stored.bytes().data(), words.as<std::uint64_t>());
+  if (file.is_kept) std::ranges::copy(stored.bytes(), words.bytes().begin());
+  file.is_in_place = file.is_kept = false;
 }
 
 VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const BitOptions& options,

@@ -22,6 +22,7 @@ struct VectorFile {
   std::int64_t integer_bytes = 0;  // of a packed array
   bool is_flat = false;            // an array of one value a row
   bool is_in_place = false;        // the words are the file's: read-only, and each byte has its first bit highest
+  bool is_kept = false;            // the words are those of an earlier read: read-only, and of their true width
   bool is_signed = false;          // the integers of a packed array are
   bool is_short_number = false;    // decimal hashes were taken as numbers of --bits bits
   HexPrefix hex_prefix = HexPrefix::none;  // that every vector has
@@ -29,7 +30,7 @@ struct VectorFile {
   std::vector<std::string> bit_names;  // where a header names a column for each bit
 };
 
-// Gives a file that is in place words of its own, in the usual order.
+// Gives a file that is in place or kept words of its own, in the usual order.
 void copy_out(VectorFile& file);
 
 // `sample` comes from `lines`. For queries, `input` is not null, and settles what could be read in two ways. The

@@ -76,6 +76,7 @@ void match_text_to_numbers(VectorFile& text, const VectorFile& packed, const War
   if (width != 8 * packed.integer_bytes) return;
   const bool is_decimal = text.format == BitFormat::uint64 && (width == 64 || text.is_short_number);
   if (is_decimal || (width == 64 && text.hex_prefix == HexPrefix::number)) {
+    copy_out(text);
     for (std::uint64_t& word : text.set.bits.words.as<std::uint64_t>()) word = __builtin_bswap64(word) >> (64 - width);
   } else if (text.format == BitFormat::hex && text.hex_prefix != HexPrefix::bytes && width >= 32) {
     warn(
@@ -199,17 +200,21 @@ void match_vectors(VectorFile& input, std::optional<VectorFile>& queries, const 
   constexpr std::int64_t kFewQueries = 1000;
   const bool is_short = options.query || (queries && queries->set.bits.rows <= kFewQueries);
   const std::int64_t width = options.width.value_or(input.set.bits.width);
-  if (!options.any_bit_order || !is_short || width != input.set.bits.width) copy_out(input);
+  if (input.is_in_place && (!options.any_bit_order || !is_short || width != input.set.bits.width)) copy_out(input);
+  const bool queries_are_kept = queries && queries->is_kept;
   if (queries) copy_out(*queries);
   if (queries && (options.skip_same.empty() || options.query_groups)) join_flat_query(*queries, width);
 
   const bool are_numbers = width < 64 && (is_unpadded(input, width) || (queries && is_unpadded(*queries, width)));
-  const auto fit = [&](VectorFile& file) {
+  const auto fit = [&](VectorFile& file, bool is_kept) {
+    if (is_kept && width == file.set.bits.width) return;
+    if (is_kept && options.width)
+      refuse("{} has a width of {}, but --bits says {}", file.name, file.set.bits.width, width);
     if (are_numbers && file.format == BitFormat::uint64) shorten_numbers(file, width);
     if (options.width) narrow(file, width, "--bits says");
   };
-  fit(input);
-  if (queries) fit(*queries);
+  fit(input, input.is_kept);
+  if (queries) fit(*queries, queries_are_kept);
   if (options.query) queries = parse_query(trim(*options.query), input, options);
   if (!queries) return;
 

@@ -1,5 +1,5 @@
 // Ranks compare their nodes, cores and cards.
-#include "everypair/cli/placement.hpp"
+#include "everypair/front/placement.hpp"
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <set>
 
-#include "everypair/cli/build_info.hpp"
-#include "everypair/cli/units.hpp"
+#include "everypair/core/amounts.hpp"
+#include "everypair/front/build_info.hpp"
 
 namespace everypair::detail {
 namespace {

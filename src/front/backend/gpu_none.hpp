@@ -1,6 +1,6 @@
 // Backends whose devices the program does not look into.
 #pragma once
-#include "everypair/cli/runtime.hpp"
+#include "everypair/front/runtime.hpp"
 #include "everypair/jobs/context.hpp"
 
 namespace everypair::detail {

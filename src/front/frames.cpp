@@ -1,5 +1,5 @@
 // Checks --frame, and turns a frame's cell into the lengths of a box.
-#include "everypair/cli/frames.hpp"
+#include "everypair/front/frames.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -23,14 +23,8 @@ bool is_rectangular(const PeriodicCell& cell) {
 
 }  // namespace
 
-Option frame_option() { return {"--frame", "N", "Of an XYZ file or a LAMMPS dump: from 0, or -1 for the last."}; }
-
-std::optional<std::int64_t> frame_of(const Arguments& arguments, const std::string& option) {
-  return arguments.integer(option, -1);
-}
-
-void check_has_frames(const Arguments& arguments, const TableFile& table, const std::string& option) {
-  if (arguments.has(option) && !table.trajectory()) {
+void check_has_frames(std::optional<std::int64_t> frame, const TableFile& table, const std::string& option) {
+  if (frame && !table.trajectory()) {
     refuse("{} is for XYZ files and LAMMPS dumps, and this is a plain table", option);
   }
 }

@@ -2,9 +2,9 @@
 #pragma once
 #include <cuda_runtime.h>
 
-#include "everypair/cli/runtime.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/core/state.hpp"
+#include "everypair/front/runtime.hpp"
 #include "everypair/jobs/context.hpp"
 
 namespace everypair::detail {

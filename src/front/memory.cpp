@@ -1,5 +1,5 @@
 // Free memory, as Linux, the job's control group and the process's limits give it.
-#include "everypair/cli/memory.hpp"
+#include "everypair/front/memory.hpp"
 
 #include <sys/resource.h>
 
@@ -8,7 +8,7 @@
 #include <fstream>
 #include <limits>
 
-#include "everypair/cli/units.hpp"
+#include "everypair/core/amounts.hpp"
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
@@ -60,10 +60,14 @@ void check_room(const char* memory, std::int64_t needed, double available) {
 
 std::int64_t resident_bytes() { return static_cast<std::int64_t>(1024 * number_in("/proc/self/status", "VmRSS:", 0)); }
 
-void check_memory(const Needs& needs, const Placement& placement, const Gpu& gpu) {
+double free_memory(const Placement& placement) {
   const double on_node =
       std::min(1024 * number_in("/proc/meminfo", "MemAvailable:", kNoLimit), free_in_control_groups());
-  check_room("memory", needs.host, std::min(on_node / placement.ranks_on_node, free_address_space()));
+  return std::min(on_node / placement.ranks_on_node, free_address_space());
+}
+
+void check_memory(const Needs& needs, const Placement& placement, const Gpu& gpu) {
+  check_room("memory", needs.host, free_memory(placement));
   if (gpu.name.empty()) return;
   check_room("GPU memory", needs.device, static_cast<double>(gpu.free_bytes) / placement.ranks_on_gpu);
 }

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "everypair/cli/runtime.hpp"
 #include "everypair/core/ranks.hpp"
+#include "everypair/front/runtime.hpp"
 
 namespace everypair::detail {
 

@@ -1,5 +1,5 @@
 // Collects the names and versions of what the program was built with.
-#include "everypair/cli/build_info.hpp"
+#include "everypair/front/build_info.hpp"
 
 #include <fmt/format.h>
 

@@ -1,5 +1,5 @@
 // Starts and ends Kokkos.
-#include "everypair/cli/runtime.hpp"
+#include "everypair/front/runtime.hpp"
 
 #include <sched.h>
 
@@ -8,9 +8,9 @@
 #include "everypair/jobs/context.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
-#include "everypair/cli/backend/gpu_cuda.hpp"
+#include "everypair/front/backend/gpu_cuda.hpp"
 #else
-#include "everypair/cli/backend/gpu_none.hpp"
+#include "everypair/front/backend/gpu_none.hpp"
 #endif
 
 namespace everypair::detail {

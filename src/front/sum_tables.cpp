@@ -1,0 +1,148 @@
+// Reads what a binding asks of the tables, and the lists that leave pairs out.
+#include "everypair/front/sum_tables.hpp"
+
+#include "everypair/api/names.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/front/frames.hpp"
+#include "everypair/front/tables.hpp"
+
+namespace everypair::detail {
+namespace {
+
+class SumTables {
+ public:
+  // Reads the headers.
+  SumTables(const Call& call, const SumRequest& request, const SumReading& reading, Presentation& presentation)
+      : call_(call), request_(request), reading_(reading), presentation_(presentation) {
+    open_files();
+    input_.table.groups = reading.skip_same;
+    if (input_.queries) input_.queries->groups = reading.skip_same;
+    input_.read = [this](const TableHeader& header, const std::vector<int>& columns) {
+      return read_columns(header, columns);
+    };
+    input_.read_lists = [this](SumProblem& problem) { read_lists(problem); };
+    input_.totals_only = presentation.totals_only = reading.total;
+    if (!reading.box_is_from_file) return;
+    input_.cell = [this](std::span<const std::string> axes) {
+      return cell_lengths(*input_file_, input_.table.name, axes);
+    };
+  }
+
+  const SumInput& input() const { return input_; }
+
+ private:
+  void open_files() {
+    const std::optional<Input>& queries = reading_.queries;
+    const std::string& id = reading_.options.id;
+    if (reading_.table.name == "-" && queries && queries->name == "-") {
+      refuse("TABLE and --queries cannot both be standard input");
+    }
+
+    // With queries, theirs are the only labels in the result, so either table may be without the column of --id.
+    TableOptions options = reading_.options;
+    if (queries) options.id.clear();
+    options.warn = call_.warn;
+    input_file_ = std::make_unique<TableFile>(reading_.table, options, call_.ranks);
+    input_.table = header_of(reading_.table.name, *input_file_);
+    if (!id.empty()) input_.table.id_column = input_file_->find(id);
+    if (!queries) return check_has_frames(options.frame, *input_file_);
+
+    if (!reading_.query_columns.empty()) options.columns = reading_.query_columns;
+    if (reading_.query_frame) options.frame = reading_.query_frame;
+    options.id = id;
+    options.text.is_of_queries = true;
+    options.text.has_header = reading_.query_header;
+    try {
+      query_file_ = std::make_unique<TableFile>(*queries, options, call_.ranks);
+    } catch (const Error&) {
+      if (id.empty() || input_.table.id_column < 0 || queries->name == "-") throw;
+      options.id.clear();
+      query_file_ = std::make_unique<TableFile>(*queries, options, call_.ranks);
+    }
+    check_has_frames(reading_.query_frame, *query_file_, "--query-frame");
+    if (!query_file_->trajectory()) check_has_frames(reading_.options.frame, *input_file_);
+    input_.queries = header_of(queries->name, *query_file_);
+  }
+
+  Table read_columns(const TableHeader& header, const std::vector<int>& columns) {
+    using As = ColumnRequest::As;
+    const bool of_queries = &header != &input_.table;
+    // The binding names the row and the cure; a file's reader also knows the line.
+    const bool is_file = (of_queries ? reading_.queries.value() : reading_.table).is_file();
+    const bool nan_is_read = request_.options.allow_nonfinite || (!of_queries && reading_.drop) || !is_file;
+    std::vector<ColumnRequest> requests;
+    requests.reserve(columns.size() + 1);
+    for (const int column : columns) requests.push_back({column, nan_is_read ? As::number_or_nan : As::number});
+    if (header.groups) {
+      requests.push_back({header.find(*header.groups), As::group});
+      if (requests.back().column < 0) {
+        refuse("--skip-same: {} has no column {} ({}){}", header.name, *header.groups, column_list(header.columns),
+               suggestion(*header.groups, header.columns));
+      }
+    }
+    Table table = of_queries ? query_file_->read(requests, input_file_.get()) : input_file_->read(requests);
+    if (table.rows == 0) refuse("{}: the table is empty", header.name);
+    if (header.groups) {
+      const auto codes = table.columns.back().as<std::int64_t>();
+      groups_.insert(groups_.end(), codes.begin(), codes.end());
+    }
+    (of_queries ? presentation_.query_ids : presentation_.ids) = std::move(table.ids);
+    presentation_.has_queries = of_queries;
+    return table;
+  }
+
+  Array read_list(const std::optional<Input>& list, const std::vector<std::int64_t>& limits,
+                  std::string_view advice = {}) const {
+    return list ? read_index_list(*list, limits, reading_.one_based, call_.ranks, call_.warn, advice) : Array();
+  }
+
+  void read_lists(SumProblem& problem) {
+    const std::int64_t rows = problem.rows;
+    const auto numbers = [&](const std::optional<Input>& list, std::int64_t limit) {
+      const Array read = read_list(list, {limit});
+      const auto values = read.as<std::int64_t>();
+      return std::vector<std::int64_t>(values.begin(), values.end());
+    };
+    const auto pairs = [&](const std::optional<Input>& list, std::string_view advice) {
+      const Array read = read_list(list, {problem.queries.value_or(rows), rows}, advice);
+      const auto flat = read.as<std::int64_t>();
+      std::vector<RowPair> listed(flat.size() / 2);
+      for (std::size_t n = 0; n < listed.size(); ++n) listed[n] = {flat[2 * n], flat[2 * n + 1]};
+      return listed;
+    };
+    problem.options.skip_same = std::move(groups_);
+    problem.options.skip = pairs(reading_.skip, "");
+    problem.options.skip_lower_index = numbers(reading_.skip_lower_index, rows * (rows - 1) / 2);
+    problem.options.drop = numbers(reading_.drop, rows);
+    if (!reading_.only) return;
+    problem.options.only = pairs(reading_.only, "a value for each pair takes --pair-values, which this version lacks");
+    for (const RowPair pair : *problem.options.only) {
+      if (problem.queries || pair.i != pair.j) continue;
+      refuse("{}: row {} is paired with itself; take that line out, and pass --self for such terms",
+             reading_.only->name, pair.i + (reading_.one_based ? 1 : 0));
+    }
+  }
+
+  const Call& call_;
+  const SumRequest& request_;
+  const SumReading& reading_;
+  Presentation& presentation_;
+  std::unique_ptr<TableFile> input_file_;
+  std::unique_ptr<TableFile> query_file_;
+  std::vector<std::int64_t> groups_;  // of the rows that have been read
+  SumInput input_;
+};
+
+}  // namespace
+
+std::shared_ptr<const SumProblem> read_sum(const Call& call, const SumRequest& request, const SumReading& reading,
+                                           Presentation& presentation) {
+  if (reading.total && request.options.reduce != Reduce::sum) {
+    refuse("--total needs --reduce sum, not {}", kReduceNames.at(static_cast<int>(request.options.reduce)));
+  }
+  const PairFunction& function = check_sum(call, request);
+  SumTables tables(call, request, reading, presentation);
+  return bind_sum(call, request, function, tables.input());
+}
+
+}  // namespace everypair::detail

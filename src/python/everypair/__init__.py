@@ -1,0 +1,53 @@
+"""Exact computation over every pair of N things: searches on bit vectors, sums of pair functions, and formulas.
+
+>>> import everypair as ep
+>>> ep.knn(ep.Bits([[1, 1, 0], [1, 0, 0], [0, 0, 1]]), k=1).j.ravel()
+array([1, 0, 1])
+>>> ep.sum([[0.0, 0.0], [3.0, 4.0]], "r").total
+5.0
+
+Each function is the command of its name, and gives the same bytes. Its options are keywords, with _ for -, and take
+arrays where the command takes files. Every function also takes:
+
+threads
+    By default OMP_NUM_THREADS, or one for each core.
+progress
+    True for a line on standard error, or a function of the share that is done.
+checkpoint, checkpoint_every
+    A file from which the same call resumes, and the seconds between saves.
+comm
+    An mpi4py communicator. Every rank makes the same call, and gets the whole result.
+"""
+
+import os
+
+# First, so that a conda environment's C++ library, which its PyTorch needs, is loaded ahead of the system's older one.
+import numpy  # noqa: F401
+
+from . import _core
+from ._bits import Bits
+from ._calls import Error
+from ._formulas import eval, sum, top
+from ._result import Result
+from ._searches import closest, clusters, histogram, knn, matrix, prepare, within
+
+__all__ = [
+    "Bits",
+    "Error",
+    "Result",
+    "closest",
+    "clusters",
+    "eval",
+    "histogram",
+    "knn",
+    "matrix",
+    "prepare",
+    "sum",
+    "top",
+    "within",
+]
+__version__ = _core.version
+
+# Loading the module's HDF5 takes this from the environment, where h5py and child processes still need it.
+if "HDF5_USE_FILE_LOCKING" in os.environ:
+    os.putenv("HDF5_USE_FILE_LOCKING", os.environ["HDF5_USE_FILE_LOCKING"])

@@ -1,0 +1,164 @@
+"""sum, eval and top: formulas on a table."""
+
+import os
+from typing import Any, Unpack
+
+import numpy
+
+from ._arrays import Kind
+from ._calls import Error, run, warn
+from ._inputs import Table, describe_lists, is_path, path_of
+from ._options import EvalOptions, Path, SumOptions, TopOptions
+from ._result import Result
+
+
+def _text_of(formula: Path | None) -> Any:
+    if not isinstance(formula, os.PathLike):
+        return formula
+    try:
+        with open(formula, encoding="utf-8-sig", errors="replace", newline="") as file:
+            return file.read()
+    except OSError as error:
+        raise Error(f"{os.fspath(formula)}: cannot read the formula: {error.strerror}") from None
+
+
+def _describe(keywords: dict[str, Any], keyword: str, value: Any) -> Table | None:
+    """None for a path."""
+    if is_path(value):
+        keywords[keyword] = path_of(value)
+        return None
+    name = "the table" if keyword == "table" else "`queries`"
+    table = Table(value, name, (keywords.get("id"), keywords.get("skip_same")))
+    keywords[keyword] = table.described()
+    return table
+
+
+def _kind(table: Table | None) -> Kind:
+    return table.kind if table else None
+
+
+def _choose_position(keywords: dict[str, Any], table: Table, queries: Table | None) -> None:
+    """Where x, y and z are all the position, the library finds them, and checks that the queries have the same."""
+    if keywords.get("position") is not None:
+        return
+    if not table.axes:
+        if table.is_wide_and_unnamed() and keywords.get("columns") is None:
+            keywords["position"] = "all"
+            if table.rows in (2, 3) and (width := len(table.single_columns())) > 10:
+                taken = f"the table is taken as {table.rows} points of {width} dimensions"
+                warn(f'{taken}; transpose it, or pass position="all"')
+        return
+    count = len(table.axes)
+    if queries and (queries.axes or not queries.columns[0][0]):
+        own = len(queries.axes or queries.single_columns())
+        if own != count:
+            raise Error(f"the position has {count} axes in the table, but {own} in `queries`")
+    if count > 3 or any(name.lower() in ("x", "y", "z")[count:] for name, _ in table.columns):
+        keywords["position"] = table.axes
+
+
+def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
+    """For each row i, the sum of a pair function over the other rows j.
+
+    >>> out = sum({"position": [[0.0, 0.0], [3.0, 4.0]], "m": [1.0, 2.0]}, "gravity", forces=True)
+    >>> out.value, out.total, out.forces.shape
+    (array([-0.4, -0.4]), -0.4, (2, 2))
+
+    table
+        A 2-D array of positions, a dict of columns (where "position" may be 2-D), a DataFrame or a path.
+    pair
+        A built-in (product, gravity, coulomb, yukawa, lennard-jones, gaussian), a formula in q_i, q_j, r, r2, dx and
+        so on, or a pathlib.Path that holds one.
+    set
+        A dict of parameters, and of values that stand in for missing columns.
+    position
+        The columns that give r; by default "position", or those of x, y and z that exist.
+    queries
+        A second table, over which i runs.
+    forces, grad
+        Add minus the gradient of the total by position; and d_a, ..., its gradient by these columns, or by "all".
+    box, cutoff
+        The length of a periodic box, one for each axis, or "file"; and the r from which pairs are left out.
+    skip, only, drop, skip_lower_index, skip_same, one_based
+        Leave out these pairs; all but these; every pair of these rows; pairs by triangle index; and pairs with equal
+        values in this column.
+    reduce, mirror, self
+        "sum", "min", "max" or "logsumexp"; what row j receives: "swap", "minus" or "plus"; and whether f(i, i) counts.
+    precision, math, allow_nonfinite, total
+        "double" or "single"; "accurate" or "fast"; whether NaN may pass; and whether to give the total alone.
+    columns, id, header, decimal, frame, query_columns, query_header, query_frame
+        How the tables are read, as on the command line.
+
+    The result has `value`, or a column for each output; `total`; and `forces` and d_a, ... where they were asked for.
+    """
+    keywords: dict[str, Any] = {**options}
+    keywords["pair"] = pair if type(pair) is str else _text_of(pair)
+    given = _describe(keywords, "table", table)
+    queries = None if keywords.get("queries") is None else _describe(keywords, "queries", keywords["queries"])
+    if given:
+        for name in ("position", "grad"):
+            if name in keywords and isinstance(keywords[name], str):
+                keywords[name] = given.parts_of(keywords[name]) or keywords[name]
+        _choose_position(keywords, given, queries)
+    describe_lists(keywords, ("skip", "only", "drop", "skip_lower_index"))
+    if isinstance(keywords.get("box"), str) and keywords["box"] == "file":
+        keywords["box"], keywords["box from file"] = None, True
+    return Result(run("sum", keywords), _kind(given) or _kind(queries))
+
+
+def eval(table: Any = None, formula: Path | None = None, **options: Unpack[EvalOptions]) -> Result:
+    """A formula, with its exact gradient, at every row of a table or a grid.
+
+    >>> eval({"x": [1.0, 2.0]}, "x^2", grad="x").d_x
+    array([2., 4.])
+
+    table
+        A 2-D array, a dict of columns, a DataFrame or a path. Left out with `grid`.
+    formula
+        Of the columns; or a pathlib.Path that holds one.
+    grid
+        A dict of ranges, or of tuples (start, stop[, step]): every combination, the last varying fastest.
+    grad
+        Adds d_a, ...: the derivatives by these columns or parameters, or by "all".
+    set, precision, math, columns, id, header, decimal, frame
+        As in `sum`.
+
+    The result has `value`, or a column for each output; the derivatives; and a grid's coordinates.
+    """
+    keywords: dict[str, Any] = {**options}
+    keywords["formula"] = _text_of(formula)
+    given = None if table is None else _describe(keywords, "table", table)
+    return Result(run("eval", keywords), _kind(given))
+
+
+def top(table: Any = None, score: Path | None = None, k: int | None = None, **options: Unpack[TopOptions]) -> Result:
+    """The k best rows of a table or a grid: the highest score first, ties to the lower row.
+
+    >>> top(grid={"x": range(-5, 5)}, score="(x - 2)^2", k=1, smallest=True).x
+    array([2])
+
+    table, grid
+        As in `eval`. A grid is never stored, so it may have billions of rows.
+    score
+        A column's name, a formula, or a pathlib.Path that holds one.
+    smallest
+        Lower scores are better.
+    threshold, keep_better_than
+        Drop the scores that are worse than this; and keep, past k, all that are strictly better than this.
+    set, precision, math, columns, id, header, decimal, frame
+        As in `sum`.
+
+    The result has the rows `i`, their `score`, and their values in the other columns.
+    """
+    keywords: dict[str, Any] = {**options}
+    keywords.update(score=_text_of(score), k=k)
+    given = None if table is None else _describe(keywords, "table", table)
+    answer = run("top", keywords)
+    if given:
+        best = answer["columns"]
+        for name, column in zip(answer["header"], given.single_columns(), strict=True):
+            if name:
+                best[name] = (
+                    column[best["i"]] if isinstance(column, numpy.ndarray) else column.take(best["i"]).to_numpy()
+                )
+    return Result(answer, _kind(given))

@@ -1,0 +1,132 @@
+"""The keywords of each function, for type checkers and editors. The module checks them when it is called."""
+
+import os
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any, Literal, TypedDict
+
+Path = str | os.PathLike[str]
+Names = str | Sequence[str]
+Exact = float | str | Decimal  # taken as the decimal that str() gives
+Metric = Literal["hamming", "snp", "tanimoto", "jaccard", "dice", "cosine", "tversky"]
+
+
+class _Threads(TypedDict, total=False):
+    threads: int | None
+    progress: bool | Callable[[float], object]
+
+
+class _Running(_Threads, total=False):
+    checkpoint: Path | None
+    checkpoint_every: float
+    comm: Any
+
+
+class _Formula(_Running, total=False):
+    set: dict[str, float]
+    precision: Literal["double", "single"]
+    math: Literal["accurate", "fast"]
+    columns: Names
+    id: str
+    header: bool
+    decimal: Literal["point", "comma"]
+    frame: int
+
+
+class SumOptions(_Formula, total=False):
+    position: Names
+    queries: Any
+    query_columns: Names
+    query_header: bool
+    query_frame: int
+    mirror: Literal["swap", "minus", "plus"]
+    reduce: Literal["sum", "min", "max", "logsumexp"]
+    self: bool
+    skip: Any
+    skip_lower_index: Any
+    skip_same: str
+    drop: Any
+    only: Any
+    one_based: bool
+    box: float | Sequence[float] | Literal["file"] | Any
+    cutoff: float | None
+    forces: bool
+    grad: Names
+    total: bool
+    allow_nonfinite: bool
+
+
+class _Rows(_Formula, total=False):
+    grid: dict[str, range | tuple[float, float] | tuple[float, float, float]]
+
+
+class EvalOptions(_Rows, total=False):
+    grad: Names
+
+
+class TopOptions(_Rows, total=False):
+    smallest: bool
+    threshold: float | None
+    keep_better_than: float | None
+
+
+class PrepareOptions(_Threads, total=False):
+    metric: Metric
+    format: Literal["bits", "hex", "uint64", "fps", "fasta", "packed"]
+    bits: int
+    column: str
+    id: str
+    header: bool
+    all_sites: bool
+
+
+class _Search(PrepareOptions, _Running, total=False):
+    alpha: Exact
+    beta: Exact
+    portable: bool
+
+
+class _Queries(_Search, total=False):
+    queries: Any
+    query: str
+    query_header: bool
+
+
+class _Skips(_Search, total=False):
+    skip: Any
+    one_based: bool
+    skip_same: str
+    groups: Any
+
+
+class _Limits(_Skips, total=False):
+    max_distance: int | None
+    min_similarity: Exact | None
+    min_sites: int
+
+
+class MatrixOptions(_Queries, total=False):
+    square: bool
+    long: bool
+
+
+class HistogramOptions(_Queries, _Skips, total=False):
+    query_groups: Any
+    bins: int
+
+
+class ClosestOptions(_Queries, _Limits, total=False):
+    query_groups: Any
+
+
+class KnnOptions(ClosestOptions, total=False):
+    self: bool
+
+
+class WithinOptions(ClosestOptions, total=False):
+    count: bool
+    max_pairs: int
+
+
+class ClustersOptions(_Limits, total=False):
+    method: Literal["components", "butina"]

@@ -1,0 +1,157 @@
+"""What every function returns: named columns, which also convert to pandas and SciPy."""
+
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ._arrays import Kind
+from ._calls import Error
+
+_OWN_NAMES = {"_answer", "_columns", "_kind", "_given"}
+
+
+class Result:
+    """Has an attribute for each column, shaped as in the command's HDF5 file and of the input's kind of array.
+
+    result["name"] gives a column too, and dict(result) all of them. `i` and `j` hold row numbers, from 0.
+
+    ids, query_ids
+        Lists of the rows' labels, where the input has any; else None.
+    """
+
+    __module__ = "everypair"
+
+    def __init__(self, answer: dict[str, Any], kind: Kind) -> None:
+        self._answer = answer
+        self._columns: dict[str, NDArray[Any]] = answer["columns"]
+        self._kind = kind
+        if "words" in answer:
+            for name, words in answer.pop("words").items():
+                self._columns[name] = numpy.array(words)[self._columns[name]]
+        self._given = {name: self._convert(column) for name, column in self._columns.items()} if kind else self._columns
+        if _OWN_NAMES.isdisjoint(self._given):
+            vars(self).update(self._given)  # quicker than __getattr__
+
+    def _convert(self, array: NDArray[Any]) -> Any:
+        return self._kind(array) if self._kind and array.dtype.kind in "biuf" and array.dtype.isnative else array
+
+    def keys(self) -> list[str]:
+        """The names of the columns."""
+        return ["i", *self._columns] if self._has_a_record_a_row() else list(self._columns)
+
+    def _has_a_record_a_row(self) -> bool:
+        """Its `i` then merely counts, and is made on demand."""
+        return self._answer["layout"] == "rows" and bool(self._columns)
+
+    def __getitem__(self, name: str) -> Any:
+        if not isinstance(name, str):
+            raise TypeError(f"a result is no sequence; its columns are {', '.join(self.keys())}")
+        if name == "i" and self._has_a_record_a_row():
+            return self._convert(self._records()["i"])
+        return self._given[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_given" not in self.__dict__:
+            raise AttributeError(name)
+        if name in self._given:
+            return self._given[name]
+        if name == "i" and self._has_a_record_a_row():
+            return self[name]
+        if name in ("ids", "query_ids"):
+            return self._answer.get(name)
+        cures = {"forces": "; ep.sum gives it with forces=True", "total": '; ep.sum gives it with reduce="sum"'}
+        raise AttributeError(f"the result has no {name}, but {', '.join(self._names())}{cures.get(name, '')}")
+
+    # Where these two raise AttributeError, Python goes on to __getattr__.
+
+    @property
+    def total(self) -> Any:
+        """Of `sum`: a number, or an array with one for each output."""
+        totals = self._answer.get("totals")
+        if totals is None:
+            raise AttributeError
+        return totals[0] if len(totals) == 1 else self._convert(numpy.array(totals))
+
+    @property
+    def forces(self) -> Any:
+        """Of `sum` with forces=True: fx, fy, ... as rows x axes."""
+        if "forces" not in self._answer:
+            axes = self._force_columns()
+            if not axes:
+                raise AttributeError
+            forces = numpy.empty((len(axes[0]), len(axes)), axes[0].dtype)
+            for axis, column in enumerate(axes):
+                forces[:, axis] = column
+            self._answer["forces"] = self._convert(forces)
+        return self._answer["forces"]
+
+    def _force_columns(self) -> list[NDArray[Any]]:
+        """They follow the one output, ahead of the gradients d_..."""
+        if len(self._answer.get("totals", ())) != 1:
+            return []
+        return [column for name, column in list(self._columns.items())[1:] if name[0] == "f"]
+
+    def _names(self) -> list[str]:
+        known = {"forces": self._force_columns(), "total": "totals" in self._answer}
+        known |= {name: name in self._answer for name in ("ids", "query_ids")}
+        return [*self.keys(), *(name for name, is_there in known.items() if is_there)]
+
+    def __dir__(self) -> list[str]:
+        return sorted({*self._names(), "keys", "to_pandas", "to_scipy"})
+
+    def __repr__(self) -> str:
+        parts = [f"{name} {column.dtype}{list(column.shape)}" for name, column in self._columns.items()]
+        if "totals" in self._answer:
+            parts.append(f"total {', '.join(map(repr, self._answer['totals']))}")
+        return f"<everypair.Result: {', '.join(parts)}>"
+
+    def _records(self) -> dict[str, NDArray[Any]]:
+        """The columns flat, with the row numbers that their shape implies."""
+        layout = self._answer["layout"]
+        if layout == "records" or not self._columns:
+            return self._columns
+        first = next(iter(self._columns.values()))
+        if layout == "rows":
+            return {"i": numpy.arange(len(first)), **self._columns}
+        if layout == "neighbours":
+            found = self._columns["j"] >= 0
+            return {"i": numpy.nonzero(found)[0], **{name: column[found] for name, column in self._columns.items()}}
+        i, j = numpy.indices(first.shape) if layout == "matrix" else numpy.triu_indices(self._answer["n_rows"], 1)
+        return {"i": i.ravel(), "j": j.ravel(), **{name: column.ravel() for name, column in self._columns.items()}}
+
+    def _pairs(self) -> dict[str, NDArray[Any]]:
+        """As `skip`, `only` and `drop` take them."""
+        return {name: column for name, column in self._records().items() if name in ("i", "j")}
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each record, and row numbers in `i` and `j`.
+
+        A matrix gives a row for each pair, and `knn` none for a place that no row fills.
+        """
+        import pandas
+
+        return pandas.DataFrame(self._records())
+
+    def to_scipy(self) -> Any:
+        """The pairs of a search as a sparse array (CSR), with a row for each i and a column for each j.
+
+        A value of 0 is stored like any other. Where a search meets each pair once, both orders are stored, so the
+        array is symmetric; that of `knn` is not.
+        """
+        import scipy.sparse
+
+        records = self._records()
+        if "j" not in records or "n_columns" not in self._answer:
+            raise Error(f"only pairs make a sparse array, and this result has {', '.join(self._columns)}")
+        i, j, values = records.values()
+        is_half = self._answer["n_each_pair_once"] and self._answer["layout"] != "neighbours" and bool((i < j).all())
+        if is_half:
+            i, j, values = numpy.concatenate([i, j]), numpy.concatenate([j, i]), numpy.concatenate([values, values])
+        return scipy.sparse.csr_array((values, (i, j)), shape=(self._answer["n_rows"], self._answer["n_columns"]))
+
+
+_OWN_NAMES.update(vars(Result))
