@@ -67,6 +67,7 @@ def test_a_forked_child_gives_the_same_bytes(script):
 
 def test_other_threads_run_and_ctrl_c_stops_a_call(script):
     done = script(f"""{START}
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts without it
         expected = call()
         running = threading.Event()
 
