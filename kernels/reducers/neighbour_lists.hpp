@@ -102,8 +102,7 @@ struct NeighbourLists {
       if (fresh_load(locks + row) == 0 && Kokkos::atomic_compare_exchange(locks + row, 0, 1) == 0) {
         Kokkos::memory_fence();
         ListKeys<Form, true>{list(row)}.insert(k, key);
-        Kokkos::memory_fence();
-        Kokkos::atomic_exchange(locks + row, 0);
+        release_store(locks + row, 0);
         done = true;
       }
     }

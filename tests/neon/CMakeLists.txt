@@ -10,18 +10,20 @@ include(${root}/scripts/cmake/layers.cmake)
 
 find_library(KOKKOS trilinos_kokkoscore REQUIRED)
 find_library(SLEEF sleef REQUIRED)
+find_path(SLEEF_INCLUDE_DIR sleef.h REQUIRED)
 find_library(CATCH Catch2) # version 2 is a header alone
 find_path(KOKKOS_INCLUDE_DIR Kokkos_Core.hpp PATH_SUFFIXES trilinos REQUIRED)
 include_directories(${root}/tests ${EVERYPAIR_INCLUDE_DIR})
-include_directories(SYSTEM ${KOKKOS_INCLUDE_DIR})
+include_directories(SYSTEM ${KOKKOS_INCLUDE_DIR} ${SLEEF_INCLUDE_DIR})
 add_compile_options(${EVERYPAIR_KERNEL_FLAGS} -fopenmp-simd -DFMT_HEADER_ONLY -DEVERYPAIR_WITHOUT_MPI)
 
-add_executable(test_neon ${root}/src/mpi/without_mpi.cpp ${root}/tests/support/kokkos_main.cpp
-               ${root}/tests/support/runner.cpp)
+add_executable(test_neon ${root}/src/mpi/without_mpi.cpp ${root}/src/api/search.cpp
+               ${root}/tests/support/kokkos_main.cpp ${root}/tests/support/runner.cpp)
 target_link_libraries(test_neon PRIVATE ${KOKKOS} ${SLEEF} $<$<BOOL:${CATCH}>:${CATCH}>)
 
 # One unit a folder, since headers take most of the time.
-foreach(folder tests/jobs/sum tests/jobs/rows kernels src/jobs tests/jobs/bits tests/kernels/math src/core src/exec src/sweep)
+foreach(folder tests/jobs/sum tests/jobs/rows kernels src/jobs tests/jobs/bits tests/kernels/math src/core src/exec src/sweep
+               src/files src/plan)
   everypair_sources(sources ${root}/${folder})
   list(FILTER sources EXCLUDE REGEX /cuda/)
   string(REPLACE / _ name ${folder})
