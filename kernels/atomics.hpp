@@ -24,7 +24,7 @@ EVERYPAIR_FUNCTION void fresh_store(T* place, std::type_identity_t<T> value) {
 #ifdef __CUDA_ARCH__
   *static_cast<volatile T*>(place) = value;
 #else
-  __atomic_store_n(place, value, __ATOMIC_RELAXED);
+  __atomic_store(place, &value, __ATOMIC_RELAXED);
 #endif
 }
 

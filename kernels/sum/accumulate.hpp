@@ -1,9 +1,11 @@
 // Adds tiles' partial results to each row's accumulators by binned summation, and turns those into values, with no
-// atomics. Its speed is bound by splitting each partial result into bins and, for doubles on a GPU, by reading them.
+// atomic addition. Its speed is bound by splitting each partial result into bins and, for doubles on a GPU, by reading
+// them.
 #pragma once
 #include <type_traits>
 
 #include "everypair/exec/device.hpp"
+#include "everypair/kernels/atomics.hpp"
 #include "everypair/kernels/merge/peaks.hpp"
 #include "everypair/kernels/sum/loops.hpp"
 #include "everypair/kernels/sum/work.hpp"
@@ -154,7 +156,7 @@ struct FinishCells {
     } else {
       static_cast<double*>(values)[which * layout.rows + row] = value;
     }
-    if (is_nan || (!takes_infinity && (bits_of(value) & ~kSignBit) == kInfinityBits)) *not_finite = 1;
+    if (is_nan || (!takes_infinity && (bits_of(value) & ~kSignBit) == kInfinityBits)) fresh_store(not_finite, 1);
   }
 };
 
