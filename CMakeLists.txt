@@ -5,7 +5,7 @@ option(EVERYPAIR_PROGRAM "Build the everypair program as well as the library" ${
 option(EVERYPAIR_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(EVERYPAIR_PYTHON "Build the Python package as well as the program" OFF)
 option(EVERYPAIR_MPI "Share jobs among MPI ranks" ON)
-set(EVERYPAIR_ARCH native CACHE STRING "The processor to build for, as in -march; empty for Kokkos's choice")
+set(EVERYPAIR_ARCH native CACHE STRING "The processor to build for, as in -march; any; or empty for Kokkos's choice")
 set(EVERYPAIR_SANITIZE "" CACHE STRING "Sanitizers, as in -fsanitize")
 
 include(GNUInstallDirs)
@@ -13,6 +13,7 @@ include(scripts/cmake/kokkos.cmake)
 include(scripts/cmake/flags.cmake)
 include(scripts/cmake/libraries.cmake)
 include(scripts/cmake/layers.cmake)
+include(scripts/cmake/instruction_sets.cmake)
 
 add_subdirectory(src)
 include(scripts/cmake/install.cmake)

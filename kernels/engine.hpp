@@ -53,6 +53,9 @@ class Engine {
   // may come again.
   virtual void run(const Region& region, const Reducer& reducer) = 0;
 
+  // Feeds the reducer the pairs that `run` held back, in the hope that better ones would displace them.
+  virtual void flush(const Reducer& /*reducer*/) {}
+
   // As `sort_by_place`, which an engine may better.
   virtual const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
     return sort_by_place(device, patch, hits, spare, count);

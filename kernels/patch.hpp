@@ -10,8 +10,8 @@ EVERYPAIR_FUNCTION std::int64_t ceil_div(std::int64_t dividend, std::int64_t div
   return (dividend + divisor - 1) / divisor;
 }
 
-// Rows i in [first_row, end_row) against rows j in [first_column, end_column). It is never empty, and its first column
-// is a multiple of kColumnStep, at which the blocks of every kernel start.
+// Rows i in [first_row, end_row) against rows j in [first_column, end_column). One that an engine is given is never
+// empty, and its first column is a multiple of kColumnStep, at which the blocks of every kernel start.
 struct Patch {
   static constexpr std::int64_t kColumnStep = 512;
 

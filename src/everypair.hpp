@@ -5,5 +5,6 @@
 #include "everypair/jobs/bits.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/eval.hpp"
+#include "everypair/jobs/points.hpp"
 #include "everypair/jobs/sum.hpp"
 #include "everypair/jobs/top.hpp"

@@ -15,13 +15,13 @@ target_link_libraries(everypair_kokkos_main PUBLIC everypair_test_runner everypa
 
 add_custom_target(everypair_tests)
 
-# everypair_test(FOLDER [KOKKOS] [RANKS n...] [LINK targets...]) builds test_FOLDER. It runs without a launcher, and
-# its cases tagged [mpi] run again on each number of ranks.
+# everypair_test(FOLDER [KOKKOS] [RANKS n...] [LINK targets...] [WITH sources...]) builds test_FOLDER. It runs without a
+# launcher, and its cases tagged [mpi] run again on each number of ranks.
 function(everypair_test folder)
-  cmake_parse_arguments(arg KOKKOS "" "RANKS;LINK" ${ARGN})
+  cmake_parse_arguments(arg KOKKOS "" "RANKS;LINK;WITH" ${ARGN})
   everypair_sources(sources ${folder})
   string(REPLACE / _ name test_${folder})
-  add_executable(${name} ${sources})
+  add_executable(${name} ${sources} ${arg_WITH})
   add_dependencies(everypair_tests ${name})
   everypair_group_sources(${name})
   if(arg_KOKKOS)
@@ -64,7 +64,9 @@ target_link_libraries(pair_sum PRIVATE everypair)
 add_test(NAME pair_sum COMMAND pair_sum)
 set_tests_properties(pair_sum PROPERTIES PASS_REGULAR_EXPRESSION "energy -343.453226")
 
-everypair_test(jobs/bits KOKKOS RANKS 2 3)
+everypair_test(jobs/bits KOKKOS RANKS 2 3 WITH support/search_driver.cpp)
+
+everypair_test(jobs/points KOKKOS WITH support/search_driver.cpp)
 
 everypair_test(jobs/rows KOKKOS RANKS 2 3)
 

@@ -8,6 +8,7 @@
 #include "everypair/kernels/bits/cpu/multi_index_engine.hpp"
 #include "everypair/kernels/interpreter/cpu/interpreters.hpp"
 #include "everypair/kernels/math/functions.hpp"
+#include "everypair/kernels/points/cpu/exact.hpp"
 #include "everypair/kernels/rows/cpu/strip_loops.hpp"
 #include "everypair/kernels/rows/vector_kernel.hpp"
 
@@ -37,6 +38,7 @@ std::uint64_t rounding_checksum() { return checksum_of_samples<float>() ^ checks
 const CpuKernels& cpu_kernels() {
   static const CpuKernels kernels{.make_bit_engine = make_bit_engine,
                                   .pack_bits = pack_for_cpu,
+                                  .point_loops = points::cpu_loops,
                                   .evaluate_strips = evaluate_strips,
                                   .filter_strips = filter_strips,
                                   .copy_floats = vector_row_kernel<CopyInput<float>>(),

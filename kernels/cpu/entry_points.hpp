@@ -15,9 +15,15 @@ struct Bytecode;
 struct EngineSetup;
 struct SumKernel;
 
+namespace points {
+struct Loops;
+}
+
 struct CpuKernels {
   std::unique_ptr<Engine> (*make_bit_engine)(const EngineSetup& setup);
   std::shared_ptr<const PackedInput> (*pack_bits)(const Device& device, const BitPairs& pairs);
+
+  const points::Loops& (*point_loops)();
 
   // Run a kernel's `strip` on all threads.
   void (*evaluate_strips)(const RowKernel& kernel, const void* functor, const EvalPass& pass);

@@ -21,10 +21,20 @@ struct RowCounts {
   }
 };
 
-// A bin for each distance, or those of ScoreScale::bin. Every pair counts, so each source has a loop of its own.
+// A bin for each distance, or those of ScoreScale::bin, or those between edges. Every pair may count, so each source
+// has a loop of its own.
 struct HistogramBins {
   std::uint64_t* counts;
   std::int64_t bins;
+  const double* edges = nullptr;  // one more than the bins, ascending
+
+  // -1 outside the edges. A bin holds its lower edge, and the last its upper one too.
+  EVERYPAIR_FUNCTION std::int64_t bin_of(double value) const {
+    if (!(value >= edges[0] && value <= edges[bins])) return -1;
+    std::int64_t bin = 0;
+    for (std::int64_t left = bins; left > 1; left -= left / 2) bin += edges[bin + left / 2] <= value ? left / 2 : 0;
+    return bin;
+  }
 };
 
 template <class Count>

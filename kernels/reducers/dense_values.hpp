@@ -11,7 +11,7 @@ namespace everypair::detail {
 struct DenseValues {
   Patch patch;
   void* values;
-  int bytes;  // of each: 1, 2 or 4 for a distance, and 8 for a similarity
+  int bytes;  // of each: 1, 2 or 4 for a distance of bits, and else 8
 };
 
 // A team takes kColumns pairs of one row.

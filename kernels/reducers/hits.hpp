@@ -73,9 +73,10 @@ struct InPatch {
 struct BelowBound {
   using Entry = Key;
 
-  Key bound;  // its score is below 2^63
+  Key bound;
   std::int64_t k;
 
+  // For scores below 2^63.
   EVERYPAIR_FUNCTION Threshold threshold(RowNumber i, RowNumber j) const {
     return static_cast<Threshold>(bound.score) - (pair_index(i, j) < bound.index ? 0 : 1);
   }
@@ -103,8 +104,8 @@ struct ListHits {
     const Hit hit = hits[n];
     i[n] = hit.i;
     j[n] = hit.j;
-    if (values.distances != nullptr) values.distances[n] = static_cast<std::int32_t>(hit.value);
-    if (values.similarities != nullptr) values.similarities[n] = hit.value;
+    if (values.integers != nullptr) values.integers[n] = static_cast<std::int32_t>(hit.value);
+    if (values.reals != nullptr) values.reals[n] = hit.value;
   }
 };
 

@@ -16,6 +16,7 @@ struct PackedKeys {
   int row_bits = 32;
 
   static PackedKeys of(const ScoreScale& scale) {
+    if (scale.has_numbers()) return {0};
     return {scale.fraction_bits() <= 30 ? 32 : 62 - scale.fraction_bits()};
   }
   bool hold(std::int64_t rows) const { return row_bits >= 2 && rows <= std::int64_t{1} << row_bits; }

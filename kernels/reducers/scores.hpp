@@ -1,6 +1,6 @@
-// How the values of a search become scores, and back. A distance is its own score. A similarity is a fraction, whose
-// score is 1 - similarity in fixed point, with so many bits that different fractions never share one. Limits and
-// thresholds are then scores too, and every comparison is exact.
+// How the values of a search become scores, and back. On bits a distance is its own score, and a similarity is a
+// fraction, whose score is 1 - similarity in fixed point, with so many bits that different fractions never share one.
+// On points a value is a double. Limits and thresholds are then scores too, and every comparison is exact.
 #pragma once
 #include <bit>
 #include <cmath>
@@ -38,12 +38,29 @@ class ScoreScale {
     return {Score{1} << bits, bits, squared};
   }
 
+  // Where `descending`, a higher number is better.
+  static ScoreScale of_numbers(bool descending) {
+    ScoreScale scale(score_of_number(HUGE_VAL), 0, false);
+    scale.sign_ = descending ? -1 : 1;
+    return scale;
+  }
+
   ScoreScale() = default;
 
   EVERYPAIR_FUNCTION Score worst() const { return worst_; }
   EVERYPAIR_FUNCTION int fraction_bits() const { return fraction_bits_; }
   EVERYPAIR_FUNCTION bool has_fractions() const { return fraction_bits_ != 0; }
   EVERYPAIR_FUNCTION bool is_squared() const { return squared_; }
+  EVERYPAIR_FUNCTION bool has_numbers() const { return sign_ != 0; }
+
+  // The value that a result shows, for numbers and fractions.
+  EVERYPAIR_FUNCTION double value(Score score) const {
+    return has_numbers() ? sign_ * number_of_score(score) + 0.0 : similarity(fraction(score));
+  }
+
+  // For numbers. A value times the sign is lower where it is better.
+  EVERYPAIR_FUNCTION double sign() const { return sign_; }
+  EVERYPAIR_FUNCTION Score score(double value) const { return score_of_number(sign_ * value); }
 
   // The rest is for fractions.
   EVERYPAIR_FUNCTION Score score(Fraction fraction) const {
@@ -123,16 +140,17 @@ class ScoreScale {
   Score worst_ = 0;
   int fraction_bits_ = 0;
   bool squared_ = false;
+  std::int8_t sign_ = 0;
 };
 
 // A result's column of values. One of the two is null.
 struct ValueColumn {
-  std::int32_t* distances;
-  double* similarities;
+  std::int32_t* integers;
+  double* reals;
 
   EVERYPAIR_FUNCTION void set(std::int64_t place, const ScoreScale& scale, Score score) const {
-    if (distances != nullptr) distances[place] = static_cast<std::int32_t>(score);
-    if (similarities != nullptr) similarities[place] = scale.similarity(scale.fraction(score));
+    if (integers != nullptr) integers[place] = static_cast<std::int32_t>(score);
+    if (reals != nullptr) reals[place] = scale.value(score);
   }
 };
 

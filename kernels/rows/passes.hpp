@@ -26,6 +26,7 @@ struct EvalPass {
   void* outputs = nullptr;  // output k of row first + n is element k * pitch + n
   std::int64_t pitch = 0;
   Counters* counters = nullptr;  // gain the outputs that are NaN or infinite
+  const void* code = nullptr;    // the kernel's
 };
 
 // A row's cost is its score, negated where higher is better. Its key orders by cost, then by row. -0 and 0 tie, so the
@@ -60,8 +61,9 @@ struct FilterPass : CandidateBuffer {
   const Device* device = nullptr;
   RowInputs inputs;
   StripSample sample;
-  double sign = 1;  // cost = sign * score
-  Key taken{};      // keys up to this are dropped too, for an earlier pass has found them
+  double sign = 1;             // cost = sign * score
+  Key taken{};                 // keys up to this are dropped too, for an earlier pass has found them
+  const void* code = nullptr;  // the kernel's
 };
 
 }  // namespace everypair::detail

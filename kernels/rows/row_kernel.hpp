@@ -44,6 +44,7 @@ struct RowKernel {
   void (*strip)(const void* functor, const RowStrip&) = nullptr;
   void (*evaluate)(const void* functor, const EvalPass&) = nullptr;
   void (*filter)(const void* functor, const FilterPass&) = nullptr;
+  const void* code = nullptr;  // for launches that serve any functor: the compiled one
 };
 
 // The row functor for scores that are stored.

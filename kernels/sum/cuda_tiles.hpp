@@ -1,4 +1,4 @@
-// Tiles of a pair sum on CUDA.
+// Tiles of a pair sum on CUDA, without Kokkos, so that NVRTC compiles them too.
 //
 // Instruction issue and the two register banks that feed it bound the kernel, so all but the functor's arithmetic is
 // spread over several rows a thread. A block takes a tile, and each of its four warps a quarter of the columns. A warp
@@ -7,7 +7,7 @@
 // Partial results join a second level every 16 or 32 steps, which is what bounds the rounding error.
 #pragma once
 #include "everypair/kernels/sum/cuda_warp.hpp"
-#include "everypair/kernels/sum/portable_tiles.hpp"
+#include "everypair/kernels/sum/receiver.hpp"
 
 namespace everypair::detail {
 
@@ -50,14 +50,6 @@ struct CudaTiles {
   Functor functor;
   TileWork work;
   std::int64_t first;
-
-  // A block is a tile of a range, not a team. Every team kernel begins with a loop that may spin on a lock, after which
-  // the compiler no longer trusts a warp to stay together, and cuts the inner loop at its shuffles.
-  static void run(const TileWork& work, std::int64_t first, std::int64_t end) {
-    work.device->for_each_block<Kokkos::LaunchBounds<kThreads, kBlocksAtOnce>>(
-        "sum::cuda_tiles", static_cast<int>(end - first), kThreads,
-        CudaTiles{work.copy_of_functor<Functor>(), work, first});
-  }
 
   __device__ __forceinline__ void operator()(unsigned thread, int /*unused*/) const {
     __syncthreads();  // shows the compiler that the whole block is here
@@ -216,13 +208,6 @@ struct CudaTiles {
       __syncthreads();
     }
   }
-};
-
-struct CudaLoops : PortableLoops {
-  static constexpr const char* kName = "sum-cuda";
-
-  template <class Functor, template <class> class Reducer>
-  using Tiles = CudaTiles<Functor, Reducer>;
 };
 
 }  // namespace everypair::detail

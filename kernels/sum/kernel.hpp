@@ -48,6 +48,7 @@ struct SumKernel {
   Loop<TileWork> sum_tiles = nullptr;
   Loop<TileWork> other_tiles = nullptr;
   Loop<ListWork> list = nullptr;
+  const void* code = nullptr;  // for loops that serve any functor: the compiled one
 };
 
 }  // namespace detail

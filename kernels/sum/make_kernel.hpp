@@ -7,7 +7,7 @@
 #include "everypair/kernels/sum/vector_tiles.hpp"
 #define EVERYPAIR_TUNED_LOOPS VectorLoops
 #elif defined(__CUDACC__)
-#include "everypair/kernels/sum/cuda_tiles.hpp"
+#include "everypair/kernels/sum/cuda_loops.hpp"
 #define EVERYPAIR_TUNED_LOOPS CudaLoops
 #else
 #include "everypair/kernels/sum/portable_tiles.hpp"

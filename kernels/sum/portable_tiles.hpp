@@ -8,10 +8,6 @@
 
 namespace everypair::detail {
 
-// A warp reads one packet of each of its rows in a single load.
-template <class Real>
-inline constexpr TermLayout kPacketLayout{.block = kWordRows, .packet = 16 / sizeof(Real)};
-
 template <class Functor, template <class> class Reducer>
 struct PortableTiles {
   using Real = typename Functor::Real;

@@ -17,7 +17,7 @@ EVERYPAIR_FUNCTION T kept_or(Mask keep, T kept, T otherwise) {
   }
 }
 
-inline constexpr double kMinusInfinity = -__builtin_huge_val();
+inline constexpr double kMinusInfinity = __builtin_bit_cast(double, std::uint64_t{0xfff} << 52);
 
 // A Partial is a running result; `close` turns it into the one number that is stored, and `open` turns that back.
 template <class T>

@@ -14,6 +14,10 @@ inline constexpr int kWordRows = 32;
 // Listed skips are filed by bands of rows. Tiles are whole bands, and every array is padded to whole bands.
 inline constexpr int kBandRows = 256;
 
+// A warp reads one packet of each of its rows in a single load.
+template <class Real>
+inline constexpr TermLayout kPacketLayout{.block = kWordRows, .packet = 16 / sizeof(Real)};
+
 // What the rows of one word, or of several, have in common.
 struct RowSummary {
   std::uint32_t present = ~0U;  // neither dropped nor padding
@@ -101,6 +105,7 @@ struct PairWork {
   const void* column_terms = nullptr;
   void* partials = nullptr;
   Reduction reduction;
+  const void* code = nullptr;  // the kernel's
 
   template <class Functor>
   Functor copy_of_functor() const {

@@ -14,7 +14,19 @@ from pathlib import Path
 import figures
 import harness
 
-MODULES = ("sums", "bits", "hashes", "hard_inputs", "rows", "formulas", "calls", "exp", "reading", "scaling")
+MODULES = (
+    "sums",
+    "bits",
+    "hashes",
+    "hard_inputs",
+    "embeddings",
+    "rows",
+    "formulas",
+    "calls",
+    "exp",
+    "reading",
+    "scaling",
+)
 
 
 def parse_arguments() -> argparse.Namespace:

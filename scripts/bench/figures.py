@@ -13,6 +13,7 @@ TITLES = {
     "bits": "Bit vectors",
     "hashes": "Near copies among hashes",
     "hard_inputs": "Hard inputs",
+    "embeddings": "Embeddings",
     "rows": "`top` and `eval`",
     "formulas": "Typed formulas",
     "calls": "Whole library calls",

@@ -36,7 +36,8 @@ def typed_against_builtin(bench: Bench) -> Iterator[Row]:
     points = bench.generate("points", f"points{n}.h5", "-n", n)
     for name, formula in TYPED.items():
         job = ["sum", points, *SETTINGS.get(name, []), *([] if name == "gaussian" else ["--forces"])]
-        bench.output([bench.binary, "compile", *job, "--pair", formula, "--quiet"])
+        for pair in (name, formula):
+            bench.output([bench.binary, "compile", *job, "--pair", pair, "--quiet"])
         # They take turns, since a shared machine drifts by more than the difference.
         turns = [
             (
@@ -73,7 +74,7 @@ def compile_and_start(bench: Bench) -> Iterator[Row]:
         shutil.rmtree(cache, ignore_errors=True)
         start = time.perf_counter()
         seconds_before_computing(*arguments)
-        yield Row(f"first run, with compiling: {job}", time.perf_counter() - start, at_most=30 if bench.gpu else 3)
+        yield Row(f"first run, with compiling: {job}", time.perf_counter() - start, at_most=3)
         later = statistics.median(seconds_before_computing(*arguments) for _ in range(5))
         yield Row(f"later runs, to read and load: {job}", later, at_most=0.05)
 

@@ -61,6 +61,14 @@ void time_bits(std::int64_t rows) {
          [&](const Context& context) { everypair::within(context, codes, {.limit = {.max_distance = 36}}); });
 }
 
+void time_one_query(std::int64_t rows) {
+  using Rows = Kokkos::View<float**, Kokkos::LayoutRight, MemorySpace>;
+  const everypair::Points points = drawn(Rows("points", rows, 128), std::uniform_real_distribution());
+  const everypair::Points query = drawn(Rows("query", 1, 128), std::normal_distribution());
+  report("knn -k 10, one query, 128 dimensions", rows,
+         [&](const Context& context) { everypair::knn(context, points, {.k = 10, .queries = query}); });
+}
+
 void time_sum(std::int64_t rows) {
   const auto points = drawn(Kokkos::View<float* [3], MemorySpace>("points", rows), std::uniform_real_distribution());
   report("gaussian sum, single", rows, [&](const Context& context) { everypair::sum(context, points, Gaussian{}); });
@@ -78,6 +86,7 @@ int main(int argc, char** argv) try {
   const bool on_gpu = !Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible;
   time_bits(on_gpu ? 100'352 : 20'000);
   if (on_gpu) time_bits(1'001'472);
+  time_one_query(1'000'000);
   time_sum(100);
   time_sum(on_gpu ? 50'176 : 10'000);
   if (on_gpu) time_sum(1'000'448);

@@ -35,5 +35,6 @@ build_kokkos() {
     -DCMAKE_CXX_STANDARD=20 "-DCMAKE_CXX_FLAGS=-w -include cstdint" -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
     -DKokkos_ENABLE_OPENMP=ON -DKokkos_ENABLE_SERIAL=ON
   cmake --build "$work/build" --target install
+  install -D -m 644 -t "$prefix/share/doc/kokkos" "$work/source/LICENSE"
   rm -rf "$work"
 }

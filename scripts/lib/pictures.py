@@ -25,6 +25,20 @@ class Histogram:
     edges: NDArray[Any]  # the lower ones
     counts: NDArray[Any]
 
+    def has_equal_ratios(self) -> bool:
+        edges = self.edges
+        return len(edges) > 2 and edges[0] > 0 and np.allclose(edges[1:] / edges[:-1], edges[1] / edges[0])
+
+    def all_edges(self) -> NDArray[Any]:
+        """A result does not hold the last upper edge, so that bin is taken to follow the one before it."""
+        if len(self.edges) == 1:
+            return np.append(self.edges, self.edges + 1)
+        before, last = self.edges[-2:]
+        return np.append(self.edges, last * last / before if self.has_equal_ratios() else 2 * last - before)
+
+    def is_of_integers(self) -> bool:
+        return self.name == "distance" and self.edges.dtype.kind != "f"
+
 
 class Matrix:
     def __init__(self, name: str, rows: int, columns: int) -> None:
@@ -91,7 +105,7 @@ def read_npy(path: Path) -> Histogram | Matrix:
         return Histogram(names[0], values[names[0]], values["count"])
     if values.dtype.kind not in "uf":
         raise ValueError(NEITHER)
-    return matrix_of_array("distance" if values.dtype.kind == "u" else "similarity", values)
+    return matrix_of_array("distance" if values.dtype.kind == "u" else "value", values)
 
 
 def ending(path: Path) -> str:
@@ -109,6 +123,8 @@ def read_text(path: Path) -> Histogram | Matrix:
     header = next(lines, [])
     if len(header) == 2 and header[0] in VALUE_NAMES and header[1] == "count":
         edges, counts = np.array(list(lines), dtype=float).T
+        if np.array_equal(edges, np.arange(len(edges))):
+            edges = edges.astype(int)
         return Histogram(header[0], edges, counts)
     if header[:1] != [""]:
         raise ValueError(NEITHER)
@@ -139,12 +155,12 @@ def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:
         figure.colorbar(axes.imshow(result.means(), extent=extent, aspect=aspect), label=result.name)
         axes.set(xlabel="j", ylabel="i")
         return figure
-    if result.name == "similarity":
-        counts, edges = result.counts, np.append(result.edges, 1)
-    else:
+    counts, edges = result.counts, result.all_edges()
+    if result.is_of_integers():
         # Sequences have a bin for each site, and nearly all are empty.
-        counts = result.counts[: np.flatnonzero(result.counts).max(initial=0) + 1]
-        edges = np.arange(len(counts) + 1) - 0.5
+        counts = counts[: np.flatnonzero(counts).max(initial=0) + 1]
+        edges = edges[: len(counts) + 1] - 0.5
     axes.stairs(counts, edges, fill=True)
     axes.set(xlabel=result.name, ylabel="pairs", yscale="log" if log else "linear")
+    axes.set_xscale("log" if result.has_equal_ratios() else "linear")
     return figure

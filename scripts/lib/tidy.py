@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # clang-tidy 14 cannot parse CUDA 13, and these need a Kokkos for CUDA besides.
-SOURCES = ["*.cpp", ":!kernels/bits/cuda", ":!kernels/reducers/cuda"]
+SOURCES = ["*.cpp", ":!kernels/cuda", ":!kernels/*/cuda/*", ":!src/python/backend/cuda.cpp"]
 
 
 def tidy(unit: Path, flags: list[str]) -> bool:

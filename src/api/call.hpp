@@ -22,6 +22,7 @@ struct Call {
   std::string headers{};       // a folder that may hold `everypair/`, for compiling formulas
   bool compile_only = false;   // put the kernels into the cache, and load none
   int threads = 0;             // that the job will have on this rank; 0 for one a core
+  bool lists_pairs = false;    // the job only evaluates listed pairs, which a CPU interprets as quickly
 
   Arithmetic arithmetic(bool fast_math) const { return {.single = real == Type::f32, .fast = fast_math}; }
 
@@ -38,6 +39,7 @@ struct TableHeader {
   std::function<int(const std::string&)> find;  // the column of that name, or -1
   int id_column = -1;                           // labels the rows
   std::optional<std::string> groups{};          // the column whose equal values leave pairs out
+  bool is_grid = false;
 };
 
 }  // namespace everypair::detail

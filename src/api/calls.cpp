@@ -6,7 +6,7 @@
 #include "everypair/api/row_input.hpp"
 #include "everypair/api/sum_request.hpp"
 #include "everypair/core/column_names.hpp"
-#include "everypair/jobs/download.hpp"
+#include "everypair/jobs/device_rows.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -38,43 +38,12 @@ TableHeader header_of(const std::vector<NamedColumn>& table, const std::string& 
   return header;
 }
 
-// The columns that a formula of one row reads. They stay on the device, unless a check of fast math's range or a
-// checkpoint reads them.
-class DeviceRows final : public RowSource {
- public:
-  DeviceRows(const Context& context, const std::vector<NamedColumn>& table, const BoundRows& bound, Type real)
-      : context_(context), rows_(table.front().values().shape[0]), real_(real) {
-    columns_.reserve(bound.inputs.size());
-    for (const int input : bound.inputs) columns_.push_back(contiguous_column(context, table[input].values(), real));
-  }
-
-  RowWork work(const BoundRows& bound) {
-    RowWork work = work_on_table(bound, *this);
-    for (const Array& column : columns_) work.columns.push_back(column.data());
-    return work;
-  }
-
-  std::int64_t rows() const override { return rows_; }
-  std::vector<Type> types() const override { return std::vector<Type>(columns_.size(), real_); }
-
-  std::vector<Array> read(std::int64_t first, std::int64_t count) override {
-    std::vector<Array> read = columns_;
-    for (Array& column : read) column = device_of(context_).download(column.slice(first, count));
-    return read;
-  }
-
-  std::uint64_t fingerprint() override {
-    auto sum = static_cast<std::uint64_t>(rows_);
-    for (const Array& column : columns_) sum = checksum(device_of(context_).download(column).bytes(), sum);
-    return sum;
-  }
-
- private:
-  const Context& context_;
-  std::int64_t rows_;
-  Type real_;
-  std::vector<Array> columns_;
-};
+DeviceRows rows_of(const Context& context, const std::vector<NamedColumn>& table, const BoundRows& bound, Type real) {
+  std::vector<Array> columns;
+  columns.reserve(bound.inputs.size());
+  for (const int input : bound.inputs) columns.push_back(contiguous_column(context, table[input].values(), real));
+  return {context, table.front().values().shape[0], std::move(columns)};
+}
 
 std::vector<Range> ranges_of(const std::vector<GridRange>& grid) {
   if (grid.empty()) throw Error("the grid has no ranges");
@@ -130,8 +99,8 @@ WithNames<EvalResult<Real>> FormulaCalls<Real>::eval(const Columns& table, const
   Ranks alone;
   const Call call = call_of(*this, alone);
   const BoundRows bound = bind_eval(call, request, header_of(table, "the table"));
-  DeviceRows rows(context, table, bound, call.real);
-  return evaluate_bound<Real>(context, call, bound, rows.work(bound));
+  DeviceRows rows = rows_of(context, table, bound, call.real);
+  return evaluate_bound<Real>(context, call, bound, rows.in_place(work_on_table(bound, rows)));
 } catch (...) {
   rethrow_as_error();
 }
@@ -154,8 +123,8 @@ TopResult<Real> FormulaCalls<Real>::top(const Columns& table, const TopRequest& 
   const Call call = call_of(*this, *ranks);
   const BoundRows bound = bind_top(call, request, header_of(table, "the table"));
   std::optional<DeviceRows> rows;
-  ranks->agree([&] { rows.emplace(context, table, bound, call.real); });
-  RowWork work = rows->work(bound);
+  ranks->agree([&] { rows.emplace(rows_of(context, table, bound, call.real)); });
+  RowWork work = rows->in_place(work_on_table(bound, *rows));
   keep_in_range(call, bound, work);
   return top_as_views<Real>(context, work, request.options);
 } catch (...) {

@@ -5,12 +5,16 @@
 
 namespace everypair::detail {
 
-// Null where it is not built in.
-KernelMaker prebuilt_kernel(const KernelSource& source);
+// Fills a SumKernel or a RowKernel.
+using KernelFiller = std::function<void(void* kernel)>;
 
-// Collective. Returns the maker of the kernel for a job of so many pairs or rows; null where the call only compiles, or
-// this rank is to interpret. Whatever compiles the program caches `spare` too, for runs with other data or settings.
-KernelMaker provide_kernel(const Call& call, const FormulaProgram& program, double items,
-                           std::vector<KernelSource> spare = {});
+struct KernelNeed {
+  double items = 0;                   // the pairs or rows of the job
+  std::vector<KernelSource> spare{};  // for runs with other data or settings; a C++ compiler caches these too
+  bool is_builtin = false;            // so it runs whatever is wrong with the cache or the compiler
+};
+
+// Collective. Empty where the call only compiles, or this rank is to interpret.
+KernelFiller provide_kernel(const Call& call, const FormulaProgram& program, KernelNeed need);
 
 }  // namespace everypair::detail

@@ -120,9 +120,10 @@ std::optional<RowForm> typed_form(const FormulaProgram& regrouped, const Formula
   return form_of(std::move(typed), values);
 }
 
-// `launch` names the kernel that a GPU needs.
-BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest& wanted,
-                    const std::vector<std::string>& columns, const char* launch) {
+// `kind` is that of the kernel that a GPU needs.
+BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest& wanted, const TableHeader& table,
+                    KernelKind kind) {
+  const std::vector<std::string>& columns = table.columns;
   if (formula.uses_pi && std::ranges::count(columns, "pi") > 0) {
     call.warn("the formula's pi is 3.14159..., not the column pi; write PI for the column");
   }
@@ -136,8 +137,8 @@ BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest&
   }
   require_distinct(bound.outputs);
   if (kToolchain.on_gpu) {
-    request.header = "everypair/kernels/rows/portable_kernel.hpp";
-    request.maker = launch;
+    request.kind = kind;
+    request.reads_grid = table.is_grid;
   }
   if (!binder.summary().empty()) call.note(fmt::format("{}", fmt::join(binder.summary(), "; ")));
 
@@ -150,7 +151,7 @@ BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest&
 
   std::vector<KernelSource> spare;
   if (bound.typed && call.compile_only) spare.push_back(bound.typed->program.source);
-  if (const KernelMaker make = provide_kernel(call, program, 0, spare)) make(&bound.usual.kernel);
+  if (const KernelFiller make = provide_kernel(call, program, {.spare = spare})) make(&bound.usual.kernel);
   return bound;
 }
 
@@ -159,7 +160,7 @@ BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest&
 BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table) {
   const Formula formula = call.parse(request.formula, "--formula");
   if (!request.grad.empty()) require_single_output(formula, "--grad");
-  return bind_rows(call, formula, request, table.columns, "portable_eval_kernel<Functor>()");
+  return bind_rows(call, formula, request, table, KernelKind::eval);
 }
 
 BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeader& table) {
@@ -174,8 +175,7 @@ BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeade
   }
   const Formula formula = call.parse(request.score, "--score");
   require_single_output(formula, "--score");
-  return bind_rows(call, formula, {.set = request.set, .fast_math = request.fast_math}, table.columns,
-                   "portable_top_kernel<Functor>()");
+  return bind_rows(call, formula, {.set = request.set, .fast_math = request.fast_math}, table, KernelKind::top);
 }
 
 }  // namespace everypair::detail

@@ -118,10 +118,11 @@ TableHeader grid_header(const std::vector<Range>& ranges) {
     if (std::ranges::count(names, range.name) > 0) refuse("--grid names {} twice", range.name);
     names.push_back(range.name);
   }
-  return {"the grid", names, [names](const std::string& name) {
-            const auto found = std::ranges::find(names, name);
-            return found == names.end() ? -1 : static_cast<int>(found - names.begin());
-          }};
+  const auto find = [names](const std::string& name) {
+    const auto found = std::ranges::find(names, name);
+    return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+  };
+  return {.name = "the grid", .columns = names, .find = find, .is_grid = true};
 }
 
 RowWork work_on_table(const BoundRows& bound, RowSource& source) {
@@ -148,7 +149,7 @@ void keep_in_range(const Call& call, const BoundRows& bound, RowWork& work) {
   const RowForm& form = as_typed ? *bound.typed : bound.usual;
   if (form.program.results.empty() || (kToolchain.on_gpu && !as_typed)) return;
   use_form(form, work);
-  if (const KernelMaker make = provide_kernel(call, form.program, static_cast<double>(work.rows))) {
+  if (const KernelFiller make = provide_kernel(call, form.program, {static_cast<double>(work.rows)})) {
     make(&work.kernel);
     work.functor = form.parameters.bytes().data();
   }

@@ -1,6 +1,6 @@
 // The public searches: Views to a comparison, a job to its end, and its columns to Views.
 #include "everypair/core/fail.hpp"
-#include "everypair/jobs/bits.hpp"
+#include "everypair/jobs/points.hpp"
 #include "everypair/jobs/records.hpp"
 #include "everypair/jobs/search/searches.hpp"
 #include "everypair/kernels/bits/whole_rows.hpp"
@@ -10,6 +10,17 @@ namespace everypair::detail {
 struct PreparedVectors {
   BitVectors rows;  // keeps them alive, so that no others can take their address
   std::shared_ptr<const PreparedInput> input;
+};
+
+struct PointsAccess {
+  static Comparison comparison(const Points& input, Metric metric) {
+    if (!input.is_contiguous_) refuse("points need contiguous rows");
+    return {.input = input.set_, .prepared = input.prepared_, .metric = metric};
+  }
+
+  static Points prepared(const Context& context, const Points& input, Metric metric) {
+    return {input.set_, true, prepare_input(context, comparison(input, metric))};
+  }
 };
 
 namespace {
@@ -57,8 +68,8 @@ void borrow_skips(const std::vector<RowPair>& skip, const std::vector<std::int64
   static_assert(sizeof(RowPair) == 2 * sizeof(std::int64_t));
   if (!skip.empty()) comparison.skip = Array::borrow(&skip.front().i, 2 * std::ssize(skip));
   if (groups.empty()) return;
-  const std::int64_t rows = comparison.input.bits.rows;
-  const std::int64_t queries = comparison.queries ? comparison.queries->bits.rows : 0;
+  const std::int64_t rows = comparison.input.count();
+  const std::int64_t queries = comparison.queries ? comparison.queries->count() : 0;
   if (std::ssize(groups) != rows + queries) {
     refuse("`skip_same` needs {} groups, one for each row and then each query, not {}", rows + queries, groups.size());
   }
@@ -86,6 +97,33 @@ Comparison compare_views(const Context& context, const BitVectors& input, const 
   return comparison;
 }
 
+Comparison compare_points(const Points& input, const PointOptions& options) {
+  Comparison comparison = PointsAccess::comparison(input, options.metric);
+  if (options.queries) comparison.queries = PointsAccess::comparison(*options.queries, options.metric).input;
+  comparison.max_distance = options.max_distance;
+  comparison.min_similarity = shortest_decimal(options.min_similarity);
+  borrow_skips(options.skip, options.skip_same, comparison);
+  return comparison;
+}
+
+void refuse_limit(const PointOptions& options, const char* call) {
+  if (options.max_distance || options.min_similarity) refuse("`{}` takes no limit", call);
+}
+
+template <class Result>
+auto& values_of(Result& result, Metric metric) {
+  return is_similarity(metric) ? result.similarity : result.distance;
+}
+
+PointPairs point_pairs_of(const Context& context, const std::unique_ptr<Job>& job, Metric metric) {
+  Records records(context, *job);
+  PointPairs pairs;
+  records.move_field(0, pairs.i);
+  records.move_field(1, pairs.j);
+  records.move_field(2, values_of(pairs, metric));
+  return pairs;
+}
+
 Pairs pairs_of(const Context& context, const std::unique_ptr<Job>& job) {
   Records records(context, *job);
   Pairs pairs;
@@ -101,6 +139,12 @@ Kokkos::View<std::int64_t*, MemorySpace> last_field_of(const Context& context, c
   Kokkos::View<std::int64_t*, MemorySpace> values;
   records.move_field(records.fields() - 1, values);
   return values;
+}
+
+template <class Options>
+Clusters clusters_of(const Context& context, const Comparison& comparison, const Options& options) {
+  const Clustering clustering{static_cast<ClusterMethod>(options.method), options.min_samples};
+  return {last_field_of(context, clustering.make_job(context, comparison))};
 }
 
 }  // namespace
@@ -193,10 +237,71 @@ Counts histogram(const Context& context, const BitVectors& input, const Histogra
 }
 
 Clusters clusters(const Context& context, const BitVectors& input, const ClusterOptions& options) try {
-  const auto comparison = detail::compare_views(context, input, options);
-  return {detail::last_field_of(context, options.method == ClusterOptions::Method::butina
-                                             ? detail::make_butina_job(context, comparison)
-                                             : detail::make_components_job(context, comparison))};
+  return detail::clusters_of(context, detail::compare_views(context, input, options), options);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Points prepare(const Context& context, const Points& input, Metric metric) try {
+  return detail::PointsAccess::prepared(context, input, metric);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+PointMatrix matrix(const Context& context, const Points& input, const PointOptions& options) try {
+  detail::refuse_limit(options, "matrix");
+  const auto job =
+      detail::make_matrix_job(context, detail::compare_points(input, options), {detail::Type::f64, options.square});
+  PointMatrix matrix;
+  detail::stream_into(context, *job, detail::values_of(matrix, options.metric));
+  return matrix;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+PointNeighbours knn(const Context& context, const Points& input, const PointOptions& options) try {
+  const auto comparison = detail::compare_points(input, options);
+  detail::Records records(context, *detail::make_knn_job(context, comparison, options.k, options.self));
+  PointNeighbours neighbours;
+  records.move_field(0, neighbours.j, options.k);
+  records.move_field(1, detail::values_of(neighbours, options.metric), options.k);
+  return neighbours;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+PointPairs within(const Context& context, const Points& input, const PointOptions& options) try {
+  const auto job = detail::make_within_job(context, detail::compare_points(input, options), options.max_pairs);
+  return detail::point_pairs_of(context, job, options.metric);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Counts count_within(const Context& context, const Points& input, const PointOptions& options) try {
+  return {detail::last_field_of(context, detail::make_count_job(context, detail::compare_points(input, options)))};
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+PointPairs closest(const Context& context, const Points& input, const PointOptions& options) try {
+  if (options.self) detail::refuse("`self` is for `knn`: `closest` never pairs a row with itself");
+  const auto job = detail::make_closest_job(context, detail::compare_points(input, options), options.k);
+  return detail::point_pairs_of(context, job, options.metric);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Counts histogram(const Context& context, const Points& input, const PointOptions& options) try {
+  detail::refuse_limit(options, "histogram");
+  const auto job = detail::make_histogram_job(context, detail::compare_points(input, options), options.edges);
+  return {detail::last_field_of(context, job)};
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Clusters clusters(const Context& context, const Points& input, const PointOptions& options) try {
+  if (options.queries) detail::refuse("`clusters` takes no queries");
+  return detail::clusters_of(context, detail::compare_points(input, options), options);
 } catch (...) {
   detail::rethrow_as_error();
 }

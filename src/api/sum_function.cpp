@@ -110,11 +110,11 @@ std::map<std::string, FormulaProgram>& recent_programs() {
 }
 
 const FormulaProgram& program_for(const Formula& formula, const PairRequest& request) {
-  const auto& [meanings, dimensions, to_column, box, cutoff, forces, gradient, arithmetic, loops, factor] = request;
+  const auto& [meanings, dimensions, to_column, box, cutoff, forces, gradient, arithmetic, kind, factor] = request;
   const auto& [single, fast, as_typed] = arithmetic;
   std::string key;
   const auto add = [&](auto... values) { (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...); };
-  add(meanings.size(), gradient.size(), dimensions, to_column, box, cutoff, forces, single, fast, as_typed, loops,
+  add(meanings.size(), gradient.size(), dimensions, to_column, box, cutoff, forces, single, fast, as_typed, kind,
       factor);
   for (const Meaning meaning : meanings) add(meaning.op, meaning.index);
   for (const int input : gradient) add(input);
@@ -122,15 +122,6 @@ const FormulaProgram& program_for(const Formula& formula, const PairRequest& req
   auto& programs = recent_programs();
   const auto found = programs.find(key);
   return (found != programs.end() ? found : programs.emplace(key, pair_program(formula, request)).first)->second;
-}
-
-const FormulaProgram& typed_program(const Formula& formula, PairRequest request, bool prefer_prebuilt) {
-  request.arithmetic = request.arithmetic.typed();
-  if (prefer_prebuilt) {
-    const FormulaProgram& general = program_for(formula, as_prebuilt(request));
-    if (prebuilt_kernel(general.source) != nullptr) return general;
-  }
-  return program_for(formula, request);
 }
 
 // Collective. The result lasts until the next call. `spare` gets the kernels for runs with other data or settings.
@@ -149,26 +140,26 @@ const FormulaProgram& choose_program(const Call& call, const Formula& formula, c
     if (other_may_serve) spare.push_back(other->source);
   }
 
-  const auto as_typed = [&]() -> const FormulaProgram& {
-    const bool built_in = request.dimensions == kBuiltinDimensions && prebuilt_kernel(program->source) != nullptr;
-    return typed_program(formula, request, built_in);
-  };
+  PairRequest as_typed = request;
+  as_typed.arithmetic = request.arithmetic.typed();
+  const FormulaProgram& typed = program_for(formula, as_typed);
   if (call.compile_only) {
-    spare.push_back(as_typed().source);
-  } else if (check_data(call, *program, typed_program(formula, request, false), binding, values, problem)) {
+    spare.push_back(typed.source);
+  } else if (check_data(call, *program, typed, binding, values, problem)) {
     spare.clear();
-    return as_typed();
+    return typed;
   }
   return *program;
 }
 
 }  // namespace
 
-bool set_function(const Call& call, const Formula& formula, const PairBinding& binding, const PairRequest& request,
-                  const LeafValues& values, SumProblem& problem) {
+bool set_function(const Call& call, const PairFunction& function, const PairBinding& binding,
+                  const PairRequest& request, const LeafValues& values, SumProblem& problem) {
   std::vector<KernelSource> spare;
-  const FormulaProgram& program = choose_program(call, formula, binding, request, values, problem, spare);
-  const KernelMaker make = provide_kernel(call, program, pair_count(problem), std::move(spare));
+  const FormulaProgram& program = choose_program(call, function.formula, binding, request, values, problem, spare);
+  const KernelFiller make =
+      provide_kernel(call, program, {pair_count(problem), std::move(spare), function.builtin != nullptr});
   if (call.compile_only) return false;
 
   const Type type = request.arithmetic.single ? Type::f32 : Type::f64;
@@ -180,10 +171,18 @@ bool set_function(const Call& call, const Formula& formula, const PairBinding& b
     problem.functor = interpret(pair_bytecode(program, problem.functor), problem.kernel);
   }
   problem.formula = program.source.functor;
-  for (const NodeId term : program.terms_i)
-    problem.row_terms.push_back(evaluate_term(program.graph, term, values, type));
-  for (const NodeId term : program.terms_j)
-    problem.column_terms.push_back(evaluate_term(program.graph, term, values, type));
+  // A plain column is converted once for both sides.
+  std::map<std::pair<const void*, std::int64_t>, Array> converted;
+  const auto values_of = [&](NodeId term) {
+    const Node node = program.graph[term];
+    if (node.op != Op::input_i && node.op != Op::input_j) return evaluate_term(program.graph, term, values, type);
+    const Array& column = (node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index];
+    const auto [place, is_new] = converted.try_emplace({column.data(), column.size()});
+    if (is_new) place->second = evaluate_term(program.graph, term, values, type);
+    return place->second;
+  };
+  for (const NodeId term : program.terms_i) problem.row_terms.push_back(values_of(term));
+  for (const NodeId term : program.terms_j) problem.column_terms.push_back(values_of(term));
   return true;
 }
 

@@ -8,7 +8,7 @@ namespace everypair::detail {
 
 // Collective. `problem` has its rows, fields and options. Warns of data that the precision cannot hold. Returns false
 // where the call only compiles.
-bool set_function(const Call& call, const Formula& formula, const PairBinding& binding, const PairRequest& request,
-                  const LeafValues& values, SumProblem& problem);
+bool set_function(const Call& call, const PairFunction& function, const PairBinding& binding,
+                  const PairRequest& request, const LeafValues& values, SumProblem& problem);
 
 }  // namespace everypair::detail

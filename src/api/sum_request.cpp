@@ -8,6 +8,7 @@
 #include "everypair/api/names.hpp"
 #include "everypair/api/sum_function.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/core/row_runs.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -72,7 +73,7 @@ PairRequest program_request(const Call& call, const SumRequest& request, const S
           .forces = request.forces && !input.totals_only,
           .gradient = input.totals_only ? std::vector<int>{} : binding.gradient,
           .arithmetic = call.arithmetic(request.fast_math),
-          .loops = request.options.reduce == Reduce::sum ? Loops::sum : Loops::others};
+          .kind = request.options.reduce == Reduce::sum ? KernelKind::sum : KernelKind::other_reductions};
 }
 
 std::vector<std::string> fields_of(const Formula& formula, const PairBinding& binding, const PairRequest& request) {
@@ -110,12 +111,15 @@ void refuse_nan(const TableHeader& header, const std::vector<InputSource>& sourc
   }
   std::vector<std::int64_t> exempt = dropped != nullptr ? *dropped : std::vector<std::int64_t>{};
   std::ranges::sort(exempt);
-  for (const auto& [column, values] : columns) {
-    for (std::int64_t row = 0; row < std::ssize(values); ++row) {
-      if (!std::isnan(values[row]) || std::ranges::binary_search(exempt, row)) continue;
-      refuse("{}: row {} (from 0) has NaN or nothing in column {}; {}pass --allow-nonfinite", header.name, row,
-             header.columns[column], dropped != nullptr ? "add it to --drop, or " : "");
-    }
+  for (const auto& column : columns) {
+    const std::span<const double> values = column.second;
+    for_row_runs(std::ssize(values), [&](std::int64_t first, std::int64_t end) {
+      for (std::int64_t row = first; row < end; ++row) {
+        if (!std::isnan(values[row]) || std::ranges::binary_search(exempt, row)) continue;
+        refuse("{}: row {} (from 0) has NaN or nothing in column {}; {}pass --allow-nonfinite", header.name, row,
+               header.columns[column.first], dropped != nullptr ? "add it to --drop, or " : "");
+      }
+    });
   }
 }
 
@@ -152,10 +156,13 @@ const PairFunction& check_sum(const Call& call, const SumRequest& request) {
 // The columns that no term needs are freed on return.
 std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& request, const PairFunction& function,
                                            const SumInput& input) {
-  const bool may_be_prebuilt = function.builtin != nullptr && request.grad.empty();
-  const PairBinding binding = bind_pair(call, request, function, input.table, input.queries, may_be_prebuilt);
+  // On a GPU, one thread's passes over a million rows would add a third to their sum.
+  const PassThreads threads(call.threads);
+  const bool is_builtin = function.builtin != nullptr && request.grad.empty() && !input.as_typed;
+  const PairBinding binding = bind_pair(call, request, function, input.table, input.queries, is_builtin);
   PairRequest program = program_request(call, request, input, binding);
-  if (may_be_prebuilt && program.dimensions == kBuiltinDimensions) program = as_prebuilt(program);
+  if (input.as_typed) program.arithmetic = program.arithmetic.typed();
+  if (is_builtin && program.dimensions == kBuiltinDimensions) program = as_builtin(program);
   auto problem = std::make_shared<SumProblem>(SumProblem{.options = request.options});
   problem->fields = fields_of(function.formula, binding, program);
   problem->outputs = static_cast<int>(function.formula.outputs.size());
@@ -164,7 +171,7 @@ std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& r
 
   LeafValues values = read_values(input, binding, *problem);
   values.parameters = std::move(parameters);
-  return set_function(call, function.formula, binding, program, values, *problem) ? problem : nullptr;
+  return set_function(call, function, binding, program, values, *problem) ? problem : nullptr;
 }
 
 }  // namespace everypair::detail

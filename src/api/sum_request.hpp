@@ -26,6 +26,7 @@ struct SumInput {
   std::function<std::vector<double>(std::span<const std::string>)> cell{};
 
   bool totals_only = false;  // forces and gradients are checked, but not computed
+  bool as_typed = false;     // nothing is regrouped, so that no pair's value depends on the other rows
 };
 
 // Refuses what is wrong with the request whatever the tables, and parses its formula, unless that was this thread's

@@ -1,14 +1,14 @@
 // everypair closest: the K nearest pairs overall.
-#include "everypair/cli/bit_command.hpp"
+#include "everypair/cli/search_command.hpp"
 
 namespace everypair::detail {
 namespace {
 
-constexpr BitTraits kClosestTraits{BitTraits::Limit::optional};
+constexpr SearchTraits kClosestTraits{SearchTraits::Limit::optional};
 
 void run_closest(Run& run) {
   const std::int64_t k = read_k(run.arguments());
-  BitTask read = read_bit_task(run, kClosestTraits);
+  SearchTask read = read_search_task(run, kClosestTraits);
   read.task.make_job = [&](const Context& context) { return make_closest_job(context, read.comparison, k); };
   perform(run, std::move(read.task));
 }
@@ -16,12 +16,12 @@ void run_closest(Run& run) {
 }  // namespace
 
 Command closest_command() {
-  return bit_command({"closest",
-                      "The K nearest pairs of bit vectors overall.",
-                      "everypair closest inputs/codes.txt -k 5",
-                      {{"-k", "K", "How many pairs; ties go to the lower i, then the lower j."}},
-                      run_closest},
-                     kClosestTraits);
+  return search_command({"closest",
+                         "The K nearest pairs overall.",
+                         "everypair closest inputs/codes.txt -k 5",
+                         {{"-k", "K", "How many pairs; ties go to the lower i, then the lower j."}},
+                         run_closest},
+                        kClosestTraits);
 }
 
 }  // namespace everypair::detail

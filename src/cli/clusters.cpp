@@ -1,34 +1,44 @@
 // everypair clusters: groups of rows that a limit joins.
-#include "everypair/cli/bit_command.hpp"
 #include "everypair/cli/formula_input.hpp"
+#include "everypair/cli/search_command.hpp"
+#include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
 namespace {
 
-constexpr BitTraits kClustersTraits{.limit = BitTraits::Limit::required, .queries = false};
+constexpr SearchTraits kClustersTraits{.limit = SearchTraits::Limit::required, .queries = false};
 
 void run_clusters(Run& run) {
-  const bool butina = run.arguments().choice("--method", {"components", "butina"}) == 1;
-  BitTask read = read_bit_task(run, kClustersTraits);
+  const Arguments& arguments = run.arguments();
+  const Clustering clustering{ClusterMethod(arguments.choice("--method", kClusterMethodNames).value_or(0)),
+                              arguments.integer("--min-samples", 1)};
+  clustering.check();
+  if (clustering.method == ClusterMethod::dbscan && arguments.has("--part")) {
+    refuse("--method dbscan sweeps several times, so it takes no --part; use ranks or --checkpoint");
+  }
+  if (clustering.method == ClusterMethod::butina && arguments.has("--distance") && arguments.has("--part")) {
+    refuse("--method butina with --distance takes no --part, since `merge` has no formula; use ranks or --checkpoint");
+  }
+  SearchTask read = read_search_task(run, kClustersTraits);
   settle_tile_skipping(run, read.comparison);
   warn_of_bridge(call_of(run), read.request, read.comparison, read.task.presentation.ids);
-  read.task.make_job = [&](const Context& context) {
-    return butina ? make_butina_job(context, read.comparison) : make_components_job(context, read.comparison);
-  };
+  read.task.make_job = [&](const Context& context) { return clustering.make_job(context, read.comparison); };
   perform(run, std::move(read.task));
 }
 
 }  // namespace
 
 Command clusters_command() {
-  return bit_command({"clusters",
-                      "Groups of bit vectors that a limit joins.",
-                      "everypair clusters inputs/fingerprints.fps --min-similarity 0.65 --method butina",
-                      {{"--method", "NAME",
-                        "components (default): connected groups, named by their first rows. butina: RDKit's Butina "
-                        "clusters, named by their centres."}},
-                      run_clusters},
-                     kClustersTraits);
+  return search_command(
+      {"clusters",
+       "Groups of rows that a limit joins.",
+       "everypair clusters inputs/fingerprints.fps --min-similarity 0.65 --method butina",
+       {{"--method", "NAME",
+         "components (default): connected groups, named by their first rows. butina: RDKit's Butina "
+         "clusters, named by their centres. dbscan: dense groups, named by their first core rows; noise is -1."},
+        {"--min-samples", "M", "For dbscan, a core row has M rows within the limit, itself included."}},
+       run_clusters},
+      kClustersTraits);
 }
 
 }  // namespace everypair::detail

@@ -99,6 +99,8 @@ CommandLine parse_command_line(std::vector<std::string> words, Ranks& ranks) {
   if (line.compile_only && line.command->restore == nullptr) refuse("{} compiles nothing", words.front());
   words.erase(words.begin());
   if (!parse_options(words, line)) return {.answer = command_help(*line.command)};
+  if (line.compile_only && line.arguments.has("--dry-run"))
+    refuse("compile writes the cache, so it takes no --dry-run");
   if (line.arguments.has("--config")) read_config(*line.command, line.arguments, ranks);
   return line;
 }

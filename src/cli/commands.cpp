@@ -11,7 +11,7 @@ Command formulas_command();
 Command eval_command();
 Command top_command();
 
-// Bit vectors.
+// Searches.
 Command matrix_command();
 Command knn_command();
 Command within_command();
@@ -34,7 +34,7 @@ const std::vector<Command>& commands() {
       eval_command(),
       top_command(),
 
-      // Bit vectors.
+      // Searches.
       matrix_command(),
       knn_command(),
       within_command(),

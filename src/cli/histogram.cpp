@@ -1,15 +1,17 @@
 // everypair histogram: how many pairs lie at each distance, drawn as bars on a terminal.
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "everypair/cli/bit_command.hpp"
-#include "everypair/core/fail.hpp"
+#include "everypair/cli/search_command.hpp"
 
 namespace everypair::detail {
 namespace {
+
+constexpr SearchTraits kHistogramTraits{.bins = true};
 
 int terminal_columns() {
   winsize size{};
@@ -41,12 +43,10 @@ bool draw_bars(const Result& result) {
 }
 
 void run_histogram(Run& run) {
-  const std::optional<std::int64_t> bins = run.arguments().integer("--bins", 1);
-  BitTask read = read_bit_task(run, {});
-  if (bins && !is_similarity(read.comparison.metric)) {
-    refuse("--bins needs --metric tanimoto or another similarity: distances have one bin each");
-  }
-  read.task.make_job = [&](const Context& context) { return make_histogram_job(context, read.comparison, bins); };
+  SearchTask read = read_search_task(run, kHistogramTraits);
+  read.task.make_job = [&](const Context& context) {
+    return make_histogram_job(context, read.comparison, read.request);
+  };
   // Under a launcher, standard output is a terminal of the launcher's own, wherever it leads.
   if (!run.arguments().has("-o") && run.ranks().size() == 1 && isatty(STDOUT_FILENO) == 1) {
     read.task.draw = draw_bars;
@@ -57,12 +57,14 @@ void run_histogram(Run& run) {
 }  // namespace
 
 Command histogram_command() {
-  return bit_command({"histogram",
-                      "How many pairs of bit vectors lie at each distance; bars on a terminal.",
-                      "everypair histogram inputs/codes.txt",
-                      {{"--bins", "N", "For a similarity, the number of equal bins from 0 to 1 (default 100)."}},
-                      run_histogram},
-                     {});
+  return search_command(
+      {"histogram",
+       "How many pairs lie at each distance; bars on a terminal.",
+       "everypair histogram inputs/codes.txt",
+       {{"--edges", "LIST", "For points, the bins: 0,0.5,4, lin:START:STOP:BINS or log:START:STOP:BINS."},
+        {"--bins", "N", "For a similarity of bits, the number of equal bins from 0 to 1 (default 100)."}},
+       run_histogram},
+      kHistogramTraits);
 }
 
 }  // namespace everypair::detail

@@ -9,8 +9,10 @@
 #include "everypair/cli/run.hpp"
 #include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/core/instruction_set.hpp"
 #include "everypair/front/build_info.hpp"
 #include "everypair/front/frames.hpp"
+#include "everypair/front/search_input.hpp"
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/description.hpp"
 #include "everypair/io/read/signatures.hpp"
@@ -19,15 +21,15 @@
 namespace everypair::detail {
 namespace {
 
-// In the order of BitFormat.
-std::vector<std::string> described_formats() { return {"bits", "hex", "uint64", "fps", "fasta", "packed"}; }
-
 Description describe_build() {
   const BuildInfo build = build_info();
   Description description{
       {"version", kVersion},        {"backend", build.backend}, {"vector instructions", build.vector_instructions},
       {"compiler", build.compiler}, {"Kokkos", build.kokkos},   {"MPI", build.mpi},
       {"SLEEF", build.sleef}};
+  if (const InstructionSet* const chosen = chosen_instruction_set()) {
+    description.emplace(description.begin() + 2, "instruction set", chosen->name);
+  }
   for (auto& library : describe_file_libraries()) description.push_back(std::move(library));
   return description;
 }
@@ -40,11 +42,37 @@ Description describe_bits(const Run& run, const std::string& path, const BitOpti
   const bool sequences = read.format == BitFormat::fasta;
   Description description{
       {"kind", sequences ? "aligned sequences" : "bit vectors"},
-      {"format", read.is_phylip ? "phylip" : described_formats()[static_cast<std::size_t>(read.format)]},
+      {"format", read.is_phylip ? "phylip" : kBitFormatNames[static_cast<std::size_t>(read.format)]},
       {"rows", std::to_string(set.bits.rows)},
       {sequences ? "sites" : "bits", std::to_string(sequences ? set.sites : set.bits.width)}};
   if (sequences) description.emplace_back("sites that vary", std::to_string(set.bits.width > 1 ? set.known.width : 0));
   description.emplace_back("ids", set.ids.empty() ? "none" : fmt::format("{}, ...", set.ids[0]));
+  return description;
+}
+
+Description describe_points(const Run& run, const std::string& path, const BitOptions& options) {
+  const Arguments& arguments = run.arguments();
+  Ranks alone;
+  const Call call{
+      .ranks = alone, .note = ignore_warning, .warn = [&](const std::string& warning) { run.warn(warning); }};
+  const PointReading reading{.is_certain = true,
+                             .position = arguments.list("--position"),
+                             .columns = arguments.list("--columns"),
+                             .frame = arguments.integer("--frame", -1)};
+  Presentation shown;
+  const Search search = read_search(call, {path, options, reading}, shown);
+  const PointSet& set = search.comparison.input.points();
+  const Type type = set.values.type();
+  std::vector<std::string> axes = search.axes;
+  if (axes.size() > 4) axes = {axes[0], axes[1], "...", axes.back()};
+  Description description{{"kind", "points"},
+                          {"rows", std::to_string(set.rows)},
+                          {"dimensions", std::to_string(set.dimensions)},
+                          {"precision", type == Type::f64   ? "double"
+                                        : type == Type::f32 ? "single"
+                                                            : "half"}};
+  if (!axes.empty()) description.emplace_back("position", fmt::format("{}", fmt::join(axes, ", ")));
+  description.emplace_back("ids", shown.ids.empty() ? "none" : fmt::format("{}, ...", shown.ids[0]));
   return description;
 }
 
@@ -116,7 +144,8 @@ Description describe_file(const Run& run, const std::string& path) {
                   .column = arguments.text("--column").value_or(""),
                   .id = arguments.text("--id").value_or(""),
                   .text = text_options(arguments)};
-  if (const auto format = arguments.choice("--format", described_formats())) bits.format = BitFormat(*format);
+  if (const auto format = arguments.choice("--format", kBitFormatNames)) bits.format = BitFormat(*format);
+  if (arguments.has("--points") || arguments.has("--position")) return describe_points(run, path, bits);
   if (bits.format || bits.width || !bits.column.empty()) return describe_bits(run, path, bits);
 
   const TableOptions table{.columns = arguments.list("--columns"), .id = bits.id, .text = bits.text};
@@ -153,11 +182,11 @@ Description describe_file(const Run& run, const std::string& path) {
 }
 
 void run_info(Run& run) {
-  for (const char* name :
-       {"--format", "--bits", "--column", "--table", "--columns", "--id", "--header", "--decimal", "--frame"}) {
+  for (const char* name : {"--format", "--bits", "--column", "--table", "--columns", "--id", "--header", "--decimal",
+                           "--frame", "--points", "--position"}) {
     run.arguments().need(name, {"FILE"});
   }
-  for (const char* name : {"--table", "--columns", "--decimal", "--frame"})
+  for (const char* name : {"--table", "--columns", "--decimal", "--frame", "--points", "--position"})
     run.arguments().exclude(name, {"--format", "--bits", "--column"});
   run.ranks().agree([&] {
     if (!run.ranks().is_root()) return;
@@ -182,6 +211,8 @@ Command info_command() {
                       {"--column", "NAME", "Take the vectors from this column of a CSV or TSV."},
                       {"--table", "", "Read it as a table, even if it could be bit vectors."},
                       {"--columns", "A,B,...", "Read it as a table with these columns."},
+                      {"--points", "", "Read it as the points of a search."},
+                      {"--position", "A,B,...", "The same, with these columns as the position."},
                       {"--id", "COLUMN", "The column that labels the rows."},
                       header_option(),
                       decimal_option(),

@@ -1,18 +1,18 @@
 // everypair knn: each row's K nearest.
 #include <algorithm>
 
-#include "everypair/cli/bit_command.hpp"
+#include "everypair/cli/search_command.hpp"
 
 namespace everypair::detail {
 namespace {
 
-constexpr BitTraits kKnnTraits{BitTraits::Limit::optional};
+constexpr SearchTraits kKnnTraits{SearchTraits::Limit::optional};
 
 void run_knn(Run& run) {
   std::int64_t k = read_k(run.arguments());
   run.arguments().exclude("--self", {"--queries", "--query"});
   const bool self = run.arguments().has("--self");
-  BitTask read = read_bit_task(run, kKnnTraits);
+  SearchTask read = read_search_task(run, kKnnTraits);
   // Only HDF5 shows the places that no row fills.
   if (result_format(run.arguments()) != OutputFormat::hdf5) {
     k = std::min(k, std::max<std::int64_t>(read.comparison.partners() + (self ? 1 : 0), 1));
@@ -24,13 +24,13 @@ void run_knn(Run& run) {
 }  // namespace
 
 Command knn_command() {
-  return bit_command({"knn",
-                      "Each bit vector's K nearest, best first.",
-                      "everypair knn inputs/codes.txt -k 3 -o neighbours.h5",
-                      {{"-k", "K", "How many neighbours; ties go to the lower row."},
-                       {"--self", "", "A row is its own first neighbour, and one of the K."}},
-                      run_knn},
-                     kKnnTraits);
+  return search_command({"knn",
+                         "Each row's K nearest, best first.",
+                         "everypair knn inputs/codes.txt -k 3 -o neighbours.h5",
+                         {{"-k", "K", "How many neighbours; ties go to the lower row."},
+                          {"--self", "", "A row is its own first neighbour, and one of the K."}},
+                         run_knn},
+                        kKnnTraits);
 }
 
 }  // namespace everypair::detail

@@ -8,6 +8,7 @@
 #include "everypair/cli/long_run.hpp"
 #include "everypair/cli/options.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/core/instruction_set.hpp"
 #include "everypair/front/build_info.hpp"
 
 namespace everypair::detail {
@@ -102,6 +103,7 @@ Run::Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start)
       start_seconds_(seconds()),
       threads_(take_threads(line_)) {
   require_one_job(line_, ranks_);
+  agree_on_instruction_set(ranks_);
   if (line_.command->restore != nullptr) {
     output_format(arguments().text("-o").value_or(""));
     read_long_run(arguments());

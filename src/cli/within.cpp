@@ -1,16 +1,16 @@
 // everypair within: the pairs that pass a limit, or their number for each row.
-#include "everypair/cli/bit_command.hpp"
+#include "everypair/cli/search_command.hpp"
 
 namespace everypair::detail {
 namespace {
 
-constexpr BitTraits kWithinTraits{BitTraits::Limit::required};
+constexpr SearchTraits kWithinTraits{SearchTraits::Limit::required};
 
 void run_within(Run& run) {
   const Arguments& arguments = run.arguments();
   arguments.exclude("--count", {"--max-pairs"});
   const std::int64_t max_pairs = arguments.integer("--max-pairs", 0).value_or(kDefaultMaxPairs);
-  BitTask read = read_bit_task(run, kWithinTraits);
+  SearchTask read = read_search_task(run, kWithinTraits);
   if (arguments.has("--count")) {
     settle_tile_skipping(run, read.comparison);
   } else {
@@ -26,13 +26,13 @@ void run_within(Run& run) {
 }  // namespace
 
 Command within_command() {
-  return bit_command({"within",
-                      "Every pair of bit vectors that passes a limit.",
-                      "everypair within inputs/hashes.txt --max-distance 10 -o pairs.tsv",
-                      {{"--count", "", "Give only how many rows pass with each row."},
-                       {"--max-pairs", "N", "Stop with status 2 where more pairs pass (default 1e10)."}},
-                      run_within},
-                     kWithinTraits);
+  return search_command({"within",
+                         "Every pair that passes a limit.",
+                         "everypair within inputs/hashes.txt --max-distance 10 -o pairs.tsv",
+                         {{"--count", "", "Give only how many rows pass with each row."},
+                          {"--max-pairs", "N", "Stop with status 2 where more pairs pass (default 1e10)."}},
+                         run_within},
+                        kWithinTraits);
 }
 
 }  // namespace everypair::detail

@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <new>
 
+#include "everypair/core/amounts.hpp"
+#include "everypair/core/fail.hpp"
+
 namespace everypair::detail {
 namespace {
 
@@ -29,6 +32,17 @@ bool is_small_on_host([[maybe_unused]] std::size_t bytes) {
   return false;
 }
 
+// CUDA has taken a small block of ordinary memory by the time that its copy is queued, so the host need not wait.
+bool is_taken_at_once([[maybe_unused]] const void* from, [[maybe_unused]] std::size_t bytes) {
+#ifdef KOKKOS_ENABLE_CUDA
+  cudaPointerAttributes source{};
+  return bytes <= std::size_t{1} << 16 && cudaPointerGetAttributes(&source, from) == cudaSuccess &&
+         source.type == cudaMemoryTypeUnregistered;
+#else
+  return false;
+#endif
+}
+
 template <class Action>
 void with_bytes(const void* data, Place place, std::size_t bytes, const Action& action) {
   auto* const first = static_cast<std::uint8_t*>(const_cast<void*>(data));
@@ -41,7 +55,14 @@ void with_bytes(const void* data, Place place, std::size_t bytes, const Action& 
 std::shared_ptr<void> Device::allocate_bytes(const std::string& label, std::int64_t size, std::size_t element) const {
   if (size < 0 || static_cast<std::size_t>(size) > PTRDIFF_MAX / 4 / element) throw std::bad_alloc();
   const auto bytes = static_cast<std::int64_t>(size * element);
-  const auto fresh = [&] { return owned(result<Bytes<MemorySpace>>(label, bytes)); };
+  const auto fresh = [&] {
+    try {
+      return owned(result<Bytes<MemorySpace>>(label, bytes));
+    } catch (const std::exception&) {
+      if (kOnHost) throw;
+      fail("out of memory: the GPU has no room for {} more", show_bytes(static_cast<double>(bytes)));
+    }
+  };
   return workspace_ != nullptr ? workspace_->device_.take(bytes, fresh) : fresh();
 }
 
@@ -63,6 +84,7 @@ void Device::fill_bytes(void* to, std::size_t bytes, std::uint8_t byte) const {
 }
 
 void Device::copy_bytes(void* to, Place to_place, const void* from, Place from_place, std::size_t bytes) const {
+  if (bytes == 0) return;
   if (is_small_on_host(bytes)) {
     std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
     return;
@@ -70,7 +92,7 @@ void Device::copy_bytes(void* to, Place to_place, const void* from, Place from_p
   with_bytes(to, to_place, bytes, [&](const auto& target) {
     with_bytes(from, from_place, bytes, [&](const auto& source) { Kokkos::deep_copy(space_, target, source); });
   });
-  fence();
+  if (from_place == Place::device || to_place == Place::host || !is_taken_at_once(from, bytes)) fence();
 }
 
 void Device::copy(const Array& to, const Array& from) const {

@@ -41,7 +41,8 @@ class Buffer {
 };
 
 // On a CPU the device's memory is the host's, and nothing is copied between them. Launches and fills may return before
-// they are done; copies wait. Labels are for profilers, and gain the prefix `everypair::`.
+// they are done; copies wait, except small ones to a GPU, whose source is free on return. Labels are for profilers, and
+// gain the prefix `everypair::`.
 class Device {
  public:
   explicit Device(const ExecutionSpace& space = {}, Workspace* workspace = nullptr)
@@ -100,12 +101,16 @@ class Device {
     Kokkos::parallel_for("everypair::" + label, IndexRange<Traits...>(space_, 0, count), functor);
   }
 
-  // Calls `functor(n, sum)` for each n below `count`, and waits for the sum.
+  // Calls `functor(n, partial)` for each n below `count`, and waits for what a Kokkos reducer makes of the partials.
+  template <class Reduction, class Functor>
+  auto reduce(const std::string& label, std::int64_t count, const Functor& functor) const {
+    typename Reduction::value_type result{};
+    Kokkos::parallel_reduce("everypair::" + label, EachIndex(space_, 0, count), functor, Reduction(result));
+    return result;
+  }
   template <class Functor>
   std::int64_t add_up(const std::string& label, std::int64_t count, const Functor& functor) const {
-    std::int64_t sum = 0;
-    Kokkos::parallel_reduce("everypair::" + label, EachIndex(space_, 0, count), functor, sum);
-    return sum;
+    return reduce<Kokkos::Sum<std::int64_t, Kokkos::HostSpace>>(label, count, functor);
   }
 
   // A prefix sum: calls `functor(n, sum_before, is_final)` for each n below `count`.

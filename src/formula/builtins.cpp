@@ -26,38 +26,34 @@ const Builtin* find_builtin(std::string_view name) {
   return found == builtins().end() ? nullptr : &*found;
 }
 
-// Plain sums have kernels of their own. One general kernel, in accurate math, serves all the rest: its box and cutoff
-// are parameters that may mean none. The formula as typed is so rarely needed that one kernel serves it all, with
-// forces that may be discarded.
-PairRequest as_prebuilt(PairRequest request) {
+// Plain sums have functors of their own. One general functor, in accurate math, serves all the rest: its box and cutoff
+// are parameters that may mean none. Checkpoints name the functor, so this choice must stay.
+PairRequest as_builtin(PairRequest request) {
   if (request.to_column == ToColumn::nothing) request.to_column = ToColumn::same;
-  if (request.arithmetic.as_typed) {
-    request.box = request.cutoff = request.forces = true;
-    request.loops = Loops::all;
-  } else if (request.box || request.cutoff || request.loops != Loops::sum) {
+  if (request.box || request.cutoff || request.kind != KernelKind::sum) {
     request.box = request.cutoff = true;
     request.arithmetic.fast = false;
-    request.loops = request.forces ? Loops::sum : Loops::all;
   }
   return request;
 }
 
+// Each takes a second or two to build, so these are only the plain sums that most users start with: of gravity and its
+// forces, and of the Gaussian, whose forces are there for one set in accurate math.
 std::vector<KernelSource> prebuilt_sources() {
   std::vector<KernelSource> sources;
-  for (const Builtin& builtin : builtins()) {
-    const Formula formula = parse_formula({builtin.formula, builtin.name});
+  for (const std::string_view name : {"gravity", "gaussian"}) {
+    const Formula formula = parse_formula({find_builtin(name)->formula, std::string(name)});
     const PairNames names = sort_pair_names(formula, {"x", "y", "z"});
-    constexpr unsigned kChoices = 6;
+    constexpr unsigned kChoices = 4;
     for (unsigned choices = 0; choices < 1U << kChoices; ++choices) {
       const auto chosen = [&](unsigned bit) { return (choices >> bit & 1U) != 0; };
-      const PairRequest request{
-          .meanings = names.meanings,
-          .dimensions = kBuiltinDimensions,
-          .to_column = chosen(0) ? ToColumn::same : ToColumn::swapped,
-          .cutoff = chosen(1),
-          .forces = chosen(2),
-          .arithmetic = {.single = chosen(3), .fast = chosen(4) && !chosen(5), .as_typed = chosen(5)}};
-      KernelSource source = pair_program(formula, as_prebuilt(request)).source;
+      const PairRequest request{.meanings = names.meanings,
+                                .dimensions = kBuiltinDimensions,
+                                .to_column = chosen(0) ? ToColumn::same : ToColumn::swapped,
+                                .forces = chosen(1),
+                                .arithmetic = {.single = chosen(2), .fast = chosen(3)}};
+      if (name == "gaussian" && request.forces && (chosen(0) || chosen(3))) continue;
+      KernelSource source = pair_program(formula, request).source;
       if (std::ranges::find(sources, source) == sources.end()) sources.push_back(std::move(source));
     }
   }

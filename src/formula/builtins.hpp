@@ -1,4 +1,4 @@
-// The built-in pair functions, which are formulas whose kernels are generated and compiled with the program.
+// The built-in pair functions: formulas with names and defaults, a few of whose kernels are compiled with the program.
 #pragma once
 #include <map>
 
@@ -20,8 +20,8 @@ const std::vector<Builtin>& builtins();
 // Null where there is none.
 const Builtin* find_builtin(std::string_view name);
 
-// One of the few requests that are compiled ahead, which serves `request` as well.
-PairRequest as_prebuilt(PairRequest request);
+// One of the few requests that a built-in is made for, which serves `request` as well.
+PairRequest as_builtin(PairRequest request);
 
 // Every kernel that is compiled ahead.
 std::vector<KernelSource> prebuilt_sources();

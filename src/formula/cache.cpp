@@ -13,7 +13,6 @@
 #include <thread>
 
 #include "everypair/core/fail.hpp"
-#include "everypair/formula/toolchain.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -128,8 +127,8 @@ class CompileFolder {
 
 }  // namespace
 
-KernelCache::KernelCache(std::uint64_t headers, std::filesystem::path include)
-    : headers_(headers), include_(std::move(include)), folder_(cache_folder()) {
+KernelCache::KernelCache(const Prebuilt& built, std::filesystem::path include)
+    : built_(built), include_(std::move(include)), folder_(cache_folder()) {
   if (folder_.empty()) refuse("there is no home folder to keep compiled formulas in; set EVERYPAIR_CACHE");
   std::error_code seen_by_mkdir;
   std::filesystem::create_directories(folder_.parent_path(), seen_by_mkdir);
@@ -152,17 +151,21 @@ bool KernelCache::exists() {
 }
 
 std::filesystem::path KernelCache::entry_of(const KernelSource& source) const {
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", kToolchain.build, kToolchain.flags, kToolchain.libraries,
-                                      headers_, source.text());
-  return folder_ / fmt::format("{:016x}{:016x}.so", text_checksum(key, 0), text_checksum(key, 1));
+  std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", kToolchain.build, kToolchain.flags, kToolchain.libraries,
+                                built_.headers, kToolchain.uses_nvrtc ? source.cuda_text() : source.text());
+  for (const std::string& word : run_time_arguments()) key += word;
+  return folder_ / fmt::format("{:016x}{:016x}.{}", text_checksum(key, 0), text_checksum(key, 1),
+                               kToolchain.uses_nvrtc ? "cuda" : "so");
 }
 
-bool KernelCache::holds(const KernelSource& source) const {
+std::optional<std::string> KernelCache::read(const KernelSource& source) const {
   const std::filesystem::path entry = entry_of(source);
-  if (!is_private(entry)) return false;
+  if (!is_private(entry)) return std::nullopt;
   const std::string content = file_content(entry);
-  return content.size() > kSealBytes &&
-         content.ends_with(seal_of(std::string_view(content).substr(0, content.size() - kSealBytes), entry));
+  if (content.size() <= kSealBytes) return std::nullopt;
+  std::string code = content.substr(0, content.size() - kSealBytes);
+  if (!content.ends_with(seal_of(code, entry))) return std::nullopt;
+  return code;
 }
 
 void KernelCache::remove_leftovers() const {
@@ -178,8 +181,10 @@ void KernelCache::add(const KernelSource& source) const {
   const EntryLock lock(entry);
   if (holds(source)) return;
   const CompileFolder scratch(folder_);
-  const std::filesystem::path built = compile_plugin(source.text(), scratch.path(), headers_, include_);
-  const std::string library = file_content(built);
+  const std::string library =
+      kToolchain.uses_nvrtc ? compile_image(source, built_)
+                            : file_content(compile_plugin(source.text(), scratch.path(), built_.headers, include_));
+  const std::filesystem::path built = std::filesystem::path(scratch.path()) / "sealed";
   write_content(built, library + seal_of(library, entry));
   std::filesystem::permissions(built, std::filesystem::perms::owner_all);
   // A sound entry is never replaced: on NFS, that would take it from under a host that is running it.

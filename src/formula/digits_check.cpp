@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "everypair/core/row_runs.hpp"
 #include "everypair/formula/emulator.hpp"
 
 namespace everypair::detail {
@@ -47,21 +48,27 @@ std::vector<Coordinates> compared_terms(const FormulaProgram& program, int dimen
   return spaces;
 }
 
-struct FurthestMoved {
-  explicit FurthestMoved(const InputRows& side) {
-    for (const int axis : side.axes()) {
-      for (std::int64_t n = 0; n < side.size(); ++n) {
-        const double rounding = rounding_of(side.at(n, axis));
-        if (rounding <= by) continue;
-        by = rounding;
-        row = n;
-      }
-    }
-  }
-
+struct Moved {
   double by = 0;
   std::int64_t row = 0;
 };
+
+Moved furthest_moved(const InputRows& side) {
+  Moved furthest;
+  for (const int axis : side.axes()) {
+    const auto in_run = [&](std::int64_t first, std::int64_t end) {
+      Moved most;
+      for (std::int64_t row = first; row < end; ++row) {
+        if (const double rounding = rounding_of(side.at(row, axis)); rounding > most.by) most = {rounding, row};
+      }
+      return most;
+    };
+    for (const Moved most : map_row_runs(side.size(), in_run)) {
+      if (most.by > furthest.by) furthest = most;
+    }
+  }
+  return furthest;
+}
 
 class DigitsCheck {
  public:
@@ -80,8 +87,9 @@ class DigitsCheck {
     const InputRows side_i(terms_i, inputs_i_.size(), axes);
     const InputRows side_j(terms_j, inputs_j_.size(), axes);
 
-    const FurthestMoved furthest(side_i);
-    if (furthest.by == 0 && FurthestMoved(side_j).by == 0) return std::nullopt;
+    const Moved furthest = furthest_moved(side_i);
+    const bool are_alike = !pairs_.queries && std::ranges::equal(terms_i, terms_j, {}, &Array::data, &Array::data);
+    if (furthest.by == 0 && (are_alike || furthest_moved(side_j).by == 0)) return std::nullopt;
     RowNumbers rows = spread_over(side_i.size(), kTriedRows);
     rows.push_back(furthest.row);
     for (const std::int64_t i : rows) {

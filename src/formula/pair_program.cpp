@@ -236,10 +236,6 @@ std::string write_functor(FormulaProgram& program, const PairRequest& request, c
   return writer.finish(scaled.empty() ? constants : "", signature);
 }
 
-std::string_view loops_name(Loops loops) {
-  return loops == Loops::sum ? "sum" : loops == Loops::others ? "others" : "all";
-}
-
 }  // namespace
 
 FormulaProgram pair_program(const Formula& formula, const PairRequest& request) {
@@ -265,10 +261,8 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
     FormulaProgram copy = program;
     scaled_functor = "\nnamespace scaled {\n" + write_functor(copy, request, channels, roots, scaled) + "}\n";
   }
-  const char* type = scaled_functor.empty() ? "Functor" : "WithScaledForm<Functor, scaled::Functor>";
-  program.source = {write_functor(program, request, channels, roots, {}), "everypair/kernels/sum/make_kernel.hpp",
-                    "SumKernel", fmt::format("make_sum_kernel<{}, Loops::{}>()", type, loops_name(request.loops)),
-                    scaled_functor};
+  program.rows_only = request.to_column == ToColumn::nothing;
+  program.source = {write_functor(program, request, channels, roots, {}), request.kind, false, scaled_functor};
   require_normal_terms(program, request.arithmetic.single);
   return program;
 }

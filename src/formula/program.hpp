@@ -11,18 +11,27 @@ namespace everypair::detail {
 
 inline constexpr int kMostOperations = 5000;  // for each pair or row, derivatives included
 inline constexpr std::size_t kMostDimensions = 256;
+inline constexpr std::string_view kCudaHeader = "everypair/kernels/nvrtc/entry_points.hpp";
+
+// The loops that a functor is compiled into. On a CPU those of `strips` serve both `eval` and `top`.
+enum class KernelKind : std::uint8_t { sum, other_reductions, strips, eval, top };
 
 // Nothing in it comes from the text of a formula, which only chooses among generated names and numbers.
 struct KernelSource {
   std::string functor;  // defines `Functor`
-  std::string header;
-  std::string type;            // of the kernel
-  std::string maker;           // the expression that makes it
-  std::string scaled_functor;  // defines `scaled::Functor`, or is empty
+  KernelKind kind = KernelKind::sum;
+  bool reads_grid = false;       // and not columns; only NVRTC compiles for one alone
+  std::string scaled_functor{};  // defines `scaled::Functor`, or is empty
+
+  std::string_view header() const;
 
   // Defines `Functor` and `function(void* kernel)`, for a place inside everypair::detail.
   std::string definitions(const std::string& function) const;
+
+  // For a C++ compiler, and for NVRTC.
   std::string text() const;
+  std::string cuda_text() const;
+
   bool operator==(const KernelSource&) const = default;
 };
 
@@ -49,8 +58,9 @@ struct FormulaProgram {
   NodeIds terms_j;
   NodeIds inputs;  // leaves, in a formula of one row
 
-  NodeIds results;        // what it gives; of a pair, to row i and row j for each channel, or kNoNode
-  NodeId kept = kNoNode;  // whether a pair is within the cutoff
+  NodeIds results;         // what it gives; of a pair, to row i and row j for each channel, or kNoNode
+  bool rows_only = false;  // row j receives nothing
+  NodeId kept = kNoNode;   // whether a pair is within the cutoff
   std::vector<Requirement> required;
 };
 
@@ -65,8 +75,8 @@ struct RowRequest {
   std::vector<Meaning> gradient;  // by these
   Arithmetic arithmetic;
   std::vector<int> first_inputs;  // the functor reads these first, so that it can stand in for another
-  std::string header = "everypair/kernels/rows/vector_kernel.hpp";
-  std::string maker = "vector_row_kernel<Functor>()";
+  KernelKind kind = KernelKind::strips;
+  bool reads_grid = false;
 };
 
 FormulaProgram row_program(const Formula& formula, const RowRequest& request);
@@ -88,7 +98,7 @@ struct PairRequest {
   bool forces = false;
   std::vector<int> gradient;  // by these inputs
   Arithmetic arithmetic;
-  Loops loops = Loops::sum;
+  KernelKind kind = KernelKind::sum;
   bool factor = true;  // may rely on the range of the data, and says how in FormulaProgram::required
 };
 

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
+#include "everypair/core/row_runs.hpp"
 #include "everypair/formula/emulator.hpp"
 
 namespace everypair::detail {
@@ -107,10 +109,20 @@ std::optional<Extent> extent_of(const Graph& graph, const Node& node, const std:
   return std::nullopt;
 }
 
-Extent extent_of_leaf(const Node& node, const LeafValues& values) {
+using ColumnPlace = std::pair<const double*, std::size_t>;
+
+// In one set both sides have the same columns, which `seen` keeps from being read twice.
+Extent extent_of_leaf(const Node& node, const LeafValues& values, std::map<ColumnPlace, Extent>& seen) {
   if (node.op == Op::constant) return Extent::of({&node.value, 1});
   if (node.op == Op::parameter) return Extent::of({&values.parameters[node.index], 1});
-  return Extent::of((node.op == Op::input_j ? values.inputs_j : values.inputs_i)[node.index].as<const double>());
+  const auto column = (node.op == Op::input_j ? values.inputs_j : values.inputs_i)[node.index].as<const double>();
+  if (const auto found = seen.find({column.data(), column.size()}); found != seen.end()) return found->second;
+  const auto of_run = [&](std::int64_t first, std::int64_t end) {
+    return Extent::of(column.subspan(first, end - first));
+  };
+  Extent& whole = seen[{column.data(), column.size()}];
+  for (const Extent& run : map_row_runs(std::ssize(column), of_run)) whole = whole.either(run);
+  return whole;
 }
 
 }  // namespace
@@ -128,10 +140,11 @@ bool stays_in_range(const FormulaProgram& program, const LeafValues& values) {
   if (has_lost_constant(graph, ids)) return false;
 
   std::vector<Extent> extents(graph.size());
+  std::map<ColumnPlace, Extent> columns;
   for (const NodeId id : ids) {
     const Node node = graph[id];
     const std::optional<Extent> exact =
-        is_leaf(node.op) ? extent_of_leaf(node, values) : extent_of(graph, node, extents, single);
+        is_leaf(node.op) ? extent_of_leaf(node, values, columns) : extent_of(graph, node, extents, single);
     if (!exact) return false;
     extents[id] = {exact->low * kRounding, exact->high * kRounding, exact->least / kRounding};
     if (!(extents[id].least >= least && extents[id].greatest() <= most)) return false;

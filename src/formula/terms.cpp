@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "everypair/core/row_runs.hpp"
+
 namespace everypair::detail {
 namespace {
 
@@ -22,22 +24,13 @@ void load_leaf(const Node& node, const LeafValues& values, std::int64_t first, s
   std::copy_n(column.begin() + first, count, block.begin());
 }
 
-}  // namespace
-
-Array evaluate_term(const Graph& graph, NodeId term, const LeafValues& values, Type type) {
-  if (const Array* input = input_of(graph[term], values); input != nullptr && type == Type::f64) return *input;
-
-  const NodeIds ids = graph.reachable({term});
-  std::int64_t rows = 1;
-  for (const NodeId id : ids) {
-    if (const Array* input = input_of(graph[id], values)) rows = std::max(rows, input->size());
-  }
+// Of the last of `ids`, which are all that it needs.
+void evaluate_run(const Graph& graph, const NodeIds& ids, const LeafValues& values, std::int64_t first,
+                  std::int64_t end, const Array& result) {
   std::vector<RowBlock> blocks(ids.size());
   const auto block_of = [&](NodeId id) -> RowBlock& { return blocks[std::ranges::lower_bound(ids, id) - ids.begin()]; };
-
-  Array result(type, rows);
-  for (std::int64_t first = 0; first < rows; first += kInterpretedRows) {
-    const std::int64_t count = std::min(kInterpretedRows, rows - first);
+  for (; first < end; first += kInterpretedRows) {
+    const std::int64_t count = std::min(kInterpretedRows, end - first);
     for (const NodeId id : ids) {
       const Node node = graph[id];
       RowBlock& block = block_of(id);
@@ -51,12 +44,27 @@ Array evaluate_term(const Graph& graph, NodeId term, const LeafValues& values, T
       const RowBlock& c = block_of(node.slots[2]);
       for (std::int64_t n = 0; n < count; ++n) block[n] = apply_operation(node.op, a[n], b[n], c[n]);
     }
-    if (type == Type::f32) {
+    if (result.type() == Type::f32) {
       std::copy_n(blocks.back().begin(), count, result.as<float>().begin() + first);
     } else {
       std::copy_n(blocks.back().begin(), count, result.as<double>().begin() + first);
     }
   }
+}
+
+}  // namespace
+
+Array evaluate_term(const Graph& graph, NodeId term, const LeafValues& values, Type type) {
+  if (const Array* input = input_of(graph[term], values); input != nullptr && type == Type::f64) return *input;
+
+  const NodeIds ids = graph.reachable({term});
+  std::int64_t rows = 1;
+  for (const NodeId id : ids) {
+    if (const Array* input = input_of(graph[id], values)) rows = std::max(rows, input->size());
+  }
+  Array result(type, rows);
+  for_row_runs(rows,
+               [&](std::int64_t first, std::int64_t end) { evaluate_run(graph, ids, values, first, end, result); });
   return result;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "everypair/formula/program.hpp"
+#include "everypair/formula/nvrtc.hpp"
 
 namespace everypair::detail {
 
@@ -20,6 +20,9 @@ struct Toolchain {
   std::string_view build_headers;
   bool on_gpu = false;
   bool can_load = true;  // a GPU plugin must share the program's Kokkos
+
+  // A CUDA build runs no compiler and loads no plugin: `compiler` is NVRTC's library, and `flags` the architecture.
+  bool uses_nvrtc = false;
 };
 
 extern const Toolchain kToolchain;
@@ -32,6 +35,7 @@ struct PrebuiltKernel {
 struct Prebuilt {
   std::uint64_t headers;  // their checksum when the program was built
   std::span<const PrebuiltKernel> kernels;
+  std::vector<HeaderText> (*cuda_headers)();  // none unless NVRTC needs them
 };
 
 // Generated, in the library of built-ins.
@@ -42,6 +46,10 @@ std::uint64_t text_checksum(std::string_view text, std::uint64_t seed = 0);
 // Of the headers that generated kernels include, below the folder that holds `everypair/`.
 std::uint64_t headers_checksum(const std::filesystem::path& include);
 
+// What a build with several instruction sets adds to the compiler's arguments: the set that it chose, and the SLEEF
+// that it loaded, which a wheel holds under a name of its own.
+std::vector<std::string> run_time_arguments();
+
 // Whether there is a program to run as the compiler.
 bool has_compiler();
 
@@ -49,6 +57,9 @@ bool has_compiler();
 // in `include`, or beside the program, or where it was built.
 std::filesystem::path compile_plugin(const std::string& source, const std::filesystem::path& folder,
                                      std::uint64_t headers, const std::filesystem::path& include);
+
+// The same for NVRTC, which returns an image.
+std::string compile_image(const KernelSource& source, const Prebuilt& built);
 
 // Empty where the file cannot be read.
 std::string file_content(const std::filesystem::path& path);

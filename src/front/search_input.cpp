@@ -1,14 +1,16 @@
-// Checks a search's metric and limit, reads its inputs, and checks that they fit each other.
+// Checks a search's metric and limit, reads its inputs as bits or as points, and checks that they fit each other.
 #include "everypair/front/search_input.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "everypair/core/amounts.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/core/text.hpp"
+#include "everypair/front/point_input.hpp"
 #include "everypair/io/read/bridging.hpp"
 #include "everypair/io/table_file.hpp"
 
@@ -26,14 +28,42 @@ std::optional<Metric> check_request(const SearchRequest& request) {
     refuse("--metric tversky needs --alpha A and --beta B, the weights of the bits that only i and only j has");
   }
   if (request.max_distance && request.min_similarity) refuse("--max-distance and --min-similarity do not go together");
-  check_metric({.metric = request.alpha ? Metric::tversky : Metric::tanimoto,
-                .alpha = request.alpha,
-                .beta = request.beta,
-                .min_similarity = request.min_similarity});
+  if (metric && request.points.distance) refuse("--metric and --distance do not go together");
+  if (!request.points.set.empty() && !request.points.distance) refuse("--set needs --distance");
+  if (request.max_distance.value_or(0) < 0 && !request.points.distance) {
+    refuse("--max-distance must be at least 0, not {}", *request.max_distance);
+  }
+  // The range of a cosine is not known yet either.
+  if (!metric || !serves_points(*metric)) {
+    check_metric({.metric = request.alpha ? Metric::tversky : Metric::tanimoto,
+                  .alpha = request.alpha,
+                  .beta = request.beta,
+                  .min_similarity = request.min_similarity});
+  }
   if (request.needs_limit && !request.max_distance && !request.min_similarity) {
-    refuse("a limit is required: --max-distance D, or for a similarity such as tanimoto --min-similarity S");
+    refuse("a limit is required: --max-distance D, or for a similarity such as tanimoto or cosine --min-similarity S");
   }
   return metric;
+}
+
+// Each gives the option that says so, or nothing.
+std::string says_points(const SearchRequest& request, std::optional<Metric> metric) {
+  if (metric && !serves_bits(*metric)) return "--metric " + *request.metric;
+  if (request.points.distance) return "--distance";
+  return request.points.position.empty() ? "" : "--position";
+}
+
+std::string says_bits(const SearchRequest& request, std::optional<Metric> metric) {
+  const BitOptions& reading = request.reading;
+  if (metric && !serves_points(*metric)) return "--metric " + *request.metric;
+  for (const auto& [option, is_given] : {std::pair{"--format", reading.format.has_value()},
+                                         {"--bits", reading.width.has_value()},
+                                         {"--column", !reading.column.empty()},
+                                         {"--all-sites", reading.all_sites},
+                                         {"--min-sites", request.min_sites.has_value()}}) {
+    if (is_given) return option;
+  }
+  return "";
 }
 
 Metric default_metric(BitFormat format) {
@@ -44,6 +74,20 @@ Metric default_metric(BitFormat format) {
 void check_fit(const SearchRequest& request, Metric metric, BitFormat format) {
   const std::string& path = request.input.name;
   const std::string name = request.metric.value_or(metric_name(metric));
+  const char* of_points = request.edges ? "--edges" : request.points.option_of_tables();
+  if (request.reading.text.decimal_mark != 0) of_points = "--decimal";
+  if (of_points != nullptr) {
+    refuse("{} is for points, but {} is read as {}", of_points, path,
+           format == BitFormat::fasta ? "sequences" : "bit vectors; --metric euclidean or --position reads points");
+  }
+  if (const double limit = request.max_distance.value_or(0); limit != std::floor(limit) || limit >= 0x1p63) {
+    if (limit >= 0x1p63) refuse("--max-distance is too large: {}", limit);
+    if (!is_similarity(metric))
+      refuse("--max-distance needs a whole number, not '{}', since {} is compared by {}", limit, path, name);
+  }
+  if (request.bins && !is_similarity(metric)) {
+    refuse("--bins needs --metric tanimoto or another similarity: distances have one bin each");
+  }
   if (format == BitFormat::fasta && metric != Metric::snp) {
     refuse("{} holds sequences, which take --metric snp; with --all-sites it counts every difference", path);
   }
@@ -62,14 +106,35 @@ void check_fit(const SearchRequest& request, Metric metric, BitFormat format) {
   }
 }
 
+void check_fit_of_points(const SearchRequest& request, Metric metric) {
+  const std::string holds = fmt::format("{} holds points", request.input.name);
+  if (is_similarity(metric) && request.max_distance) {
+    refuse("{}, compared by {}, whose limit is --min-similarity", holds, metric_name(metric));
+  }
+  if (!is_similarity(metric) && request.min_similarity) {
+    refuse("{}, compared by {}, whose limit is --max-distance; --min-similarity needs --metric cosine or dot", holds,
+           metric_name(metric));
+  }
+  if (request.min_similarity)
+    check_metric({.input = PointSet{}, .metric = metric, .min_similarity = request.min_similarity});
+  if (request.is_histogram && (request.bins || !request.edges)) {
+    refuse("{}, whose histogram {}needs --edges, such as 0,0.5,4 or lin:0:4:100", holds,
+           request.bins ? "takes no --bins and " : "");
+  }
+}
+
 std::string describe_comparison(const Comparison& comparison) {
   const bool sequences = comparison.metric == Metric::snp;
-  const std::int64_t queries = comparison.rows().bits.rows;
+  const std::int64_t queries = comparison.rows().count();
+  const bool points = comparison.input.has_points();
+  const std::string width = counted(comparison.width(), sequences ? "site" : points ? "dimension" : "bit");
   return fmt::format(
-      "{}{} of {}, by {}",
+      "{}{}{}, by {}",
       comparison.queries ? fmt::format("{} {} against ", queries, queries == 1 ? "query" : "queries") : "",
-      counted(comparison.input.bits.rows, sequences ? "sequence" : "row"),
-      counted(comparison.width(), sequences ? "site" : "bit"), metric_name(comparison.metric));
+      counted(comparison.input.count(), sequences ? "sequence"
+                                        : points  ? "point"
+                                                  : "row"),
+      comparison.formula ? "" : " of " + width, metric_name(comparison.metric));
 }
 
 bool is_left_out(const Comparison& comparison, std::int64_t i, std::int64_t j) {
@@ -82,46 +147,103 @@ bool is_left_out(const Comparison& comparison, std::int64_t i, std::int64_t j) {
   return !groups.empty() && groups[i] == groups[j];
 }
 
-}  // namespace
-
-Search read_search(const Call& call, const SearchRequest& request, Presentation& presentation) {
-  const std::optional<Metric> metric = check_request(request);
-  BitOptions reading = request.reading;
-  reading.integers_need_format = metric == Metric::cosine;
-  reading.count_sites = reading.count_sites || request.min_sites;
-  BitInputs inputs = read_bits(request.input, reading, call.ranks);
-  Comparison comparison{.metric = metric.value_or(default_metric(inputs.format)),
-                        .alpha = request.alpha,
-                        .beta = request.beta,
-                        .max_distance = request.max_distance,
-                        .min_similarity = request.min_similarity,
-                        .min_sites = request.min_sites.value_or(0),
-                        .portable = request.portable};
+void take_bits(const Call& call, const SearchRequest& request, BitInputs& inputs, Search& search,
+               Presentation& presentation) {
+  Comparison& comparison = search.comparison;
   check_fit(request, comparison.metric, inputs.format);
   for (const std::string& warning : inputs.warnings) call.warn(warning);
-
   presentation.ids = std::exchange(inputs.input.ids, {});
   presentation.has_queries = inputs.queries.has_value();
   if (inputs.queries) presentation.query_ids = std::exchange(inputs.queries->ids, {});
   comparison.input = std::move(inputs.input);
-  comparison.queries = std::move(inputs.queries);
+  if (inputs.queries) comparison.queries = std::move(*inputs.queries);
+  set_groups(inputs.groups, comparison);
+  search.vectors = std::move(inputs.vectors);
+}
 
-  const std::int64_t rows = comparison.input.bits.rows;
-  const Array& groups = inputs.groups;
-  if (groups.size() > 0) comparison.groups = groups.slice(0, rows);
-  if (groups.size() > rows) comparison.query_groups = groups.slice(rows, groups.size() - rows);
+// A file that is neither may have been meant as either.
+void take_points(const Call& call, const SearchRequest& request, const NotBits& given, Search& search,
+                 Presentation& presentation) {
+  try {
+    check_fit_of_points(request, search.comparison.metric);
+    read_points(call, request, given.input, search, presentation);
+  } catch (const Error& error) {
+    if (given.refusal.empty() || given.refusal == error.what() || error.cause() != Error::Cause::bad_input) throw;
+    refuse("{}. As bit vectors, {}", error.what(), given.refusal);
+  }
+  if (!given.is_nearly_bits) return;
+  call.warn(
+      fmt::format("{} is read as points, though nearly all its numbers are 0 and 1; if it holds points, pass {}. As "
+                  "bit vectors, {}",
+                  request.input.name, request.metric ? "--position" : "--metric euclidean", given.refusal));
+}
+
+}  // namespace
+
+const char* PointReading::option_of_tables() const {
+  if (!columns.empty()) return "--columns";
+  if (!query_columns.empty()) return "--query-columns";
+  if (frame) return "--frame";
+  return query_frame ? "--query-frame" : nullptr;
+}
+
+Search read_search(const Call& call, const SearchRequest& request, Presentation& presentation) {
+  const std::optional<Metric> metric = check_request(request);
+  const std::string for_points = says_points(request, metric);
+  const std::string for_bits = says_bits(request, metric);
+  if (!for_points.empty() && !for_bits.empty()) {
+    refuse("{} is for points, but {} is for bits and sequences", for_points, for_bits);
+  }
+  BitInputs inputs;
+  if (for_points.empty() && !request.points.is_certain) {
+    BitOptions reading = request.reading;
+    reading.may_be_points = for_bits.empty();
+    reading.integers_need_format = metric == Metric::cosine;
+    reading.count_sites = reading.count_sites || request.min_sites;
+    inputs = read_bits(request.input, reading, call.ranks);
+  } else {
+    inputs.not_bits = {request.input};
+  }
+  const Metric of_points = request.points.distance ? Metric::formula : Metric::euclidean;
+  Search search{{.metric = metric.value_or(inputs.not_bits ? of_points : default_metric(inputs.format)),
+                 .alpha = request.alpha,
+                 .beta = request.beta,
+                 .max_distance = request.max_distance,
+                 .min_similarity = request.min_similarity,
+                 .min_sites = request.min_sites.value_or(0),
+                 .portable = request.portable}};
+  if (inputs.not_bits) {
+    take_points(call, request, *inputs.not_bits, search, presentation);
+  } else {
+    take_bits(call, request, inputs, search, presentation);
+  }
+  if (call.compile_only) return search;
+
+  Comparison& comparison = search.comparison;
   if (request.skip) {
-    comparison.skip =
-        read_index_list(*request.skip, {comparison.rows().bits.rows, rows}, request.one_based, call.ranks, call.warn);
+    comparison.skip = read_index_list(*request.skip, {comparison.rows().count(), comparison.input.count()},
+                                      request.one_based, call.ranks, call.warn);
   }
   call.note(describe_comparison(comparison));
-  return {std::move(comparison), std::move(inputs.vectors)};
+  return search;
+}
+
+void set_groups(const Array& groups, Comparison& comparison) {
+  const std::int64_t rows = comparison.input.count();
+  if (groups.size() > 0) comparison.groups = groups.slice(0, rows);
+  if (groups.size() > rows) comparison.query_groups = groups.slice(rows, groups.size() - rows);
+}
+
+std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
+                                        const SearchRequest& request) {
+  return request.edges ? make_histogram_job(context, comparison, *request.edges)
+                       : make_histogram_job(context, comparison, request.bins);
 }
 
 void warn_of_bridge(const Call& call, const SearchRequest& request, const Comparison& comparison, const Labels& ids) {
-  if (!call.ranks.is_root() || comparison.metric != Metric::snp || !comparison.max_distance || request.min_sites)
-    return;
-  const std::optional<Bridge> bridge = find_bridge(comparison.input, *comparison.max_distance);
+  if (!call.ranks.is_root() || comparison.metric != Metric::snp || !request.max_distance || request.min_sites) return;
+  const std::optional<Bridge> bridge =
+      find_bridge(comparison.input.bit_set(), static_cast<std::int64_t>(*request.max_distance));
   if (!bridge || is_left_out(comparison, bridge->row, bridge->one) ||
       is_left_out(comparison, bridge->row, bridge->other)) {
     return;
@@ -134,7 +256,8 @@ void warn_of_bridge(const Call& call, const SearchRequest& request, const Compar
 }
 
 Type matrix_type(const Comparison& comparison) {
-  return is_similarity(comparison.metric) ? Type::f64 : narrowest_unsigned(comparison.reach());
+  return is_similarity(comparison.metric) || comparison.input.has_points() ? Type::f64
+                                                                           : narrowest_unsigned(comparison.reach());
 }
 
 }  // namespace everypair::detail

@@ -1,5 +1,7 @@
 // The way from a search's options and inputs to its comparison.
 #pragma once
+#include <map>
+
 #include "everypair/api/call.hpp"
 #include "everypair/io/bit_file.hpp"
 #include "everypair/io/output.hpp"
@@ -12,18 +14,37 @@ inline constexpr std::int64_t kDefaultMaxPairs = 10'000'000'000;
 // In the order of BitFormat.
 inline const std::vector<std::string> kBitFormatNames{"bits", "hex", "uint64", "fps", "fasta", "packed"};
 
-// Fields bear the command line's names.
+// Fields bear the command line's names, here and below.
+struct PointReading {
+  bool is_certain = false;  // that the input holds points, whatever the other options say
+  std::vector<std::string> position{};
+  std::optional<std::string> distance{};
+  std::map<std::string, double> set{};
+  std::vector<std::string> columns{};
+  std::vector<std::string> query_columns{};
+  std::optional<std::int64_t> frame{};
+  std::optional<std::int64_t> query_frame{};
+
+  // The first of the last four that is given, or null.
+  const char* option_of_tables() const;
+};
+
 struct SearchRequest {
   Input input;
-  BitOptions reading{};  // with the queries and the groups
+  BitOptions reading{};  // with the ids, the queries and the groups, of points too
+  PointReading points{};
 
   std::optional<std::string> metric{};  // by default, that of the input's format
   std::optional<std::string> alpha{};   // decimals
   std::optional<std::string> beta{};
   std::optional<std::string> min_similarity{};
-  std::optional<std::int64_t> max_distance{};
+  std::optional<double> max_distance{};
   std::optional<std::int64_t> min_sites{};
   bool needs_limit = false;
+
+  bool is_histogram = false;
+  std::optional<std::int64_t> bins{};
+  std::optional<std::vector<double>> edges{};
 
   std::optional<Input> skip{};
   bool one_based = false;
@@ -33,10 +54,17 @@ struct SearchRequest {
 struct Search {
   Comparison comparison;
   std::shared_ptr<const VectorFile> vectors;  // as in BitInputs
+  std::vector<std::string> axes{};            // of points in columns that have names
 };
 
 // Collective. The labels go to `presentation`.
 Search read_search(const Call& call, const SearchRequest& request, Presentation& presentation);
+
+// `groups` are those of the input's rows and then the queries', or empty.
+void set_groups(const Array& groups, Comparison& comparison);
+
+std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
+                                        const SearchRequest& request);
 
 // For `clusters`: warns of a sequence that joins others by its unknown sites.
 void warn_of_bridge(const Call& call, const SearchRequest& request, const Comparison& comparison, const Labels& ids);

@@ -8,6 +8,7 @@
 #include "everypair/io/read/fasta_file.hpp"
 #include "everypair/io/read/hex_or_sequences.hpp"
 #include "everypair/io/read/phylip_file.hpp"
+#include "everypair/io/read/points_or_bits.hpp"
 #include "everypair/io/read/sequence_records.hpp"
 #include "everypair/io/read/split_sample.hpp"
 #include "everypair/io/read/trajectory.hpp"
@@ -28,30 +29,23 @@ BitOptions options_for_queries(BitOptions options, Test has_column) {
   return options;
 }
 
-// Either both sides have groups, each from one place, or neither has.
-void check_group_options(const BitOptions& options) {
-  const bool has_column = !options.skip_same.empty();
-  if (has_column && options.groups) refuse("--skip-same and --groups cannot both be given");
-  if (options.query_groups) {
-    if (!options.queries && !options.query) refuse("--query-groups needs --queries or --query");
-    if (!has_column && !options.groups) refuse("--query-groups needs --groups or --skip-same");
-  } else if (options.groups && (options.queries || options.query)) {
-    refuse("with queries, --groups needs --query-groups for their labels");
-  } else if (has_column && options.query) {
-    refuse("with --query, --skip-same needs --query-groups for its label");
-  }
-}
-
 class BitReader {
  public:
   explicit BitReader(const BitOptions& options) : options_(options), groups_(options) {}
 
   BitInputs read(const Input& given) {
-    if (options_.query && options_.queries) refuse("--query and --queries cannot both be given");
     if (options_.width && *options_.width < 1) refuse("--bits must be at least 1");
     check_group_options(options_);
     const Warn warn = [this](const std::string& message) { result_.warnings.push_back(message); };
-    VectorFile input = read_file(given, nullptr, warn);
+    VectorFile input;
+    try {
+      input = read_file(given, nullptr, warn);
+    } catch (const Error& error) {
+      if (!kind_ || !kind_->may_be_points() || error.cause() != Error::Cause::bad_input) throw;
+      return {.not_bits = kind_->as_points(error.what())};
+    }
+    if (kind_ && kind_->is_misread(input)) return {.not_bits = kind_->as_points("")};
+    if (kind_) kind_->doubt_bits(input, warn);
     std::optional<VectorFile> queries;
     if (options_.queries) queries = read_file(*options_.queries, &input, warn);
 
@@ -96,6 +90,7 @@ class BitReader {
     const bool wants_groups = !options_.skip_same.empty() && !(input != nullptr && options_.query_groups);
     const bool names_columns = !options_.column.empty() || !options_.id.empty() || wants_groups;
     OpenedInput opened = open_input(given, names_columns, warn);
+    if (options_.may_be_points && input == nullptr) kind_.emplace(given, opened);
     if (opened.array) {
       check_kind(opened.array->name, false, input);
       const auto has_field = [&](const std::string& name) {
@@ -104,11 +99,11 @@ class BitReader {
                                    [&](const ArrayField& field) { return equal_in_any_case(field.name, name); });
       };
       const BitOptions options = input ? options_for_queries(options_, has_field) : options_;
-      return read_vector_array(std::move(opened.array), options, input, groups_, warn);
+      return read_vector_array(opened.array, options, input, groups_, warn);
     }
     const bool is_guessed = !options_.format && options_.column.empty() && options_.id.empty();
     if (const TrajectoryFormat* atoms = is_guessed ? find_trajectory_format(opened.text.value()) : nullptr) {
-      refuse("{}: this is a table of atoms in {} format, which sum, eval and top read", opened.text->name(),
+      refuse("{}: this is a table of atoms in {} format, which holds points and no bits", opened.text->name(),
              atoms->name);
     }
     LineReader lines(std::move(opened.text).value());
@@ -171,6 +166,7 @@ class BitReader {
   const BitOptions& options_;
   RowGroups groups_;
   std::unique_ptr<Alignment> alignment_;
+  std::optional<PointsOrBits> kind_;
   BitInputs result_;
 };
 
@@ -198,10 +194,28 @@ BitSet restore_bit_set(const State& state) {
 
 }  // namespace
 
+void check_group_options(const BitOptions& options) {
+  if (options.query && options.queries) refuse("--query and --queries cannot both be given");
+  const bool has_column = !options.skip_same.empty();
+  if (has_column && options.groups) refuse("--skip-same and --groups cannot both be given");
+  if (options.query_groups) {
+    if (!options.queries && !options.query) refuse("--query-groups needs --queries or --query");
+    if (!has_column && !options.groups) refuse("--query-groups needs --groups or --skip-same");
+  } else if (options.groups && (options.queries || options.query)) {
+    refuse("with queries, --groups needs --query-groups for their labels");
+  } else if (has_column && options.query) {
+    refuse("with --query, --skip-same needs --query-groups for its label");
+  }
+}
+
 BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks) {
   BitInputs inputs;
   const State state = ranks.from_root([&] {
     inputs = BitReader(options).read(given);
+    if (const std::optional<NotBits>& other = inputs.not_bits) {
+      return State{{"refusal", Array::text(other->refusal)},
+                   {"is_nearly_bits", Array::scalar<std::uint8_t>(other->is_nearly_bits)}};
+    }
     State saved{{"format", Array::scalar(static_cast<std::uint8_t>(inputs.format))},
                 {"is_phylip", Array::scalar<std::uint8_t>(inputs.is_phylip)},
                 {"groups", inputs.groups},
@@ -212,6 +226,10 @@ BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks)
   });
   ranks.agree([&] {
     if (ranks.is_root()) return;
+    if (state.contains("refusal")) {
+      inputs.not_bits = {given, text(state, "refusal"), scalar<std::uint8_t>(state, "is_nearly_bits") != 0};
+      return;
+    }
     inputs.format = static_cast<BitFormat>(scalar<std::uint8_t>(state, "format"));
     inputs.is_phylip = scalar<std::uint8_t>(state, "is_phylip") != 0;
     inputs.groups = entry(state, "groups");

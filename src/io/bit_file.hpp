@@ -31,12 +31,22 @@ struct BitOptions {
   // Where the metric would fit points too, so that nothing says what an array of integers holds.
   bool integers_need_format = false;
 
+  // Where no option says what the input holds.
+  bool may_be_points = false;
+
   // Lets a packed input be searched in its file by a few queries, which then take its order of bits. That changes no
   // result, but it does change the checksum of the rows.
   bool any_bit_order = false;
 
   TextOptions text;
   std::optional<bool> queries_have_header;  // --query-header
+};
+
+// Of an input that may be points, and is no bits.
+struct NotBits {
+  Input input;          // to read it again; on the root, even where it is a pipe
+  std::string refusal;  // of the reader of bits, unless the input is plainly none
+  bool is_nearly_bits = false;
 };
 
 // Input and queries have one width and one order of bits.
@@ -50,7 +60,12 @@ struct BitInputs {
 
   // On the root, and without `any_bit_order`: the input less its ids, for Input::vectors.
   std::shared_ptr<const VectorFile> vectors;
+
+  std::optional<NotBits> not_bits;  // in place of all else
 };
+
+// Either both sides have groups, each from one place, or neither has.
+void check_group_options(const BitOptions& options);
 
 // Collective: the root reads and the other ranks get copies.
 BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks);

@@ -119,16 +119,21 @@ struct TableFile::Reader {
   std::shared_ptr<TableReader> table;  // on the root
   std::string file;
   std::vector<std::string> names;
+  bool has_names = true;
   ColumnIndex index;
   int id_column = -1;
   std::optional<TrajectoryInfo> trajectory;
   TableRead read;
 
-  Table read_everywhere() {
+  Table read_everywhere(const std::vector<int>& position = {}) {
     Table result;
     const State state = ranks.from_root([&] {
-      result = table->read(read);
+      result = position.empty() ? table->read(read) : table->read_with_points(read, position);
       State saved{{"rows", Array::scalar(result.rows)}};
+      if (!position.empty()) {
+        saved["points"] = result.columns.back();
+        result.columns.pop_back();
+      }
       nest(saved, "ids", result.ids.save());
       for (const auto& [column, words] : read.words) nest(saved, fmt::format("words_{}", column), words.save());
       return saved;
@@ -143,6 +148,7 @@ struct TableFile::Reader {
       }
     });
     for (Array& column : result.columns) column = share_column(column, result.rows, read.spill_bytes, ranks);
+    if (!position.empty()) result.columns.push_back(entry(state, "points"));
     return result;
   }
 };
@@ -153,12 +159,14 @@ TableFile::TableFile(const Input& input, const TableOptions& options, Ranks& ran
     reader_->table = open_table(input, options);
     State saved{{"file", Array::text(reader_->table->file)},
                 {"names", pack_texts(reader_->table->names)},
+                {"has_names", Array::scalar<std::uint8_t>(reader_->table->has_names)},
                 {"id_column", Array::scalar<std::int32_t>(reader_->table->id_column)}};
     nest(saved, "trajectory", save_trajectory(reader_->table->trajectory));
     return saved;
   });
   reader_->file = text(state, "file");
   reader_->names = unpack_texts(entry(state, "names"));
+  reader_->has_names = scalar<std::uint8_t>(state, "has_names") != 0;
   reader_->index = ColumnIndex(reader_->names);
   reader_->id_column = scalar<std::int32_t>(state, "id_column");
   reader_->trajectory = restore_trajectory(unnest(state, "trajectory"));
@@ -168,6 +176,8 @@ TableFile::~TableFile() = default;
 
 const std::vector<std::string>& TableFile::names() const { return reader_->names; }
 
+bool TableFile::has_names() const { return reader_->has_names; }
+
 int TableFile::find(const std::string& name) const { return reader_->index.find(name, reader_->file); }
 
 int TableFile::id_column() const { return reader_->id_column; }
@@ -175,9 +185,13 @@ int TableFile::id_column() const { return reader_->id_column; }
 const std::optional<TrajectoryInfo>& TableFile::trajectory() const { return reader_->trajectory; }
 
 Table TableFile::read(const std::vector<ColumnRequest>& requests, const TableFile* groups_as) {
-  reader_->read.requests = requests;
   if (groups_as != nullptr) reader_->read.groups = groups_as->reader_->read.groups;
-  Table table = reader_->read_everywhere();
+  return read_with_points(requests, {});
+}
+
+Table TableFile::read_with_points(const std::vector<ColumnRequest>& requests, const std::vector<int>& position) {
+  reader_->read.requests = requests;
+  Table table = reader_->read_everywhere(position);
   reader_->table.reset();
   return table;
 }

@@ -19,6 +19,8 @@ inline void ignore_warning(const std::string& /*message*/) {}
 struct TableOptions {
   std::vector<std::string> columns;  // --columns
   std::string id;                    // --id
+  bool id_is_optional = false;
+  bool wants_field = false;  // so that 2-D arrays beside others in .npz or HDF5 need no path
 
   // Called on the root, where a line was left out or could be read in another way.
   std::function<void(const std::string&)> warn = ignore_warning;
@@ -64,8 +66,8 @@ class TableSource : public RowSource {
   virtual std::vector<Array> hold(int columns) = 0;
 };
 
-// The root reads and the other ranks get copies, so `-` and pipes work under a launcher. Opening, `read` and `stream`
-// are collective and throw the same Error on every rank. Only one of the last two may be called, once.
+// The root reads and the other ranks get copies, so `-` and pipes work under a launcher. Opening, reading and `stream`
+// are collective and throw the same Error on every rank. A table is read or streamed once.
 class TableFile {
  public:
   TableFile(const Input& input, const TableOptions& options, Ranks& ranks);
@@ -73,6 +75,9 @@ class TableFile {
 
   // Of every column, as the header, --columns or the defaults give them.
   const std::vector<std::string>& names() const;
+
+  // False where they are all the defaults.
+  bool has_names() const;
 
   // The column of that name, in any letter case where none matches exactly; -1 where there is none.
   int find(const std::string& name) const;
@@ -85,6 +90,10 @@ class TableFile {
 
   // `groups_as` is a table that was read before, whose codes for groups this one must share.
   Table read(const std::vector<ColumnRequest>& requests, const TableFile* groups_as = nullptr);
+
+  // Unless `position` is empty, adds one more column: those, row by row, as a PointSet holds them. Reals of one size
+  // keep it, and are not checked; where they lie so in memory or in a mapped file, the root does not copy them.
+  Table read_with_points(const std::vector<ColumnRequest>& requests, const std::vector<int>& position);
 
   // For tables that may be larger than memory. Fills `ids`.
   std::unique_ptr<TableSource> stream(const std::vector<ColumnRequest>& requests, Labels& ids);

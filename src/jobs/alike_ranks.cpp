@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/core/instruction_set.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/kernels/cpu/entry_points.hpp"
 
@@ -36,15 +37,17 @@ struct Traits {
 void require_alike_ranks(const Context& context, const Job& job, const Plan& plan, Ranks& ranks) {
   if (ranks.size() == 1) return;
   const std::vector<Traits> all = ranks.gather(Traits{plan.tiles, job.is_exact() ? 0 : rounding_of(context.space)});
+  const char* const or_limit = instruction_sets().empty() ? "" : ", or give all the same EVERYPAIR_INSTRUCTIONS";
   for (std::size_t rank = 1; rank < all.size(); ++rank) {
     if (all[rank].rounding != all[0].rounding) {
       refuse(
           "ranks 0 and {} round differently, so the result would depend on which did what; run one build on one kind "
-          "of processor (in Slurm, choose the nodes with --constraint)",
-          rank);
+          "of processor (in Slurm, choose the nodes with --constraint){}",
+          rank, or_limit);
     }
     if (all[rank].tiles != all[0].tiles) {
-      refuse("ranks 0 and {} cut the work into different tiles; run one build on one kind of hardware", rank);
+      refuse("ranks 0 and {} cut the work into different tiles; run one build on one kind of hardware{}", rank,
+             or_limit);
     }
   }
 }

@@ -89,7 +89,7 @@ struct HistogramOptions {
 };
 
 struct ClusterOptions {
-  enum class Method : std::uint8_t { components, butina };
+  enum class Method : std::uint8_t { components, butina, dbscan };
 
   Metric metric = Metric::hamming;
   Limit limit{};
@@ -98,6 +98,7 @@ struct ClusterOptions {
   std::optional<double> beta{};  // must equal alpha
   std::vector<RowPair> skip{};
   std::vector<std::int64_t> skip_same{};
+  std::optional<std::int64_t> min_samples{};  // dbscan: a core row has so many within the limit, itself included
 };
 
 // In each result, Hamming and SNP fill `distance` and the other metrics `similarity`; the other View is empty.
@@ -128,7 +129,8 @@ struct Counts {
 };
 
 struct Clusters {
-  Kokkos::View<std::int64_t*, MemorySpace> cluster;  // for each row, the first row of its component or its centre
+  Kokkos::View<std::int64_t*, MemorySpace>
+      cluster;  // for each row: its cluster's first row, centre or first core row; -1 for noise
 };
 
 // Every value.
@@ -149,7 +151,7 @@ Pairs closest(const Context& context, const BitVectors& input, const NearestOpti
 // The pairs at each distance from 0 to the width, or in each bin of similarity.
 Counts histogram(const Context& context, const BitVectors& input, const HistogramOptions& options = {});
 
-// Connected components of the pairs that pass the limit, or Butina's clusters as RDKit makes them.
+// Connected components of the pairs that pass the limit, Butina's clusters as RDKit makes them, or DBSCAN's.
 Clusters clusters(const Context& context, const BitVectors& input, const ClusterOptions& options);
 
 }  // namespace everypair

@@ -21,12 +21,14 @@ constexpr std::int64_t kResultBlockBytes = 64 << 20;
 // Keeps the columns of the buffer from sharing the same sets of a cache.
 constexpr std::int64_t kColumnSkew = 64;
 
+Tally tally_of(const RowWork& work) {
+  return Tally("NaN or infinite value(s) in the result", precision_advice(work.real() == Type::f32));
+}
+
 class EvalJob final : public Job {
  public:
   EvalJob(const Context& context, const RowWork& work, const std::vector<std::string>& names)
-      : runner_(context, work),
-        shape_{.layout = Layout::rows, .records = work.rows},
-        not_finite_("NaN or infinite value(s) in the result", precision_advice(work.real() == Type::f32)) {
+      : runner_(context, work), shape_{.layout = Layout::rows, .records = work.rows}, not_finite_(tally_of(work)) {
     for (const std::string& name : names) shape_.fields.push_back({name, work.real()});
     work.add_shown_fields(shape_);
     const std::int64_t on_host = std::min(kResultBytesPerThread * runner_.device().concurrency(), kResultBlockBytes);
@@ -115,7 +117,8 @@ std::int64_t evaluate_all(const Context& context, const RowWork& work, void* out
   RowRunner runner(context, work);
   runner.load();
   // A caller who follows the progress is heard between pieces, which grow to about a tenth of a second.
-  std::int64_t piece = context.progress ? RowRunner::kTileRows : work.rows;
+  constexpr std::int64_t kFirstPiece = kOnHost ? RowRunner::kTileRows : 1 << 26;
+  std::int64_t piece = context.progress ? kFirstPiece : work.rows;
   std::int64_t not_finite = 0;
   for (std::int64_t first = 0; first < work.rows;) {
     const double done = static_cast<double>(first) / static_cast<double>(work.rows);
@@ -130,6 +133,21 @@ std::int64_t evaluate_all(const Context& context, const RowWork& work, void* out
   }
   if (context.progress) context.progress(1);
   return not_finite;
+}
+
+Result evaluate_in(const Context& context, const RowWork& work, const std::vector<std::string>& names,
+                   const std::function<Array(Type, std::int64_t)>& allocate) {
+  const std::int64_t pitch = (work.rows / kColumnSkew + 1) * kColumnSkew;
+  const Array outputs = allocate(work.real(), pitch * std::ssize(names));
+  Tally not_finite = tally_of(work);
+  not_finite.add(evaluate_all(context, work, outputs.data(), pitch));
+  Result result = not_finite.result();
+  result.shape = {.layout = Layout::rows, .records = work.rows};
+  for (const std::string& name : names) {
+    result.shape.fields.push_back({name, work.real()});
+    result.columns.push_back(outputs.slice(pitch * std::ssize(result.columns), work.rows));
+  }
+  return result;
 }
 
 }  // namespace everypair::detail

@@ -1,5 +1,6 @@
 // The job that streams a function of every row, without Kokkos's types.
 #pragma once
+#include <functional>
 #include <memory>
 
 #include "everypair/jobs/row_work.hpp"
@@ -15,5 +16,9 @@ std::unique_ptr<Fold> restore_eval_fold(const Context& context, const State& rec
 // For a library call: every row, into `outputs` on the device, column by column. Returns how many are NaN or infinite.
 // It keeps no checkpoint, since saving a row costs more than computing it.
 std::int64_t evaluate_all(const Context& context, const RowWork& work, void* outputs, std::int64_t pitch);
+
+// The same, as the job's result, in memory on the device that `allocate` gives.
+Result evaluate_in(const Context& context, const RowWork& work, const std::vector<std::string>& names,
+                   const std::function<Array(Type, std::int64_t)>& allocate);
 
 }  // namespace everypair::detail

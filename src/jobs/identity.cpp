@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sleef.h>
 
+#include "everypair/core/instruction_set.hpp"
 #include "everypair/jobs/download.hpp"
 #include "everypair/jobs/top.hpp"
 
@@ -79,6 +80,7 @@ RowWork with_identity(const Context& context, RowWork work) {
 }
 
 std::string vector_instructions() {
+  if (const InstructionSet* const set = chosen_instruction_set()) return std::string(set->vectors);
 #if defined(__AVX512F__)
   return "AVX-512";
 #elif defined(__AVX2__)

@@ -16,7 +16,7 @@ JobRecord record_of(const Context& context, Job& job, Ranks& ranks);
 // Runs a small job on this rank alone, to tell a user's functor from others by what it computes.
 Array checksum_of_result(const Context& context, Job& job);
 
-// What the kernels were built with: AVX-512, AVX2, NEON or none.
+// What the kernels run with: AVX-512, AVX2, NEON or none.
 std::string vector_instructions();
 std::string sleef_version();
 

@@ -102,6 +102,7 @@ void place_blocks(const Context& context, Job& job, const std::vector<Array>& co
   BlockPlacer placer(context, columns);
   complete(context, job, &placer);
   placer.exchange();
+  placer.device.fence();
 }
 
 }  // namespace
@@ -128,6 +129,7 @@ void Records::move_into(std::size_t field, const Array& column) {
     device_.copy(column.slice(first, values.size()), values);
     first += values.size();
   }
+  device_.fence();
 }
 
 std::int64_t Records::size_of_field(std::size_t field) const {
@@ -136,20 +138,14 @@ std::int64_t Records::size_of_field(std::size_t field) const {
   return size;
 }
 
-Array Records::move_to_host(std::size_t field, Type type) {
-  Array column(type, size_of_field(field));
-  move_into(field, column);
-  return column;
-}
-
 void stream_into(const Context& context, Job& job, const Array& column) { place_blocks(context, job, {column}); }
 
-Result result_on_host(const Context& context, Job& job) {
+Result result_in(const Context& context, Job& job, const std::function<Array(Type, std::int64_t)>& allocate) {
   if (job.stream() == nullptr) {
     complete(context, job);
     Result result = job.fold().result();
     for (Array& column : result.columns) {
-      const Array made = std::exchange(column, Array(column.type(), column.size()));
+      const Array made = std::exchange(column, allocate(column.type(), column.size()));
       device_of(context).copy(column, made);
     }
     return result;
@@ -157,13 +153,15 @@ Result result_on_host(const Context& context, Job& job) {
   Result result{.shape = *job.stream()};
   if (result.shape.records == Shape::kUnknown) {
     Records records(context, job);
-    for (const Field& field : result.shape.fields) {
-      result.columns.push_back(records.move_to_host(result.columns.size(), field.type));
+    for (std::size_t k = 0; k < result.shape.fields.size(); ++k) {
+      records.move_into(k,
+                        result.columns.emplace_back(allocate(result.shape.fields[k].type, records.size_of_field(k))));
     }
     result.shape.records = result.columns.front().size();
   } else {
     make_ranks(context.communicator)->agree([&] {
-      for (const Field& field : result.shape.fields) result.columns.emplace_back(field.type, result.shape.records);
+      for (const Field& field : result.shape.fields)
+        result.columns.push_back(allocate(field.type, result.shape.records));
     });
     place_blocks(context, job, result.columns);
   }

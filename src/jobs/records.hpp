@@ -27,19 +27,17 @@ class Records {
     move_into(field, Array::borrow(view.data(), size, {}, Place::device));
   }
 
-  // The same, to an array of its own on the host.
-  Array move_to_host(std::size_t field, Type type);
-
- private:
+  // The same, into an array of that size, on the host or the device.
   std::int64_t size_of_field(std::size_t field) const;
   void move_into(std::size_t field, const Array& column);
 
+ private:
   Device device_;
   std::vector<std::vector<Array>> runs_;  // of consecutive records, each one array a field
 };
 
-// Collective: the whole job, of any kind. The columns lie on the host, and are the caller's own.
-Result result_on_host(const Context& context, Job& job);
+// Collective: the whole job, of any kind. The columns are those that `allocate` makes, on the host or the device.
+Result result_in(const Context& context, Job& job, const std::function<Array(Type, std::int64_t)>& allocate);
 
 // Collective: the whole job, which streams one field and knows its size. That is never held twice.
 void stream_into(const Context& context, Job& job, const Array& column);

@@ -85,7 +85,7 @@ RowInputs RowRunner::inputs() const {
 
 std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* outputs, std::int64_t pitch) {
   device_.clear(counters_);
-  const EvalPass pass{&device_, inputs(), first, count, outputs, pitch, counters_.data()};
+  const EvalPass pass{&device_, inputs(), first, count, outputs, pitch, counters_.data(), work_.kernel.code};
   if (work_.kernel.evaluate != nullptr) {
     work_.kernel.evaluate(work_.functor, pass);
   } else if constexpr (kOnHost) {
@@ -97,7 +97,7 @@ std::int64_t RowRunner::evaluate(std::int64_t first, std::int64_t count, void* o
 }
 
 void RowRunner::filter(const StripSample& sample, double sign, const Key& taken, const CandidateBuffer& candidates) {
-  const FilterPass pass{candidates, &device_, inputs(), sample, sign, taken};
+  const FilterPass pass{candidates, &device_, inputs(), sample, sign, taken, work_.kernel.code};
   if (work_.kernel.filter != nullptr) {
     work_.kernel.filter(work_.functor, pass);
   } else if constexpr (kOnHost) {

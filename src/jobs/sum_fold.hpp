@@ -51,7 +51,7 @@ class SumFold final : public Fold {
   Needs needs(std::int64_t most_entries) const;
   void allocate(std::int64_t most_entries);
 
-  // Returns when they are folded in.
+  // Returns when they are folded in, unless they are very few.
   void add(const Partials& partials);
 
   std::optional<std::int64_t> first_nonfinite_row();

@@ -34,15 +34,25 @@ int tile_side(const SumProblem& problem) {
 template <class Real>
 Array pack_terms(const Device& device, TermLayout layout, const std::vector<Array>& terms, std::int64_t rows) {
   const auto count = static_cast<int>(terms.size());
-  const auto packed = device.zeros<Real>("sum::terms", padded_rows(rows) * layout.padded(count));
+  const std::int64_t size = padded_rows(rows) * layout.padded(count);
+  const auto packer = [&](int term, const Array& values, Real* packed) {
+    return PackTerm<Real>{layout, term, count, values.data_if<Real>(), values.size() - 1, packed};
+  };
+  const auto is_at_hand = [](const Array& term) { return kOnHost || term.place() == Place::host; };
+  // In less time than the launches would take.
+  if (rows <= (kOnHost ? 1 : 4) * kBandRows && std::ranges::all_of(terms, is_at_hand)) {
+    const Array packed(type_of<Real>(), size);
+    std::ranges::fill(packed.as<Real>(), 0);
+    for (int term = 0; term < count; ++term) {
+      const PackTerm<Real> pack = packer(term, terms[term], packed.data_if<Real>());
+      for (std::int64_t row = 0; row < padded_rows(rows); ++row) pack(row);
+    }
+    return device.upload("sum::terms", packed);
+  }
+  const auto packed = device.zeros<Real>("sum::terms", size);
   for (int term = 0; term < count; ++term) {
     const Array values = device.upload("sum::term", terms[term]);
-    const PackTerm<Real> pack{layout, term, count, values.data_if<Real>(), values.size() - 1, packed.data()};
-    if (kOnHost && rows <= kBandRows) {
-      for (int row = 0; row < kBandRows; ++row) pack(row);  // in less time than a launch takes
-    } else {
-      device.for_each("sum::pack_term", padded_rows(rows), pack);
-    }
+    device.for_each("sum::pack_term", padded_rows(rows), packer(term, values, packed.data()));
   }
   device.fence();
   return packed.array();
@@ -98,6 +108,7 @@ class SumJob final : public Job {
 
     work_.device = &device_;
     work_.functor = functor_.bytes().data();
+    work_.code = kernel_.code;
     work_.row_terms = keep_packed(problem_->row_terms, work_.rows);
     work_.column_terms = keep_packed(problem_->column_terms, work_.columns);
     work_.omissions = omissions_->refer([&](const char* label, const Array& bytes) { return keep(label, bytes); });

@@ -52,6 +52,12 @@ Launch::~Launch() {
 void Launch::require_joined() const {
   const std::vector<int> sizes = stated_sizes();
   if (!started_ || ranks_->size() > 1 || sizes.empty() || std::ranges::min(sizes) == 1) return;
+  if (mpi_version() == "none") {
+    refuse(
+        "the launcher started {} processes, but this build has no MPI, so each would do the whole job; give each its "
+        "own --part, or use a build with MPI",
+        sizes.front());
+  }
   refuse(
       "the launcher started {} processes, but this build's MPI ({}) cannot join them, so each would do the whole job; "
       "use a build with the launcher's MPI, or a plugin of srun's that this one knows (srun --mpi=list)",

@@ -1,7 +1,7 @@
 # The Python package: the module _core, and the files of everypair/ beside it in build/python.
 
-if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)
-  set(reason "The Python package needs a Kokkos that runs on the host, and the one in ${Kokkos_DIR} is for a GPU")
+if(Kokkos_ENABLE_HIP OR Kokkos_ENABLE_SYCL)
+  set(reason "The Python package needs a Kokkos for the host or for CUDA, and the one in ${Kokkos_DIR} is for neither")
   if(SKBUILD)
     message(FATAL_ERROR "${reason}. Set Kokkos_ROOT to another.")
   endif()
@@ -14,12 +14,23 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
                 OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_hint})
 
-everypair_sources(sources .)
+# Only these see Kokkos, so that nanobind stays out of a GPU compiler's sight.
+set(backend host)
+if(Kokkos_ENABLE_CUDA)
+  set(backend cuda)
+endif()
+add_library(everypair_session STATIC session.cpp device_arrays.cpp backend/${backend}.cpp)
+target_link_libraries(everypair_session PRIVATE everypair_front everypair fmt::fmt)
+everypair_group_sources(everypair_session)
+target_compile_options(everypair_session PRIVATE $<$<CONFIG:Release>:-O1>)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(session|device_arrays).cpp$")
 nanobind_add_module(everypair_python NB_STATIC NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 set(package ${PROJECT_BINARY_DIR}/python/everypair)
 set_target_properties(everypair_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                                                   INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_libraries(everypair_python PRIVATE everypair_front everypair fmt::fmt)
+target_link_libraries(everypair_python PRIVATE everypair_session everypair_front fmt::fmt)
 # Another module may bring another Kokkos.
 target_link_options(everypair_python PRIVATE LINKER:--exclude-libs,ALL)
 everypair_group_sources(everypair_python)

@@ -3,6 +3,7 @@
 #include "everypair/front/row_table.hpp"
 #include "everypair/front/sum_tables.hpp"
 #include "everypair/jobs/eval_job.hpp"
+#include "everypair/python/device_arrays.hpp"
 #include "everypair/python/keywords.hpp"
 
 namespace everypair::detail {
@@ -32,16 +33,54 @@ struct RowsGiven {
       refuse("give either a table or `grid`; with a grid, pass the formula by its keyword");
   }
 
-  RowTable open(const Call& call, Answer& answer) const {
-    if (!table) return {call, grid};
-    TableOptions warning = options;
-    warning.warn = [&answer](const std::string& message) { answer.warnings.push_back(message); };
-    return {call, *table, warning};
-  }
-
   std::optional<Input> table;
   TableOptions options;
   std::vector<Range> grid;
+};
+
+// The rows of one call. Those on the device stay there, unless the readers have labels to take, a checkpoint to
+// identify, ranks to share them with, or a doubt to tell.
+class OpenRows {
+ public:
+  OpenRows(Session& session, const Call& call, RowsGiven given)
+      : session_(session), call_(call), given_(std::move(given)) {
+    given_.options.warn = [&answer = session.answer()](const std::string& message) {
+      answer.warnings.push_back(message);
+    };
+    if (!given_.table) {
+      table_ = std::make_unique<RowTable>(call, given_.grid);
+      return;
+    }
+    input_ = *given_.table;
+    if (!given_.options.id.empty() || session.has_checkpoint() || call.ranks.size() > 1) bring_to_host(session, input_);
+    table_ = std::make_unique<RowTable>(call, input_, given_.options);
+  }
+
+  // Until `work`.
+  const RowTable& table() const { return *table_; }
+
+  // Refers to this object and to `bound`.
+  RowWork work(const BoundRows& bound, const std::vector<int>& shown) {
+    if (lies_on_device(input_)) on_device_ = rows_on_device(session_, input_, bound.inputs, call_.real);
+    if (lies_on_device(input_) && !on_device_) {
+      bring_to_host(session_, input_);
+      table_ = std::make_unique<RowTable>(call_, input_, given_.options);
+    }
+    RowWork work = on_device_ ? on_device_->in_place(work_on_table(bound, *on_device_))
+                              : table_->open(bound, shown, session_.answer().presentation);
+    keep_in_range(call_, bound, work);
+    return work;
+  }
+
+  bool stays_on_device() const { return on_device_ != nullptr; }
+
+ private:
+  Session& session_;
+  const Call& call_;
+  RowsGiven given_;
+  Input input_;
+  std::unique_ptr<RowTable> table_;
+  std::unique_ptr<DeviceRows> on_device_;
 };
 
 }  // namespace
@@ -74,7 +113,10 @@ Work sum_work(Keywords& keywords) {
                                  .reduce = static_cast<Reduce>(keywords.choice("reduce", kReduceNames).value_or(0)),
                                  .self = keywords.flag("self"),
                                  .allow_nonfinite = keywords.flag("allow_nonfinite")}};
-  return [real, reading = std::move(reading), request = std::move(request)](Session& session) {
+  return [real, reading = std::move(reading), request = std::move(request)](Session& session) mutable {
+    // The binding checks the values, and computes each row's terms, on the host.
+    bring_to_host(session, reading.table);
+    bring_to_host(session, {&reading.queries, &reading.skip, &reading.skip_lower_index, &reading.drop, &reading.only});
     const auto problem = read_sum(session.call(real), request, reading, session.answer().presentation);
     const double pairs =
         static_cast<double>(problem->rows) * static_cast<double>(problem->queries.value_or(problem->rows));
@@ -91,13 +133,17 @@ Work eval_work(Keywords& keywords) {
                             .fast_math = is_fast_math(keywords)};
   return [=](Session& session) {
     const Call call = session.call(real);
-    RowTable table = rows.open(call, session.answer());
+    OpenRows opened(session, call, rows);
+    const RowTable& table = opened.table();
     const BoundRows bound = bind_eval(call, request, table.header());
-    const std::vector<int> shown = table.is_grid() ? table.columns_besides(bound.outputs) : std::vector<int>{};
-    RowWork work = table.open(bound, shown, session.answer().presentation);
-    keep_in_range(call, bound, work);
-    session.run(static_cast<double>(work.rows),
-                [&](const Context& context) { return make_eval_job(context, work, bound.outputs); });
+    const RowWork work =
+        opened.work(bound, table.is_grid() ? table.columns_besides(bound.outputs) : std::vector<int>{});
+    const auto count = static_cast<double>(work.rows);
+    if (opened.stays_on_device()) {
+      const auto allocate = [&](Type type, std::int64_t size) { return session.allocate(type, size); };
+      return session.set_result(evaluate_in(session.context(count), work, bound.outputs, allocate));
+    }
+    session.run(count, [&](const Context& context) { return make_eval_job(context, work, bound.outputs); });
   };
 }
 
@@ -114,7 +160,8 @@ Work top_work(Keywords& keywords) {
   if (request.options.k == 0) refuse("`k` is required");
   return [=](Session& session) {
     const Call call = session.call(real);
-    RowTable table = rows.open(call, session.answer());
+    OpenRows opened(session, call, rows);
+    const RowTable& table = opened.table();
     const BoundRows bound = bind_top(call, request, table.header());
     std::vector<int> shown = table.columns_besides({"score"});
     // Python takes the best rows from its own arrays, in their own types.
@@ -123,10 +170,12 @@ Work top_work(Keywords& keywords) {
       header.resize(table.header().columns.size());
       for (const int column : std::exchange(shown, {})) header[column] = table.header().columns[column];
     }
-    RowWork work = table.open(bound, shown, session.answer().presentation);
-    keep_in_range(call, bound, work);
+    const RowWork work = opened.work(bound, shown);
     session.run(static_cast<double>(work.rows),
                 [&](const Context& context) { return make_top_job(context, work, request.options); });
+    if (!rows.table || !lies_on_device(*rows.table)) return;
+    Answer& answer = session.answer();
+    answer.best_rows = take_rows(session, *rows.table, answer.header, answer.result.columns.front());
   };
 }
 

@@ -8,6 +8,7 @@
 
 #include "everypair/api/row_input.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/python/device_arrays.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -75,9 +76,22 @@ Range as_range(const std::string& name, nb::handle value) {
   return range_of({name, as_number(called, parts[0]), as_number(called, parts[1]), as_number(called, parts[2])});
 }
 
+// From a DeviceArray of _gpu.py.
+MemoryField on_device(MemoryField memory, nb::handle array) {
+  const auto shape = nb::cast<nb::tuple>(array.attr("shape"));
+  const auto strides = nb::cast<nb::tuple>(array.attr("strides"));
+  memory.place = Place::device;
+  memory.data = static_cast<const std::byte*>(PyLong_AsVoidPtr(nb::object(array.attr("address")).ptr()));
+  memory.row_step = nb::cast<std::int64_t>(strides[0]);
+  memory.items = shape.size() == 2 ? nb::cast<std::int64_t>(shape[1]) : 1;
+  memory.item_step = memory.items == 1 ? memory.element.size : nb::cast<std::int64_t>(strides[1]);
+  return memory;
+}
+
 MemoryField as_field(nb::handle field, std::int64_t rows) {
   MemoryField memory{as_text("a column's name", field[0]), element_of_code(as_text("", field[1])).value_or(Element{})};
   const nb::object array = field[2];
+  if (PyObject_CheckBuffer(array.ptr()) == 0) return on_device(std::move(memory), array);
   Py_buffer buffer;
   if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) nb::raise_python_error();
   const bool fits = (buffer.ndim == 1 || buffer.ndim == 2) && buffer.shape[0] == rows;
@@ -217,12 +231,14 @@ std::optional<Input> Keywords::input(const char* name, HeldBits* held) {
     const auto& bits = *static_cast<const HeldBits*>(PyCapsule_GetPointer(content.ptr(), kHeldBitsName));
     input.vectors = bits.vectors;
     if (held != nullptr) *held = bits;
+    on_device_ |= lies_on_device(input);
     return input;
   }
   input.rows = nb::cast<std::int64_t>(content);
   const nb::object fields = value[2];
   for (const nb::handle field : fields) input.fields.push_back(as_field(field, input.rows));
   if (input.fields.empty()) refuse("{} has no columns", input.name);
+  on_device_ |= lies_on_device(input);
   return input;
 }
 

@@ -43,8 +43,10 @@ class Keywords {
   std::vector<Range> ranges(const char* name);
 
   // As _inputs.py makes it: the bytes of a path; or a name for messages, and then either a capsule or the rows and the
-  // fields, each a name, a NumPy type code and an array. The input refers to those arrays.
+  // fields, each a name, a NumPy type code and an array. The input refers to those arrays, which may lie on the device
+  // (device_arrays.hpp).
   std::optional<Input> input(const char* name, HeldBits* held = nullptr);
+  bool has_input_on_device() const { return on_device_; }
 
   // `header` and `decimal`; and those with `columns`, `id` and `frame`.
   TextOptions text_options();
@@ -58,6 +60,7 @@ class Keywords {
 
   std::vector<std::pair<std::string_view, nb::handle>> given_;
   std::vector<const char*> asked_;
+  bool on_device_ = false;
 };
 
 // Each reads the keywords of its function.

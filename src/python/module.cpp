@@ -6,6 +6,8 @@
 #include "everypair/front/build_info.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/signatures.hpp"
+#include "everypair/python/backend.hpp"
+#include "everypair/python/dlpack.hpp"
 #include "everypair/python/keywords.hpp"
 
 namespace everypair::detail {
@@ -26,7 +28,9 @@ nb::list list_of(const Texts& texts) {
 }
 
 nb::capsule capsule_of(const HeldBits& bits) {
-  return {new HeldBits(bits), kHeldBitsName, [](void* held) noexcept { delete static_cast<HeldBits*>(held); }};
+  return {new HeldBits(bits), kHeldBitsName, [](void* held) noexcept {
+            if (may_use_device()) delete static_cast<HeldBits*>(held);
+          }};
 }
 
 int lend_bytes(PyObject* array, Py_buffer* buffer, int flags) {
@@ -35,12 +39,18 @@ int lend_bytes(PyObject* array, Py_buffer* buffer, int flags) {
 }
 
 nb::handle numpy_frombuffer;
+nb::handle make_device_array;  // from _gpu.py
 
-// Shares the values: `width` of them a row, or flat.
-nb::object to_numpy(const Array& values, std::int64_t width) {
+// Shares the values, as NumPy's array or a DeviceArray: `width` of them a row, or flat.
+nb::object to_array(const Array& values, std::int64_t width) {
   constexpr std::array kCodes{"u1", "u2", "u4", "u8", "i4", "i8", "f4", "f8"};  // in the order of Type
-  const nb::object flat =
-      numpy_frombuffer(nb::cast(values, nb::rv_policy::copy), kCodes.at(static_cast<std::size_t>(values.type())));
+  const nb::object memory = nb::cast(values, nb::rv_policy::copy);
+  const char* const code = kCodes.at(static_cast<std::size_t>(values.type()));
+  if (values.place() == Place::device) {
+    const nb::tuple shape = width > 0 ? nb::make_tuple(values.size() / width, width) : nb::make_tuple(values.size());
+    return make_device_array(memory, code, shape);
+  }
+  const nb::object flat = numpy_frombuffer(memory, code);
   return width > 0 ? flat.attr("reshape")(-1, width) : flat;
 }
 
@@ -50,7 +60,7 @@ nb::dict to_python(const Answer& answer) {
   const bool has_width = shape.layout == Layout::neighbours || shape.layout == Layout::matrix;
   nb::dict columns;
   for (std::size_t k = 0; k < shape.fields.size() && !answer.presentation.totals_only; ++k) {
-    columns[to_python(shape.fields[k].name)] = to_numpy(answer.result.columns[k], has_width ? shape.width : 0);
+    columns[to_python(shape.fields[k].name)] = to_array(answer.result.columns[k], has_width ? shape.width : 0);
   }
   nb::dict told;
   told["columns"] = columns;
@@ -66,8 +76,11 @@ nb::dict to_python(const Answer& answer) {
   if (!shown.words.empty()) told["words"] = nb::dict();
   for (const auto& [name, words] : shown.words) told["words"][to_python(name)] = list_of(words);
   if (!answer.header.empty()) told["header"] = list_of(answer.header);
+  if (!answer.best_rows.empty()) told["best_rows"] = nb::dict();
+  for (const auto& [column, bytes] : answer.best_rows)
+    told["best_rows"][nb::int_(column)] = nb::cast(bytes, nb::rv_policy::copy);
   for (const auto& [name, count] : answer.counts) told[to_python("n_" + name)] = count;
-  if (answer.bits.vectors) told["bits"] = capsule_of(answer.bits);
+  if (answer.bits.vectors || answer.bits.prepared) told["bits"] = capsule_of(answer.bits);
   return told;
 }
 
@@ -104,6 +117,8 @@ class PythonCall {
                 : function == "top"  ? top_work(keywords)
                                      : search_work(function, keywords);
     keywords.refuse_rest(function);
+    options.on_device = keywords.has_input_on_device();
+    claim_callers_device();
     queued_ = std::make_shared<QueuedCall>(
         [work = std::move(work), options = std::move(options), answer = answer_](QueuedCall& queued) {
           Session session(queued, options, *answer);
@@ -159,7 +174,10 @@ void raise_refusal(const std::exception_ptr& thrown, void* type) {
 
 void define_module(nb::module_& module) {
   nb::set_leak_warnings(false);  // a daemon thread's call outlives the interpreter
-  Py_AtExit(pause_worker);
+  Py_AtExit([] {
+    pause_worker();
+    end_backend();
+  });
   // Not pthread_atfork: LLVM's OpenMP may take its own locks there first, and the worker then never pauses.
   const nb::object before = nb::cpp_function(pause_worker, nb::call_guard<nb::gil_scoped_release>());
   nb::module_::import_("os").attr("register_at_fork")(nb::arg("before") = before,
@@ -172,7 +190,11 @@ void define_module(nb::module_& module) {
   numpy_frombuffer = nb::object(nb::module_::import_("numpy").attr("frombuffer")).release();
 
   static const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(lend_bytes)}, {0, nullptr}};
-  const nb::class_<Array> memory(module, "Memory", nb::type_slots(slots));
+  nb::class_<Array>(module, "Memory", nb::type_slots(slots)).def("address", [](const Array& memory) {
+    return reinterpret_cast<std::uintptr_t>(memory.data());
+  });
+  define_dlpack(module);
+  module.def("set_device_array_maker", [](nb::object maker) { make_device_array = maker.release(); });
 
   module.def("explain_foreign_format",
              [](const nb::bytes& path) { return to_python(explain_foreign_format(path.c_str())); });

@@ -1,7 +1,10 @@
 // The requests of the searches, of `prepare` and of `Bits`, from their keywords.
 #include "everypair/core/fail.hpp"
+#include "everypair/front/edges.hpp"
 #include "everypair/front/memory.hpp"
 #include "everypair/front/search_input.hpp"
+#include "everypair/python/backend.hpp"
+#include "everypair/python/device_arrays.hpp"
 #include "everypair/python/keywords.hpp"
 
 namespace everypair::detail {
@@ -16,18 +19,26 @@ void read_input_keywords(Keywords& keywords, SearchRequest& request, HeldBits& h
   if (const auto format = keywords.choice("format", kBitFormatNames)) reading.format = BitFormat(*format);
   reading.width = keywords.integer("bits", 1);
   reading.column = keywords.text("column").value_or("");
-  reading.id = keywords.text("id").value_or("");
   reading.all_sites = keywords.flag("all_sites");
-  reading.text.has_header = keywords.truth("header");
+  const TableOptions table = keywords.table_options();
+  reading.id = table.id;
+  reading.text = table.text;
+  request.points = {.is_certain = keywords.flag("holds points"),
+                    .position = keywords.texts("position"),
+                    .columns = table.columns,
+                    .frame = table.frame};
+  keywords.input("prepared points", &held);
 }
 
 void read_pair_keywords(const std::string& function, Keywords& keywords, SearchRequest& request) {
   BitOptions& reading = request.reading;
   request.alpha = keywords.decimal("alpha");
   request.beta = keywords.decimal("beta");
+  request.points.distance = keywords.text("distance");
+  request.points.set = keywords.settings("set");
   request.portable = keywords.flag("portable");
   if (function != "matrix" && function != "histogram") {
-    request.max_distance = keywords.integer("max_distance", 0);
+    request.max_distance = keywords.number("max_distance");
     request.min_similarity = keywords.decimal("min_similarity");
     request.min_sites = keywords.integer("min_sites", 0);
     request.needs_limit = function == "within" || function == "clusters";
@@ -36,6 +47,14 @@ void read_pair_keywords(const std::string& function, Keywords& keywords, SearchR
     reading.queries = keywords.input("queries");
     reading.query = keywords.text("query");
     reading.queries_have_header = keywords.truth("query_header");
+    request.points.query_columns = keywords.texts("query_columns");
+    request.points.query_frame = keywords.integer("query_frame", -1);
+  }
+  if (function == "histogram") {
+    request.is_histogram = true;
+    request.bins = keywords.integer("bins", 1);
+    if (std::vector<double> edges = keywords.numbers("edges"); !edges.empty()) request.edges = std::move(edges);
+    if (const auto typed = keywords.text("edges as text")) request.edges = parse_edges(*typed);
   }
   if (function == "matrix") return;
   request.skip = keywords.input("skip");
@@ -60,8 +79,8 @@ MakeSearch job_maker(const std::string& function, Keywords& keywords, const Sear
     };
   }
   if (function == "histogram") {
-    return [bins = keywords.integer("bins", 1)](const Context& context, const Comparison& pairs, Session&) {
-      return make_histogram_job(context, pairs, bins);
+    return [request](const Context& context, const Comparison& pairs, Session&) {
+      return make_histogram_job(context, pairs, request);
     };
   }
   if (function == "within") {
@@ -74,10 +93,12 @@ MakeSearch job_maker(const std::string& function, Keywords& keywords, const Sear
     };
   }
   if (function == "clusters") {
-    const bool butina = keywords.choice("method", {"components", "butina"}) == 1;
+    const Clustering clustering{ClusterMethod(keywords.choice("method", kClusterMethodNames).value_or(0)),
+                                keywords.integer("min_samples", 1)};
+    clustering.check();
     return [=](const Context& context, const Comparison& pairs, Session& session) {
       warn_of_bridge(session.call(), request, pairs, session.answer().presentation.ids);
-      return butina ? make_butina_job(context, pairs) : make_components_job(context, pairs);
+      return clustering.make_job(context, pairs);
     };
   }
   const std::int64_t k = keywords.integer("k", 1).value_or(0);
@@ -91,15 +112,38 @@ MakeSearch job_maker(const std::string& function, Keywords& keywords, const Sear
   };
 }
 
+// The answer shows the points, in a copy that no caller can change, and holds what is prepared of that.
+void hold_points(Session& session, Search search) {
+  PointSet points = search.comparison.input.points();
+  const Array given = points.values;
+  const Context& context = session.context(static_cast<double>(given.size()));
+  const bool is_on_device = given.place() == Place::device;
+  points.values = is_on_device ? session.allocate(given.type(), given.size()) : Array(given.type(), given.size());
+  if (is_on_device) {
+    copy_now(points.values.data(), given.data(), points.bytes());
+  } else {
+    std::ranges::copy(given.bytes(), points.values.bytes().begin());
+  }
+  search.comparison.input = points;
+  Answer& answer = session.answer();
+  answer.bits.prepared = prepare_input(context, search.comparison);
+  answer.result = {{Layout::matrix, {{"points", given.type()}}, given.size(), points.dimensions}, {points.values}};
+  answer.header = std::move(search.axes);
+  answer.header.insert(answer.header.begin(), metric_name(search.comparison.metric));
+}
+
 // The answer holds the vectors, and shows their words.
 Work holding_work(SearchRequest request, bool prepares) {
   if (request.metric == metric_name(Metric::tversky)) request.alpha = request.beta = "1";
   request.reading.count_sites = true;
-  return [=](Session& session) {
+  return [=](Session& session) mutable {
     Answer& answer = session.answer();
-    const auto [comparison, vectors] = read_search(session.call(), request, answer.presentation);
-    const BitRows& bits = comparison.input.bits;
-    answer.bits.vectors = vectors;
+    place_inputs(session, request);
+    const Search search = read_search(session.call(), request, answer.presentation);
+    const Comparison& comparison = search.comparison;
+    if (comparison.input.has_points()) return hold_points(session, search);
+    const BitRows& bits = comparison.input.bit_set().bits;
+    answer.bits.vectors = search.vectors;
     if (prepares)
       answer.bits.prepared = prepare_input(session.context(static_cast<double>(bits.words.size())), comparison);
     answer.result = {{.fields = {{"words", Type::u64}}}, {bits.words}};
@@ -119,15 +163,17 @@ Work search_work(const std::string& function, Keywords& keywords) {
   const MakeSearch make = job_maker(function, keywords, request);
   return [=](Session& session) mutable {
     const Call call = session.call();
+    place_inputs(session, request);
     request.reading.any_bit_order = !session.has_checkpoint();
     Comparison comparison = read_search(call, request, session.answer().presentation).comparison;
     // Other ranks get copies of the root's rows, and all must plan alike.
     if (call.ranks.size() == 1) comparison.prepared = held.prepared;
-    session.answer().counts = {{"rows", comparison.rows().bits.rows},
-                               {"columns", comparison.input.bits.rows},
+    session.answer().counts = {{"rows", comparison.rows().count()},
+                               {"columns", comparison.input.count()},
                                {"each_pair_once", comparison.meets_each_pair_once() ? 1 : 0}};
+    const std::int64_t row_words = comparison.input.bytes() / comparison.input.count() / 8;
     const double words =
-        static_cast<double>(comparison.pairs()) * static_cast<double>(comparison.input.bits.words_per_row());
+        static_cast<double>(comparison.pairs()) * static_cast<double>(std::max<std::int64_t>(row_words, 1));
     session.run(words / 4, [&](const Context& context) { return make(context, comparison, session); });
   };
 }

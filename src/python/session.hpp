@@ -1,5 +1,7 @@
 // What one call has on the worker's thread: its ranks, its threads, memory and a way to run a job.
 #pragma once
+#include <deque>
+
 #include "everypair/api/call.hpp"
 #include "everypair/front/placement.hpp"
 #include "everypair/io/output.hpp"
@@ -17,7 +19,8 @@ struct SessionOptions {
   std::optional<int> comm;  // a Fortran handle
   std::string checkpoint;
   std::optional<double> checkpoint_every;
-  std::string headers;  // as in Call
+  std::string headers;     // as in Call
+  bool on_device = false;  // some input lies there, so the result is made there
 };
 
 // Bit vectors that Python holds between calls.
@@ -31,6 +34,7 @@ struct Answer {
   Presentation presentation;
   std::vector<std::string> warnings;
   std::vector<std::string> header;             // of the table of `top`
+  std::map<int, Array> best_rows;              // of its columns on the device, as bytes
   std::map<std::string, std::int64_t> counts;  // what the result's columns do not tell
   HeldBits bits;
 };
@@ -46,10 +50,20 @@ class Session {
   Answer& answer() const { return answer_; }
   Call call(Type real = Type::f64) const;
   const Placement& placement() const { return placement_; }
+  Ranks& ranks() const { return *ranks_; }
   bool has_checkpoint() const { return !options_.checkpoint.empty(); }
 
-  // Collective. Starts Kokkos, with one thread where so many pairs or rows would not repay more.
+  // Collective. Starts Kokkos, with one thread where so many pairs or rows would not repay more. Every call
+  // returns the same object.
   const Context& context(double items);
+
+  // Memory for the answer, on the host or the device.
+  Array allocate(Type type, std::int64_t size) const;
+
+  // Until the call ends.
+  const Array& keep(Array array) { return kept_.emplace_back(std::move(array)); }
+
+  void set_result(Result result);
 
   // Collective. Puts the job's result into the answer.
   void run(double items, const std::function<std::unique_ptr<Job>(const Context&)>& make_job);
@@ -62,6 +76,7 @@ class Session {
   std::unique_ptr<Ranks> ranks_;
   Placement placement_;
   std::unique_ptr<Context> context_;
+  std::deque<Array> kept_;
 };
 
 // A call whose keywords have been read, ready for the worker.

@@ -14,6 +14,7 @@
 #include "everypair/core/clock.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/core/ranks.hpp"
+#include "everypair/python/backend.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -28,9 +29,8 @@ void take_turn() {
 }
 
 template <class Condition>
-void spin_until(const Condition& condition) {
-  constexpr double kSeconds = 300e-6;
-  for (const Stopwatch clock; !condition() && clock.seconds() < kSeconds;) std::this_thread::yield();
+void spin_until(const Condition& condition, double seconds = 300e-6) {
+  for (const Stopwatch clock; !condition() && clock.seconds() < seconds;) std::this_thread::yield();
 }
 
 class Worker {
@@ -79,7 +79,9 @@ QueuedCall::~QueuedCall() {
 }
 
 bool QueuedCall::wait_briefly() const {
-  spin_until([&] { return is_done_ || is_long_; });
+  const auto may_stop = [&] { return is_done_ || is_long_; };
+  // A GPU's job leaves the cores idle, and being woken would add much to one of a few milliseconds.
+  has_gpu() ? spin_until(may_stop, 10e-3) : spin_until(may_stop);
   return is_done_;
 }
 

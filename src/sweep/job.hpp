@@ -77,6 +77,9 @@ class Job {
   // Returns when the batch is done. `sink` is null unless the job streams.
   virtual void run(Tiles batch, Sink* sink) = 0;
 
+  // Before the fold is read. A job may hold back some of what its batches found until then.
+  virtual void flush() {}
+
   virtual Fold& fold() = 0;
 
   // A count that is added up over the ranks now and then; `review` may throw Error to end a run that passes a limit.

@@ -99,8 +99,13 @@ class Sweep {
     start(plan, {0, plan.tiles});
   }
 
-  State conclude() {
+  void collect() {
+    ranks_.agree([&] { job_.flush(); });
     collect_fold(job_.fold(), ranks_);
+  }
+
+  State conclude() {
+    collect();
     return ranks_.from_root([&] {
       job_.check();
       return options_.is_part ? State{} : job_.conclude();
@@ -138,7 +143,7 @@ class Sweep {
     if (options_.store == nullptr) return;
     State state{{"done", done_.save()}, {"share", Array::scalar(share_done())}};
     if (options_.sink != nullptr) nest(state, "sink", options_.sink->sync());
-    collect_fold(job_.fold(), ranks_);
+    collect();
     ranks_.agree([&] {
       if (!ranks_.is_root()) return;
       nest(state, "carried", carried_);

@@ -136,7 +136,9 @@ TEST_CASE("a matrix resumes", "[mpi]") {
 
 TEST_CASE("eval stops, and a file that is no checkpoint is left alone") {
   Stopping stopping;
-  stopping.stop([](const Context& context) { eval(context, {{"a", 0, 1000}, {"b", 1, 1000}}, {.formula = "a/b"}); });
+  stopping.stop([](const Context& context) {
+    eval(context, {{"a", 0, detail::kOnHost ? 1e3 : 1e5}, {"b", 1, 1000}}, {.formula = "a/b"});
+  });
 
   std::ofstream(stopping.context.checkpoint) << "notes";
   CHECK(says(error_of([&] { top(stopping.context, {{"a", 0, 9}}, {.score = "a"}); }), "is not a checkpoint"));

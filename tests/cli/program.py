@@ -36,6 +36,11 @@ def has_mpi(binary):
     return not re.search(r"^MPI:? +none$", Program(binary)("info").out, flags=re.MULTILINE)
 
 
+@functools.cache
+def is_cuda():
+    return BINARY.exists() and "cuda" in Program(BINARY)("info").out.lower()
+
+
 @dataclass
 class Outcome:
     out: str
@@ -149,3 +154,7 @@ def assert_close(path, expected):
                 numpy.testing.assert_allclose(ours, theirs, rtol=4 * numpy.finfo(ours.dtype).eps)
             else:
                 assert ours.tolist() == theirs.tolist()
+
+
+def runs_a_compiler(test):
+    return pytest.mark.skipif(is_cuda(), reason="a CUDA build runs no compiler")(test)

@@ -168,9 +168,9 @@ def test_signs_are_one_bit_each(everypair, form):
 
 
 def test_signs_mix_with_nothing_else(everypair):
-    assert "line 2" in everypair.refuses("matrix", lines("1,0,1 / 1,-1,1"))
+    assert "line 2" in everypair.refuses("matrix", lines("1,0,1 / 1,-1,1"), "--metric", "hamming")
     assert "line 1" in everypair.refuses("matrix", lines("NaN,-1,1,1 / -1,-1,1,-1 / 1,1,1,-1"))
-    assert "neither 0 nor 1" in everypair.refuses("matrix", save([[1, 0, -1], [1, 1, 1]], "f4"))
+    assert "neither 0 nor 1" in everypair.refuses("matrix", save([[1, 0, -1], [1, 1, 1]], "f4"), "--metric", "hamming")
 
 
 MD5 = ["9e107d9d372bb6826bd81d3542a419d6", "e4d909c290d0fb1ca068ffaddf22cbd0"]

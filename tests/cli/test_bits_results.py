@@ -181,6 +181,14 @@ def test_pictures_hold_the_result(everypair, pictures, tmp_path, ending):
         pictures.read(path)
 
 
+@pytest.mark.parametrize(("edges", "drawn"), [("lin:0:1:4", [0, 0.25, 0.5, 0.75, 1]), ("log:1:8:3", [1, 2, 4, 8])])
+def test_a_histogram_of_points_is_drawn_at_its_edges(everypair, pictures, tmp_path, edges, drawn):
+    np.save("p.npy", np.arange(6.0)[:, None] / 3)
+    everypair("histogram", "p.npy", "--edges", edges, "-o", "h.tsv")
+    (stairs,) = pictures.draw(pictures.read(tmp_path / "h.tsv"), "", log=False).axes[0].patches
+    assert np.allclose(stairs.get_data().edges, drawn)
+
+
 @pytest.mark.parametrize("command", ["matrix", "histogram"])
 def test_plot_writes_a_png(everypair, tmp_path, command):
     everypair(command, ROOT / "inputs" / "fingerprints.fps", "-o", "result.h5")

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from program import BINARY, COMPILE, write
+from program import BINARY, COMPILE, is_cuda, runs_a_compiler, write
 
 pytestmark = pytest.mark.usefixtures("always_compiling")
 
@@ -57,6 +57,7 @@ def test_eight_processes_share_an_empty_cache_and_a_truncated_entry_is_rebuilt(e
     assert entry.stat().st_size == size
 
 
+@runs_a_compiler
 def test_compile_spares_later_runs_the_compiler(everypair, cache):
     failed = everypair(*JOB, "a=1", env=cache | NO_COMPILER, status=1, ranks=2)
     assert failed.err.count("everypair compile") == 1
@@ -94,10 +95,16 @@ def test_a_cache_that_others_can_write_is_refused(everypair, cache):
 
 
 def test_the_default_is_the_xdg_cache(everypair, cache):
-    everypair(*JOB, "a=1", env={"EVERYPAIR_CACHE": "", "XDG_CACHE_HOME": str(Path.cwd()), **NO_COMPILER}, status=1)
+    everypair(
+        *JOB,
+        "a=1",
+        env={"EVERYPAIR_CACHE": "", "XDG_CACHE_HOME": str(Path.cwd()), **NO_COMPILER},
+        status=0 if is_cuda() else 1,
+    )
     assert Path("everypair").is_dir()
 
 
+@runs_a_compiler
 def test_a_failing_compiler_is_quoted(everypair, cache):
     Path(write("broken", "#!/bin/sh\necho out of memory\nexit 1\n")).chmod(0o700)
     assert "out of memory" in everypair(*JOB, "a=1", env=cache | {"EVERYPAIR_CXX": "./broken"}, status=1).err
@@ -127,6 +134,7 @@ def compiling(everypair, cache):
             process.wait()
 
 
+@runs_a_compiler
 def test_a_later_run_removes_what_a_killed_compile_left(everypair, cache, compiling):
     compiling("eval", "t.txt", "--formula", "x + 1")
     in_use = entries(cache)
@@ -147,6 +155,7 @@ def test_a_later_run_removes_what_a_killed_compile_left(everypair, cache, compil
     assert entries(cache) == sorted([*in_use, recent, users_own])
 
 
+@runs_a_compiler
 def test_without_locks_an_entry_in_use_is_not_replaced(everypair, cache, compiling, no_locks):
     slower = compiling(*JOB, "a=1", LIBRARY=str(Path.cwd() / "built.so"), **no_locks)
     assert everypair(*JOB, "a=2", env=cache | no_locks).column("value") == [2, 4]
@@ -157,3 +166,18 @@ def test_without_locks_an_entry_in_use_is_not_replaced(everypair, cache, compili
     assert slower.wait(timeout=600) == 0
     assert entries(cache) == [entry]
     assert entry.stat().st_ino == inode
+
+
+@pytest.mark.skipif(not is_cuda(), reason="only a CUDA build has NVRTC")
+def test_cuda_needs_no_compiler_and_no_cache_and_with_a_cache_no_nvrtc(everypair, cache):
+    for folder, warns in (("/dev/null/cache", True), ("", False)):
+        bare = {"EVERYPAIR_CACHE": folder, "XDG_CACHE_HOME": "", "HOME": "", "PATH": "", **NO_COMPILER}
+        outcome = everypair(*JOB, "a=3", env=bare)
+        assert outcome.column("value") == [3, 6]
+        assert ("for this run alone" in outcome.err) == warns
+
+    traced = cache | {"LD_DEBUG": "files"}
+    assert "libnvrtc" in everypair("compile", *JOB, "a=1", env=traced | {"CUDA_VISIBLE_DEVICES": ""}).err
+    outcome = everypair(*JOB, "a=2", env=traced)
+    assert outcome.column("value") == [2, 4]
+    assert "libnvrtc" not in outcome.err

@@ -13,7 +13,7 @@ from pathlib import Path
 import h5py
 import pytest
 from long_jobs import AT_ONCE, CONSTANTLY, JOBS, assert_finished, assert_refused, only, resume, stamp
-from program import COMPILE, content, has_bytes, wait_until, write
+from program import COMPILE, content, has_bytes, runs_a_compiler, wait_until, write
 
 every_job = pytest.mark.parametrize("job", JOBS, indirect=True)
 
@@ -123,6 +123,7 @@ def test_sigterm_while_reading_a_pipe_trusts_none_of_it(everypair, ranks):
     assert os.listdir() == ["pipe"]
 
 
+@runs_a_compiler
 @pytest.mark.parametrize(("stop", "env"), [("3", COMPILE), ("1e12", {})])
 def test_sigterm_that_also_ends_the_compiler_is_a_stop(everypair, stop, env):
     Path(write("compiler", f"#!/bin/sh\ntouch '{Path.cwd()}/started'\nexec sleep 100\n")).chmod(0o700)

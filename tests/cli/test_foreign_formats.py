@@ -49,6 +49,7 @@ FOREIGN = [
     ("GRO", "water\n    1\n    1SOL     OW    1   0.126   1.624   1.679\n   1.8 1.8 1.8\n"),
     ("FITS", "SIMPLE  =                    T".ljust(2880)),
     ("Parquet", b"PAR1\x15\x00\x15PAR1"),
+    ("safetensors", b'\x30\0\0\0\0\0\0\0{"x":{"dtype":"F32","data_offsets":[0,4]}}'),
     (".mat", saved(lambda file: scipy.io.savemat(file, {"x": np.eye(3)}))),
     (".xlsx", zip_of("xl/workbook.xml")),
     ("zip", zip_of("a.csv")),

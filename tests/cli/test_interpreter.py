@@ -1,5 +1,6 @@
 """An interpreted formula gives the bytes of the compiled one, and the size of the job chooses between them."""
 
+import itertools
 import random
 import re
 import subprocess
@@ -9,9 +10,9 @@ import h5py
 import numpy as np
 import pytest
 from long_jobs import AT_ONCE
-from program import BINARY, COMPILE, Program, content, write
+from program import COMPILE, content, is_cuda, write
 
-pytestmark = pytest.mark.skipif("cuda" in Program(BINARY)("info").out.lower(), reason="only a CPU interprets")
+pytestmark = pytest.mark.skipif(is_cuda(), reason="only a CPU interprets")
 
 INTERPRET = {"EVERYPAIR_FORMULAS": "interpret"}
 UNARY = """exp expm1 log log1p log2 log10 sqrt rsqrt cbrt sin cos tan asin acos atan sinh cosh tanh sinc erf erfc lgamma
@@ -156,16 +157,19 @@ def test_pairs_that_are_not_finite(everypair, reduce):
     assert 0.1 < telling_share(both_ways(everypair, *job)) < 0.9
 
 
-@pytest.mark.parametrize("name", ["product", "gravity", "yukawa", "lennard-jones", "gaussian"])
+@pytest.mark.parametrize("name", ["gravity", "gaussian"])
 def test_every_order_of_additions(everypair, name):
-    """The built-ins need no compiler, so they try many shapes of job."""
+    """Their plain sums are compiled with the program, so those try every mode."""
     rng = random.Random(name)
     write("skip.txt", "".join(f"{rng.randrange(100)} {rng.randrange(100, 130)}\n" for _ in range(200)))
     write("drop.txt", "3\n64\n")
     points("queries.npz", 333, 6)
     shapes = [
-        "--forces --skip skip.txt --drop drop.txt",
+        "--skip skip.txt --drop drop.txt" + " --forces" * (name == "gravity"),
         "--queries queries.npz",
+        "--only skip.txt",
+    ]
+    general = [
         "--forces --cutoff 0.9 --box 4 --skip-same g",
         "--cutoff 3",
         "--only skip.txt --forces --cutoff 3",
@@ -173,8 +177,8 @@ def test_every_order_of_additions(everypair, name):
         "--reduce max --mirror minus",
         "--reduce logsumexp --cutoff 1",
     ]
-    for shape in shapes:
-        precision, math = rng.choice(MODES)
+    one_mode = ("single" if name == "gaussian" else "double", "accurate")
+    for shape, (precision, math) in [*itertools.product(shapes, MODES), *itertools.product(general, [one_mode])]:
         table = points("t.npz", rng.choice([131, 515, 1283]), 5)
         job = ("sum", table, "--pair", name, "--precision", precision, "--math", math, *shape.split())
         assert telling_share(both_ways(everypair, *job, "--allow-nonfinite")) > 0.02
@@ -246,7 +250,7 @@ def test_parts_and_ranks_may_differ(everypair, line):
 
 @pytest.mark.parametrize(("first", "then"), [(COMPILE, INTERPRET), (INTERPRET, COMPILE)])
 def test_a_checkpoint_resumes_the_other_way(everypair, first, then):
-    job = ("sum", points("t.npz", 4000, 9), "--pair", "yukawa", "--forces", "--threads", 1)
+    job = ("sum", points("t.npz", 4000, 9), "--pair", "gaussian", "--forces", "--threads", 1)
     everypair(*job, "-o", "whole.h5")
     everypair(*job, "-o", "out.h5", "--checkpoint", "saved", *AT_ONCE, env=first, status=75)
     assert "resuming from saved" in everypair(*job, "-o", "out.h5", "--checkpoint", "saved", env=then).err

@@ -168,7 +168,7 @@ def test_refusals(everypair):
         ("x\n1\n2\n", ("--frame", 0), "--frame is for XYZ"),
     ]:
         assert cause in everypair.refuses("sum", write("atoms", text), *COULOMB, *options)
-    assert "XYZ" in everypair.refuses("knn", write("atoms", xyz()), "-k", 1)
+    assert "XYZ" in everypair.refuses("knn", write("atoms", xyz()), "-k", 1, "--metric", "hamming")
 
 
 def test_public_structures(everypair, data):

@@ -18,12 +18,13 @@ include_directories(SYSTEM ${KOKKOS_INCLUDE_DIR} ${SLEEF_INCLUDE_DIR})
 add_compile_options(${EVERYPAIR_KERNEL_FLAGS} -fopenmp-simd -DFMT_HEADER_ONLY -DEVERYPAIR_WITHOUT_MPI)
 
 add_executable(test_neon ${root}/src/mpi/without_mpi.cpp ${root}/src/api/search.cpp
-               ${root}/tests/support/kokkos_main.cpp ${root}/tests/support/runner.cpp)
+               ${root}/tests/support/kokkos_main.cpp ${root}/tests/support/runner.cpp
+               ${root}/tests/support/search_driver.cpp)
 target_link_libraries(test_neon PRIVATE ${KOKKOS} ${SLEEF} $<$<BOOL:${CATCH}>:${CATCH}>)
 
 # One unit a folder, since headers take most of the time.
-foreach(folder tests/jobs/sum tests/jobs/rows kernels src/jobs tests/jobs/bits tests/kernels/math src/core src/exec src/sweep
-               src/files src/plan)
+foreach(folder tests/jobs/sum tests/jobs/rows kernels src/jobs tests/jobs/bits tests/jobs/points
+               tests/kernels/math src/core src/exec src/sweep src/files src/plan)
   everypair_sources(sources ${root}/${folder})
   list(FILTER sources EXCLUDE REGEX /cuda/)
   string(REPLACE / _ name ${folder})

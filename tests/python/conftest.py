@@ -1,8 +1,9 @@
-"""Fixtures for the tests of the Python package, which they take from the program's build folder."""
+"""Fixtures for the tests of the Python package, which they take from the program's build folder or environment."""
 
 import os
 import subprocess
 import sys
+import sysconfig
 import textwrap
 from pathlib import Path
 
@@ -13,7 +14,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
 from program import BINARY, ENVIRONMENT, Program  # noqa: E402
 
 PACKAGE = BINARY.parent / "python"
-if not PACKAGE.is_dir():
+if BINARY.parent == Path(sys.executable).parent:
+    PACKAGE = Path(sysconfig.get_path("platlib"))
+if not (PACKAGE / "everypair").is_dir():
     pytest.skip("this build has no Python package", allow_module_level=True)
 sys.path.insert(0, str(PACKAGE))
 os.environ.update({name: ENVIRONMENT[name] for name in ("EVERYPAIR_CACHE", "OMP_WAIT_POLICY")})

@@ -199,3 +199,15 @@ def test_jax():
     assert ep.matrix(jax.numpy.array(BITS), square=True).distance.tolist() == HAMMING.tolist()
     with pytest.raises(ep.Error, match="array"):
         jax.jit(lambda x: ep.sum(x, "r").value)(POINTS)
+
+
+def test_a_long_table_is_bound_alike_on_any_threads():
+    table = np.random.default_rng(3).random((270_001, 4))
+    columns, queries = {"position": table[:, :3], "m": table[:, 3]}, {"position": table[:2, :3] + 2, "m": [1, 2]}
+    expected = -(table[:, 3] / np.linalg.norm(queries["position"][:, None] - table[:, :3], axis=2)).sum(axis=1) * [1, 2]
+    sums = [ep.sum(columns, "gravity", queries=queries, precision="single", threads=n).value for n in (1, 4)]
+    assert sums[0].tobytes() == sums[1].tobytes()
+    np.testing.assert_allclose(sums[1], expected, 1e-6)
+    table[[140_000, 270_000], 1] = np.nan
+    with pytest.raises(ep.Error, match="row 140000 "):
+        ep.sum(columns, "gravity", queries=queries, threads=4)

@@ -80,10 +80,11 @@ def test_the_two_sides_of_the_readme_agree(program):
     random = np.random.default_rng(3)
     codes, x, m = random.integers(0, 256, (200, 16), np.uint8), random.random((50, 3)), random.random(50)
     np.save("codes.npy", codes)
+    np.save("embeddings.npy", embeddings := random.random((40, 24), np.float32))
     pd.DataFrame(x, columns=list("xyz")).assign(m=m).to_csv("stars.csv", index=False)
     shutil.copy(ROOT / "inputs/fingerprints.fps", "mols.fps")
     shutil.copy(ROOT / "inputs/atoms.csv", "atoms.csv")
-    variables = {"ep": ep, "codes": codes, "x": x, "m": m, "atoms": pd.read_csv("atoms.csv")}
+    variables = {"ep": ep, "codes": codes, "embeddings": embeddings, "x": x, "m": m, "atoms": pd.read_csv("atoms.csv")}
     rows = re.findall(r"^\| `everypair (.*)` \| `(.*)` \|$", (ROOT / "README.md").read_text(), flags=re.MULTILINE)
     assert len(rows) >= 4
     for command, call in rows:

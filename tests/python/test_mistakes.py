@@ -15,15 +15,15 @@ FASTA = ROOT / "inputs/isolates.fasta"
 
 
 class OnAGpu:
-    device = "cuda:0"
+    device = "hip:0"
 
     def __dlpack_device__(self):
-        return 2, 0
+        return 10, 0
 
 
 MISTAKES = [
-    (lambda: ep.sum(OnAGpu(), "r"), "the table is on cuda:0, and this build computes on the CPU"),
-    (lambda: ep.knn(BITS, 1, queries=OnAGpu()), "`queries` is on cuda:0"),
+    (lambda: ep.sum(OnAGpu(), "r"), "the table is on hip:0, and this build"),
+    (lambda: ep.knn(BITS, 1, queries=OnAGpu()), "`queries` is on hip:0"),
     (lambda: ep.sum(None, "r"), "the table must be an array, and not None"),
     (lambda: ep.sum(np.zeros((2, 2, 2)), "r"), "the shape (2, 2, 2)"),
     (lambda: ep.sum([[1, 2], [3]], "r"), "cannot be taken as an array"),
@@ -67,7 +67,7 @@ MISTAKES = [
     (lambda: ep.eval(formula="x"), "give either a table or `grid`"),
     (lambda: ep.eval(formula="x", grid={"x": [0, 1, 2]}), "a range, or a tuple (start, stop)"),
     (lambda: ep.top(X, "x"), "`k` is required"),
-    (lambda: ep.knn(X, 1), "floats, which are points"),
+    (lambda: ep.knn(X, 1, metric="dice"), "floats, which are points"),
     (lambda: ep.knn(BITS.astype(int), 1), "pass ep.Bits(x) for 0 and 1"),
     (lambda: ep.knn(BITS.astype(int), 1, metric="cosine"), 'pass format="packed", or format="bits"'),
     (lambda: ep.knn(["01", "10"], 1), "must hold numbers"),

@@ -4,6 +4,8 @@ import everypair as ep
 import numpy as np
 import pytest
 
+on_a_cpu = pytest.mark.skipif(ep._core.has_gpu, reason="test_gpu.py has the like for a GPU")
+
 # `long_call` takes minutes.
 START = """
         import os, signal, sys, threading, time
@@ -16,7 +18,8 @@ START = """
             return ep.sum(x, "gravity", forces=True, threads=threads, **more).forces.tobytes()
 
         def long_call(**more):
-            ep.sum(np.random.default_rng(1).random((400_000, 3)), "gaussian", threads=2, **more)
+            rows = 3_000_000 if ep._core.has_gpu else 400_000
+            ep.sum(np.random.default_rng(1).random((rows, 3)), "gaussian", threads=2, **more)
 
         def passes_in_a_child(check):
             child = os.fork()
@@ -49,6 +52,7 @@ def test_calls_from_many_threads_after_an_import_on_another(script):
     assert (done.stdout, done.stderr) == ("True\n", "")
 
 
+@on_a_cpu
 def test_a_forked_child_gives_the_same_bytes(script):
     done = script(f"""{START}
         library = ep.prepare(x > 0.5)
@@ -96,6 +100,7 @@ def test_other_threads_run_and_ctrl_c_stops_a_call(script):
     assert done.stdout == "True True\nTrue\nTrue\n"
 
 
+@on_a_cpu
 def test_too_little_memory_raises(script):
     done = script(f"""{START}
         import resource
@@ -123,7 +128,7 @@ def test_too_little_memory_raises(script):
 
 
 def test_progress_and_resuming(capsys, tmp_path):
-    x = np.random.default_rng(2).random((30_000, 3))
+    x = np.random.default_rng(2).random((1_200_000 if ep._core.has_gpu else 30_000, 3))
     expected = ep.sum(x, "gaussian", progress=True).value
     assert "everypair: done in " in capsys.readouterr().err
 
@@ -185,6 +190,6 @@ def test_beside_pytorch(first, script):
         for threads in (3, 1, 2):
             product = torch.ones(300, 300) @ torch.ones(300, 300) + torch.ones(10**6).sum()
             assert product.eq(10**6 + 300).all() and call(threads) == expected and torch.get_num_threads() == 2
-        print(passes_in_a_child(lambda: call() == expected))
+        print(ep._core.has_gpu or passes_in_a_child(lambda: call() == expected))
     """)
     assert done.stdout == "True\n"

@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "everypair/kernels/bits/cuda/neighbours.hpp"
-#include "everypair/kernels/bits/cuda/sorter.hpp"
 #include "everypair/kernels/bits/cuda/stripes.hpp"
 #include "everypair/kernels/bits/cuda/visitors.hpp"
 #include "everypair/kernels/bits/portable.hpp"
+#include "everypair/kernels/cuda/sorter.hpp"
 
 namespace everypair::detail {
 namespace tensor {
@@ -43,7 +43,8 @@ class CudaEngine final : public Engine {
   explicit CudaEngine(const EngineSetup& setup)
       : pairs_(setup.pairs),
         scanner_(setup.device, pairs_, std::static_pointer_cast<const PackedSlabs>(setup.packed)),
-        stripes_(pairs_.queries.rows, pairs_.input.rows, pairing_of(setup)) {
+        stripes_(pairs_.queries.rows, pairs_.input.rows, pairing_of(setup)),
+        sorts_(is_one_of<Hits>(setup.kind)) {
     if (const auto* lists = std::get_if<PackedLists>(&setup.kind)) search_.emplace(scanner_, lists->k);
     if (const auto* histogram = std::get_if<HistogramBins>(&setup.kind)) bins_ = histogram->bins;
   }
@@ -53,6 +54,7 @@ class CudaEngine final : public Engine {
   void load() override {
     scanner_.allocate();
     if (search_) search_->allocate();
+    if (sorts_) sorter_.emplace(scanner_.device());
   }
 
   EnginePlan plan() override {
@@ -78,10 +80,9 @@ class CudaEngine final : public Engine {
     std::visit([&](const auto& target) { run_areas(areas, listed, target); }, reducer);
   }
 
-  const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
-    if (count < 2) return hits;
-    if (!sorter_) sorter_.emplace(device);
-    return sorter_->sort_hits(patch, hits, spare, count);
+  const Hit* sort_hits(const Device& /*device*/, const Patch& patch, Hit* hits, Hit* spare,
+                       std::int64_t count) override {
+    return count < 2 ? hits : sorter_->sort_hits(patch, hits, spare, count);
   }
 
  private:
@@ -132,6 +133,7 @@ class CudaEngine final : public Engine {
   const BitPairs& pairs_;
   Scanner scanner_;
   Stripes stripes_;
+  bool sorts_;
   std::optional<NeighbourSearch> search_;
   std::optional<Sorter> sorter_;
   std::int64_t bins_ = 0;  // of a histogram

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "everypair/kernels/bits/cuda/sample_plan.hpp"
-#include "everypair/kernels/bits/cuda/sorter.hpp"
 #include "everypair/kernels/bits/cuda/triangle.hpp"
+#include "everypair/kernels/cuda/sorter.hpp"
 
 namespace everypair::detail::tensor {
 

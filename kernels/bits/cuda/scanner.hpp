@@ -4,10 +4,10 @@
 #include <span>
 
 #include "everypair/kernels/bits/cuda/few_core.hpp"
-#include "everypair/kernels/bits/cuda/launch.hpp"
 #include "everypair/kernels/bits/cuda/narrow_core.hpp"
 #include "everypair/kernels/bits/cuda/wide_core.hpp"
 #include "everypair/kernels/bits/engine.hpp"
+#include "everypair/kernels/cuda/teams.hpp"
 
 namespace everypair::detail::tensor {
 

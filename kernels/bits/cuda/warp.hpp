@@ -2,26 +2,15 @@
 #pragma once
 #include <cstdint>
 
-#define EVERYPAIR_DEVICE __device__ __forceinline__
+#include "everypair/kernels/cuda/teams.hpp"
 
 namespace everypair::detail::tensor {
-
-inline constexpr int kLanes = 32;
-inline constexpr unsigned kAllLanes = ~0U;
 
 // In one step a warp takes 256 bits of 16 rows and of a block of 128 columns.
 inline constexpr int kStepBits = 256;
 inline constexpr int kWarpRows = 16;
 inline constexpr int kBlockColumns = 128;
 inline constexpr int kOctets = kBlockColumns / 8;
-
-// Teams are launched a warp wide.
-EVERYPAIR_DEVICE int lane() { return static_cast<int>(threadIdx.x); }
-EVERYPAIR_DEVICE int warp() { return static_cast<int>(threadIdx.y); }
-EVERYPAIR_DEVICE int quad() { return lane() >> 2; }
-EVERYPAIR_DEVICE int place_in_quad() { return lane() & 3; }
-EVERYPAIR_DEVICE unsigned thread() { return threadIdx.y * kLanes + threadIdx.x; }
-EVERYPAIR_DEVICE int lanes_before(unsigned lanes) { return __popc(lanes & ((1U << lane()) - 1)); }
 
 // Words 0 and 2 are a lane's part of row quad(), words 1 and 3 of row quad() + 8.
 struct Fragment {

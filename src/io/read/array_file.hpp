@@ -62,7 +62,7 @@ class ArrayFile {
 
 // An input by its content: one of the two is set.
 struct OpenedInput {
-  std::unique_ptr<ArrayFile> array;
+  std::shared_ptr<ArrayFile> array;
   std::optional<ByteStream> text;
 };
 

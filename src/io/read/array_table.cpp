@@ -4,9 +4,11 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/core/rounding.hpp"
+#include "everypair/core/row_runs.hpp"
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/number_text.hpp"
+#include "everypair/io/read/point_rows.hpp"
 #include "everypair/io/read/table_reader.hpp"
 
 namespace everypair::detail {
@@ -27,7 +29,7 @@ bool any_reaches(std::span<Real> values, double magnitude) {
 
 class ArrayTable : public TableReader {
  public:
-  ArrayTable(std::unique_ptr<ArrayFile> array, const TableOptions& options)
+  ArrayTable(std::shared_ptr<ArrayFile> array, const TableOptions& options)
       : array_(std::move(array)), warn_(options.warn) {
     file = array_->name;
     if (array_->rows == 0) refuse("{}: the table is empty", file);
@@ -64,6 +66,26 @@ class ArrayTable : public TableReader {
     const std::vector<Array> columns = convert(numbers, 0, table.rows);
     for (std::size_t n = 0; n < columns.size(); ++n) table.columns[number_places[n]] = columns[n];
     if (id_column >= 0) for_each_text(id_column, [&](std::int64_t, const std::string& id) { table.ids.push_back(id); });
+    return table;
+  }
+
+  // Reals of one size stay as they are. Others are converted, to single precision where that holds them all.
+  Table read_with_points(TableRead& read, const std::vector<int>& position) override {
+    const Element& first = places_[position.front()].element;
+    bool are_alike = true;
+    Type type = Type::f32;
+    std::vector<FieldItem> items;
+    for (const int column : position) {
+      const Place& place = places_[column];
+      if (!place.element.is_number()) refuse("{}: column {} does not hold real numbers", file, shown(names[column]));
+      are_alike = are_alike && place.element.kind == first.kind && place.element.size == first.size;
+      if (place.element.size > (place.element.is_integer() ? 2 : 4)) type = Type::f64;
+      items.push_back({place.field, place.item});
+    }
+    Table table = this->read(read);
+    const std::optional<Type> stored = point_type(first);
+    table.columns.push_back(stored && are_alike ? rows_of_reals(array_, items, *stored)
+                                                : convert_to_points(position, type));
     return table;
   }
 
@@ -154,7 +176,7 @@ class ArrayTable : public TableReader {
     columns.reserve(requests.size());
     for (const ColumnRequest& request : requests) columns.emplace_back(request.type, count);
     if (requests.empty()) return columns;
-    for_each_block(first, count, [&](std::int64_t start, std::int64_t rows) {
+    const auto convert_block = [&](std::int64_t start, std::int64_t rows) {
       for (std::size_t n = 0; n < requests.size(); ++n) {
         const Place& place = places_[requests[n].column];
         const Values values = array_->values(place.field, start, rows);
@@ -163,8 +185,29 @@ class ArrayTable : public TableReader {
         check_values(requests[n], values, part, start);
         check_rounding(requests[n], values, part, start);
       }
-    });
+    };
+    const auto convert_run = [&](std::int64_t begin, std::int64_t end) {
+      for_each_block(first + begin, end - begin, convert_block);
+    };
+    // Of integers, the first that is rounded draws a warning.
+    const auto is_integer = [&](const ColumnRequest& request) { return places_[request.column].element.is_integer(); };
+    const bool in_any_order = array_->is_mapped() && std::ranges::none_of(requests, is_integer);
+    in_any_order ? for_row_runs(count, convert_run) : convert_run(0, count);
     return columns;
+  }
+
+  Array convert_to_points(const std::vector<int>& position, Type type) {
+    const std::int64_t width = std::ssize(position);
+    Array points = allocate_points(type, array_->rows, width, file);
+    std::vector<ColumnRequest> requests;
+    requests.reserve(width);
+    for (const int column : position) requests.push_back({.column = column, .type = type});
+    const std::int64_t block = std::max<std::int64_t>(array_->block_rows(), 64);
+    for (std::int64_t first = 0; first < array_->rows; first += block) {
+      const std::int64_t count = std::min(block, array_->rows - first);
+      interleave(convert(requests, first, count), points.slice(first * width, count * width));
+    }
+    return points;
   }
 
   void check_values(const ColumnRequest& request, const Values& values, const Array& part, std::int64_t first) const {
@@ -197,14 +240,14 @@ class ArrayTable : public TableReader {
     }
   }
 
-  std::unique_ptr<ArrayFile> array_;
+  std::shared_ptr<ArrayFile> array_;
   Warn warn_;
   std::vector<Place> places_;
 };
 
 }  // namespace
 
-std::unique_ptr<TableReader> open_array_table(std::unique_ptr<ArrayFile> array, const TableOptions& options) {
+std::unique_ptr<TableReader> open_array_table(std::shared_ptr<ArrayFile> array, const TableOptions& options) {
   return std::make_unique<ArrayTable>(std::move(array), options);
 }
 

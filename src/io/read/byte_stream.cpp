@@ -59,9 +59,19 @@ class InputDescriptor {
 ByteStream ByteStream::open(const std::string& path, const Warn& warn) {
   const auto file = std::make_shared<InputDescriptor>(path);
   ByteStream stored(file->name(), [file](char* to, std::size_t size) { return file->read(to, size); });
-  if (is_compressed(stored.head())) return {file->name(), decompress(std::move(stored), warn)};
-  stored.is_plain_file_ = path != "-" && file->is_regular();
-  return stored;
+  const bool is_plain = !is_compressed(stored.head());
+  ByteStream stream = is_plain ? std::move(stored) : ByteStream(file->name(), decompress(std::move(stored), warn));
+  stream.can_open_again_ = path != "-" && file->is_regular();
+  stream.is_plain_file_ = stream.can_open_again_ && is_plain;
+  return stream;
+}
+
+ByteStream ByteStream::of_bytes(std::string name, const Array& bytes) {
+  return {std::move(name), [bytes, done = std::size_t{0}](char* to, std::size_t size) mutable {
+            const std::size_t count = bytes.as_text().copy(to, size, done);
+            done += count;
+            return count;
+          }};
 }
 
 ByteStream::ByteStream(std::string name, ReadBytes source) : name_(std::move(name)), source_(std::move(source)) {

@@ -22,6 +22,8 @@ class ByteStream {
   // `-` is standard input. Decompresses what is compressed.
   static ByteStream open(const std::string& path, const Warn& warn);
 
+  static ByteStream of_bytes(std::string name, const Array& bytes);
+
   ByteStream(std::string name, ReadBytes source);
 
   ByteStream(ByteStream&&) = default;
@@ -32,6 +34,9 @@ class ByteStream {
 
   // Whether the path can be opened again for these same bytes.
   bool is_plain_file() const { return is_plain_file_; }
+
+  // The same, compressed or not.
+  bool can_open_again() const { return can_open_again_; }
 
   // The first bytes, from which a format is told: all, or `kHeadBytes` of them. Reading does not change them.
   static constexpr std::size_t kHeadBytes = std::size_t{1} << 16;
@@ -50,6 +55,7 @@ class ByteStream {
   std::string head_;
   std::size_t head_read_ = 0;
   bool is_plain_file_ = false;
+  bool can_open_again_ = false;
 };
 
 // `a.fps` for `a.fps.gz`.

@@ -79,6 +79,11 @@ class StoredField {
       memory_type_ = hdf5::Handle(H5Tget_native_type(stored, H5T_DIR_ASCEND));
       element_.kind = H5Tget_sign(memory_type_) == H5T_SGN_NONE ? Kind::unsigned_integer : Kind::signed_integer;
       element_.is_truth = type_class == H5T_ENUM && H5Tget_nmembers(stored) == 2;
+    } else if (type_class == H5T_FLOAT && H5Tget_size(stored) == 2 && H5Tget_ebias(stored) == 15) {
+      // IEEE halves, which HDF5 would convert a bit at a time.
+      memory_type_ = hdf5::Handle(H5Tcopy(stored));
+      element_.kind = Kind::real;
+      element_.swapped = H5Tget_order(stored) != H5Tget_order(H5T_NATIVE_FLOAT);
     } else if (type_class == H5T_FLOAT) {
       memory_type_ = hdf5::Handle(H5Tcopy(H5Tget_size(stored) <= 4 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE));
       element_.kind = Kind::real;

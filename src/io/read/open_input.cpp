@@ -24,6 +24,7 @@ class MemoryArray final : public ArrayFile {
 
   Values values(int field, std::int64_t first, std::int64_t /*count*/) override {
     const MemoryField& given = given_[field];
+    if (given.place != Place::host) throw std::logic_error("the host cannot read an array on the device");
     return {given.element, given.data + first * given.row_step, given.row_step, given.item_step};
   }
 
@@ -57,6 +58,7 @@ bool is_npz(const ByteStream& stream) {
 
 OpenedInput open_input(const Input& given, bool wants_field, const Warn& warn) {
   if (given.vectors) refuse("{}: only a search takes bit vectors", given.name);
+  if (given.reopen) return given.reopen();
   if (!given.is_file()) return {std::make_unique<MemoryArray>(given)};
   const std::string& path = given.name;
   const std::size_t colon = find_inner_path(path);

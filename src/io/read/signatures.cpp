@@ -157,6 +157,11 @@ std::vector<Signature> signatures() {
       // Tables and arrays.
       {"an Excel .xls workbook", [](H h) { return h.is_binary("\xd0\xcf\x11\xe0"); }, by_pandas("read_excel('FILE')")},
       {"Parquet", [](H h) { return h.is_binary("PAR1"); }, by_pandas("read_parquet('FILE')")},
+      {"safetensors", [](H h) { return h.is_binary("\0\0\0{\""sv, 5) && h.holds("\"data_offsets\""); },
+       by_python("import numpy, safetensors.numpy as s; numpy.savez('out.npz', **s.load_file('FILE'))")},
+      {"fvecs", [](H h) { return h.path.ends_with(".fvecs") && h.holds("\0"sv); },
+       by_python("import numpy; x = numpy.fromfile('FILE', 'f4'); numpy.save('out.npy', x.reshape(-1, x.view('i4')[0] "
+                 "+ 1)[:, 1:])")},
       {"Arrow or Feather", [](H h) { return h.is_binary("ARROW1"); }, by_pandas("read_feather('FILE')")},
       {"a Python pickle", [](H h) { return h.is_binary("\x80\x04\x95") || h.is_binary("\x80\x05\x95"); },
        by_python("import numpy, pandas; numpy.save('out.npy', pandas.read_pickle('FILE'))")},

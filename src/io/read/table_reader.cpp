@@ -1,11 +1,13 @@
 // What tables of all formats share: the names of their columns, and the choice of a reader.
 #include "everypair/io/read/table_reader.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/phylip_file.hpp"
+#include "everypair/io/read/point_rows.hpp"
 #include "everypair/io/read/trajectory.hpp"
 
 namespace everypair::detail {
@@ -15,8 +17,21 @@ std::vector<Array> TableReader::stream(const std::vector<ColumnRequest>& /*reque
   throw std::logic_error("only arrays are read in place");
 }
 
+Table TableReader::read_with_points(TableRead& read, const std::vector<int>& position) {
+  const std::size_t others = read.requests.size();
+  for (const int column : position) read.requests.push_back({column});
+  Table table = this->read(read);
+  const Array points = allocate_points(Type::f64, table.rows, std::ssize(position), file);
+  interleave(std::span(table.columns).subspan(others), points);
+  read.requests.resize(others);
+  table.columns.resize(others);
+  table.columns.push_back(points);
+  return table;
+}
+
 void TableReader::name_columns(std::vector<std::string> header, int count, const TableOptions& options) {
   if (count == 0) refuse("{}: the table is empty", file);
+  has_names = !options.columns.empty() || !std::ranges::all_of(header, &std::string::empty);
   header.resize(count);
   for (int column = 0; column < count; ++column) {
     if (!header[column].empty()) continue;
@@ -31,11 +46,11 @@ void TableReader::name_columns(std::vector<std::string> header, int count, const
   for (const std::string& name : options.columns) {
     if (!seen.insert(name).second) refuse("--columns gives the name {} twice", shown(name));
   }
-  if (!options.id.empty()) id_column = require_column(names, options.id, file);
+  if (!options.id.empty()) id_column = (options.id_is_optional ? find_column : require_column)(names, options.id, file);
 }
 
 std::unique_ptr<TableReader> open_table(const Input& given, const TableOptions& options) {
-  OpenedInput input = open_input(given, false, options.warn);
+  OpenedInput input = open_input(given, options.wants_field, options.warn);
   if (!input.text) return open_array_table(std::move(input.array), options);
   if (const TrajectoryFormat* format = find_trajectory_format(*input.text)) {
     return open_frame(std::move(*input.text), *format, options);

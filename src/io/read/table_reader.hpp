@@ -35,8 +35,12 @@ class TableReader {
   virtual bool can_stream(const ColumnRequest& /*request*/) { return false; }
   virtual std::vector<Array> stream(const std::vector<ColumnRequest>& requests, std::int64_t first, std::int64_t count);
 
+  // As `read`, with one more column: these, row by row, as a PointSet holds them.
+  virtual Table read_with_points(TableRead& read, const std::vector<int>& position);
+
   std::string file;  // for messages
   std::vector<std::string> names;
+  bool has_names = true;  // and not only those by default
   int id_column = -1;
   std::optional<TrajectoryInfo> trajectory;
 
@@ -46,7 +50,7 @@ class TableReader {
 };
 
 std::unique_ptr<TableReader> open_text_table(LineReader lines, TextLayout layout, const TableOptions& options);
-std::unique_ptr<TableReader> open_array_table(std::unique_ptr<ArrayFile> array, const TableOptions& options);
+std::unique_ptr<TableReader> open_array_table(std::shared_ptr<ArrayFile> array, const TableOptions& options);
 std::unique_ptr<TableReader> open_table(const Input& given, const TableOptions& options);
 
 }  // namespace everypair::detail

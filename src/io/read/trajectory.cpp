@@ -35,11 +35,7 @@ Frame read_frame(LineCursor& cursor, const TrajectoryFormat& format, bool keeps_
 
 std::unique_ptr<TableReader> open_atoms(const Frame& frame, const std::string& file, const TableOptions& options) {
   const FrameHeader& header = frame.header;
-  LineReader lines(ByteStream(file, [text = frame.text, done = std::size_t{0}](char* to, std::size_t size) mutable {
-    const std::size_t count = text.as_text().copy(to, size, done);
-    done += count;
-    return count;
-  }));
+  LineReader lines(ByteStream::of_bytes(file, frame.text));
   lines.count_lines(frame.first_line - 1);
   if (header.atoms == 0) lines.refuse_at(header.count_line, "the table is empty: the frame has no atoms");
   if (std::ssize(header.names) > kMaxInputColumns) {

@@ -215,8 +215,8 @@ class VectorArray {
 }  // namespace
 
 void copy_out(VectorFile& file) {
-  if (!file.is_in_place && !file.is_kept) return;
   Array& words = file.set.bits.words;
+  if ((!file.is_in_place && !file.is_kept) || words.place() == Place::device) return;
   check_memory(static_cast<double>(words.bytes().size()), file.name);
   const Array stored = std::exchange(words, Array(Type::u64, words.size()));
   if (file.is_in_place) mirror_words(stored.bytes().data(), words.as<std::uint64_t>());
@@ -236,7 +236,7 @@ VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const Bit
       !element.is_truth) {
     refuse(
         "{}: with this metric an array of integers could be points or bits; pass --format packed, or --format bits for "
-        "a bit a value",
+        "a bit a value; for points, pass --position all",
         array.name);
   }
   const bool is_packed_as_input = input != nullptr && element.is_integer() && input->integer_bytes == element.size &&
@@ -264,7 +264,7 @@ VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const Bit
       warn(
           fmt::format("{}: the values are small, as counts, alleles or MinHash values are, yet each is read as {} "
                       "packed bits, since not all are 0 or 1 ({}); if they are packed, pass --format packed, and else "
-                      "save values > 0 as the bits",
+                      "save values > 0 as the bits, or for points pass --metric euclidean",
                       array.name, 8 * element.size, stray.empty() ? "--bits says so" : stray));
     }
     const std::optional<BitRows> in_place = vectors.borrow_packed(source);

@@ -30,7 +30,7 @@ struct VectorFile {
   std::vector<std::string> bit_names;  // where a header names a column for each bit
 };
 
-// Gives a file that is in place or kept words of its own, in the usual order.
+// Gives a file that is in place or kept words of its own, in the usual order. Words on the device stay.
 void copy_out(VectorFile& file);
 
 // `sample` comes from `lines`. For queries, `input` is not null, and settles what could be read in two ways. The

@@ -53,7 +53,7 @@ char* put_number(T value, char* out) {
 
 char* put_label(const Labels* cells, std::int64_t row, char* out) {
   if (cells == nullptr) return put_number(row, out);
-  const std::string_view label = (*cells)[row];
+  const std::string_view label = row >= 0 ? (*cells)[row] : "";  // noise is in no cluster
   return std::copy(label.begin(), label.end(), out);
 }
 

@@ -5,14 +5,13 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/bits/decimals.hpp"
-#include "everypair/jobs/search/source.hpp"
+#include "everypair/jobs/bits/source.hpp"
+#include "everypair/jobs/points/formula.hpp"
 
 namespace everypair::detail {
 namespace {
 
-BitSide describe_side(const BitSet& set, const char* name) {
-  if (set.bits.rows == 0) refuse("there are no rows in the {}", name);
-  if (set.bits.rows > kMostSearchRows) refuse("{} rows are too many: the limit is {}", set.bits.rows, kMostSearchRows);
+BitSide describe_side(const BitSet& set) {
   return {set.bits.rows,
           {nullptr, set.bits.words_per_row()},
           {nullptr, set.known.words_per_row()},
@@ -20,8 +19,8 @@ BitSide describe_side(const BitSet& set, const char* name) {
 }
 
 void check_widths(const Comparison& comparison) {
-  const BitSet& input = comparison.input;
-  const BitSet& rows = comparison.rows();
+  const BitSet& input = comparison.input.bit_set();
+  const BitSet& rows = comparison.rows().bit_set();
   if (rows.bits.width != input.bits.width || rows.sites != input.sites) {
     refuse("the queries have {} bits, but the input has {}", rows.bits.width, input.bits.width);
   }
@@ -45,31 +44,22 @@ Tversky weights_of(const Comparison& comparison) {
 }  // namespace
 
 bool Comparison::is_symmetric() const {
+  if (formula) return formula->is_symmetric;
   const Tversky weights = weights_of(*this);
   return weights.alpha == weights.beta;
 }
-
-std::int64_t Comparison::pairs() const { return rows().bits.rows * partners() / (meets_each_pair_once() ? 2 : 1); }
 
 Type narrowest_unsigned(std::int64_t most) {
   if (most <= 0xffff) return most <= 0xff ? Type::u8 : Type::u16;
   return Type::u32;
 }
 
-void check_metric(const Comparison& comparison) {
-  const char* const name = metric_name(comparison.metric);
+void check_bit_metric(const Comparison& comparison) {
   weights_of(comparison);
-  if (is_similarity(comparison.metric)) {
-    if (comparison.max_distance) refuse("{} gives a similarity, so its limit is a minimum similarity", name);
-    least_fraction(comparison.min_similarity.value_or("0"), 1);
-  } else {
-    if (comparison.min_similarity) refuse("{} gives a distance, so its limit is a maximum distance", name);
-    if (comparison.max_distance.value_or(0) < 0) refuse("the maximum distance must be at least 0");
-  }
-  if (comparison.min_sites > 0 && comparison.metric != Metric::snp) refuse("only sequences have sites to count");
+  least_fraction(comparison.min_similarity.value_or("0"), 1);
 }
 
-Scoring scoring_of(const Comparison& comparison) {
+Scoring bit_scoring(const Comparison& comparison) {
   check_widths(comparison);
   const Scoring scoring{comparison.metric, comparison.width(), weights_of(comparison)};
   if (scoring.most_denominator() <= Fraction::kMostDenominator) return scoring;
@@ -81,29 +71,29 @@ Scoring scoring_of(const Comparison& comparison) {
 }
 
 BitPairs describe_pairs(const Comparison& comparison) {
-  BitPairs pairs;
-  pairs.input = describe_side(comparison.input, "input");
-  pairs.queries = describe_side(comparison.rows(), "queries");
   const Scoring scoring = scoring_of(comparison);
-  check_metric(comparison);
+  BitPairs pairs;
+  pairs.input = describe_side(comparison.input.bit_set());
+  pairs.queries = describe_side(comparison.rows().bit_set());
   pairs.metric = comparison.metric;
   pairs.tversky = scoring.tversky;
-  pairs.width = comparison.input.bits.width;
+  pairs.width = comparison.input.bit_set().bits.width;
   pairs.one_set = comparison.meets_each_pair_once();
-  pairs.min_sites = std::max<std::int64_t>(comparison.min_sites - comparison.input.always_known, 0);
+  pairs.min_sites = std::max<std::int64_t>(comparison.min_sites - comparison.input.bit_set().always_known, 0);
   if (is_similarity(pairs.metric)) {
     pairs.scale = scoring.scale();
     pairs.max_score = pairs.scale.score(
         least_fraction(comparison.min_similarity.value_or("0"), scoring.most_denominator(), pairs.scale.is_squared()));
   } else {
     pairs.scale = ScoreScale::of_distances(pairs.width);
-    pairs.max_score = std::min(comparison.max_distance.value_or(kMostBitWidth), comparison.reach());
+    pairs.max_score =
+        static_cast<Score>(std::min<double>(comparison.max_distance.value_or(HUGE_VAL), comparison.reach()));
   }
   return pairs;
 }
 
-Array own_similarities(const Comparison& comparison) {
-  const BitRows& bits = comparison.input.bits;
+Array own_bit_similarities(const Comparison& comparison) {
+  const BitRows& bits = comparison.input.bit_set().bits;
   const WordRows rows{bits.words.as<const std::uint64_t>().data(), bits.words_per_row()};
   std::vector<double> similarities(bits.rows);
   for (std::int64_t row = 0; row < bits.rows; ++row) {

@@ -1,30 +1,34 @@
 // The pair source of bit vectors and sequences: it brings the rows and the skips to the device, and chooses the engine.
-#include "everypair/jobs/search/source.hpp"
+#include "everypair/jobs/bits/source.hpp"
 
 #include "everypair/jobs/bits/by_weight.hpp"
 #include "everypair/jobs/bits/comparison.hpp"
-#include "everypair/jobs/context.hpp"
 #include "everypair/jobs/search/skip_arrays.hpp"
 #include "everypair/kernels/bits/portable.hpp"
 #include "everypair/kernels/bits/whole_rows.hpp"
 
 namespace everypair::detail {
 
-struct PreparedInput {
+namespace {
+
+struct PreparedBits final : PreparedInput {
   Metric metric;
   BitRows given;  // by which the input is known again
   BitSet on_device;
-  std::shared_ptr<const PackedInput> packed{};
-  std::shared_ptr<const OrderedRows> by_weight{};  // for a similarity
+  std::shared_ptr<const PackedInput> packed;
+  std::shared_ptr<const OrderedRows> by_weight;  // for a similarity
 
   bool serves(const Comparison& comparison) const {
-    const BitRows& bits = comparison.input.bits;
+    const BitRows& bits = comparison.input.bit_set().bits;
     return comparison.metric == metric && bits.words.data() == given.words.data() && bits.rows == given.rows &&
            bits.width == given.width;
   }
 };
 
-namespace {
+std::shared_ptr<const PreparedBits> prepared_bits(const Comparison& comparison) {
+  auto prepared = std::dynamic_pointer_cast<const PreparedBits>(comparison.prepared);
+  return prepared && prepared->serves(comparison) ? prepared : nullptr;
+}
 
 // Ordering a row takes a tenth as long as comparing it with this many, so both sides need as many rows.
 constexpr std::int64_t kLeastRowsToOrder = kOnHost ? 1 << 12 : 1 << 18;
@@ -75,7 +79,7 @@ class BitSource final : public PairSource {
         comparison_(comparison),
         pairs_(describe_pairs(comparison)),
         skips_(comparison),
-        prepared_(comparison.prepared && comparison.prepared->serves(comparison) ? comparison.prepared : nullptr),
+        prepared_(prepared_bits(comparison)),
         make_engine_(comparison.portable ? make_portable_engine : make_tuned_engine),
         setup_{device, pairs_, kind, prepared_ ? prepared_->packed : nullptr} {
     pairs_.skips = skips_.view();
@@ -94,22 +98,24 @@ class BitSource final : public PairSource {
         may_order() ? comparison_.input.bytes() + (comparison_.queries ? comparison_.queries->bytes() : 0) + 12 * rows
                     : 0;
     return engine_->bytes() + skips_.bytes() + ordered + 4 * dense_pairs_ +
-           (pairs_.scale.has_fractions() ? 4 * rows : 0) + uploaded_bytes(comparison_.input) +
-           (comparison_.queries ? uploaded_bytes(*comparison_.queries) : 0);
+           (pairs_.scale.has_fractions() ? 4 * rows : 0) + uploaded_bytes(comparison_.input.bit_set()) +
+           (comparison_.queries ? uploaded_bytes(comparison_.queries->bit_set()) : 0);
   }
 
   void load() override {
-    input_ = upload_side(device_, prepared_ ? prepared_->on_device : comparison_.input, pairs_.input);
-    queries_ = upload_side(device_, comparison_.queries.value_or(input_), pairs_.queries);
+    input_ = upload_side(device_, prepared_ ? prepared_->on_device : comparison_.input.bit_set(), pairs_.input);
+    queries_ = upload_side(device_, comparison_.queries ? comparison_.queries->bit_set() : input_, pairs_.queries);
     skips_.upload(device_);
     pairs_.skips = skips_.view();
+    if (pairs_.scale.has_fractions())
+      query_weights_ = device_.allocate<std::uint32_t>("bits::weights", pairs_.queries.rows);
     if (dense_pairs_ > 0) distances_ = device_.allocate<std::uint32_t>("bits::distances", dense_pairs_);
     engine_->load();
   }
 
   EnginePlan plan() override {
     if (pairs_.scale.has_fractions()) {
-      query_weights_ = weigh_rows(device_, pairs_.queries);
+      device_.for_each("bits::weigh", pairs_.queries.rows, WeighRows{pairs_.queries.bits, query_weights_.data()});
       pairs_.queries.weights = query_weights_.data();
     }
     if (dense_pairs_ > 0) input_weights_ = weigh_input();
@@ -139,8 +145,9 @@ class BitSource final : public PairSource {
     identity["metric"] = metric_array(pairs_.metric);
     identity["limit"] = Array::scalar(pairs_.max_score);
     identity["min_sites"] = Array::scalar(pairs_.min_sites);
-    identity["input"] = set_identity(device_, comparison_.input);
-    identity["queries"] = comparison_.queries ? set_identity(device_, *comparison_.queries) : Array::text("none");
+    identity["input"] = set_identity(device_, comparison_.input.bit_set());
+    identity["queries"] =
+        comparison_.queries ? set_identity(device_, comparison_.queries->bit_set()) : Array::text("none");
     if (pairs_.metric == Metric::tversky) identity["alpha or beta"] = scoring_of(comparison_).with({}).at("weights");
     if (lists_tiles_) identity[kTilePlanName] = Array::text("by weight");
     return identity;
@@ -193,7 +200,7 @@ class BitSource final : public PairSource {
   Comparison comparison_;
   BitPairs pairs_;
   SkipArrays skips_;
-  std::shared_ptr<const PreparedInput> prepared_;
+  std::shared_ptr<const PreparedBits> prepared_;
   MakeEngine make_engine_;
   EngineSetup setup_;
   BitSet input_;  // on the device
@@ -210,17 +217,18 @@ class BitSource final : public PairSource {
 
 }  // namespace
 
-std::unique_ptr<PairSource> make_source(const Device& device, const Comparison& comparison, const Reducer& kind) {
+std::unique_ptr<PairSource> make_bit_source(const Device& device, const Comparison& comparison, const Reducer& kind) {
   return std::make_unique<BitSource>(device, comparison, kind);
 }
 
-// The memory is not the workspace's, for it outlives the call.
-std::shared_ptr<const PreparedInput> prepare_input(const Context& context, const Comparison& comparison) {
-  const Device device(context.space);
+std::shared_ptr<const PreparedInput> prepare_bits(const Device& device, const Comparison& comparison) {
   Comparison rows{.input = comparison.input, .metric = comparison.metric};
   if (rows.metric == Metric::tversky) rows.alpha = rows.beta = std::string("1");
   BitPairs pairs = describe_pairs(rows);
-  PreparedInput prepared{rows.metric, rows.input.bits, upload_side(device, rows.input, pairs.input)};
+  PreparedBits prepared;
+  prepared.metric = rows.metric;
+  prepared.given = rows.input.bit_set().bits;
+  prepared.on_device = upload_side(device, rows.input.bit_set(), pairs.input);
   pairs.queries = pairs.input;
   prepared.packed = pack_input(device, pairs);
   if (is_similarity(rows.metric)) {
@@ -228,7 +236,7 @@ std::shared_ptr<const PreparedInput> prepare_input(const Context& context, const
     prepared.by_weight = order_input(device, pairs, weights.as<const std::uint32_t>(), 1, true);
   }
   device.fence();
-  return std::make_shared<const PreparedInput>(std::move(prepared));
+  return std::make_shared<const PreparedBits>(std::move(prepared));
 }
 
 }  // namespace everypair::detail

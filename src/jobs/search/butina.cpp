@@ -94,7 +94,7 @@ struct EdgeFold final : Fold {
 class NeighbourCountFold final : public CounterFold<std::uint32_t> {
  public:
   NeighbourCountFold(const Device& device, const Comparison& comparison)
-      : CounterFold(device, comparison.input.bits.rows, comparison.partners()), comparison_(comparison) {}
+      : CounterFold(device, comparison.input.count(), comparison.partners()), comparison_(comparison) {}
 
   using CounterFold::on_host;
   Reducer reducer() const override { return RowCounts{data()}; }
@@ -153,7 +153,7 @@ class ButinaJob final : public SearchJob {
     leading_ = later_->open.leading(comparison_.buffer.value_or(most_edges(std::ssize(later_->open.rows))));
     if (leading_ == 0) return {};
     Comparison open = subset_of(device_, comparison_, later_->open.rows);
-    if (4 * leading_ < open.input.bits.rows) open.skipping = TileSkipping::never;  // too few to repay ordering all
+    if (4 * leading_ < open.input.count()) open.skipping = TileSkipping::never;  // too few to repay ordering all
     source_ = make_source(device_, open, HitFinder::kind(comparison_));
     source_->load();
     if (!finder_) finder_ = std::make_unique<HitFinder>(device_, comparison_);
@@ -164,7 +164,7 @@ class ButinaJob final : public SearchJob {
   }
 
  private:
-  std::int64_t rows() const { return comparison_.input.bits.rows; }
+  std::int64_t rows() const { return comparison_.input.count(); }
 
   // A sweep gathers and packs the open rows again, which takes as long as a few edges each. More would be wasted on
   // leading rows that an earlier one takes.

@@ -59,7 +59,7 @@ class ClosestFold final : public BestFold {
 
   Result result() override {
     const std::span<const Key> best = sorted();
-    Result result{{Layout::records, pair_fields(value_field(sizes_.scoring.metric)), std::ssize(best)}};
+    Result result{{Layout::records, pair_fields(sizes_.scoring.value_field()), std::ssize(best)}};
     for (const Field& field : result.shape.fields) {
       result.columns.push_back(device().allocate("search::" + field.name, field.type, std::ssize(best)));
     }
@@ -128,7 +128,7 @@ class ClosestJob final : public SearchJob {
 std::unique_ptr<Job> make_closest_job(const Context& context, const Comparison& comparison, std::int64_t k) {
   if (k < 1) refuse("k must be at least 1, not {}", k);
   k = std::min(k, std::clamp<std::int64_t>(comparison.pairs(), 1, kMostClosest));
-  const ClosestSizes sizes{scoring_of(comparison), comparison.rows().bits.rows, comparison.input.bits.rows, k};
+  const ClosestSizes sizes{scoring_of(comparison), comparison.rows().count(), comparison.input.count(), k};
   return std::make_unique<ClosestJob>(device_of(context), comparison, sizes);
 }
 

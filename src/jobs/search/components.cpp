@@ -70,7 +70,7 @@ class ForestFold final : public ReducerFold {
 std::unique_ptr<Job> make_components_job(const Context& context, const Comparison& comparison) {
   need_undirected_limit(comparison);
   const Device device = device_of(context);
-  const std::int64_t rows = comparison.input.bits.rows;
+  const std::int64_t rows = comparison.input.count();
   return std::make_unique<ReducerJob>(
       device, comparison,
       ReducerSetup{.kind = Forest{},

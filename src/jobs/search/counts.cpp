@@ -1,4 +1,5 @@
 // The jobs that only count: how many rows pass with each row, and how many pairs fall in each bin.
+#include <cmath>
 #include <numeric>
 
 #include "everypair/jobs/search/counter_fold.hpp"
@@ -28,21 +29,33 @@ class HistogramFold final : public CounterFold<std::uint64_t> {
   HistogramFold(const Device& device, Metric metric, std::int64_t bins, std::int64_t pairs, std::int64_t reached = 0)
       : CounterFold(device, bins, pairs), metric_(metric), reached_(reached) {}
 
-  Reducer reducer() const override { return HistogramBins{data(), reached_}; }
+  HistogramFold(const Device& device, Metric metric, const Array& edges, std::int64_t pairs)
+      : HistogramFold(device, metric, edges.size() - 1, pairs, edges.size() - 1) {
+    edges_ = edges;
+    edges_on_device_ = device.upload("search::edges", edges);
+  }
+
+  Reducer reducer() const override { return HistogramBins{data(), reached_, edges_on_device_.data_if<double>()}; }
 
   State recipe() const override {
-    return {{"kind", Array::text("histogram")},
-            {"metric", metric_array(metric_)},
-            {"bins", Array::scalar(size())},
-            {"pairs", Array::scalar(most())}};
+    State recipe{{"kind", Array::text("histogram")},
+                 {"metric", metric_array(metric_)},
+                 {"bins", Array::scalar(size())},
+                 {"pairs", Array::scalar(most())}};
+    if (has_edges()) recipe["edges"] = edges_;
+    return recipe;
   }
 
   Result result() override {
-    return {{Layout::records, {value_field(metric_), {"count", Type::i64}}, size()}, {names(), count_column()}};
+    const Field value = Scoring{.metric = metric_, .points = has_edges()}.value_field();
+    return {{Layout::records, {value, {"count", Type::i64}}, size()}, {names(), count_column()}};
   }
 
  private:
+  bool has_edges() const { return edges_.size() > 0; }
+
   Array names() const {
+    if (has_edges()) return edges_.slice(0, size());
     if (!is_similarity(metric_)) {
       std::vector<std::int32_t> distances(size());
       std::iota(distances.begin(), distances.end(), 0);
@@ -55,6 +68,8 @@ class HistogramFold final : public CounterFold<std::uint64_t> {
 
   Metric metric_;
   std::int64_t reached_;
+  Array edges_;
+  Array edges_on_device_;
 };
 
 }  // namespace
@@ -62,7 +77,7 @@ class HistogramFold final : public CounterFold<std::uint64_t> {
 std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& comparison) {
   need_limit(comparison);
   const Device device = device_of(context);
-  const std::int64_t rows = comparison.rows().bits.rows;
+  const std::int64_t rows = comparison.rows().count();
   const std::int64_t partners = comparison.partners();
   return std::make_unique<ReducerJob>(
       device, comparison,
@@ -76,6 +91,7 @@ std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& co
 std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
                                         std::optional<std::int64_t> bins) {
   const Metric metric = comparison.metric;
+  if (comparison.input.has_points()) refuse("a histogram of points needs the edges of its bins");
   if (bins && !is_similarity(metric)) refuse("only similarities take a number of bins: distances have one each");
   if (bins && (*bins < 1 || *bins > kMostBins))
     refuse("the number of bins must be from 1 to {}, not {}", kMostBins, *bins);
@@ -94,15 +110,47 @@ std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison
                    .make_fold = make_fold});
 }
 
+std::unique_ptr<Job> make_histogram_job(const Context& context, Comparison comparison, std::vector<double> edges) {
+  if (!comparison.input.has_points()) refuse("edges are for a histogram of points: bits have bins of their own");
+  const std::int64_t count = std::ssize(edges) - 1;
+  if (count < 1 || count > kMostBins) refuse("a histogram needs from 2 to {} edges, not {}", kMostBins + 1, count + 1);
+  for (std::size_t n = 0; n < edges.size(); ++n) {
+    if (!std::isfinite(edges[n])) refuse("the edges must be finite, but one is {}", edges[n]);
+    if (n > 0 && edges[n] <= edges[n - 1]) refuse("the edges must ascend, but {} follows {}", edges[n], edges[n - 1]);
+  }
+  // The far edge is a limit, past which a source may filter.
+  const Metric metric = comparison.metric;
+  if (is_similarity(metric)) {
+    comparison.min_similarity =
+        fmt::format("{}", metric == Metric::cosine ? std::clamp(edges[0], -1.0, 1.0) : edges[0]);
+  } else {
+    comparison.max_distance = std::max(edges.back(), 0.0);
+  }
+  const Array shared(std::move(edges));
+  const Device device = device_of(context);
+  const auto make_fold = [=, pairs = comparison.pairs()](const PairSource&) {
+    return std::make_unique<HistogramFold>(device, metric, shared, pairs);
+  };
+  return std::make_unique<ReducerJob>(
+      device, comparison,
+      ReducerSetup{.kind = HistogramBins{nullptr, count},
+                   .options = {{"edges", shared}},
+                   .needs = {.host = 24 * count, .device = 24 * count, .output = 16 * count},
+                   .make_fold = make_fold});
+}
+
 std::unique_ptr<Fold> restore_counts(const Device& device, const State& recipe) {
   return std::make_unique<RowCountFold>(device, saved_number(recipe, "rows", 1, kMostSearchRows),
                                         saved_number(recipe, "partners", 0, kMostSearchRows));
 }
 
 std::unique_ptr<Fold> restore_histogram(const Device& device, const State& recipe) {
-  return std::make_unique<HistogramFold>(device, saved_metric(recipe),
-                                         saved_number(recipe, "bins", 1, kMostBitWidth + 1),
-                                         saved_number(recipe, "pairs", 0, kMostSearchRows * kMostSearchRows));
+  const std::int64_t bins = saved_number(recipe, "bins", 1, kMostBitWidth + 1);
+  const std::int64_t pairs = saved_number(recipe, "pairs", 0, kMostSearchRows * kMostSearchRows);
+  if (!recipe.contains("edges")) return std::make_unique<HistogramFold>(device, saved_metric(recipe), bins, pairs);
+  const auto edges = entry(recipe, "edges", bins + 1).as<const double>();
+  return std::make_unique<HistogramFold>(device, saved_metric(recipe), Array(std::vector(edges.begin(), edges.end())),
+                                         pairs);
 }
 
 }  // namespace everypair::detail

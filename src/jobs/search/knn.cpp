@@ -40,7 +40,7 @@ class NeighbourFold final : public ReducerFold {
         locks_(device.zeros<int>("search::locks", sizes.rows)),
         lists_{form, reinterpret_cast<Stored*>(words_.data()), sizes.kept, locks_.data()},
         j_(device.allocate("search::neighbour_rows", Type::i64, sizes.rows * sizes.k)),
-        values_(device.allocate("search::neighbour_values", value_field(sizes.scoring.metric).type, j_.size())) {
+        values_(device.allocate("search::neighbour_values", sizes.scoring.value_field().type, j_.size())) {
     clear();
   }
 
@@ -99,7 +99,7 @@ class NeighbourFold final : public ReducerFold {
   }
 
   Result result() override {
-    const std::vector<Field> fields{{"j", Type::i64, Role::input_row}, value_field(sizes_.scoring.metric)};
+    const std::vector<Field> fields{{"j", Type::i64, Role::input_row}, sizes_.scoring.value_field()};
     return {{Layout::neighbours, fields, j_.size(), sizes_.k}, {j_, values_}};
   }
 
@@ -124,18 +124,18 @@ std::unique_ptr<ReducerFold> make_neighbour_fold(const Device& device, const Nei
 }  // namespace
 
 std::unique_ptr<Job> make_knn_job(const Context& context, const Comparison& comparison, std::int64_t k, bool self) {
-  const std::int64_t rows = comparison.rows().bits.rows;
+  const std::int64_t rows = comparison.rows().count();
   if (k < 1) refuse("k must be at least 1, not {}", k);
   if (rows > kMostNeighbours / k) refuse("{} neighbours for each of {} rows fit no memory", k, rows);
   if (self && comparison.queries) refuse("a row is its own neighbour only within one set, and not with queries");
   const std::int64_t kept = std::max<std::int64_t>(std::min(self ? k - 1 : k, comparison.partners()), 1);
-  const NeighbourSizes sizes{scoring_of(comparison), rows, comparison.input.bits.rows, k, kept};
+  const NeighbourSizes sizes{scoring_of(comparison), rows, comparison.input.count(), k, kept};
 
   const Device device = device_of(context);
   ReducerSetup setup{.options = {{"k", Array::scalar(k)}}};
   if (self) setup.options["self"] = Array::text("yes");
   sizes.with_form([&]<class Form>(Form form) {
-    const std::int64_t output = rows * k * (is_similarity(comparison.metric) ? 16 : 12);
+    const std::int64_t output = rows * k * (sizes.scoring.value_field().type == Type::f64 ? 16 : 12);
     const std::int64_t of_row = 8 * kept * Form::kWords + (self ? 12 : 4);
     setup.kind = NeighbourLists<Form>{.form = form, .k = kept};
     setup.needs = {.host = output, .device = rows * of_row + output, .output = output};

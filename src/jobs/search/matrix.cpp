@@ -16,9 +16,9 @@ constexpr std::int64_t kMostMatrixBlockBytes = 1 << 27;
 constexpr std::int64_t kMostMatrixValues = std::int64_t{1} << 58;
 
 Shape matrix_shape(const Comparison& comparison, MatrixForm form, bool whole) {
-  const Field value{value_field(comparison.metric).name, form.type};
-  const std::int64_t columns = comparison.input.bits.rows;
-  const std::int64_t records = whole ? comparison.rows().bits.rows * columns : comparison.pairs();
+  const Field value{scoring_of(comparison).value_field().name, form.type};
+  const std::int64_t columns = comparison.input.count();
+  const std::int64_t records = whole ? comparison.rows().count() * columns : comparison.pairs();
   if (records > kMostMatrixValues) refuse("a matrix of {} values fits no disk", records);
   if (form.long_form) return {Layout::records, pair_fields(value), records};
   return {whole ? Layout::matrix : Layout::condensed, {value}, records, columns};
@@ -27,7 +27,7 @@ Shape matrix_shape(const Comparison& comparison, MatrixForm form, bool whole) {
 // A source may hold a distance beside each similarity.
 DenseValues largest_block(const Comparison& comparison, const Shape& shape) {
   const std::int64_t pair_bytes = record_bytes(shape) + (is_similarity(comparison.metric) ? 4 : 0);
-  const std::int64_t for_rows = kLeastMatrixRows * comparison.input.bits.rows * pair_bytes;
+  const std::int64_t for_rows = kLeastMatrixRows * comparison.input.count() * pair_bytes;
   const std::int64_t roomy = std::clamp(for_rows, kMatrixBlockBytes, kMostMatrixBlockBytes) / pair_bytes;
   const std::int64_t pairs = std::max(std::min(comparison.buffer.value_or(roomy), shape.records), PairWalk::kStep);
   return {{0, 1, 0, pairs}, nullptr, static_cast<int>(size_of(shape.fields.back().type))};
@@ -50,7 +50,7 @@ class MatrixJob final : public StreamJob {
   // Writing takes far longer than the engine allowed for.
   Plan plan() override {
     Plan plan = StreamJob::plan();
-    plan.first_batch = std::max<std::int64_t>(capacity() / comparison_.input.bits.rows, 1) * tiles_.pieces();
+    plan.first_batch = std::max<std::int64_t>(capacity() / comparison_.input.count(), 1) * tiles_.pieces();
     return plan;
   }
 

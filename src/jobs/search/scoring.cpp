@@ -13,6 +13,7 @@ std::int64_t Scoring::most_denominator() const {
 }
 
 ScoreScale Scoring::scale() const {
+  if (points) return ScoreScale::of_numbers(is_similarity(metric));
   if (!is_similarity(metric)) return ScoreScale::of_distances(width);
   const bool squared = with_similarity(metric, tversky, [](auto similarity) { return similarity.kSquared; });
   return ScoreScale::of_fractions(most_denominator(), squared);
@@ -21,24 +22,26 @@ ScoreScale Scoring::scale() const {
 State Scoring::with(State recipe) const {
   recipe["metric"] = metric_array(metric);
   recipe["width"] = Array::scalar(width);
+  if (points) recipe["points"] = Array::text("yes");
   if (metric == Metric::tversky) recipe["weights"] = Array(std::vector{tversky.alpha, tversky.beta, tversky.unit});
   return recipe;
 }
 
 Scoring Scoring::restore(const State& recipe) {
-  Scoring scoring{saved_metric(recipe), saved_number(recipe, "width", 1, kMostBitWidth)};
+  Scoring scoring{saved_metric(recipe), saved_number(recipe, "width", 1, kMostBitWidth), {}, recipe.contains("points")};
   if (scoring.metric == Metric::tversky) {
     const auto weights = entry(recipe, "weights", 3).as<const std::uint32_t>();
     scoring.tversky = {weights[0], weights[1], weights[2]};
   }
-  if (scoring.tversky.unit == 0 || scoring.most_denominator() > Fraction::kMostDenominator) {
-    refuse("the saved state has a metric that cannot be");
-  }
+  const bool can_be = scoring.points ? serves_points(scoring.metric)
+                                     : serves_bits(scoring.metric) && scoring.tversky.unit != 0 &&
+                                           scoring.most_denominator() <= Fraction::kMostDenominator;
+  if (!can_be) refuse("the saved state has a metric that cannot be");
   return scoring;
 }
 
-Field value_field(Metric metric) {
-  return is_similarity(metric) ? Field{"similarity", Type::f64} : Field{"distance", Type::i32};
+Field Scoring::value_field() const {
+  return is_similarity(metric) ? Field{"similarity", Type::f64} : Field{"distance", points ? Type::f64 : Type::i32};
 }
 
 std::vector<Field> pair_fields(const Field& value) {
@@ -52,7 +55,7 @@ std::int64_t saved_number(const State& recipe, const std::string& name, std::int
 }
 
 Metric saved_metric(const State& recipe) {
-  return static_cast<Metric>(saved_number(recipe, "metric", 0, std::ssize(kMetricNames) - 1));
+  return static_cast<Metric>(saved_number(recipe, "metric", 0, static_cast<std::int64_t>(Metric::formula)));
 }
 
 Array metric_array(Metric metric) { return Array::scalar(static_cast<std::int64_t>(metric)); }

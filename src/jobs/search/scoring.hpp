@@ -15,6 +15,10 @@ struct Scoring {
   Metric metric = Metric::hamming;
   std::int64_t width = 0;  // as users know it
   Tversky tversky{};
+  bool points = false;
+
+  // The column of distances or similarities in a list.
+  Field value_field() const;
 
   // Of a similarity's fraction.
   std::int64_t most_denominator() const;
@@ -25,8 +29,6 @@ struct Scoring {
   static Scoring restore(const State& recipe);
 };
 
-// The column of distances or similarities in a list.
-Field value_field(Metric metric);
 std::vector<Field> pair_fields(const Field& value);
 
 inline ValueColumn value_column(const Array& column) {

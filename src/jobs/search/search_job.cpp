@@ -42,6 +42,11 @@ void ReducerJob::run(Tiles batch, Sink* /*sink*/) {
   device_.fence();
 }
 
+void ReducerJob::flush() {
+  source_->flush(fold_->reducer());
+  device_.fence();
+}
+
 void need_limit(const Comparison& comparison) {
   if (!comparison.max_distance && !comparison.min_similarity) {
     refuse("a maximum distance or a minimum similarity is required");
@@ -50,9 +55,25 @@ void need_limit(const Comparison& comparison) {
 
 void need_undirected_limit(const Comparison& comparison) {
   need_limit(comparison);
+  if (comparison.formula && !comparison.is_symmetric()) {
+    refuse("clusters need a distance that is the same both ways, and this formula cannot be shown to be");
+  }
   if (!comparison.is_symmetric()) {
     refuse("clusters need a similarity that is the same both ways, so tversky's alpha and beta must be equal");
   }
+}
+
+void Clustering::check() const {
+  if (method == ClusterMethod::dbscan && !min_samples) {
+    refuse("dbscan needs --min-samples, the rows within the limit that make a row a core, itself included");
+  }
+  if (method != ClusterMethod::dbscan && min_samples) refuse("--min-samples is for the method dbscan");
+}
+
+std::unique_ptr<Job> Clustering::make_job(const Context& context, const Comparison& comparison) const {
+  check();
+  if (min_samples) return make_dbscan_job(context, comparison, *min_samples);
+  return (method == ClusterMethod::butina ? make_butina_job : make_components_job)(context, comparison);
 }
 
 std::unique_ptr<Fold> restore_search_fold(const Context& context, const State& recipe) {

@@ -15,7 +15,7 @@ class SearchJob : public Job {
   Plan plan() override;
   double work_before(std::int64_t tile) const override { return source_->work_before(tile); }
   State identity() final;
-  bool is_exact() const final { return true; }
+  bool is_exact() const final { return !comparison_.formula; }
 
  protected:
   // `options` is what else decides the result.
@@ -57,6 +57,7 @@ class ReducerJob : public SearchJob {
 
   Plan plan() override;
   void run(Tiles batch, Sink* sink) override;
+  void flush() override;
   Fold& fold() override { return *fold_; }
 
  private:

@@ -3,8 +3,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "everypair/core/bit_set.hpp"
+#include "everypair/core/row_set.hpp"
 #include "everypair/kernels/metric.hpp"
 #include "everypair/sweep/job.hpp"
 
@@ -15,7 +16,15 @@ struct Context;
 namespace everypair::detail {
 
 // What every search of one input by one metric would work out again.
-struct PreparedInput;
+struct PreparedInput {
+  virtual ~PreparedInput() = default;
+};
+
+struct DistanceFormula;
+
+namespace points {
+struct Loops;
+}
 
 // Whether a search by a similarity's limit orders the rows by weight, and visits only the tiles that can pass.
 enum class TileSkipping : std::uint8_t { where_it_pays, always, never };
@@ -25,14 +34,15 @@ inline constexpr const char* kTilePlanName = "tile plan";
 
 // What all searches start from. Copies share the arrays, which lie on the host or the device.
 struct Comparison {
-  BitSet input;
-  std::optional<BitSet> queries;
+  RowSet input;
+  std::optional<RowSet> queries;                  // of the same kind
   std::shared_ptr<const PreparedInput> prepared;  // of the input; unused if it was made for another metric
 
   Metric metric = Metric::hamming;
-  std::optional<std::string> alpha;  // Tversky's weights, as decimals
+  std::shared_ptr<const DistanceFormula> formula;  // of Metric::formula
+  std::optional<std::string> alpha;                // Tversky's weights, as decimals
   std::optional<std::string> beta;
-  std::optional<std::int64_t> max_distance;
+  std::optional<double> max_distance;
   std::optional<std::string> min_similarity;  // a decimal
   std::int64_t min_sites = 0;
 
@@ -42,9 +52,11 @@ struct Comparison {
   Array query_groups;
   Array skip;
 
+  bool is_subset = false;              // of rows that were checked as a whole
   bool portable = false;               // do without the tuned engine
   std::optional<std::int64_t> buffer;  // the pairs that a job holds at a time
   TileSkipping skipping = TileSkipping::where_it_pays;
+  const points::Loops* point_loops = nullptr;  // for tests: in place of the build's own, and filtering at any size
 
   // Whether (i, j) has the value of (j, i).
   bool is_symmetric() const;
@@ -54,26 +66,28 @@ struct Comparison {
 
   bool has_skips() const { return groups.size() + query_groups.size() + skip.size() > 0; }
 
-  const BitSet& rows() const { return queries ? *queries : input; }
+  const RowSet& rows() const { return queries ? *queries : input; }
   std::int64_t pairs() const;
 
   // The rows that one row is paired with.
-  std::int64_t partners() const { return input.bits.rows - (queries ? 0 : 1); }
+  std::int64_t partners() const { return input.count() - (queries ? 0 : 1); }
 
-  // The width as users know it, and the most that two of these rows can differ by. Only for sequences are they unlike.
-  std::int64_t width() const { return metric == Metric::snp ? input.sites : input.bits.width; }
-  std::int64_t reach() const { return metric == Metric::snp ? input.known.width : input.bits.width; }
+  // The bits, sites or dimensions of a row.
+  std::int64_t width() const;
+
+  // The most that two of these bit vectors or sequences can differ by.
+  std::int64_t reach() const { return metric == Metric::snp ? input.bit_set().known.width : width(); }
 };
 
 struct MatrixForm {
-  Type type = Type::u32;   // f64 for a similarity, else an integer type of up to 4 bytes that holds the reach
+  Type type = Type::u32;   // f64, or for a distance of bits an integer type of up to 4 bytes that holds the reach
   bool square = false;     // for one set, every (i, j) and not only i < j
   bool long_form = false;  // records of i, j and the value
 };
 
 Type narrowest_unsigned(std::int64_t most);
 
-// Refuses a metric, weights and limit that do not fit together, whatever the rows.
+// Refuses a metric, weights and limit that do not fit together, whatever the rows of the input's kind.
 void check_metric(const Comparison& comparison);
 
 // Goes by the input and the metric alone.
@@ -90,10 +104,27 @@ std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& co
 std::unique_ptr<Job> make_closest_job(const Context& context, const Comparison& comparison, std::int64_t k);
 std::unique_ptr<Job> make_components_job(const Context& context, const Comparison& comparison);
 std::unique_ptr<Job> make_butina_job(const Context& context, const Comparison& comparison);
+std::unique_ptr<Job> make_dbscan_job(const Context& context, const Comparison& comparison, std::int64_t min_samples);
 
-// `bins` is for similarities alone.
+// As ClusterOptions::Method.
+enum class ClusterMethod : std::uint8_t { components, butina, dbscan };
+inline const std::vector<std::string> kClusterMethodNames{"components", "butina", "dbscan"};
+
+// One of those three.
+struct Clustering {
+  ClusterMethod method = ClusterMethod::components;
+  std::optional<std::int64_t> min_samples{};
+
+  void check() const;
+  std::unique_ptr<Job> make_job(const Context& context, const Comparison& comparison) const;
+};
+
+// Of bits. `bins` is for similarities alone.
 std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
                                         std::optional<std::int64_t> bins);
+
+// Of points. Refuses edges that are not finite or do not ascend.
+std::unique_ptr<Job> make_histogram_job(const Context& context, Comparison comparison, std::vector<double> edges);
 
 // The empty fold of any of them.
 std::unique_ptr<Fold> restore_search_fold(const Context& context, const State& recipe);

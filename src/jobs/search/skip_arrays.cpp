@@ -16,11 +16,11 @@ void check_groups(const Comparison& comparison) {
   if (comparison.queries && (of_input > 0) != (of_queries > 0)) {
     refuse("with queries, both the input and the queries need groups");
   }
-  if (of_input > 0 && of_input != comparison.input.bits.rows) {
-    refuse("the input has {}, but {}", counted(comparison.input.bits.rows, "row"), counted(of_input, "group label"));
+  if (of_input > 0 && of_input != comparison.input.count()) {
+    refuse("the input has {}, but {}", counted(comparison.input.count(), "row"), counted(of_input, "group label"));
   }
-  if (of_queries > 0 && of_queries != comparison.rows().bits.rows) {
-    refuse("the queries have {}, but {}", counted(comparison.rows().bits.rows, "row"),
+  if (of_queries > 0 && of_queries != comparison.rows().count()) {
+    refuse("the queries have {}, but {}", counted(comparison.rows().count(), "row"),
            counted(of_queries, "group label"));
   }
 }
@@ -32,7 +32,7 @@ Array sorted_pairs(const Comparison& comparison) {
   for (auto rest = comparison.skip.as<const std::int64_t>(); !rest.empty(); rest = rest.subspan(2)) {
     const std::int64_t i = rest[0];
     const std::int64_t j = rest[1];
-    if (i < 0 || i >= comparison.rows().bits.rows || j < 0 || j >= comparison.input.bits.rows) {
+    if (i < 0 || i >= comparison.rows().count() || j < 0 || j >= comparison.input.count()) {
       refuse("the skipped pair ({}, {}) names a row that does not exist", i, j);
     }
     listed.push_back(pair_index(static_cast<RowNumber>(i), static_cast<RowNumber>(j)));
@@ -74,20 +74,31 @@ State SkipArrays::identity(const Device& device) const {
   return identity;
 }
 
-void restrict_skips(const Device& device, std::span<const RowNumber> rows, Comparison& comparison) {
+void restrict_skips(const Device& device, std::span<const RowNumber> rows, std::span<const RowNumber> queries,
+                    Comparison& comparison) {
   if (comparison.groups.size() > 0) {
     const Array all = device.download(comparison.groups);
-    std::vector<std::int64_t> groups(rows.size());
-    std::ranges::transform(rows, groups.begin(),
-                           [labels = all.as<const std::int64_t>()](RowNumber row) { return labels[row]; });
-    comparison.groups = Array(std::move(groups));
+    const auto groups_of = [labels = all.as<const std::int64_t>()](std::span<const RowNumber> some) {
+      std::vector<std::int64_t> groups(some.size());
+      std::ranges::transform(some, groups.begin(), [&](RowNumber row) { return labels[row]; });
+      return Array(std::move(groups));
+    };
+    comparison.groups = groups_of(rows);
+    comparison.query_groups = groups_of(queries);
   }
   if (comparison.skip.size() == 0) return;
-  std::vector<std::int64_t> places(comparison.input.bits.rows, -1);
-  for (std::int64_t place = 0; place < std::ssize(rows); ++place) places[rows[place]] = place;
+  const auto places_of = [&](std::span<const RowNumber> some) {
+    std::vector<std::int64_t> places(comparison.input.count(), -1);
+    for (std::int64_t place = 0; place < std::ssize(some); ++place) places[some[place]] = place;
+    return places;
+  };
+  const std::vector<std::int64_t> as_i = places_of(queries.empty() ? rows : queries);
+  const std::vector<std::int64_t> as_j = places_of(rows);
   std::vector<std::int64_t> skip;
   for (auto rest = comparison.skip.as<const std::int64_t>(); !rest.empty(); rest = rest.subspan(2)) {
-    if (places[rest[0]] >= 0 && places[rest[1]] >= 0) skip.insert(skip.end(), {places[rest[0]], places[rest[1]]});
+    for (const auto& [i, j] : {std::pair{as_i[rest[0]], as_j[rest[1]]}, {as_i[rest[1]], as_j[rest[0]]}}) {
+      if (i >= 0 && j >= 0) skip.insert(skip.end(), {i, j});
+    }
   }
   comparison.skip = Array(std::move(skip));
 }

@@ -27,7 +27,8 @@ class SkipArrays {
   Array listed_;
 };
 
-// Makes the skips of one set those among these of its rows, numbered in this order.
-void restrict_skips(const Device& device, std::span<const RowNumber> rows, Comparison& comparison);
+// Makes the skips of one set those among these of its rows, numbered in this order, or between `queries` and them.
+void restrict_skips(const Device& device, std::span<const RowNumber> rows, std::span<const RowNumber> queries,
+                    Comparison& comparison);
 
 }  // namespace everypair::detail

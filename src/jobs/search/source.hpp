@@ -26,10 +26,13 @@ class PairSource : public Engine {
 // Checks the comparison and allocates nothing large. `kind` is the reducer to come, with its sizes and null pointers.
 std::unique_ptr<PairSource> make_source(const Device& device, const Comparison& comparison, const Reducer& kind);
 
+// Refuses rows that do not fit each other or the metric.
 Scoring scoring_of(const Comparison& comparison);
 
-// The comparison among these rows of one set alone, in this order, with its rows on the device.
-Comparison subset_of(const Device& device, const Comparison& comparison, std::span<const RowNumber> rows);
+// The comparison among these rows of one set alone, in this order, with its rows on the device. Any `queries` are other
+// rows of that set.
+Comparison subset_of(const Device& device, const Comparison& comparison, std::span<const RowNumber> rows,
+                     std::span<const RowNumber> queries = {});
 
 // A whole comparison of one set, on the host.
 State save_comparison(const Device& device, const Comparison& comparison);

@@ -33,8 +33,7 @@ void PairWalk::pass(const Patch& patch) {
 }
 
 RowTiles::RowTiles(const Comparison& comparison, bool square)
-    : whole_{0, comparison.rows().bits.rows, 0, comparison.input.bits.rows,
-             comparison.meets_each_pair_once() && !square},
+    : whole_{0, comparison.rows().count(), 0, comparison.input.count(), comparison.meets_each_pair_once() && !square},
       pairs_(comparison.pairs()),
       pieces_(comparison.queries && whole_.end_row <= kMostQueriesInPieces ? ceil_div(whole_.end_column, kPieceColumns)
                                                                            : 1) {}
@@ -84,7 +83,9 @@ std::span<const Hit> HitFinder::next(PairSource& source, PairWalk& walk) {
     const Patch patch = walk.next(pairs_at_once_);
     device_.clear(count_);
     source.run(Region::of(patch), Hits{{hits_.data(), static_cast<std::uint64_t>(room), count_.data()}, {patch}});
-    const auto count = static_cast<std::int64_t>(device_.download(count_.array()).as<std::uint64_t>()[0]);
+    std::uint64_t found = 0;
+    device_.copy(&found, Place::host, count_.data(), Place::device, 1);
+    const auto count = static_cast<std::int64_t>(found);
     if (count > room) {
       // A source that stopped early has not said by how much.
       pairs_at_once_ = std::max(patch.pairs() / std::max<std::int64_t>(2 * count / room, 4), room);

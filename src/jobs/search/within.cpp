@@ -10,7 +10,7 @@ class WithinJob final : public StreamJob {
   WithinJob(const Context& context, const Comparison& comparison, std::int64_t max_pairs)
       : StreamJob(context, comparison, HitFinder::kind(comparison), false, {{"count", Array::text("no")}}),
         max_pairs_(max_pairs) {
-    shape_.fields = pair_fields(value_field(comparison.metric));
+    shape_.fields = pair_fields(scoring_of(comparison).value_field());
   }
 
   void run(Tiles batch, Sink* sink) override {

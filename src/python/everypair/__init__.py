@@ -1,4 +1,4 @@
-"""Exact computation over every pair of N things: searches on bit vectors, sums of pair functions, and formulas.
+"""Exact computation over every pair of N things: searches on points and bits, sums of pair functions, and formulas.
 
 >>> import everypair as ep
 >>> ep.knn(ep.Bits([[1, 1, 0], [1, 0, 0], [0, 0, 1]]), k=1).j.ravel()

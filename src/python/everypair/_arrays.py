@@ -1,4 +1,4 @@
-"""Takes the arrays of NumPy, PyTorch, JAX and others as NumPy's, with no copy, and gives results back in their kind."""
+"""Takes the arrays of NumPy, PyTorch, CuPy, JAX and others with no copy, and gives results back in their kind."""
 
 import sys
 from collections.abc import Callable
@@ -7,7 +7,9 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+from . import _core
 from ._calls import Error
+from ._gpu import GPU_DEVICES, DeviceArray, GpuKind
 
 # Makes an array of the input's kind from one of NumPy's. None stands for NumPy itself.
 Kind = Callable[[NDArray[Any]], Any] | None
@@ -25,38 +27,59 @@ def _to_jax(array: NDArray[Any]) -> Any:
     return jax.device_put(array, jax.devices("cpu")[0])
 
 
-def kind_of(value: object) -> Kind:
+def _is_on_gpu(value: Any) -> bool:
+    """What cannot tell is refused by `to_array`."""
+    try:
+        return type(value) is not DeviceArray and value.__dlpack_device__()[0] in GPU_DEVICES
+    except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
+        return False
+
+
+def kind_of(value: Any) -> Kind:
     if type(value) is numpy.ndarray:
         return None
     if _is_of("torch", "Tensor", value):
-        return sys.modules["torch"].from_numpy  # type: ignore[no-any-return]
-    return _to_jax if _is_of("jax", "Array", value) else None
+        return GpuKind("torch") if value.is_cuda else sys.modules["torch"].from_numpy
+    is_of_jax = _is_of("jax", "Array", value)
+    if _core.has_gpu and _is_on_gpu(value):
+        library = "jax.numpy" if is_of_jax else type(value).__module__.partition(".")[0]
+        return GpuKind(library) if hasattr(sys.modules.get(library), "from_dlpack") else None
+    return _to_jax if is_of_jax else None
 
 
 def _refuse_device(value: Any, name: str) -> Error:
     device = getattr(value, "device", "a GPU")
+    if _core.has_gpu:
+        return Error(f"{name} is on {device}, and this build takes arrays on the CPU, or from CUDA by DLPack")
     return Error(f"{name} is on {device}, and this build computes on the CPU; move it there, as with tensor.cpu()")
 
 
-def _from_dlpack(value: Any, name: str) -> NDArray[Any]:
-    if _is_of("torch", "Tensor", value):
-        if value.device.type != "cpu":
-            raise _refuse_device(value, name)
-        if value.requires_grad and sys.modules["torch"].is_grad_enabled():
-            raise Error(f"{name} requires a gradient, which would not flow through this call; pass tensor.detach()")
-        value = value.detach().resolve_neg()
-    elif value.__dlpack_device__()[0] not in _HOST_DEVICES:
+def _from_dlpack(value: Any, name: str) -> Any:
+    torch = sys.modules["torch"] if _is_of("torch", "Tensor", value) else None
+    if torch:
+        on_host, on_gpu = value.is_cpu, value.is_cuda
+    else:
+        device = value.__dlpack_device__()[0]
+        on_host, on_gpu = device in _HOST_DEVICES, device in GPU_DEVICES
+    if not on_host and not (on_gpu and _core.has_gpu):
         raise _refuse_device(value, name)
+    if torch and value.requires_grad:
+        if torch.is_grad_enabled():
+            raise Error(f"{name} requires a gradient, which would not flow through this call; pass tensor.detach()")
+        value = value.detach()
+    if torch and value.is_neg():
+        value = value.resolve_neg()
     # NumPy lacks these types, and single precision holds their values exactly.
-    if any(short in str(getattr(value, "dtype", "")) for short in ("bfloat16", "float8")):
+    dtype: Any = getattr(value, "dtype", "")
+    if getattr(dtype, "itemsize", 1) < 4 and any(short in str(dtype) for short in ("bfloat16", "float8")):
         value = value.astype("float32") if hasattr(value, "astype") else value.float()
-    return numpy.from_dlpack(value)
+    return numpy.from_dlpack(value) if on_host else DeviceArray.taking(value, torch)
 
 
-def to_numpy(value: Any, name: str) -> NDArray[Any]:
-    """`name` is for messages. The array has at least one dimension."""
-    if type(value) is numpy.ndarray and value.ndim > 0:
-        return value
+def to_array(value: Any, name: str) -> NDArray[Any]:
+    """NumPy's array, or for one on the GPU a DeviceArray, of at least one dimension. `name` is for messages."""
+    if type(value) in (numpy.ndarray, DeviceArray) and value.ndim > 0:
+        return value  # type: ignore[no-any-return]
     try:
         if _is_of("numpy.ma", "MaskedArray", value) and value.mask.any():
             array = value.astype(float).filled(numpy.nan)
@@ -75,7 +98,7 @@ def to_numpy(value: Any, name: str) -> NDArray[Any]:
             array = value.to_numpy(float, na_value=numpy.nan)
     except Error:
         raise
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+    except (BufferError, RuntimeError, TypeError, ValueError, _core.Refusal) as error:
         raise Error(f"{name} cannot be taken as an array: {error}") from error
     if array.ndim == 0:
         cure = "; pass its toarray()" if hasattr(value, "toarray") else ""

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy
 from numpy.typing import NDArray
 
-from ._arrays import Kind, kind_of, to_numpy
+from ._arrays import Kind, kind_of, to_array
 from ._calls import Error, run
 from ._inputs import Table
 
@@ -34,7 +34,7 @@ def _of_rdkit(x: Any) -> NDArray[Any] | None:
 
 
 def _numbers_of(x: Any, cure: str) -> NDArray[Any]:
-    array = to_numpy(_as_list(x) or x, "the bits")
+    array = to_array(_as_list(x) or x, "the bits")
     if array.dtype.kind not in "biuf":
         raise Error(f"the bits must be numbers, and not {type(next(array.flat, None)).__name__}; {cure}")
     return array
@@ -116,7 +116,7 @@ class Bits:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.metric:
             raise TypeError("what ep.prepare gives cannot be pickled; pickle its input")
-        own = self._words.view(numpy.uint8).reshape(self._rows, -1)
+        own = numpy.asarray(self._words).view(numpy.uint8).reshape(self._rows, -1)
         kind, items = self._packed_as or (numpy.dtype(numpy.uint8), (self.width + 7) // 8)
         bits = numpy.unpackbits(own, axis=1, count=8 * kind.itemsize * items, bitorder="little")
         if self._packed_as is None:

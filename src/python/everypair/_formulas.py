@@ -7,12 +7,13 @@ import numpy
 
 from ._arrays import Kind
 from ._calls import Error, run, warn
+from ._gpu import DeviceArray
 from ._inputs import Table, describe_lists, is_path, path_of
 from ._options import EvalOptions, Path, SumOptions, TopOptions
 from ._result import Result
 
 
-def _text_of(formula: Path | None) -> Any:
+def text_of(formula: Path | None) -> Any:
     if not isinstance(formula, os.PathLike):
         return formula
     try:
@@ -92,7 +93,7 @@ def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
     The result has `value`, or a column for each output; `total`; and `forces` and d_a, ... where they were asked for.
     """
     keywords: dict[str, Any] = {**options}
-    keywords["pair"] = pair if type(pair) is str else _text_of(pair)
+    keywords["pair"] = pair if type(pair) is str else text_of(pair)
     given = _describe(keywords, "table", table)
     queries = None if keywords.get("queries") is None else _describe(keywords, "queries", keywords["queries"])
     if given:
@@ -126,7 +127,7 @@ def eval(table: Any = None, formula: Path | None = None, **options: Unpack[EvalO
     The result has `value`, or a column for each output; the derivatives; and a grid's coordinates.
     """
     keywords: dict[str, Any] = {**options}
-    keywords["formula"] = _text_of(formula)
+    keywords["formula"] = text_of(formula)
     given = None if table is None else _describe(keywords, "table", table)
     return Result(run("eval", keywords), _kind(given))
 
@@ -151,14 +152,15 @@ def top(table: Any = None, score: Path | None = None, k: int | None = None, **op
     The result has the rows `i`, their `score`, and their values in the other columns.
     """
     keywords: dict[str, Any] = {**options}
-    keywords.update(score=_text_of(score), k=k)
+    keywords.update(score=text_of(score), k=k)
     given = None if table is None else _describe(keywords, "table", table)
     answer = run("top", keywords)
     if given:
-        best = answer["columns"]
-        for name, column in zip(answer["header"], given.single_columns(), strict=True):
-            if name:
-                best[name] = (
-                    column[best["i"]] if isinstance(column, numpy.ndarray) else column.take(best["i"]).to_numpy()
-                )
+        best, taken = answer["columns"], answer.pop("best_rows", {})
+        for place, (name, column) in enumerate(zip(answer["header"], given.single_columns(), strict=True)):
+            if place in taken:
+                best[name] = DeviceArray.filling(taken[place], column.dtype, best["i"].shape)
+            elif name:
+                rows = numpy.asarray(best["i"])
+                best[name] = column[rows] if isinstance(column, numpy.ndarray) else column.take(rows).to_numpy()
     return Result(answer, _kind(given))

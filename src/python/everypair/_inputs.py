@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 
-from ._arrays import Kind, as_labels, kind_of, to_numpy
+from ._arrays import Kind, as_labels, kind_of, to_array
 from ._calls import Error
 
 
@@ -64,9 +64,10 @@ class Table:
         if type(column) is not numpy.ndarray or column.ndim == 0:
             called = f"the column {key} of {self.name}" if key else self.name
             if key and isinstance(column, int | float):
-                raise Error(f'{called} is one number; give every row that value with set={{"{key}": {column}}}')
+                cure = f'give every row that value with set={{"{key}": {column}}}'
+                raise Error(f"{called} is one number; for one row write [{column}], or for a formula {cure}")
             self.kind = self.kind or kind_of(column)
-            column = column if key and _holds_objects(column) else to_numpy(column, called)
+            column = column if key and _holds_objects(column) else to_array(column, called)
         if column.ndim > 2:
             raise Error(f"{key or self.name} has the shape {column.shape}, but needs one or two dimensions, rows first")
         if self.columns and len(column) != self.rows:
@@ -108,7 +109,11 @@ class Table:
 
     def single_columns(self) -> list[Any]:
         """As the module counts them."""
-        return [one for _, column in self.columns for one in ([column] if column.ndim == 1 else column.T)]
+        return [
+            column if column.ndim == 1 else column[:, k]
+            for _, column in self.columns
+            for k in range(1 if column.ndim == 1 else column.shape[1])
+        ]
 
     def described(self) -> tuple[str, int, list[tuple[str, str, Any]]]:
         """As Keywords::input takes it. What is neither numbers nor text is there by its name alone."""
@@ -136,7 +141,7 @@ def describe_lists(keywords: dict[str, Any], names: tuple[str, ...]) -> None:
             keywords[name] = path_of(value)
             continue
         if name.endswith("groups"):
-            value = as_labels(to_numpy(value, f"`{name}`"))
+            value = as_labels(to_array(value, f"`{name}`"))
         elif hasattr(value, "_pairs"):
             value = value._pairs()
         elif isinstance(value, Set | Iterator):

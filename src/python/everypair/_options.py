@@ -8,7 +8,10 @@ from typing import Any, Literal, TypedDict
 Path = str | os.PathLike[str]
 Names = str | Sequence[str]
 Exact = float | str | Decimal  # taken as the decimal that str() gives
-Metric = Literal["hamming", "snp", "tanimoto", "jaccard", "dice", "cosine", "tversky"]
+Metric = (
+    Literal["euclidean", "manhattan", "chebyshev", "cosine", "dot"]
+    | Literal["hamming", "snp", "tanimoto", "jaccard", "dice", "tversky"]
+)
 
 
 class _Threads(TypedDict, total=False):
@@ -78,17 +81,25 @@ class PrepareOptions(_Threads, total=False):
     id: str
     header: bool
     all_sites: bool
+    position: Names
+    columns: Names
+    decimal: Literal["point", "comma"]
+    frame: int
 
 
 class _Search(PrepareOptions, _Running, total=False):
     alpha: Exact
     beta: Exact
+    distance: Path
+    set: dict[str, float]
     portable: bool
 
 
 class _Queries(_Search, total=False):
     queries: Any
     query: str
+    query_columns: Names
+    query_frame: int
     query_header: bool
 
 
@@ -100,7 +111,7 @@ class _Skips(_Search, total=False):
 
 
 class _Limits(_Skips, total=False):
-    max_distance: int | None
+    max_distance: float | None
     min_similarity: Exact | None
     min_sites: int
 
@@ -113,6 +124,7 @@ class MatrixOptions(_Queries, total=False):
 class HistogramOptions(_Queries, _Skips, total=False):
     query_groups: Any
     bins: int
+    edges: str | Sequence[float] | Any
 
 
 class ClosestOptions(_Queries, _Limits, total=False):
@@ -129,4 +141,5 @@ class WithinOptions(ClosestOptions, total=False):
 
 
 class ClustersOptions(_Limits, total=False):
-    method: Literal["components", "butina"]
+    method: Literal["components", "butina", "dbscan"]
+    min_samples: int

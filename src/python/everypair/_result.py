@@ -5,8 +5,10 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+from . import _core
 from ._arrays import Kind
 from ._calls import Error
+from ._gpu import GpuKind
 
 _OWN_NAMES = {"_answer", "_columns", "_kind", "_given"}
 
@@ -26,12 +28,17 @@ class Result:
         self._answer = answer
         self._columns: dict[str, NDArray[Any]] = answer["columns"]
         self._kind = kind
+        if _core.has_gpu and not isinstance(kind, GpuKind):
+            self._columns = self._on_host()
         if "words" in answer:
             for name, words in answer.pop("words").items():
                 self._columns[name] = numpy.array(words)[self._columns[name]]
         self._given = {name: self._convert(column) for name, column in self._columns.items()} if kind else self._columns
         if _OWN_NAMES.isdisjoint(self._given):
             vars(self).update(self._given)  # quicker than __getattr__
+
+    def _on_host(self) -> dict[str, NDArray[Any]]:
+        return {name: numpy.asarray(column) for name, column in self._columns.items()}
 
     def _convert(self, array: NDArray[Any]) -> Any:
         return self._kind(array) if self._kind and array.dtype.kind in "biuf" and array.dtype.isnative else array
@@ -48,7 +55,7 @@ class Result:
         if not isinstance(name, str):
             raise TypeError(f"a result is no sequence; its columns are {', '.join(self.keys())}")
         if name == "i" and self._has_a_record_a_row():
-            return self._convert(self._records()["i"])
+            return self._convert(numpy.arange(len(next(iter(self._columns.values())))))
         return self._given[name]
 
     def __contains__(self, name: object) -> bool:
@@ -83,17 +90,23 @@ class Result:
             axes = self._force_columns()
             if not axes:
                 raise AttributeError
-            forces = numpy.empty((len(axes[0]), len(axes)), axes[0].dtype)
-            for axis, column in enumerate(axes):
-                forces[:, axis] = column
-            self._answer["forces"] = self._convert(forces)
+            self._answer["forces"] = self._side_by_side(axes)
         return self._answer["forces"]
 
-    def _force_columns(self) -> list[NDArray[Any]]:
+    def _side_by_side(self, names: list[str]) -> Any:
+        if isinstance(self._kind, GpuKind):
+            return self._kind.stack([self._given[name] for name in names])
+        first = self._columns[names[0]]
+        table = numpy.empty((len(first), len(names)), first.dtype)
+        for place, name in enumerate(names):
+            table[:, place] = self._columns[name]
+        return self._convert(table)
+
+    def _force_columns(self) -> list[str]:
         """They follow the one output, ahead of the gradients d_..."""
         if len(self._answer.get("totals", ())) != 1:
             return []
-        return [column for name, column in list(self._columns.items())[1:] if name[0] == "f"]
+        return [name for name in list(self._columns)[1:] if name[0] == "f"]
 
     def _names(self) -> list[str]:
         known = {"forces": self._force_columns(), "total": "totals" in self._answer}
@@ -110,18 +123,18 @@ class Result:
         return f"<everypair.Result: {', '.join(parts)}>"
 
     def _records(self) -> dict[str, NDArray[Any]]:
-        """The columns flat, with the row numbers that their shape implies."""
-        layout = self._answer["layout"]
-        if layout == "records" or not self._columns:
-            return self._columns
-        first = next(iter(self._columns.values()))
+        """The columns flat and on the host, with the row numbers that their shape implies."""
+        layout, columns = self._answer["layout"], self._on_host()
+        if layout == "records" or not columns:
+            return columns
+        first = next(iter(columns.values()))
         if layout == "rows":
-            return {"i": numpy.arange(len(first)), **self._columns}
+            return {"i": numpy.arange(len(first)), **columns}
         if layout == "neighbours":
-            found = self._columns["j"] >= 0
-            return {"i": numpy.nonzero(found)[0], **{name: column[found] for name, column in self._columns.items()}}
+            found = columns["j"] >= 0
+            return {"i": numpy.nonzero(found)[0], **{name: column[found] for name, column in columns.items()}}
         i, j = numpy.indices(first.shape) if layout == "matrix" else numpy.triu_indices(self._answer["n_rows"], 1)
-        return {"i": i.ravel(), "j": j.ravel(), **{name: column.ravel() for name, column in self._columns.items()}}
+        return {"i": i.ravel(), "j": j.ravel(), **{name: column.ravel() for name, column in columns.items()}}
 
     def _pairs(self) -> dict[str, NDArray[Any]]:
         """As `skip`, `only` and `drop` take them."""

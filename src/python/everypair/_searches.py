@@ -1,4 +1,4 @@
-"""The searches on bit vectors and aligned sequences, and `prepare`."""
+"""The searches on points, bit vectors and aligned sequences, and `prepare`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, Unpack
@@ -8,6 +8,7 @@ import numpy
 from ._arrays import Kind
 from ._bits import Bits
 from ._calls import Error, run
+from ._formulas import text_of
 from ._inputs import Table, describe_lists, is_path, path_of
 from ._options import (
     ClosestOptions,
@@ -18,22 +19,30 @@ from ._options import (
     PrepareOptions,
     WithinOptions,
 )
+from ._points import PreparedPoints, choose_position, holds_points, says_points
 from ._result import Result
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _SHARED = """
     input, queries
-        ep.Bits, an array of truth values, what `prepare` gave, or a path; or an array of integers, with a metric.
+        Points: a 2-D array of floats, a dict of columns or a DataFrame. Bits: ep.Bits, or an array of truth values.
+        Or what `prepare` gave, or a path; or an array of integers, with a metric that says what they are.
         With queries (all but `clusters`), i runs over them and j over the input. `query` is one, as text.
     metric
-        "hamming", "snp", "tanimoto" (also "jaccard"), "dice", "cosine", or "tversky" with `alpha` and `beta`. By
-        default what the input was prepared for; "tanimoto" for FPS, "snp" for sequences, and else "hamming".
+        For points "euclidean" (the default), "manhattan", "chebyshev", "cosine" or "dot". For bits "hamming" (the
+        default), "tanimoto" (also "jaccard"; the default for FPS), "dice", "cosine", or "tversky" with `alpha` and
+        `beta`. For sequences "snp". A prepared input brings its own default.
+    distance, set
+        In place of a metric, a pair formula as in `sum`, and its parameters. Smaller is nearer.
+    position
+        The columns of points; by default "position", those of x, y and z that exist, or all that have no names.
     max_distance, min_similarity, min_sites
         The limit (all but `matrix` and `histogram`). A similarity is taken as the decimal that str() gives.
     skip, one_based, groups, query_groups, skip_same
         Leave out these pairs; those with equal labels; or with equal values in this column (all but `matrix`).
-    format, bits, column, id, header, query_header, all_sites, portable
+    format, bits, column, all_sites, columns, id, header, decimal, frame, query_columns, query_header, query_frame,
+    portable
         As on the command line.
     """
 
@@ -50,7 +59,7 @@ def _vectors_of(table: Table, keywords: dict[str, Any]) -> Any:
     if isinstance(column := keywords.get("column"), str):
         return next((values for name, values in table.columns if name.lower() == column.lower()), None)
     labels = {str(keywords.get(name)).lower() for name in ("id", "skip_same") if keywords.get(name)}
-    parts = [numpy.asarray(values) for name, values in table.columns if name.lower() not in labels]
+    parts = [values for name, values in table.columns if name.lower() not in labels]
     if len(parts) > 1:
         table.columns = [named for named in table.columns if named[0].lower() in labels]
         table.columns.append(("the vectors", numpy.column_stack(parts)))
@@ -70,56 +79,104 @@ def _check_meaning(table: Table, vectors: Any, keywords: dict[str, Any], is_inpu
         return
     if kind == "f":
         raise Error(
-            f"{table.name} holds floats, which are points, and this version searches only bits and sequences; "
-            "if they are 0 and 1, pass ep.Bits(x)"
+            f'{table.name} holds floats, which are points: their metrics are "euclidean", "manhattan", "chebyshev", '
+            '"cosine" and "dot", and `position` names their columns; if they are 0 and 1, pass ep.Bits(x)'
         )
     if kind != "b" and keywords.get("metric") is None:
         raise Error(
             f"{table.name} holds integers, which could be several things: pass ep.Bits(x) for 0 and 1, "
-            'ep.Bits.packed(x) for packed bytes, or a metric that says, such as metric="hamming"'
+            'ep.Bits.packed(x) for packed bytes, or a metric that says, such as metric="hamming" or "euclidean"'
         )
 
 
+def _describe_prepared(keywords: dict[str, Any], points: PreparedPoints) -> Table:
+    keywords["holds points"] = True
+    keywords["prepared points"] = ("", points._held)
+    has_formula = keywords.get("distance") is not None
+    if keywords.get("metric") is None and not has_formula:
+        keywords["metric"] = points.metric
+    queries = keywords.get("queries")
+    is_plain = queries is None or (
+        hasattr(queries, "__dlpack__") and not getattr(getattr(queries, "dtype", None), "names", None)
+    )
+    with_names = has_formula or keywords.get("position") is not None or not is_plain
+    if with_names and points._axes and keywords.get("position") is None:
+        keywords["position"] = points._axes
+    return points._table("the input", with_names)
+
+
 def _describe(keywords: dict[str, Any], keyword: str, value: Any) -> Kind:
-    name = "the input" if keyword == "input" else "`queries`"
+    is_input = keyword == "input"
+    name = "the input" if is_input else "`queries`"
     if is_path(value):
         keywords[keyword] = path_of(value)
         return None
     if isinstance(value, Bits):
+        if keywords.get("holds points") or says_points(keywords):
+            raise Error(f"{name} holds bits, but the search is of points")
         keywords[keyword] = (name, value._held)
-        if keyword == "input" and keywords.get("metric") is None:
+        if is_input and keywords.get("metric") is None:
             keywords["metric"] = value.metric
         return value._kind
+    if isinstance(value, PreparedPoints):
+        table = _describe_prepared(keywords, value) if is_input else value._table(name, with_names=True)
+        keywords[keyword] = table.described()
+        return value._kind
     table = Table(value, name, (keywords.get("id"), keywords.get("skip_same")))
-    _check_meaning(table, _vectors_of(table, keywords), keywords, keyword == "input")
+    if is_input and holds_points(table, keywords):
+        keywords["holds points"] = True
+        choose_position(table, keywords)
+    elif is_input or not (
+        keywords.get("holds points") or (is_path(keywords["input"]) and holds_points(table, keywords))
+    ):
+        _check_meaning(table, _vectors_of(table, keywords), keywords, is_input)
     keywords[keyword] = table.described()
     return table.kind
 
 
+def _is_named_row(value: Any) -> bool:
+    """As `frame.loc[n]` gives."""
+    return hasattr(value, "iloc") and value.ndim == 1 and all(isinstance(label, str) for label in value.index)
+
+
+def _has_names(input: Any) -> bool:
+    if isinstance(input, PreparedPoints):
+        return bool(input._axes)
+    return isinstance(input, Mapping) or hasattr(input, "columns")
+
+
 def _answer(function: str, input: Any, options: Mapping[str, Any]) -> tuple[dict[str, Any], Kind]:
     keywords = dict(options)
+    if "distance" in keywords:
+        keywords["distance"] = text_of(keywords["distance"])
+    if function == "histogram" and isinstance(keywords.get("edges"), str):
+        keywords["edges as text"] = keywords.pop("edges")
     queries = keywords.get("queries")
+    if _is_named_row(queries) and _has_names(input):
+        queries = queries.to_frame().T.infer_objects()  # type: ignore[union-attr]
     kind = _describe(keywords, "input", input)
     query_kind = None if queries is None else _describe(keywords, "queries", queries)
     describe_lists(keywords, ("skip", "groups", "query_groups"))
     answer = run(function, keywords)
     for name, given in (("ids", input), ("query_ids", queries)):
-        if isinstance(given, Bits) and given._ids:
+        if isinstance(given, Bits | PreparedPoints) and given._ids:
             answer[name] = given._ids
     return answer, kind or query_kind
 
 
-def prepare(input: Any, **options: Unpack[PrepareOptions]) -> Bits:
+def prepare(input: Any, **options: Unpack[PrepareOptions]) -> Bits | PreparedPoints:
     """Does once what every search of this input by this metric would do again: the reading, packing and ordering.
 
     >>> library = prepare(Bits([[1, 1, 0], [0, 1, 1]]), metric="tanimoto")
     >>> knn(library, queries=Bits([1, 0, 0]), k=1).similarity
     array([[0.5]])
 
-    It takes what a search takes as its input, and the keywords `metric`, `format`, `bits`, `column`, `id`, `header`
-    and `all_sites`. A search by another metric still gives the right result.
+    It takes what a search takes as its input, with `metric` and the keywords that say how that is read. It keeps a
+    copy, so the array may change afterwards. A search by another metric still gives the right result.
     """
     answer, kind = _answer("prepare", input, options)
+    if "points" in answer["columns"]:
+        return PreparedPoints(answer, kind)
     bits = Bits.__new__(Bits)
     bits._hold(answer, kind)
     bits.metric = answer["header"][0]
@@ -145,6 +202,8 @@ def knn(input: Any, k: int, **options: Unpack[KnnOptions]) -> Result:
 
     >>> knn(Bits([[1, 1, 0], [1, 0, 0], [0, 0, 1]]), k=2).j[0]
     array([1, 2])
+    >>> knn([[0.0, 0.0], [3.0, 4.0], [0.0, 1.0]], k=2).distance[0]
+    array([1., 5.])
 
     A place that no row fills has j = -1.
 
@@ -181,13 +240,15 @@ def closest(input: Any, k: int, **options: Unpack[ClosestOptions]) -> Result:
 
 @_with_shared_keywords
 def histogram(input: Any, **options: Unpack[HistogramOptions]) -> Result:
-    """The `count` of pairs at each `distance`, or in each bin of `similarity`, which is named by its lower edge.
+    """The `count` of pairs at each `distance`, or in each bin, which is named by its lower edge.
 
     >>> histogram(Bits([[1, 1, 0], [1, 0, 0], [0, 0, 1]])).count
     array([0, 1, 1, 1])
 
+    edges
+        Needed for points: a list, "lin:START:STOP:BINS" or "log:START:STOP:BINS". The last bin holds its upper edge.
     bins
-        For a similarity, the number of equal bins from 0 to 1 (default 100).
+        For a similarity of bits, the number of equal bins from 0 to 1 (default 100).
     """
     return Result(*_answer("histogram", input, options))
 
@@ -200,6 +261,9 @@ def clusters(input: Any, **options: Unpack[ClustersOptions]) -> Result:
     array([0, 0, 2])
 
     method
-        "components", named by their first rows (the default); or RDKit's "butina", named by their centres.
+        "components", named by their first rows (the default); RDKit's "butina", named by their centres; or "dbscan",
+        named by their first core rows, with -1 for noise.
+    min_samples
+        For "dbscan", a core row has so many rows within the limit, itself included.
     """
     return Result(*_answer("clusters", input, options))

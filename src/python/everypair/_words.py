@@ -3,6 +3,7 @@
 import re
 
 _VALUES = "double|single|sum|all|file|point|comma|bits|hex|uint64|fps|fasta|packed|hamming|snp|tanimoto|tversky"
+_VALUES += "|euclidean|manhattan|chebyshev|cosine|dot"
 _TAKE_WORDS = "precision|reduce|position|box|decimal|format|metric"
 _SWITCHES = "allow-nonfinite|one-based|all-sites|count|self|forces|total"
 
@@ -24,7 +25,10 @@ _RULES = [
     (r"--set (\S+)=NUMBER", r'set={"\1": ...}'),
     (r"--set (\w+)(?=:| is\b)", r'set["\1"]'),
     (r"--position a,b,\.\.\.", 'position=["a", "b", ...]'),
-    (r"--column '(#\d+)'", r'column="\1"'),
+    (r"--(column|id) '(#\d+)'", r'\1="\2"'),
+    (r"metric cosine or dot", 'metric cosine or "dot"'),
+    (r"such as 0,0\.5,4 or (lin:\S+\d)", r'such as [0, 0.5, 4] or "\1"'),
+    (r"--((?:query-)?header) yes or no\b", r"`--\1`=True or False"),
     (r"--((?:query-)?header) yes\b", r"`--\1`=True"),
     (r"--((?:query-)?header) no\b", r"`--\1`=False"),
     (rf"--({_TAKE_WORDS}) ({_VALUES})\b(?! says)", r'\1="\2"'),

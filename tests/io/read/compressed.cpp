@@ -135,7 +135,7 @@ std::string npz_bytes(zip_int32_t method) {
 std::string npz_columns(const std::string& bytes) {
   return outcome_of([&] {
     const SavedFile file(bytes, ".npz");
-    const std::unique_ptr<ArrayFile> array = open_input(file, false, [](const std::string&) {}).array;
+    const auto array = open_input(file, false, [](const std::string&) {}).array;
     std::string columns;
     for (int field = 0; field < std::ssize(array->fields); ++field) {
       columns += array->fields[field].name;

@@ -2,8 +2,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "driver.hpp"
 #include "everypair/jobs/context.hpp"
+#include "sample.hpp"
 #include "support/catch.hpp"
 
 namespace bit_tests {

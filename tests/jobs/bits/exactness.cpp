@@ -1,10 +1,10 @@
 // Scores order fractions exactly, limits are the decimals typed, and folds take nothing that does not fit.
 #include <random>
 
-#include "driver.hpp"
 #include "everypair/jobs/bits/decimals.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/kernels/reducers/neighbour_keys.hpp"
+#include "sample.hpp"
 #include "support/catch.hpp"
 
 namespace bit_tests {

@@ -1,6 +1,6 @@
 // The public calls on Views, alone and on several ranks.
-#include "driver.hpp"
 #include "everypair/everypair.hpp"
+#include "sample.hpp"
 #include "support/catch.hpp"
 #include "support/runner.hpp"
 
@@ -30,7 +30,7 @@ BitVectors vectors_of(const Sample& sample, bool queries) {
                                      upload(letters.data(), std::ssize(sample.letters(queries)), sample.shape().width));
   }
   const everypair::detail::Comparison comparison = sample.comparison();
-  const everypair::detail::BitRows& bits = (queries ? comparison.rows() : comparison.input).bits;
+  const everypair::detail::BitRows& bits = (queries ? comparison.rows() : comparison.input).bit_set().bits;
   return {upload(bits.words.as<const std::uint64_t>().data(), bits.rows, bits.words_per_row()), bits.width};
 }
 

@@ -188,12 +188,13 @@ std::string Sample::name() const {
 everypair::detail::Comparison Sample::comparison(const PlainLimit& limit) const {
   everypair::detail::Comparison comparison;
   comparison.metric = shape_.metric;
-  comparison.input = pack_set(input_, shape_, limit.min_sites > 0);
+  auto input = pack_set(input_, shape_, limit.min_sites > 0);
   if (shape_.queries > 0) comparison.queries = pack_set(queries_, shape_, limit.min_sites > 0);
   if (limit.min_sites > 0) {
-    comparison.input.always_known = kAlwaysKnown;
+    input.always_known = kAlwaysKnown;
     comparison.min_sites = 2 * limit.min_sites + kAlwaysKnown;
   }
+  comparison.input = input;
   if (shape_.metric == Metric::tversky) {
     comparison.alpha = std::to_string(shape_.alpha) + "e-1";
     comparison.beta = std::to_string(shape_.beta) + "e-1";
@@ -213,8 +214,8 @@ everypair::detail::Comparison Sample::comparison(const PlainLimit& limit) const 
 
 everypair::detail::BitPairs Sample::pairs_on_host(const everypair::detail::Comparison& rows) {
   everypair::detail::BitPairs pairs = describe_pairs(rows);
-  pairs.input.bits.data = rows.input.bits.words.data_if<std::uint64_t>();
-  pairs.queries.bits.data = rows.rows().bits.words.data_if<std::uint64_t>();
+  pairs.input.bits.data = rows.input.bit_set().bits.words.data_if<std::uint64_t>();
+  pairs.queries.bits.data = rows.rows().bit_set().bits.words.data_if<std::uint64_t>();
   return pairs;
 }
 

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "everypair/jobs/bits/comparison.hpp"
+#include "support/search_driver.hpp"
 
 namespace bit_tests {
 
 using everypair::Metric;
+using namespace search_tests;
 
 // `mixed` has rows of every weight, with empty and full ones. In `drifting`, each row is a step from the one before. In
 // `sorted`, ever more of the first bits are set, and queries lie anywhere among the rows. `fading` rows are ever
@@ -44,8 +46,6 @@ struct PlainLimit {
 };
 
 // A result's columns; doubles hold all their values exactly.
-using Columns = std::vector<std::vector<double>>;
-
 class Sample {
  public:
   explicit Sample(const SampleShape& shape);

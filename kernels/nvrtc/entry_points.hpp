@@ -1,0 +1,41 @@
+// The kernels that NVRTC makes of a formula. Its source defines `Functor`, and then names the ones that it needs.
+#pragma once
+#include "everypair/kernels/nvrtc/block.hpp"
+#include "everypair/kernels/rows/row_threads.hpp"
+#include "everypair/kernels/sum/cuda_tiles.hpp"
+#include "everypair/kernels/sum/pair_list.hpp"
+
+namespace everypair::detail {
+
+__device__ __forceinline__ std::int64_t thread_number() {
+  return std::int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
+}
+
+}  // namespace everypair::detail
+
+#define EVERYPAIR_SUM_ENTRIES(Reducer)                                                                  \
+  using Body = CudaTiles<Functor, Reducer>;                                                             \
+  static_assert(Body::kThreads == kBlockThreads);                                                       \
+  extern "C" __global__ void __launch_bounds__(kBlockThreads, Body::kBlocksAtOnce)                      \
+      run(const Functor functor, const TileWork work, const std::int64_t first) {                       \
+    Body{functor, work, first}(blockIdx.x * kBlockThreads + threadIdx.x, 0);                            \
+  }                                                                                                     \
+  extern "C" __global__ void list(const Functor functor, const ListWork work, const std::int64_t first, \
+                                  const std::int64_t end) {                                             \
+    constexpr TermLayout kLayout = kPacketLayout<Functor::Real>;                                        \
+    if (const std::int64_t n = first + thread_number(); n < end) {                                      \
+      evaluate_listed<Functor::Real>(functor, work, n, kLayout);                                        \
+    }                                                                                                   \
+  }
+
+#define EVERYPAIR_EVAL_ENTRY(Reader)                                                                                \
+  using Function = RowFunction<Functor, Reader>;                                                                    \
+  extern "C" __global__ void run(const Functor functor, const decltype(Function::read) read, const EvalPass pass) { \
+    if (const std::int64_t n = thread_number(); n < pass.count) EvaluateRow<Function>{{functor, read}, pass}(n);    \
+  }
+
+#define EVERYPAIR_TOP_ENTRY(Reader)                                                                                   \
+  using Function = RowFunction<Functor, Reader>;                                                                      \
+  extern "C" __global__ void run(const Functor functor, const decltype(Function::read) read, const FilterPass pass) { \
+    FilterRows<Functor::Real, Function, rows_a_thread(Functor::kInputs)>({functor, read}, pass)(thread_number());     \
+  }

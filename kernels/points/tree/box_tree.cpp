@@ -1,0 +1,124 @@
+// Builds the tree: one sort, and then a launch for each level.
+#include "everypair/kernels/points/tree/box_tree.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "everypair/kernels/points/packing.hpp"
+#include "everypair/kernels/reducers/selection.hpp"
+
+namespace everypair::detail::points {
+namespace {
+
+// The cube holds a sample and well beyond. Where that crowds its cells, as far outliers or tight clumps do, the curve
+// goes by the sample's ranks, which `knots` then keeps.
+HilbertCurve curve_round(const Device& device, const Side& side, int dimensions, Array& knots) {
+  constexpr int kSize = HilbertCurve::kKnots;
+  const Array sample = sample_rows(device, side, dimensions, kSize);
+  std::vector<double> rows(sample.size());
+  HilbertCurve curve{dimensions};
+  double extent = 0;
+  for (int k = 0; k < dimensions; ++k) {
+    const std::span<double> values = sample.as<double>().subspan(k * kSize, kSize);
+    for (int n = 0; n < kSize; ++n) rows[n * dimensions + k] = values[n];
+    std::ranges::sort(values);
+    curve.corner[k] = values[kSize / 2];
+    extent = std::max(extent, values.back() - values.front());
+  }
+  for (int k = 0; k < dimensions; ++k) curve.corner[k] -= 2 * extent;
+  if (extent > 0x1p-900) curve.cells_per_length = std::ldexp(0.25, curve.bits()) / extent;
+
+  std::vector<std::uint64_t> cells(std::min<std::int64_t>(kSize, side.rows));
+  for (RowNumber n = 0; n < cells.size(); ++n) cells[n] = curve({kSize, Type::f64, rows.data()}, n);
+  std::ranges::sort(cells);
+  if (cells.end() - std::unique(cells.begin(), cells.end()) <= 2) return curve;
+  knots = device.upload("points::knots", sample);
+  curve.knots = knots.data_if<double>();
+  return curve;
+}
+
+struct PlaceOnCurve {
+  HilbertCurve curve;
+  Side side;
+  Key* keys;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
+    keys[row] = {curve(side, static_cast<RowNumber>(row)), static_cast<std::uint64_t>(row)};
+  }
+};
+
+// The last leaf is filled with copies of its last point.
+struct FillLeaves {
+  BoxTree tree;
+  Side side;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t place) const {
+    const std::int64_t row = tree.row_at(lesser(place, tree.rows - 1));
+    for (int k = 0; k < tree.curve.dimensions; ++k)
+      *tree.coordinate(place, k) = side.element(row * tree.curve.dimensions + k);
+  }
+};
+
+// The last family is filled with copies of its last box.
+struct BoxNodes {
+  BoxTree tree;
+  int level;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t slot) const {
+    const int parts = level == 0 ? BoxTree::kLeafRows : BoxTree::kChildren;
+    const std::int64_t first = lesser(slot, tree.nodes(level) - 1) * parts;
+    for (int k = 0; k < tree.curve.dimensions; ++k) {
+      const double* const least = level == 0 ? tree.coordinate(first, k) : tree.least(level - 1, first, k);
+      const double* const most = level == 0 ? least : least + BoxTree::kChildren;
+      double low = least[0];
+      double high = most[0];
+      for (int n = 1; n < parts; ++n) {
+        low = math::min(low, least[n]);
+        high = math::max(high, most[n]);
+      }
+      tree.least(level, slot, k)[0] = low;
+      tree.least(level, slot, k)[BoxTree::kChildren] = high;
+    }
+    std::int64_t least_row = tree.rows;
+    for (std::int64_t n = first; n < first + parts; ++n) {
+      least_row = lesser(least_row, level == 0 ? tree.row_at(lesser(n, tree.rows - 1))
+                                               : tree.least_rows[tree.first_nodes[level - 1] + n]);
+    }
+    tree.least_rows[tree.first_nodes[level] + slot] = static_cast<RowNumber>(least_row);
+  }
+};
+
+}  // namespace
+
+Buffer<Key> order_along(const Device& device, const HilbertCurve& curve, const Side& side) {
+  const std::int64_t room = room_for_keys(side.rows);
+  const auto list = device.allocate<Key>("points::order", room);
+  const auto spare = device.allocate<Key>("points::spare_order", room);
+  device.for_each("points::place_on_curve", side.rows, PlaceOnCurve{curve, side, list.data()});
+  const Sorted sorted = sort_keys(device, {list.data(), spare.data(), room}, side.rows);
+  device.fence();
+  return sorted == Sorted::in_spare ? spare : list;
+}
+
+OwnedTree::OwnedTree(const Device& device, const Side& side, int dimensions)
+    : tree_{curve_round(device, side, dimensions, knots_), side.rows}, order_(order_along(device, tree_.curve, side)) {
+  const auto slots = [&](int level) { return ceil_div(tree_.nodes(level), BoxTree::kChildren) * BoxTree::kChildren; };
+  std::int64_t nodes = 0;
+  do {
+    tree_.first_nodes[tree_.levels] = nodes;
+    nodes += slots(tree_.levels);
+  } while (tree_.nodes(tree_.levels++) > BoxTree::kChildren);
+  const std::int64_t places = tree_.nodes(0) * BoxTree::kLeafRows;
+  coordinates_ = device.allocate<double>("points::leaves", places * dimensions);
+  boxes_ = device.allocate<double>("points::boxes", 2 * nodes * dimensions);
+  least_rows_ = device.allocate<RowNumber>("points::least_rows", nodes);
+  tree_.order = order_.data();
+  tree_.coordinates = coordinates_.data();
+  tree_.boxes = boxes_.data();
+  tree_.least_rows = least_rows_.data();
+  device.for_each("points::fill_leaves", places, FillLeaves{tree_, side});
+  for (int level = 0; level < tree_.levels; ++level)
+    device.for_each("points::box_nodes", slots(level), BoxNodes{tree_, level});
+}
+
+}  // namespace everypair::detail::points

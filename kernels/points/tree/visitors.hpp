@@ -1,0 +1,239 @@
+// What each reducer makes of a traversal, and the kernel that runs one for each query.
+#pragma once
+#include "everypair/kernels/points/tree/traversal.hpp"
+
+namespace everypair::detail::points {
+
+// The queries at these places of `order`; with no order, these rows.
+struct TreePass {
+  Pairs pairs;
+  AnyReducer reducer;
+  BoxTree tree;
+  const Key* order;
+  std::int64_t first;
+  std::int64_t end;
+};
+
+class QueryVisitor {
+ public:
+  static constexpr bool kNearestFirst = false;
+
+  EVERYPAIR_FUNCTION explicit QueryVisitor(const TreePass& pass) : pass_(pass) {}
+  EVERYPAIR_FUNCTION double reach() const { return reach_; }
+  EVERYPAIR_FUNCTION void finish() {}
+
+ protected:
+  EVERYPAIR_FUNCTION void start(RowNumber i, Score max_score) {
+    i_ = i;
+    reach_ = most_sum_at(pass_.pairs.metric, max_score);
+  }
+  EVERYPAIR_FUNCTION double value_of(double sum) const { return pass_.pairs.value_of(sum, 1.0); }
+  EVERYPAIR_FUNCTION Score score_of(double sum) const { return score_of_number(value_of(sum)); }
+
+  // Among many equal points, only the lowest rows matter.
+  EVERYPAIR_FUNCTION RowNumber least_row(int level, std::int64_t node) const {
+    return pass_.tree.least_rows[pass_.tree.first_nodes[level] + node];
+  }
+
+  const TreePass& pass_;
+  RowNumber i_ = 0;
+  double reach_ = 0;
+};
+
+// A query owns its list, so within one set each pair is met from both ends.
+class NeighbourVisitor : public QueryVisitor {
+ public:
+  static constexpr bool kNearestFirst = true;
+  using QueryVisitor::QueryVisitor;
+
+  template <class Way>
+  EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
+    const WideLists& lists = pass_.reducer.lists;
+    Key copy[kMostDescending];  // a GPU's threads reach their own memory side by side
+    const bool copies = !kOnHost && lists.k <= kMostDescending;
+    keys_ = copies ? copy : lists.list(i);
+    for (int n = 0; copies && n < lists.k; ++n) copy[n] = lists.list(i)[n];
+    tighten(i);
+    way.run(*this, false);
+    for (int n = 0; copies && n < lists.k; ++n) lists.list(i)[n] = copy[n];
+  }
+
+  template <class Way>
+  EVERYPAIR_FUNCTION bool opens(const Way& /*way*/, int level, std::int64_t node, double least) const {
+    if (least < reach_ * (1 - 0x1p-40) - DBL_MIN) return true;
+    return Key{score_of(least), least_row(level, node)} < worst_;
+  }
+
+  EVERYPAIR_FUNCTION void meet(std::int64_t place, double sum) {
+    const RowNumber j = pass_.tree.row_at(place);
+    const Key key{score_of(sum), j};
+    if (!(key < worst_) || pass_.pairs.is_skipped(i_, j)) return;
+    ListKeys<WideKeys, false>{keys_}.insert(pass_.reducer.lists.k, key);
+    tighten(i_);
+  }
+
+ private:
+  EVERYPAIR_FUNCTION void tighten(RowNumber i) {
+    worst_ = keys_[0].score <= pass_.pairs.max_score ? keys_[0] : last_key_at(pass_.pairs.max_score);
+    start(i, worst_.score);
+  }
+
+  Key* keys_ = nullptr;
+  Key worst_{};
+};
+
+// A query owns its count too. A box that lies within the limit counts whole.
+class CountVisitor : public QueryVisitor {
+ public:
+  using QueryVisitor::QueryVisitor;
+
+  template <class Way>
+  EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
+    start(i, pass_.pairs.max_score);
+    count_ = 0;
+    way.run(*this, false);
+    pass_.reducer.counts.counts[i] += count_;
+  }
+
+  template <class Way>
+  EVERYPAIR_FUNCTION bool opens(const Way& way, int level, std::int64_t node, double /*least*/) {
+    if (pass_.pairs.skips.any || !passes(way.most_sum(level, node))) return true;
+    count_ += pass_.tree.rows_in(level, node);
+    return false;
+  }
+
+  EVERYPAIR_FUNCTION void meet(std::int64_t place, double sum) {
+    if (passes(sum) && !(pass_.pairs.skips.any && pass_.pairs.skips.contains(i_, pass_.tree.row_at(place)))) ++count_;
+  }
+
+ private:
+  EVERYPAIR_FUNCTION bool passes(double sum) const { return sum <= reach_ && score_of(sum) <= pass_.pairs.max_score; }
+
+  std::uint32_t count_ = 0;
+};
+
+// A box that lies within one bin counts whole.
+class BinVisitor : public QueryVisitor {
+ public:
+  EVERYPAIR_FUNCTION explicit BinVisitor(const TreePass& pass)
+      : QueryVisitor(pass), bins_(pass.reducer.bins), own_bins_(bins_.bins <= kMostOwnBins ? bins_.bins : 0) {
+    for (int bin = 0; bin < own_bins_; ++bin) counts_[bin] = 0;
+  }
+
+  template <class Way>
+  EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
+    start(i, pass_.pairs.max_score);
+    way.run(*this, pass_.pairs.one_set);
+  }
+
+  template <class Way>
+  EVERYPAIR_FUNCTION bool opens(const Way& way, int level, std::int64_t node, double least) {
+    const double most = value_of(way.most_sum(level, node));
+    if (most < bins_.edges[0]) return false;
+    const std::int64_t bin = bins_.bin_of(most);
+    if (pass_.pairs.skips.any || bin < 0 || value_of(least) < bins_.edges[bin]) return true;
+    add(bin, pass_.tree.rows_in(level, node));
+    return false;
+  }
+
+  EVERYPAIR_FUNCTION void meet(std::int64_t place, double sum) {
+    const std::int64_t bin = bins_.bin_of(value_of(sum));
+    if (bin >= 0 && !(pass_.pairs.skips.any && pass_.pairs.skips.contains(i_, pass_.tree.row_at(place)))) add(bin, 1);
+  }
+
+  EVERYPAIR_FUNCTION void finish() {
+    for (int bin = 0; bin < own_bins_; ++bin) {
+      if (counts_[bin] > 0) Kokkos::atomic_add(bins_.counts + bin, counts_[bin]);
+    }
+  }
+
+ private:
+  static constexpr int kMostOwnBins = kOnHost ? 2048 : 128;
+
+  EVERYPAIR_FUNCTION void add(std::int64_t bin, std::uint64_t pairs) {
+    if (own_bins_ == 0) return Kokkos::atomic_add(bins_.counts + bin, pairs);
+    counts_[bin] += pairs;
+  }
+
+  HistogramBins bins_;
+  int own_bins_;
+  std::uint64_t counts_[kMostOwnBins];
+};
+
+// For the reducers that take pairs one by one. Hits go by a patch of rows, whose partners may lie anywhere in the tree.
+class PairVisitor : public QueryVisitor {
+ public:
+  using QueryVisitor::QueryVisitor;
+
+  template <class Way>
+  EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
+    const AnyReducer& reducer = pass_.reducer;
+    if (reducer.overflowed()) return;
+    start(i, reducer.key_to_beat(i, pass_.pairs.max_score).score);
+    way.run(*this, pass_.pairs.one_set && !has_patch());
+  }
+
+  template <class Way>
+  EVERYPAIR_FUNCTION bool opens(const Way& /*way*/, int level, std::int64_t node, double least) const {
+    const AnyReducer& reducer = pass_.reducer;
+    if (level > 0 && reducer.overflowed()) return false;
+    if (reducer.kind != AnyReducer::Kind::best) return true;
+    const RowNumber j = least_row(level, node);
+    return Key{score_of(least), pass_.pairs.one_set && j < i_ ? pair_index(j, i_) : pair_index(i_, j)} <
+           reducer.best.rule.bound;
+  }
+
+  EVERYPAIR_FUNCTION void meet(std::int64_t place, double sum) const {
+    const RowNumber j = pass_.tree.row_at(place);
+    const bool swaps = pass_.pairs.one_set && j < i_;
+    if (swaps && has_patch()) return;
+    pass_.pairs.offer(pass_.reducer, swaps ? j : i_, swaps ? i_ : j, value_of(sum), pass_.pairs.one_set);
+  }
+
+ private:
+  EVERYPAIR_FUNCTION bool has_patch() const { return pass_.reducer.kind == AnyReducer::Kind::hits; }
+};
+
+template <class T, class Visitor>
+struct TraverseQueries {
+  static constexpr std::int64_t kRun = kOnHost ? 128 : 1;
+
+  TreePass pass;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t run) const {
+    const Patch& patch = pass.reducer.hits.rule.patch;
+    Visitor visitor(pass);
+    for (std::int64_t n = pass.first + run * kRun; n < lesser(pass.first + (run + 1) * kRun, pass.end); ++n) {
+      const auto i = static_cast<RowNumber>(pass.order != nullptr ? pass.order[n].index : n);
+      if (pass.reducer.kind == AnyReducer::Kind::hits && (i < patch.first_row || i >= patch.end_row)) continue;
+      const std::int64_t start =
+          pass.order == pass.tree.order ? n : place_of({pass.tree.curve(pass.pairs.queries, i), i});
+      visitor.run(Traversal<T>(pass.pairs, pass.tree, i, start), i);
+    }
+    visitor.finish();
+  }
+
+  // The first whose key is no lower, or the last.
+  EVERYPAIR_FUNCTION std::int64_t place_of(const Key& key) const {
+    std::int64_t low = 0;
+    for (std::int64_t left = pass.tree.rows; left > 1; left -= left / 2) {
+      low += pass.tree.order[low + left / 2 - 1] < key ? left / 2 : 0;
+    }
+    return low;
+  }
+};
+
+template <class T>
+void traverse_tree(const Device& device, const TreePass& pass) {
+  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
+    device.for_each<DynamicSchedule>("points::traverse", ceil_div(pass.end - pass.first, Kernel::kRun), kernel);
+  };
+  switch (pass.reducer.kind) {
+    case AnyReducer::Kind::lists: return launch(TraverseQueries<T, NeighbourVisitor>{pass});
+    case AnyReducer::Kind::counts: return launch(TraverseQueries<T, CountVisitor>{pass});
+    case AnyReducer::Kind::bins: return launch(TraverseQueries<T, BinVisitor>{pass});
+    default: return launch(TraverseQueries<T, PairVisitor>{pass});
+  }
+}
+
+}  // namespace everypair::detail::points

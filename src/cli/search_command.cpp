@@ -1,0 +1,154 @@
+// The options of all searches, and their inputs.
+#include "everypair/cli/search_command.hpp"
+
+#include "everypair/cli/formula_input.hpp"
+#include "everypair/cli/text_reading.hpp"
+#include "everypair/core/fail.hpp"
+#include "everypair/front/edges.hpp"
+#include "everypair/io/progress_files.hpp"
+
+namespace everypair::detail {
+namespace {
+
+BitOptions reading_options(const Arguments& arguments) {
+  arguments.exclude("--query", {"--queries"});
+  BitOptions options;
+  if (const auto format = arguments.choice("--format", kBitFormatNames)) options.format = BitFormat(*format);
+  options.width = arguments.integer("--bits", 1);
+  options.column = arguments.text("--column").value_or("");
+  options.id = arguments.text("--id").value_or("");
+  options.queries = arguments.text("--queries");
+  options.query = arguments.text("--query");
+  options.skip_same = arguments.text("--skip-same").value_or("");
+  if (arguments.text("--skip-same") == "") refuse("--skip-same needs the name of a column");
+  options.groups = arguments.text("--groups");
+  options.query_groups = arguments.text("--query-groups");
+  options.all_sites = arguments.has("--all-sites");
+  options.text = text_options(arguments);
+  options.queries_have_header = queries_have_header(arguments);
+  // These record the checksum of the rows.
+  options.any_bit_order =
+      !arguments.has("--checkpoint") && !arguments.has("--part") && result_format(arguments) != OutputFormat::hdf5;
+  return options;
+}
+
+PointReading point_options(const Run& run, Call& call) {
+  const Arguments& arguments = run.arguments();
+  for (const char* name : {"--query-columns", "--query-frame"}) arguments.need(name, {"--queries"});
+  return {.position = arguments.list("--position"),
+          .distance =
+              arguments.has("--distance") ? std::optional(read_pair_formula(run, "--distance", call)) : std::nullopt,
+          .set = settings_of(arguments),
+          .columns = arguments.list("--columns"),
+          .query_columns = arguments.list("--query-columns"),
+          .frame = arguments.integer("--frame", -1),
+          .query_frame = arguments.integer("--query-frame", -1)};
+}
+
+void check_files(const Arguments& arguments) {
+  arguments.need("--one-based", {"--skip"});
+  std::vector<std::string> piped;
+  for (const char* name : {"FILE", "--queries", "--groups", "--query-groups", "--skip"}) {
+    if (arguments.text(name) == "-") piped.emplace_back(name);
+  }
+  if (piped.size() > 1) refuse("{} and {} cannot both be standard input", piped[0], piped[1]);
+}
+
+}  // namespace
+
+Command search_command(Command command, SearchTraits traits) {
+  std::vector<Option>& options = command.options;
+  options.insert(options.begin(), {"FILE", "", "Points, bit vectors or aligned sequences; - reads standard input.",
+                                   Option::Kind::input});
+  if (traits.limit != SearchTraits::Limit::none) {
+    options.insert(options.end(),
+                   {{"--max-distance", "D", "Only pairs at most this far apart pass."},
+                    {"--min-similarity", "S", "Only pairs at least this similar pass; on bits, exact as typed."},
+                    {"--min-sites", "N", "Only sequences that can be compared at N sites or more pass."}});
+  }
+  if (traits.queries) {
+    options.insert(
+        options.end(),
+        {{"--queries", "FILE", "Pair these rows (i) with the input's (j).", Option::Kind::input},
+         {"--query", "VECTOR", "The same for one query, with no label: 1,2.5,3, or as the input's bits are typed."},
+         query_header_option(),
+         {"--query-columns", "A,B,...", "Name the columns of queries that are points."},
+         {"--query-frame", "N", "The frame of the queries (default: that of --frame)."}});
+  }
+  if (traits.skips) {
+    options.insert(options.end(),
+                   {{"--skip", "FILE", "Leave out these pairs: two row numbers a line.", Option::Kind::input},
+                    {"--one-based", "", "Numbers in that file start at 1."},
+                    {"--skip-same", "COLUMN", "Leave out pairs with equal values in this column."},
+                    {"--groups", "FILE", "The same from a file: a label a line, no header.", Option::Kind::input}});
+    if (traits.queries) options.push_back({"--query-groups", "FILE", "The queries' labels.", Option::Kind::input});
+  }
+  options.insert(
+      options.end(),
+      {{"--metric", "NAME",
+        "Points: euclidean (default), manhattan, chebyshev, cosine or dot. Bits: hamming (default), tanimoto "
+        "(also jaccard; default for FPS), dice, cosine or tversky. Sequences: snp."},
+       {"--position", "A,B,...", "The columns of points: names, '#3', 'p*' or all (default: x, y, z)."},
+       {"--distance", "FORMULA", "In place of a metric: a pair formula, as in `sum`; smaller is nearer."},
+       {"--set", "NAME=NUMBER", "Set a parameter of that formula. Repeatable.", Option::Kind::repeatable},
+       {"--alpha", "A", "For tversky, the weight of the bits that only row i has; exact as typed."},
+       {"--beta", "B", "The same for row j. Where A and B differ, both orders of a pair count."},
+       {"--all-sites", "", "For snp, count any two differing characters but '.', as protein needs."},
+       {"--format", "NAME", "bits, hex, uint64, fps, fasta or packed (default: as each file looks)."},
+       {"--bits", "N", "The true width of padded rows, or of numbers without their leading zeros."},
+       {"--column", "NAME", "Take the bit vectors from this column, by name or as '#3'."},
+       {"--id", "NAME", "Take the labels from this column, by name or as '#1'."},
+       {"--columns", "A,B,...", "Name the columns of a table of points."},
+       header_option(),
+       decimal_option(),
+       frame_option(),
+       {"--portable", "", "Use the portable kernel in place of the tuned one; the result is the same."}});
+  command.restore = restore_search_fold;
+  return command;
+}
+
+SearchTask read_search_task(Run& run, SearchTraits traits) {
+  const Arguments& arguments = run.arguments();
+  check_files(arguments);
+  Call call = call_of(run);
+  SearchTask read{{.input = arguments.required("FILE"),
+                   .reading = reading_options(arguments),
+                   .points = point_options(run, call),
+                   .metric = arguments.text("--metric"),
+                   .alpha = arguments.text("--alpha"),
+                   .beta = arguments.text("--beta"),
+                   .min_similarity = arguments.text("--min-similarity"),
+                   .max_distance = arguments.number("--max-distance"),
+                   .min_sites = arguments.integer("--min-sites", 0),
+                   .needs_limit = traits.limit == SearchTraits::Limit::required,
+                   .is_histogram = traits.bins,
+                   .bins = arguments.integer("--bins", 1),
+                   .skip = arguments.text("--skip"),
+                   .one_based = arguments.has("--one-based"),
+                   .portable = arguments.has("--portable")}};
+  if (const auto edges = arguments.text("--edges")) read.request.edges = parse_edges(*edges);
+  read.comparison = read_search(call, read.request, read.task.presentation).comparison;
+  return read;
+}
+
+void settle_tile_skipping(Run& run, Comparison& comparison) {
+  if (run.arguments().has("--part")) comparison.skipping = TileSkipping::never;
+  const std::optional<std::string> path = run.arguments().text("--checkpoint");
+  if (!path || !is_similarity(comparison.metric)) return;
+  const State begun = run.ranks().from_root([&]() -> State {
+    const std::optional<JobRecord> job = job_of_checkpoint(*path);
+    if (!job) return {};
+    return {{job->identity.contains(kTilePlanName) ? "listed" : "whole", Array()}};
+  });
+  if (!begun.empty()) comparison.skipping = begun.contains("listed") ? TileSkipping::always : TileSkipping::never;
+}
+
+std::int64_t read_k(const Arguments& arguments) {
+  const std::optional<std::int64_t> k = arguments.integer("-k", 1);
+  if (!k) refuse("-k is required");
+  return *k;
+}
+
+OutputFormat result_format(const Arguments& arguments) { return output_format(arguments.text("-o").value_or("")); }
+
+}  // namespace everypair::detail

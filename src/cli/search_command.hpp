@@ -1,0 +1,36 @@
+// What the searches share: their options, and the way from files to a comparison.
+#pragma once
+#include "everypair/cli/task.hpp"
+#include "everypair/front/search_input.hpp"
+
+namespace everypair::detail {
+
+struct SearchTraits {
+  enum class Limit : std::uint8_t { none, optional, required };
+
+  Limit limit = Limit::none;
+  bool queries = true;
+  bool skips = true;
+  bool bins = false;
+};
+
+// Puts the input and the shared options round the command's own.
+Command search_command(Command command, SearchTraits traits);
+
+// The task lacks only its `make_job`.
+struct SearchTask {
+  SearchRequest request;
+  Comparison comparison;
+  Task task;
+};
+
+SearchTask read_search_task(Run& run, SearchTraits traits);
+
+// For counts and clusters, whose tiles depend on it. A checkpoint keeps the tiles that it was begun with, and a part
+// those of every release, so that `merge` can join it to theirs.
+void settle_tile_skipping(Run& run, Comparison& comparison);
+
+std::int64_t read_k(const Arguments& arguments);
+OutputFormat result_format(const Arguments& arguments);
+
+}  // namespace everypair::detail
