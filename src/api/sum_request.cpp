@@ -23,18 +23,6 @@ double least_square_left_out(double typed_cutoff) {
   return square;
 }
 
-// One for each axis.
-std::vector<double> box_lengths(std::vector<double> lengths, int axes) {
-  if (lengths.size() == 1) lengths.assign(axes, double{lengths.front()});
-  if (std::ssize(lengths) != axes) {
-    refuse("--box needs one length, or one for each of the {} columns of the position, not {}", axes, lengths.size());
-  }
-  for (const double length : lengths) {
-    if (!(length > 0)) refuse("--box needs lengths above 0, not {}", length);
-  }
-  return lengths;
-}
-
 // The parameters that come before the named ones.
 std::vector<double> geometry_parameters(const Call& call, const SumRequest& request, const SumInput& input,
                                         const PairBinding& binding) {
@@ -50,11 +38,12 @@ std::vector<double> geometry_parameters(const Call& call, const SumRequest& requ
   if (request.box.empty() && !input.cell) return parameters;
   if (!cutoff && !binding.names.uses_geometry())
     refuse("--box would change nothing: the formula uses none of r, r2, dx, ...");
-  const std::vector<double> lengths = input.cell ? input.cell(std::span(binding.names.inputs).first(binding.axes))
-                                                 : box_lengths(request.box, binding.axes);
+  const PeriodicBox box = input.cell ? input.cell(std::span(binding.names.inputs).first(binding.axes))
+                                     : PeriodicBox(request.box, binding.axes);
+  if (box.is_skewed()) refuse("--box: the cell is triclinic, and a sum's box must have its edges along x, y and z");
+  if (cutoff) box.require_within_half("--cutoff", *cutoff);
   for (int axis = 0; axis < binding.axes; ++axis) {
-    const double length = lengths[axis];
-    if (cutoff && *cutoff > length / 2) refuse("--cutoff {} is more than half the box length {}", *cutoff, length);
+    const double length = box.lengths()[axis];
     if (std::isinf(length)) continue;
     parameters[box_parameter(axis)] = length;
     parameters[box_parameter(axis) + 1] = 1 / length;

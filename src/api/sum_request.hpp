@@ -3,6 +3,7 @@
 #include <span>
 
 #include "everypair/api/pair_binding.hpp"
+#include "everypair/core/periodic_box.hpp"
 #include "everypair/core/table.hpp"
 
 namespace everypair::detail {
@@ -22,8 +23,8 @@ struct SumInput {
   // Where set, adds the lists that are checked against the problem's sizes as they are read.
   std::function<void(SumProblem&)> read_lists{};
 
-  // Where set, gives the box a length for each of these axes, in place of the request.
-  std::function<std::vector<double>(std::span<const std::string>)> cell{};
+  // Where set, gives the box for these axes, in place of the request.
+  std::function<PeriodicBox(std::span<const std::string>)> cell{};
 
   bool totals_only = false;  // forces and gradients are checked, but not computed
   bool as_typed = false;     // nothing is regrouped, so that no pair's value depends on the other rows

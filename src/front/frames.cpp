@@ -1,4 +1,4 @@
-// Checks --frame, and turns a frame's cell into the lengths of a box.
+// Checks --frame, and turns a frame's cell into a box.
 #include "everypair/front/frames.hpp"
 
 #include <algorithm>
@@ -8,20 +8,6 @@
 #include "everypair/io/read/cells.hpp"
 
 namespace everypair::detail {
-namespace {
-
-// Programs that compute a cell from its angles leave a rounding error where a right angle gives 0.
-bool is_rectangular(const PeriodicCell& cell) {
-  constexpr double kRounding = 1e-14;
-  for (int vector = 0; vector < 3; ++vector) {
-    const std::array<double, 3>& edge = cell.vectors[vector];
-    const double skew = std::hypot(edge[(vector + 1) % 3], edge[(vector + 2) % 3]);
-    if (cell.is_periodic[vector] && skew > kRounding * std::abs(edge[vector])) return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 void check_has_frames(std::optional<std::int64_t> frame, const TableFile& table, const std::string& option) {
   if (frame && !table.trajectory()) {
@@ -29,7 +15,7 @@ void check_has_frames(std::optional<std::int64_t> frame, const TableFile& table,
   }
 }
 
-std::vector<double> cell_lengths(const TableFile& table, const std::string& path, std::span<const std::string> axes) {
+PeriodicBox box_of_file(const TableFile& table, const std::string& path, std::span<const std::string> axes) {
   const std::optional<PeriodicCell> cell = table.trajectory().value_or(TrajectoryInfo{}).cell;
   if (!cell) {
     refuse(
@@ -37,24 +23,34 @@ std::vector<double> cell_lengths(const TableFile& table, const std::string& path
         "dump; give --box its lengths",
         path);
   }
-  if (!is_rectangular(*cell)) {
-    refuse("--box file: the cell of {} is triclinic, and a box must have its edges along x, y and z", path);
-  }
-  std::vector<double> lengths;
+  std::vector<std::size_t> order;
   for (const std::string& name : axes) {
-    const std::size_t axis = std::string_view("xyz").find(to_lower(name.front()));
-    if (axis == name.npos || (name.size() > 1 && name.substr(1) != "u")) {
+    order.push_back(std::string_view("xyz").find(to_lower(name.front())));
+    if (order.back() == name.npos || (name.size() > 1 && name.substr(1) != "u")) {
       refuse("--box file: the position has the column {}, but the cell is in x, y and z; give --box its lengths",
              shown(name));
     }
-    lengths.push_back(cell->is_periodic[axis] ? std::abs(cell->vectors[axis][axis]) : INFINITY);
-    if (lengths.back() == 0)
-      refuse("--box file: the cell of {} has no length along {}; give --box its lengths", path, name);
   }
-  if (std::ranges::all_of(lengths, [](double length) { return std::isinf(length); })) {
+  std::vector<PeriodicBox::Vector> edges;
+  for (std::size_t n = 0; n < order.size(); ++n) {
+    if (!cell->is_periodic[order[n]]) continue;
+    edges.push_back(cell->vectors[order[n]]);
+    if (edges.back() == PeriodicBox::Vector{})
+      refuse("--box file: the cell of {} has no length along {}; give --box its lengths", path, axes[n]);
+  }
+  if (edges.empty()) {
     refuse("--box file: {} says that no axis of the position is periodic; leave --box out, or give it lengths", path);
   }
-  return lengths;
+  const PeriodicBox whole(edges);
+  if (!whole.is_skewed()) {
+    std::vector<double> lengths(order.size());
+    std::ranges::transform(order, lengths.begin(), [&](std::size_t axis) { return whole.lengths()[axis]; });
+    return {lengths, static_cast<int>(axes.size())};
+  }
+  if (order != std::vector<std::size_t>{0, 1, 2}) {
+    refuse("--box file: the cell of {} is triclinic, so the position must be x, y and z", path);
+  }
+  return whole;
 }
 
 }  // namespace everypair::detail

@@ -2,8 +2,8 @@
 #pragma once
 #include <span>
 #include <string>
-#include <vector>
 
+#include "everypair/core/periodic_box.hpp"
 #include "everypair/io/table_file.hpp"
 
 namespace everypair::detail {
@@ -11,7 +11,7 @@ namespace everypair::detail {
 // Refuses a frame that `option` chose of a file that has none.
 void check_has_frames(std::optional<std::int64_t> frame, const TableFile& table, const std::string& option = "--frame");
 
-// The length of the table's cell along each of these columns; infinite where it is not periodic.
-std::vector<double> cell_lengths(const TableFile& table, const std::string& path, std::span<const std::string> axes);
+// The table's cell, in the order of these columns.
+PeriodicBox box_of_file(const TableFile& table, const std::string& path, std::span<const std::string> axes);
 
 }  // namespace everypair::detail

@@ -24,7 +24,7 @@ class SumTables {
     input_.totals_only = presentation.totals_only = reading.total;
     if (!reading.box_is_from_file) return;
     input_.cell = [this](std::span<const std::string> axes) {
-      return cell_lengths(*input_file_, input_.table.name, axes);
+      return box_of_file(*input_file_, input_.table.name, axes);
     };
   }
 
