@@ -10,11 +10,17 @@ from typing import Any
 
 import h5py
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 PIXELS = 1000
 PIECE = 1 << 22
+MOST_LABELS = 50  # along an axis
+MOST_NUMBERS = 16  # along an axis, for each cell to show its value
+LONGEST_LABEL = 30
 VALUE_NAMES = ("distance", "similarity")
 NEITHER = "this is neither a histogram nor a matrix (without --long)"
 
@@ -47,6 +53,8 @@ class Matrix:
         self.name = name
         self.rows = rows
         self.columns = columns
+        self.row_ids: list[str] = []  # empty unless they are few
+        self.column_ids: list[str] = []
         self.sums = np.zeros((min(rows, PIXELS), min(columns, PIXELS)))
         self.counts = np.zeros_like(self.sums)
         # The first column of each pixel.
@@ -88,6 +96,10 @@ def matrix_of_array(name: str, values: Any) -> Matrix:
     return matrix
 
 
+def few_ids(dataset: Any) -> list[str]:
+    return [] if dataset is None or len(dataset) > MOST_LABELS else list(dataset.asstr(errors="replace")[:])
+
+
 def read_hdf5(path: Path) -> Histogram | Matrix:
     with h5py.File(path, locking=False) as file:
         name = next((name for name in VALUE_NAMES if name in file), None)
@@ -95,7 +107,12 @@ def read_hdf5(path: Path) -> Histogram | Matrix:
             raise ValueError(NEITHER)
         if "count" in file:
             return Histogram(name, file[name][:], file["count"][:])
-        return matrix_of_array(name, file[name])
+        matrix = matrix_of_array(name, file[name])
+        matrix.column_ids = few_ids(file.get("ids"))
+        # Queries may have no ids, and be as many as the rows.
+        is_one_set = "query_ids" not in file and np.array_equal(matrix.sums, matrix.sums.T)
+        matrix.row_ids = matrix.column_ids if is_one_set else few_ids(file.get("query_ids"))
+        return matrix
 
 
 def read_npy(path: Path) -> Histogram | Matrix:
@@ -129,10 +146,13 @@ def read_text(path: Path) -> Histogram | Matrix:
     if header[:1] != [""]:
         raise ValueError(NEITHER)
     matrix = Matrix("value", sum(1 for _ in text_lines(path)) - 1, len(header) - 1)
+    matrix.column_ids = header[1:] if matrix.columns <= MOST_LABELS else []
     for row, cells in enumerate(lines):
         if len(cells) != len(header):
             raise ValueError(f"row {row} has {len(cells) - 1} values, not {matrix.columns}")
         matrix.add(row, 0, np.array(cells[1:], dtype=float))
+        if matrix.rows <= MOST_LABELS:
+            matrix.row_ids.append(cells[0])
     return matrix
 
 
@@ -141,6 +161,22 @@ def read(path: Path) -> Histogram | Matrix:
     if ending(path) not in readers:
         raise ValueError(f"the name must end in {', '.join(readers)}")
     return readers[ending(path)](path)
+
+
+def label(axes: Axes, matrix: Matrix, picture: AxesImage) -> None:
+    """Names the rows and columns where they are few, and where they are very few writes each value in its cell."""
+    for axis, ids, angle in ((axes.xaxis, matrix.column_ids, 90), (axes.yaxis, matrix.row_ids, 0)):
+        axis.set_major_locator(MaxNLocator(integer=True))
+        if ids:
+            shown = [one if len(one) <= LONGEST_LABEL else one[: LONGEST_LABEL - 1] + "…" for one in ids]
+            axis.set_ticks(range(len(ids)), shown, rotation=angle, fontsize=min(10, 300 / len(ids)), parse_math=False)
+    if max(matrix.rows, matrix.columns) > min(MOST_NUMBERS, PIXELS):
+        return
+    for (row, column), value in np.ndenumerate(matrix.means()):
+        if not np.isnan(value):
+            text = f"{value:.0f}" if value == np.round(value) and abs(value) < 1e6 else f"{value:.3g}"
+            colour = "black" if value > np.mean(picture.get_clim()) else "white"
+            axes.text(column, row, text, color=colour, fontsize=8, ha="center", va="center")
 
 
 def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:
@@ -152,7 +188,9 @@ def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:
             raise ValueError("--log is for histograms")
         extent = (-0.5, result.columns - 0.5, result.rows - 0.5, -0.5)
         aspect: Any = "equal" if result.rows == result.columns else "auto"
-        figure.colorbar(axes.imshow(result.means(), extent=extent, aspect=aspect), label=result.name)
+        picture = axes.imshow(result.means(), extent=extent, aspect=aspect)
+        figure.colorbar(picture, label=result.name)
+        label(axes, result, picture)
         axes.set(xlabel="j", ylabel="i")
         return figure
     counts, edges = result.counts, result.all_edges()

@@ -181,6 +181,23 @@ def test_pictures_hold_the_result(everypair, pictures, tmp_path, ending):
         pictures.read(path)
 
 
+@pytest.mark.parametrize("ending", ["h5", "csv"])
+def test_a_small_matrix_shows_its_ids_and_values(everypair, pictures, tmp_path, ending):
+    def texts(*arguments):
+        everypair("matrix", "rows.csv", "--id", "name", *arguments, "-o", f"m.{ending}")
+        figure = pictures.draw(pictures.read(tmp_path / f"m.{ending}"), "", log=False)
+        figure.savefig("m.png")
+        axes = figure.axes[0]
+        return [
+            [one.get_text() for one in some] for some in (axes.get_yticklabels(), axes.get_xticklabels(), axes.texts)
+        ]
+
+    write("rows.csv", "name,x\na,0\n$\\b$,2.5\n")
+    assert texts("--square") == [["a", "$\\b$"], ["a", "$\\b$"], ["0", "2.5", "2.5", "0"]]
+    assert texts("--queries", write("new.csv", "name,x\nq,1000\n")) == [["q"], ["a", "$\\b$"], ["1000", "998"]]
+    assert "a" not in texts("--queries", write("new.csv", "x\n1\n7\n"))[0]
+
+
 @pytest.mark.parametrize(("edges", "drawn"), [("lin:0:1:4", [0, 0.25, 0.5, 0.75, 1]), ("log:1:8:3", [1, 2, 4, 8])])
 def test_a_histogram_of_points_is_drawn_at_its_edges(everypair, pictures, tmp_path, edges, drawn):
     np.save("p.npy", np.arange(6.0)[:, None] / 3)
