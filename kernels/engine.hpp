@@ -1,5 +1,6 @@
 // The loops of a pair source: they meet the pairs of some tiles or patches, and feed a reducer.
 #pragma once
+#include <optional>
 #include <span>
 #include <string>
 
@@ -23,8 +24,8 @@ struct EnginePlan {
   std::int64_t row_cost = 0;  // what a row takes besides its pairs, in pairs; every build must find the same
 };
 
-// Some of the engine's own tiles, or else a list of patches. Hits and DenseValues always come with patches, and the
-// reducers that do not go by the limit alone never do.
+// Some of the engine's own tiles, or else a list of patches. DenseValues always come with patches, and so do the Hits
+// of bits. The reducers that do not go by the limit alone never do.
 struct Region {
   Tiles tiles;
   std::span<const Patch> patches{};
@@ -55,6 +56,9 @@ class Engine {
 
   // Feeds the reducer the pairs that `run` held back, in the hope that better ones would displace them.
   virtual void flush(const Reducer& /*reducer*/) {}
+
+  // As Job::pairs_evaluated.
+  virtual std::optional<std::uint64_t> pairs_evaluated() const { return std::nullopt; }
 
   // As `sort_by_place`, which an engine may better.
   virtual const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {

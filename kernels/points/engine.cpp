@@ -30,6 +30,7 @@ RoundRobin tiles_of(const Pairs& pairs) {
 bool filtering_pays(const EngineSetup& setup, std::int64_t neighbours) {
   const Pairs& pairs = setup.pairs;
   if (setup.loops.filter == nullptr || !has_filter(pairs.metric) || is_one_of<DenseValues>(setup.kind)) return false;
+  if (!pairs.space.is_open()) return false;
   if (setup.filters_any_size) return true;
   const double terms =
       static_cast<double>(pairs.queries.rows * pairs.input.rows) * static_cast<double>(pairs.dimensions);

@@ -4,8 +4,7 @@
 #include <cstdint>
 
 #include "everypair/core/array.hpp"
-#include "everypair/kernels/math/basic.hpp"
-#include "everypair/kernels/metric.hpp"
+#include "everypair/kernels/points/distance.hpp"
 #include "everypair/kernels/reducers/any_reducer.hpp"
 #include "everypair/kernels/skips.hpp"
 
@@ -62,38 +61,6 @@ struct Side {
   }
 };
 
-// Each rule gives a dimension's term, and adds it to the sum so far, which starts at 0. T is double, or Lanes of it.
-struct Adding {
-  template <class T>
-  EVERYPAIR_FUNCTION static T add(T sum, T term) {
-    return sum + term;
-  }
-};
-struct SquaredDifferences : Adding {
-  template <class T>
-  EVERYPAIR_FUNCTION static T term(T a, T b) {
-    return (a - b) * (a - b);
-  }
-};
-struct Products : Adding {
-  template <class T>
-  EVERYPAIR_FUNCTION static T term(T a, T b) {
-    return a * b;
-  }
-};
-struct Differences : Adding {
-  template <class T>
-  EVERYPAIR_FUNCTION static T term(T a, T b) {
-    return math::abs(a - b);
-  }
-};
-struct LargestDifference : Differences {
-  template <class T>
-  EVERYPAIR_FUNCTION static T add(T sum, T term) {
-    return math::max(sum, term);
-  }
-};
-
 struct Pairs {
   Side queries;  // within one set, the input again
   Side input;
@@ -107,6 +74,15 @@ struct Pairs {
   // Where set, the rows have not been checked, and a direct loop writes 1 here on meeting a value that is not finite.
   int* not_finite = nullptr;
 
+  Space space{};  // open, unless the metric is a distance
+
+  EVERYPAIR_FUNCTION Distance distance() const { return {metric, space}; }
+
+  template <class Action>
+  EVERYPAIR_FUNCTION void each_axis(const Action& action) const {
+    for (int k = 0; k < dimensions; ++k) action(k);
+  }
+
   template <class Action>
   EVERYPAIR_FUNCTION void with_rule(const Action& action) const {
     if (metric == Metric::euclidean) return action(SquaredDifferences{});
@@ -115,7 +91,7 @@ struct Pairs {
     action(Products{});
   }
 
-  // From the sum of a pair's terms. `squares` is the product of its rows' `square`.
+  // In open space, from the sum of a pair's terms. `squares` is the product of its rows' `square`.
   template <class T>
   EVERYPAIR_FUNCTION T value_of(T sum, T squares) const {
     if (metric == Metric::euclidean) return math::sqrt(sum);
@@ -129,6 +105,11 @@ struct Pairs {
 
   // The plain loop.
   EVERYPAIR_FUNCTION double value(RowNumber i, RowNumber j) const {
+    if (!space.is_open()) {
+      return distance().value_of(distance().sum<double>(
+          *this, [&](int k) { return queries.element(i * dimensions + k); },
+          [&](int k) { return input.element(j * dimensions + k); }));
+    }
     double sum = 0;
     with_rule([&](auto rule) {
       for (std::int64_t k = 0; k < dimensions; ++k) {

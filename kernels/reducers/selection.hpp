@@ -46,7 +46,7 @@ struct SelectPass {
 // if it says so, and else of the list. The list loses no key. May return before the device is done.
 Sorted select_best(const Device& device, const SelectPass& pass);
 
-// May return before the device is done.
+// The other array is overwritten. May return before the device is done.
 Sorted sort_keys(const Device& device, const KeyArrays& arrays, std::int64_t count);
 
 }  // namespace everypair::detail

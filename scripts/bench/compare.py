@@ -20,6 +20,7 @@ MODULES = (
     "hashes",
     "hard_inputs",
     "embeddings",
+    "near_pairs",
     "rows",
     "formulas",
     "calls",

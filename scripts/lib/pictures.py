@@ -4,7 +4,7 @@ import csv
 import gzip
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Histogram:
     name: str
     edges: NDArray[Any]  # the lower ones
     counts: NDArray[Any]
+    sums: dict[str, NDArray[Any]] = field(default_factory=dict)  # of the outputs of a weight
 
     def has_equal_ratios(self) -> bool:
         edges = self.edges
@@ -106,7 +107,8 @@ def read_hdf5(path: Path) -> Histogram | Matrix:
         if name is None or "j" in file:
             raise ValueError(NEITHER)
         if "count" in file:
-            return Histogram(name, file[name][:], file["count"][:])
+            others = [key for key in file if key not in (name, "count", "ids", "query_ids", "provenance")]
+            return Histogram(name, file[name][:], file["count"][:], {key: file[key][:] for key in others})
         matrix = matrix_of_array(name, file[name])
         matrix.column_ids = few_ids(file.get("ids"))
         # Queries may have no ids, and be as many as the rows.
@@ -118,8 +120,8 @@ def read_hdf5(path: Path) -> Histogram | Matrix:
 def read_npy(path: Path) -> Histogram | Matrix:
     values = np.load(path, mmap_mode="r")
     names = list(values.dtype.names or ())
-    if len(names) == 2 and names[0] in VALUE_NAMES and names[1] == "count":
-        return Histogram(names[0], values[names[0]], values["count"])
+    if names[1:2] == ["count"] and names[0] in VALUE_NAMES:
+        return Histogram(names[0], values[names[0]], values["count"], {key: values[key] for key in names[2:]})
     if values.dtype.kind not in "uf":
         raise ValueError(NEITHER)
     return matrix_of_array("distance" if values.dtype.kind == "u" else "value", values)
@@ -138,11 +140,11 @@ def text_lines(path: Path) -> Iterator[list[str]]:
 def read_text(path: Path) -> Histogram | Matrix:
     lines = text_lines(path)
     header = next(lines, [])
-    if len(header) == 2 and header[0] in VALUE_NAMES and header[1] == "count":
-        edges, counts = np.array(list(lines), dtype=float).T
-        if np.array_equal(edges, np.arange(len(edges))):
+    if header[1:2] == ["count"] and header[0] in VALUE_NAMES:
+        edges, counts, *sums = np.array(list(lines), dtype=float).T
+        if not sums and np.array_equal(edges, np.arange(len(edges))):
             edges = edges.astype(int)
-        return Histogram(header[0], edges, counts)
+        return Histogram(header[0], edges, counts, dict(zip(header[2:], sums, strict=True)))
     if header[:1] != [""]:
         raise ValueError(NEITHER)
     matrix = Matrix("value", sum(1 for _ in text_lines(path)) - 1, len(header) - 1)
@@ -181,7 +183,8 @@ def label(axes: Axes, matrix: Matrix, picture: AxesImage) -> None:
 
 def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:
     figure = Figure(figsize=(8, 6), layout="constrained")
-    axes = figure.add_subplot()
+    has_sums = isinstance(result, Histogram) and bool(result.sums)
+    axes = figure.add_subplot(1 + has_sums, 1, 1)
     axes.set_title(title, parse_math=False)
     if isinstance(result, Matrix):
         if log:
@@ -201,4 +204,11 @@ def draw(result: Histogram | Matrix, title: str, log: bool) -> Figure:
     axes.stairs(counts, edges, fill=True)
     axes.set(xlabel=result.name, ylabel="pairs", yscale="log" if log else "linear")
     axes.set_xscale("log" if result.has_equal_ratios() else "linear")
+    if has_sums:
+        below = figure.add_subplot(2, 1, 2, sharex=axes, xlabel=result.name, ylabel="mean over the pairs")
+        steps = [
+            below.stairs(sums / np.where(counts > 0, counts, np.nan), edges, baseline=None)
+            for sums in result.sums.values()
+        ]
+        below.legend(steps, list(result.sums))
     return figure

@@ -100,6 +100,8 @@ Comparison compare_views(const Context& context, const BitVectors& input, const 
 Comparison compare_points(const Points& input, const PointOptions& options) {
   Comparison comparison = PointsAccess::comparison(input, options.metric);
   if (options.queries) comparison.queries = PointsAccess::comparison(*options.queries, options.metric).input;
+  if (!options.box.empty()) comparison.box = PeriodicBox(options.box, static_cast<int>(comparison.width()));
+  comparison.sky = options.sky;
   comparison.max_distance = options.max_distance;
   comparison.min_similarity = shortest_decimal(options.min_similarity);
   borrow_skips(options.skip, options.skip_same, comparison);

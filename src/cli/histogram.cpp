@@ -48,7 +48,7 @@ void run_histogram(Run& run) {
     return make_histogram_job(context, read.comparison, read.request);
   };
   // Under a launcher, standard output is a terminal of the launcher's own, wherever it leads.
-  if (!run.arguments().has("-o") && run.ranks().size() == 1 && isatty(STDOUT_FILENO) == 1) {
+  if (!run.arguments().has("-o") && !read.comparison.weight && run.ranks().size() == 1 && isatty(STDOUT_FILENO) == 1) {
     read.task.draw = draw_bars;
   }
   perform(run, std::move(read.task));
@@ -62,6 +62,7 @@ Command histogram_command() {
        "How many pairs lie at each distance; bars on a terminal.",
        "everypair histogram inputs/codes.txt",
        {{"--edges", "LIST", "For points, the bins: 0,0.5,4, lin:START:STOP:BINS or log:START:STOP:BINS."},
+        {"--weight", "FORMULA", "For points, also the sums of this pair formula over each bin's pairs."},
         {"--bins", "N", "For a similarity of bits, the number of equal bins from 0 to 1 (default 100)."}},
        run_histogram},
       kHistogramTraits);

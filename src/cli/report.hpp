@@ -8,6 +8,7 @@ namespace everypair::detail {
 
 struct Report {
   std::uint64_t pairs = 0;
+  std::uint64_t pairs_evaluated = 0;
   int ranks = 1;
   int threads = 1;
   std::string backend;

@@ -35,14 +35,33 @@ BitOptions reading_options(const Arguments& arguments) {
 PointReading point_options(const Run& run, Call& call) {
   const Arguments& arguments = run.arguments();
   for (const char* name : {"--query-columns", "--query-frame"}) arguments.need(name, {"--queries"});
-  return {.position = arguments.list("--position"),
-          .distance =
-              arguments.has("--distance") ? std::optional(read_pair_formula(run, "--distance", call)) : std::nullopt,
-          .set = settings_of(arguments),
-          .columns = arguments.list("--columns"),
-          .query_columns = arguments.list("--query-columns"),
-          .frame = arguments.integer("--frame", -1),
-          .query_frame = arguments.integer("--query-frame", -1)};
+  PointReading points{.position = arguments.list("--position"),
+                      .distance = arguments.has("--distance")
+                                      ? std::optional(read_pair_formula(run, "--distance", call))
+                                      : std::nullopt,
+                      .set = settings_of(arguments),
+                      .sky = arguments.list("--sky"),
+                      .box_is_from_file = arguments.text("--box") == "file",
+                      .columns = arguments.list("--columns"),
+                      .query_columns = arguments.list("--query-columns"),
+                      .frame = arguments.integer("--frame", -1),
+                      .query_frame = arguments.integer("--query-frame", -1)};
+  if (!points.box_is_from_file) {
+    for (const std::string& number : arguments.list("--box")) points.box.push_back(parse_number(number, "--box"));
+  }
+  if (arguments.has("--weight")) {
+    Call of_weight = call_of(run);
+    points.weight = read_pair_formula(run, "--weight", of_weight);
+    points.weight_file = of_weight.formula_file;
+  }
+  return points;
+}
+
+std::optional<double> max_distance(const Arguments& arguments) {
+  const std::optional<std::string> typed = arguments.text("--max-distance");
+  if (typed && (arguments.has("--sky") || has_angle_unit(*typed)))
+    return parse_max_angle(*typed, arguments.has("--sky"));
+  return arguments.number("--max-distance");
 }
 
 void check_files(const Arguments& arguments) {
@@ -61,10 +80,11 @@ Command search_command(Command command, SearchTraits traits) {
   options.insert(options.begin(), {"FILE", "", "Points, bit vectors or aligned sequences; - reads standard input.",
                                    Option::Kind::input});
   if (traits.limit != SearchTraits::Limit::none) {
-    options.insert(options.end(),
-                   {{"--max-distance", "D", "Only pairs at most this far apart pass."},
-                    {"--min-similarity", "S", "Only pairs at least this similar pass; on bits, exact as typed."},
-                    {"--min-sites", "N", "Only sequences that can be compared at N sites or more pass."}});
+    options.insert(
+        options.end(),
+        {{"--max-distance", "D", "Only pairs at most this far apart pass; on the sky, also 30arcmin or 1arcsec."},
+         {"--min-similarity", "S", "Only pairs at least this similar pass; on bits, exact as typed."},
+         {"--min-sites", "N", "Only sequences that can be compared at N sites or more pass."}});
   }
   if (traits.queries) {
     options.insert(
@@ -89,8 +109,11 @@ Command search_command(Command command, SearchTraits traits) {
         "Points: euclidean (default), manhattan, chebyshev, cosine or dot. Bits: hamming (default), tanimoto "
         "(also jaccard; default for FPS), dice, cosine or tversky. Sequences: snp."},
        {"--position", "A,B,...", "The columns of points: names, '#3', 'p*' or all (default: x, y, z)."},
+       {"--box", "L[,L,L]|file",
+        "Take the nearest image in a periodic box: its lengths, the nine numbers of a, b and c, or FILE's cell."},
+       {"--sky", "RA,DEC", "These columns are directions in degrees, and a distance is the angle between two."},
        {"--distance", "FORMULA", "In place of a metric: a pair formula, as in `sum`; smaller is nearer."},
-       {"--set", "NAME=NUMBER", "Set a parameter of that formula. Repeatable.", Option::Kind::repeatable},
+       {"--set", "NAME=NUMBER", "Set a parameter of a formula. Repeatable.", Option::Kind::repeatable},
        {"--alpha", "A", "For tversky, the weight of the bits that only row i has; exact as typed."},
        {"--beta", "B", "The same for row j. Where A and B differ, both orders of a pair count."},
        {"--all-sites", "", "For snp, count any two differing characters but '.', as protein needs."},
@@ -118,7 +141,7 @@ SearchTask read_search_task(Run& run, SearchTraits traits) {
                    .alpha = arguments.text("--alpha"),
                    .beta = arguments.text("--beta"),
                    .min_similarity = arguments.text("--min-similarity"),
-                   .max_distance = arguments.number("--max-distance"),
+                   .max_distance = max_distance(arguments),
                    .min_sites = arguments.integer("--min-sites", 0),
                    .needs_limit = traits.limit == SearchTraits::Limit::required,
                    .is_histogram = traits.bins,
@@ -126,7 +149,7 @@ SearchTask read_search_task(Run& run, SearchTraits traits) {
                    .skip = arguments.text("--skip"),
                    .one_based = arguments.has("--one-based"),
                    .portable = arguments.has("--portable")}};
-  if (const auto edges = arguments.text("--edges")) read.request.edges = parse_edges(*edges);
+  if (const auto edges = arguments.text("--edges")) read.request.edges = parse_edges(*edges, arguments.has("--sky"));
   read.comparison = read_search(call, read.request, read.task.presentation).comparison;
   return read;
 }

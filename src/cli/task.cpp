@@ -2,6 +2,7 @@
 #include "everypair/cli/task.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "everypair/cli/dry_run.hpp"
 #include "everypair/cli/long_run.hpp"
@@ -209,6 +210,14 @@ class Performance {
     return static_cast<double>(plan_.pairs) / static_cast<double>(long_run_.part ? long_run_.part->count : 1);
   }
 
+  // Collective.
+  std::uint64_t pairs_evaluated() const {
+    const std::optional<std::uint64_t> own = job_->pairs_evaluated();
+    const std::vector<std::uint64_t> counts = ranks_.gather(own.value_or(0));
+    if (own) return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
+    return long_run_.part || resumed_ > 0 ? static_cast<std::uint64_t>(pairs_of_share() * (1 - resumed_)) : plan_.pairs;
+  }
+
   void write() {
     const Stopwatch clock;
     Provenance provenance = run_.provenance();
@@ -250,6 +259,7 @@ class Performance {
 
   void sum_up() {
     report_.total = run_.seconds();
+    report_.pairs_evaluated = pairs_evaluated();
     const double seconds = report_.compute + report_.merge;
     const std::string share =
         long_run_.part ? fmt::format("part {} of {} of ", long_run_.part->index, long_run_.part->count) : "";

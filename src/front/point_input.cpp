@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "everypair/api/names.hpp"
+#include "everypair/api/pair_weight.hpp"
 #include "everypair/api/position.hpp"
-#include "everypair/api/sum_request.hpp"
 #include "everypair/core/amounts.hpp"
 #include "everypair/core/column_names.hpp"
 #include "everypair/core/fail.hpp"
@@ -41,6 +42,25 @@ bool is_symmetric_formula(Call call, const SumRequest& request, const PairFuncti
   return both_orders.results[0] == both_orders.results[1];
 }
 
+// With two formulas, each gets the settings that it names, and the weight also those that neither does.
+std::map<std::string, double> settings_for(const Call& call, const PointReading& points, bool of_weight) {
+  if (!points.distance || !points.weight) return points.set;
+  const auto names = [&](const std::string& formula, const char* option) {
+    std::set<std::string> found;
+    for (const FreeName& name : parse_pair_function(call, formula, option).formula.names) found.insert(name.text);
+    return [found](const std::string& name) {
+      return found.contains(name) || found.contains(name + "_i") || found.contains(name + "_j");
+    };
+  };
+  const auto in_distance = names(*points.distance, "--distance");
+  const auto in_weight = names(*points.weight, "--weight");
+  std::map<std::string, double> settings = points.set;
+  std::erase_if(settings, [&](const auto& setting) {
+    return of_weight ? in_distance(setting.first) && !in_weight(setting.first) : !in_distance(setting.first);
+  });
+  return settings;
+}
+
 class PointTables {
  public:
   // Reads the headers.
@@ -55,7 +75,7 @@ class PointTables {
                          .frame = points.frame,
                          .text = reading_.text};
     open(input_, input, options, !reading_.skip_same.empty());
-    position_ = points.position;
+    position_ = points.sky.empty() ? points.position : sky_axes();
     // Up to three such columns are x, y and z already.
     const bool is_xyz = input_.header.columns.size() <= 3 && reading_.id.empty() && reading_.skip_same.empty();
     if (position_.empty() && !input_.file->has_names() && !is_xyz) position_ = {"all"};
@@ -74,12 +94,14 @@ class PointTables {
     if (!queries_.file || !queries_.file->trajectory()) check_has_frames(points.frame, *input_.file);
     if (reading_.query) open_typed_query(*reading_.query);
     if (queries_.file) name_query_axes();
+    if (points.weight) plan_weight();
   }
 
   void read_as_points(Search& search) {
     const Position position(call_, position_, input_.header,
                             queries_.file && !is_one_query_ ? queries_.header : input_.header);
-    position.check();
+    position.check(weight_ ? weight_->names_read() : std::vector<std::string>{});
+    if (request_.points.has_box()) search.comparison.box = box_for(position.axes());
     if (input_.file->has_names()) {
       for (const std::string& axis : position.axes())
         search.axes.push_back(input_.header.columns[input_.file->find(axis)]);
@@ -99,14 +121,15 @@ class PointTables {
     search.comparison.queries = queries;
   }
 
-  // False where the call only compiles.
-  bool read_by_formula(Comparison& comparison) {
-    SumRequest request{.formula = *request_.points.distance, .set = request_.points.set, .position = position_};
+  // Where the call only compiles, the comparison stays as it is.
+  void read_by_formula(Comparison& comparison) {
+    SumRequest request{.formula = *request_.points.distance,
+                       .set = settings_for(call_, request_.points, false),
+                       .position = position_};
     if (!queries_.file) request.options.mirror = Mirror::plus;
     const PairFunction function = parse_pair_function(call_, request.formula, "--distance");
     require_single_output(function.formula, "--distance");
-    SumInput input{.table = input_.header, .as_typed = true};
-    if (queries_.file) input.queries = queries_.header;
+    SumInput input = formula_input();
     input.read = [&](const TableHeader& header, const std::vector<int>& columns) {
       std::vector<ColumnRequest> requests;
       requests.reserve(columns.size() + 1);
@@ -117,7 +140,19 @@ class PointTables {
     call.lists_pairs = true;
     const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
     if (problem) set_distance_formula(*problem, is_symmetric_formula(call_, request, function, input), comparison);
-    return problem != nullptr;
+  }
+
+  // After the rows.
+  std::shared_ptr<const PairWeight> weight() const {
+    if (!weight_) return nullptr;
+    SumInput input = formula_input();
+    input.read = [&](const TableHeader& header, const std::vector<int>& columns) {
+      const Side& side = &header == &input.table ? input_ : queries_;
+      Table table{side.rows};
+      for (const int column : columns) table.columns.push_back(side.for_weight.at(column));
+      return table;
+    };
+    return weight_->bind(input);
   }
 
   // After the rows.
@@ -139,7 +174,43 @@ class PointTables {
     std::unique_ptr<TableFile> file;
     TableHeader header;
     std::optional<PointSet> on_device;
+    std::int64_t rows = 0;
+    std::map<int, Array> for_weight;  // by their columns, which are read with the others
   };
+
+  std::vector<std::string> sky_axes() const {
+    const std::vector<std::string>& axes = request_.points.sky;
+    if (axes == std::vector<std::string>{"all"}) return axes;
+    if (axes.size() != 2) refuse("--sky needs two columns, the right ascension and the declination, as ra,dec");
+    const std::vector<int> columns = columns_of(input_, axes);
+    if (columns[0] == columns[1]) refuse("--sky names {} twice", axes[0]);
+    return axes;
+  }
+
+  PeriodicBox box_for(std::span<const std::string> axes) const {
+    if (request_.points.box_is_from_file) return box_of_file(*input_.file, input_.header.name, axes);
+    return {request_.points.box, static_cast<int>(axes.size())};
+  }
+
+  // It lacks its `read`.
+  SumInput formula_input() const {
+    SumInput input{.table = input_.header, .as_typed = true};
+    if (queries_.file) input.queries = queries_.header;
+    if (request_.points.has_box()) input.cell = [this](std::span<const std::string> axes) { return box_for(axes); };
+    return input;
+  }
+
+  void plan_weight() {
+    const PointReading& points = request_.points;
+    if (is_one_query_) refuse("--weight needs each query as a row, but {} has one column", queries_.header.name);
+    Call call = call_;
+    call.formula_file = points.weight_file;
+    weight_.emplace(
+        call, SumRequest{.formula = *points.weight, .set = settings_for(call_, points, true), .position = position_},
+        formula_input(), !points.sky.empty());
+    for (const int column : weight_->columns(false)) input_.for_weight[column];
+    for (const int column : queries_.file ? weight_->columns(true) : std::vector<int>{}) queries_.for_weight[column];
+  }
 
   void open(Side& side, const Input& given, const TableOptions& options, bool has_groups) const {
     side.file = std::make_unique<TableFile>(given, options, call_.ranks);
@@ -198,7 +269,7 @@ class PointTables {
   // As pandas writes them before each row.
   void doubt_row_numbers(const PointSet& points) const {
     const double* const values = points.values.data_if<double>();
-    const bool is_chosen = !request_.points.position.empty() || !reading_.id.empty();
+    const bool is_chosen = !request_.points.position.empty() || !request_.points.sky.empty() || !reading_.id.empty();
     if (!request_.input.is_file() || is_chosen || values == nullptr || points.dimensions < 2 || points.rows < 5) return;
     for (std::int64_t row = 0; row < points.rows; ++row) {
       if (values[row * points.dimensions] != static_cast<double>(row + (values[0] == 1 ? 1 : 0))) return;
@@ -215,13 +286,13 @@ class PointTables {
            reading_.query ? "" : "; each query is a row, and --query-columns names its columns");
   }
 
-  static std::vector<int> columns_of(const Side& side, const std::vector<std::string>& axes) {
+  std::vector<int> columns_of(const Side& side, const std::vector<std::string>& axes) const {
     const TableHeader& header = side.header;
     std::vector<int> columns;
     for (const std::string& axis : axes) {
       if (columns.emplace_back(header.find(axis)) >= 0) continue;
-      refuse("--position: {} has no column {} ({}){}", header.name, axis, column_list(header.columns),
-             suggestion(axis, header.columns));
+      refuse("{}: {} has no column {} ({}){}", request_.points.sky.empty() ? "--position" : "--sky", header.name, axis,
+             column_list(header.columns), suggestion(axis, header.columns));
     }
     return columns;
   }
@@ -239,10 +310,13 @@ class PointTables {
   }
 
   Table read(Side& side, std::vector<ColumnRequest> requests, const std::vector<int>& position) {
-    const std::size_t place = requests.size();
+    std::size_t place = requests.size();
+    for (const auto& [column, values] : side.for_weight) requests.push_back({column});
     if (side.header.groups) requests.push_back({side.file->find(*side.header.groups), ColumnRequest::As::anything});
     Table table = side.file->read_with_points(requests, position);
     if (table.rows == 0) refuse("{}: the table is empty", side.header.name);
+    side.rows = table.rows;
+    for (auto& [column, values] : side.for_weight) values = table.columns[place++];
     (&side == &input_ ? presentation_.ids : presentation_.query_ids) = std::move(table.ids);
     if (!side.header.groups) return table;
     call_.ranks.agree([&] {
@@ -271,6 +345,7 @@ class PointTables {
   Side queries_;
   bool is_one_query_ = false;  // written as a column, as a 1-D array is
   std::vector<std::string> position_;
+  std::optional<WeightBinding> weight_;
 };
 
 // The names of a thousand columns take longer than a query against a prepared input.
@@ -280,6 +355,8 @@ bool take_in_place(const Call& call, const SearchRequest& request, const Input& 
   const std::optional<PointSet> rows = points_in_place(input);
   const std::optional<PointSet> queries = reading.queries ? points_in_place(*reading.queries) : rows;
   if (!rows || !queries || queries->dimensions != rows->dimensions) return false;
+  const std::vector<double>& box = request.points.box;
+  if (!box.empty()) comparison.box = PeriodicBox(box, static_cast<int>(rows->dimensions));
   comparison.input = *rows;
   if (reading.queries) comparison.queries = *queries;
   return true;
@@ -303,23 +380,26 @@ std::optional<PointSet> points_in_place(const Input& input) {
 
 bool reads_whole_rows(const SearchRequest& request) {
   const PointReading& points = request.points;
-  const bool takes_all = points.position.empty() || points.position == std::vector<std::string>{"all"};
-  return takes_all && !points.distance && points.option_of_tables() == nullptr && request.reading.id.empty() &&
-         request.reading.skip_same.empty();
+  const std::vector<std::string>& axes = points.sky.empty() ? points.position : points.sky;
+  const bool takes_all = axes.empty() || axes == std::vector<std::string>{"all"};
+  return takes_all && !points.distance && !points.weight && !points.box_is_from_file &&
+         points.option_of_tables() == nullptr && request.reading.id.empty() && request.reading.skip_same.empty();
 }
 
 void read_points(const Call& call, const SearchRequest& request, const Input& input, Search& search,
                  Presentation& presentation) {
   check_group_options(request.reading);
   presentation.has_queries = request.reading.queries || request.reading.query;
+  search.comparison.sky = !request.points.sky.empty();
   if (take_in_place(call, request, input, search.comparison)) return;
   PointTables tables(call, request, input, presentation);
-  if (!request.points.distance) {
+  if (request.points.distance) {
+    tables.read_by_formula(search.comparison);
+  } else {
     tables.read_as_points(search);
-  } else if (!tables.read_by_formula(search.comparison)) {
-    return;
   }
-  tables.read_groups(search.comparison);
+  search.comparison.weight = tables.weight();
+  if (!call.compile_only) tables.read_groups(search.comparison);
 }
 
 }  // namespace everypair::detail

@@ -11,8 +11,8 @@ std::optional<PointSet> points_in_place(const Input& input);
 // values, so they may lie on the device.
 bool reads_whole_rows(const SearchRequest& request);
 
-// Collective. Gives the search its rows, groups and axes, and with a formula its metric. `input` stands for the
-// request's. Where the call only compiles, the rows stay empty.
+// Collective. Gives the search its rows, groups, axes, space and weight, and with a formula its metric. `input` stands
+// for the request's. Where the call only compiles, the rows stay empty.
 void read_points(const Call& call, const SearchRequest& request, const Input& input, Search& search,
                  Presentation& presentation);
 

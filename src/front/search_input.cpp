@@ -29,7 +29,16 @@ std::optional<Metric> check_request(const SearchRequest& request) {
   }
   if (request.max_distance && request.min_similarity) refuse("--max-distance and --min-similarity do not go together");
   if (metric && request.points.distance) refuse("--metric and --distance do not go together");
-  if (!request.points.set.empty() && !request.points.distance) refuse("--set needs --distance");
+  const PointReading& points = request.points;
+  if (!points.set.empty() && !points.distance && !points.weight) {
+    refuse("--set needs --distance{}", request.is_histogram ? " or --weight" : "");
+  }
+  for (const auto& [option, is_given] : {std::pair{"--metric", metric.value_or(Metric::euclidean) != Metric::euclidean},
+                                         {"--distance", points.distance.has_value()},
+                                         {"--position", !points.position.empty()},
+                                         {"--box", points.has_box()}}) {
+    if (is_given && !points.sky.empty()) refuse("--sky and {} do not go together", option);
+  }
   if (request.max_distance.value_or(0) < 0 && !request.points.distance) {
     refuse("--max-distance must be at least 0, not {}", *request.max_distance);
   }
@@ -50,6 +59,8 @@ std::optional<Metric> check_request(const SearchRequest& request) {
 std::string says_points(const SearchRequest& request, std::optional<Metric> metric) {
   if (metric && !serves_bits(*metric)) return "--metric " + *request.metric;
   if (request.points.distance) return "--distance";
+  if (!request.points.sky.empty()) return "--sky";
+  if (request.points.has_box()) return "--box";
   return request.points.position.empty() ? "" : "--position";
 }
 
@@ -76,6 +87,7 @@ void check_fit(const SearchRequest& request, Metric metric, BitFormat format) {
   const std::string name = request.metric.value_or(metric_name(metric));
   const char* of_points = request.edges ? "--edges" : request.points.option_of_tables();
   if (request.reading.text.decimal_mark != 0) of_points = "--decimal";
+  if (request.points.weight) of_points = "--weight";
   if (of_points != nullptr) {
     refuse("{} is for points, but {} is read as {}", of_points, path,
            format == BitFormat::fasta ? "sequences" : "bit vectors; --metric euclidean or --position reads points");
@@ -134,7 +146,8 @@ std::string describe_comparison(const Comparison& comparison) {
       counted(comparison.input.count(), sequences ? "sequence"
                                         : points  ? "point"
                                                   : "row"),
-      comparison.formula ? "" : " of " + width, metric_name(comparison.metric));
+      comparison.formula || comparison.sky ? "" : " of " + width,
+      comparison.sky ? "their angle" : metric_name(comparison.metric));
 }
 
 bool is_left_out(const Comparison& comparison, std::int64_t i, std::int64_t j) {

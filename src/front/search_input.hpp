@@ -20,10 +20,17 @@ struct PointReading {
   std::vector<std::string> position{};
   std::optional<std::string> distance{};
   std::map<std::string, double> set{};
+  std::vector<std::string> sky{};
+  std::vector<double> box{};
+  bool box_is_from_file = false;
+  std::optional<std::string> weight{};
+  std::string weight_file{};  // as Call::formula_file, which is that of `distance`
   std::vector<std::string> columns{};
   std::vector<std::string> query_columns{};
   std::optional<std::int64_t> frame{};
   std::optional<std::int64_t> query_frame{};
+
+  bool has_box() const { return box_is_from_file || !box.empty(); }
 
   // The first of the last four that is given, or null.
   const char* option_of_tables() const;

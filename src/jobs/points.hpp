@@ -66,6 +66,10 @@ struct PointOptions {
   ClusterOptions::Method method = ClusterOptions::Method::components;
   std::optional<std::int64_t> min_samples{};
   std::int64_t max_pairs = 10'000'000'000;
+
+  // A periodic box: one length, one for each axis (infinity leaves it open), or the nine numbers of a, b and c.
+  std::vector<double> box{};
+  bool sky = false;  // each point is a right ascension and a declination, and a distance is an angle, all in degrees
 };
 
 // In each result, cosine and dot fill `similarity` and the other metrics `distance`; the other View is empty.

@@ -36,9 +36,15 @@ void read_pair_keywords(const std::string& function, Keywords& keywords, SearchR
   request.beta = keywords.decimal("beta");
   request.points.distance = keywords.text("distance");
   request.points.set = keywords.settings("set");
+  request.points.sky = keywords.texts("sky");
+  request.points.box = keywords.numbers("box");
+  request.points.box_is_from_file = keywords.flag("box from file");
+  const bool on_sky = !request.points.sky.empty();
   request.portable = keywords.flag("portable");
   if (function != "matrix" && function != "histogram") {
     request.max_distance = keywords.number("max_distance");
+    if (const auto typed = keywords.text("max_distance as text"))
+      request.max_distance = parse_max_angle(*typed, on_sky);
     request.min_similarity = keywords.decimal("min_similarity");
     request.min_sites = keywords.integer("min_sites", 0);
     request.needs_limit = function == "within" || function == "clusters";
@@ -54,7 +60,8 @@ void read_pair_keywords(const std::string& function, Keywords& keywords, SearchR
     request.is_histogram = true;
     request.bins = keywords.integer("bins", 1);
     if (std::vector<double> edges = keywords.numbers("edges"); !edges.empty()) request.edges = std::move(edges);
-    if (const auto typed = keywords.text("edges as text")) request.edges = parse_edges(*typed);
+    if (const auto typed = keywords.text("edges as text")) request.edges = parse_edges(*typed, on_sky);
+    request.points.weight = keywords.text("weight");
   }
   if (function == "matrix") return;
   request.skip = keywords.input("skip");

@@ -1,6 +1,7 @@
 // What the sweep asks of a job: numbered tiles, a way to run them, and a result that merges exactly.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "everypair/core/sink.hpp"
@@ -81,6 +82,9 @@ class Job {
   virtual void flush() {}
 
   virtual Fold& fold() = 0;
+
+  // By this rank so far, in all sweeps. Nothing where no bound spares any, so that it is all the pairs of its tiles.
+  virtual std::optional<std::uint64_t> pairs_evaluated() const { return std::nullopt; }
 
   // A count that is added up over the ranks now and then; `review` may throw Error to end a run that passes a limit.
   virtual std::int64_t tally() const { return 0; }

@@ -37,13 +37,13 @@ def butina(passes):
     return centres
 
 
-def searches(values, *, one_set, similarity=False, symmetric=True, skipped=False):
-    """Yields a command's words and the columns of its result. About one pair in fifty passes the limit."""
+def searches(values, *, one_set, similarity=False, symmetric=True, skipped=False, last_edge=None, share=1 / 50):
+    """Yields a command's words and the columns of its result. About that share of the pairs passes the limit."""
     name, sign = ("similarity", -1) if similarity else ("distance", 1)
     paired = ~(np.eye(*values.shape, dtype=bool) & one_set | skipped)
     listed = np.triu(paired) if one_set and symmetric else paired
     ranked = np.sort(sign * values[listed])
-    limit = float(sign * ranked[len(ranked) // 50])
+    limit = float(sign * ranked[int(len(ranked) * share)])
     option = ["--min-similarity" if similarity else "--max-distance", repr(limit)]
     passes = paired & (sign * values <= sign * limit)
 
@@ -54,7 +54,8 @@ def searches(values, *, one_set, similarity=False, symmetric=True, skipped=False
     yield ["within", "--count", *option], {"count": passes.sum(1)}
     best = np.argsort(sign * values[i, j], kind="stable")[:9]
     yield ["closest", "-k", 9], {"i": i[best], "j": j[best], name: values[i, j][best]}
-    edges = np.unique(sign * ranked[:: len(ranked) // 5])
+    binned = ranked if last_edge is None else ranked[ranked <= last_edge]
+    edges = np.unique(sign * binned[:: len(binned) // 5])
     counts = np.histogram(values[listed], edges)[0]
     yield ["histogram", "--edges", ",".join(map(repr, edges.tolist()))], {name: edges[:-1], "count": counts}
     if skipped is False:

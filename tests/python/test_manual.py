@@ -61,10 +61,17 @@ def agrees_with_ase(atoms, out, **_):
     np.testing.assert_allclose(out.forces, atoms.get_forces(), atol=1e-13)
 
 
+def counts_as_ase_does(atoms, edges, count, **_):
+    from ase.neighborlist import neighbor_list
+
+    assert np.array_equal(np.histogram(neighbor_list("d", atoms, edges[-1]), edges)[0], 2 * count)
+
+
 PEERS = {
     "RDKit molecules": ("rdkit", agrees_with_rdkit),
     "Image hashes": ("imagehash", agrees_with_imagehash),
     "ASE atoms": ("ase", agrees_with_ase),
+    "A radial distribution function": ("ase", counts_as_ase_does),
 }
 
 

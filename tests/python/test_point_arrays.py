@@ -124,3 +124,25 @@ def test_named_queries_are_matched_by_name_as_a_series_or_prepared():
     frame = pd.DataFrame({"x": [0.0, 3, -5], "y": [0.0, 4, 0]})
     assert ep.knn(frame, position=["y", "x"], queries=frame.loc[1], k=1).distance.tolist() == [[0]]
     assert ep.knn(frame, position=["y", "x"], queries=ep.prepare(frame), k=1).distance.tolist() == [[0]] * 3
+
+
+def test_boxes_the_sky_and_weights():
+    pair = np.array([[0.0, 0, 0], [4, 0, 0]])
+    cell = np.array([[10, 0, 0], [9, 1, 0], [0, 0, 10]])
+    for box in (cell, cell.tolist(), cell.ravel()):
+        assert ep.matrix(pair, box=box).distance.tolist() == [8**0.5]
+    assert ep.matrix(ep.prepare(pair), box=5).distance.tolist() == [1]
+    assert ep.matrix(pair.astype(int), box=[7, 7, np.inf]).distance.tolist() == [3]
+
+    stars = np.array([[0.0, 0], [90, 0], [0, 1 / 7200]])
+    frame = pd.DataFrame({"dec": stars[:, 1], "ra": stars[:, 0], "w": [2, 3, 5]})
+    for given, sky in ((stars, True), ({"position": stars}, True), (frame, ("ra", "dec")), (frame, "ra,dec")):
+        assert ep.within(given, sky=sky, max_distance="1arcsec").j.tolist() == [2]
+        assert ep.knn(given, 1, sky=sky, queries=given, max_distance=1).j.ravel().tolist() == [0, 1, 2]
+    found = ep.histogram(frame, sky="ra,dec", edges="0,1arcmin,90", weight="w_i*w_j")
+    assert (found.count.tolist(), found.value.tolist()) == ([1, 2], [10, 21])
+    assert ep.histogram(pair, edges=[0, 2.5], box=5, weight="a*r", set={"a": 3}).value.tolist() == [3]
+    with pytest.raises(ep.Error, match="`sky` needs a right ascension and a declination"):
+        ep.knn(pair, 1, sky=True)
+    with pytest.raises(ep.Error, match="`max_distance` 3 is more than half"):
+        ep.within(pair, box=5, max_distance=3)

@@ -57,7 +57,11 @@ class DirectWorker {
       squares_[column] = pairs_.input.square(j_[column]);
       set_column_key(column);
     }
-    pairs_.with_rule([&](auto rule) { add_up(rule); });
+    if (pairs_.space.is_open()) {
+      pairs_.with_rule([&](auto rule) { add_up(rule); });
+    } else {
+      add_up_by_pair();
+    }
     for (int row = 0; row < height_; ++row) hand_on(row);
   }
 
@@ -95,6 +99,26 @@ class DirectWorker {
     }
   }
 
+  // In a box or on the sky, where rows are doubles.
+  void add_up_by_pair() {
+    const std::int64_t dimensions = pairs_.dimensions;
+    const Distance distance = pairs_.distance();
+    std::vector<double> columns(dimensions * Doubles::kCount);
+    for (int left = 0; left < width_; left += Doubles::kCount) {
+      for (int lane = 0; lane < Doubles::kCount; ++lane) {
+        read_row<Doubles::kCount>(pairs_.input, dimensions, j_[left + lane], 0, static_cast<int>(dimensions),
+                                  &columns[lane]);
+      }
+      for (int row = 0; row < height_; ++row) {
+        const double* const x = static_cast<const double*>(pairs_.queries.values) + i_[row] * dimensions;
+        const auto found = distance.sum<Doubles>(
+            pairs_, [&](int k) { return Doubles(x[k]); },
+            [&](int k) { return Doubles::load(&columns[k * Doubles::kCount]); });
+        found.store(sums(row) + left);
+      }
+    }
+  }
+
   bool ranks_columns() const { return pairs_.one_set && reducer_.kind == AnyReducer::Kind::lists; }
 
   void set_column_key(int column) {
@@ -108,7 +132,9 @@ class DirectWorker {
     double* const found = sums(row);
     const double square = pairs_.queries.square(i);
     for (int left = 0; left < width_; left += Doubles::kCount) {
-      pairs_.value_of(Doubles::load(found + left), square * Doubles::load(&squares_[left])).store(found + left);
+      const Doubles sum = Doubles::load(found + left);
+      const Doubles squares = square * Doubles::load(&squares_[left]);
+      (pairs_.space.is_open() ? pairs_.value_of(sum, squares) : pairs_.distance().value_of(sum)).store(found + left);
     }
     if (pairs_.not_finite != nullptr) {
       for (int column = first; column < width_; ++column) pairs_.watch(found[column]);

@@ -122,6 +122,7 @@ struct DirectStrip {
 }  // namespace
 
 void direct_on_cuda(const Device& device, const DirectPass& pass) {
+  if (!pass.pairs.space.is_open()) return portable_loops().direct(device, pass);
   constexpr const char* kLabel = "everypair::points::direct";
   if (pass.strips != nullptr) return tensor::launch_teams(kLabel, device, pass.listed, kDirectWarps, DirectStrip{pass});
   if (run_few_queries(device, pass)) return;

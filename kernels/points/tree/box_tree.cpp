@@ -38,12 +38,18 @@ HilbertCurve curve_round(const Device& device, const Side& side, int dimensions,
 }
 
 struct PlaceOnCurve {
+  static constexpr int kRun = kOnHost ? 32 : 1;
+
   HilbertCurve curve;
   Side side;
   Key* keys;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
-    keys[row] = {curve(side, static_cast<RowNumber>(row)), static_cast<std::uint64_t>(row)};
+  KOKKOS_FUNCTION void operator()(std::int64_t run) const {
+    std::uint64_t codes[kRun];
+    curve.place(side, run * kRun, codes);
+    for (std::int64_t n = 0, row = run * kRun; n < kRun && row < side.rows; ++n, ++row) {
+      keys[row] = {codes[n], static_cast<std::uint64_t>(row)};
+    }
   }
 };
 
@@ -54,6 +60,10 @@ struct FillLeaves {
 
   KOKKOS_FUNCTION void operator()(std::int64_t place) const {
     const std::int64_t row = tree.row_at(lesser(place, tree.rows - 1));
+#ifndef __CUDA_ARCH__
+    const std::int64_t later = tree.row_at(lesser(place + 24, tree.rows - 1)) * std::int64_t{tree.curve.dimensions};
+    side.with_values([&](const auto* values) { __builtin_prefetch(values + later); });
+#endif
     for (int k = 0; k < tree.curve.dimensions; ++k)
       *tree.coordinate(place, k) = side.element(row * tree.curve.dimensions + k);
   }
@@ -81,8 +91,7 @@ struct BoxNodes {
     }
     std::int64_t least_row = tree.rows;
     for (std::int64_t n = first; n < first + parts; ++n) {
-      least_row = lesser(least_row, level == 0 ? tree.row_at(lesser(n, tree.rows - 1))
-                                               : tree.least_rows[tree.first_nodes[level - 1] + n]);
+      least_row = lesser(least_row, level == 0 ? tree.row_at(lesser(n, tree.rows - 1)) : tree.least_row(level - 1, n));
     }
     tree.least_rows[tree.first_nodes[level] + slot] = static_cast<RowNumber>(least_row);
   }
@@ -94,7 +103,8 @@ Buffer<Key> order_along(const Device& device, const HilbertCurve& curve, const S
   const std::int64_t room = room_for_keys(side.rows);
   const auto list = device.allocate<Key>("points::order", room);
   const auto spare = device.allocate<Key>("points::spare_order", room);
-  device.for_each("points::place_on_curve", side.rows, PlaceOnCurve{curve, side, list.data()});
+  device.for_each("points::place_on_curve", ceil_div(side.rows, PlaceOnCurve::kRun),
+                  PlaceOnCurve{curve, side, list.data()});
   const Sorted sorted = sort_keys(device, {list.data(), spare.data(), room}, side.rows);
   device.fence();
   return sorted == Sorted::in_spare ? spare : list;

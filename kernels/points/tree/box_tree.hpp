@@ -41,6 +41,16 @@ struct BoxTree {
     const std::int64_t family = (first_nodes[level] + node) >> kChildBits;
     return boxes + (family * curve.dimensions + k) * 2 * kChildren + (node & (kChildren - 1));
   }
+
+  EVERYPAIR_FUNCTION RowNumber least_row(int level, std::int64_t node) const {
+    return least_rows[first_nodes[level] + node];
+  }
+
+  // No two points of the node have a higher sum.
+  EVERYPAIR_FUNCTION double most_sum_within(const Distance& distance, int level, std::int64_t node) const {
+    const auto overlap = [&](int k) { return least(level, node, k)[0] - least(level, node, k)[kChildren]; };
+    return distance.most_sum<double>(curve, overlap, overlap);
+  }
 };
 
 class OwnedTree {

@@ -1,14 +1,18 @@
-// A tile is a run of queries along the curve, with all their partners.
+// A tile is a run of queries along the curve, with all their partners. Tiles are numbered in a scattered order, so that
+// any range of them is a fair sample of clumped points, and parts and ranks get equal work.
 #include "everypair/kernels/points/tree/engine.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "everypair/kernels/points/packing.hpp"
+#include "everypair/kernels/points/tree/bin_table.hpp"
 #include "everypair/kernels/points/tree/visitors.hpp"
 
 namespace everypair::detail::points {
 namespace {
 
-constexpr std::int64_t kTileQueries = 256;
+constexpr std::int64_t kTileQueries = TreePass::kTileQueries;
 
 // Ordering a row takes about as long as comparing it with this many.
 constexpr std::int64_t kLeastQueriesForTree = 128;
@@ -28,16 +32,20 @@ struct CountSampledPairs {
 class TreeEngine final : public Engine {
  public:
   TreeEngine(const Device& device, const Pairs& pairs, const Loops& loops, std::shared_ptr<const OwnedTree> tree)
-      : device_(device), pairs_(pairs), loops_(loops), tree_(std::move(tree)) {}
+      : device_(device),
+        pairs_(pairs),
+        loops_(loops),
+        tree_(std::move(tree)),
+        evaluated_(device.zeros<std::uint64_t>("points::evaluated", kCountShards)) {}
 
   EnginePlan plan() override {
     if (!tree_) tree_ = std::make_shared<OwnedTree>(device_, pairs_.input, static_cast<int>(pairs_.dimensions));
     if (!pairs_.one_set) query_order_ = order_along(device_, tree_->view().curve, pairs_.queries);
     const std::int64_t queries_at_once = kOnHost ? 2048 * device_.concurrency() : 1 << 20;
     return {.kernel = std::string(loops_.name) + ", tree",
-            .tiles = ceil_div(pairs_.queries.rows, kTileQueries),
+            .tiles = tiles(),
             .first_batch = queries_at_once / kTileQueries,
-            .tiling = "points, runs of " + std::to_string(kTileQueries) + " along Hilbert's curve",
+            .tiling = "points, scattered runs of " + std::to_string(kTileQueries) + " along Hilbert's curve",
             .stripe_rows = 128 * queries_at_once,  // a patch's rows lie all over the tree, so few would share no leaves
             .row_cost = pairs_.input.rows * 16};
   }
@@ -45,18 +53,29 @@ class TreeEngine final : public Engine {
   void run(const Region& region, const Reducer& reducer) override {
     const std::int64_t rows = pairs_.queries.rows;
     const Key* const order = pairs_.one_set ? tree_->view().order : query_order_.data();
-    const auto traverse = [&](const Key* by, std::int64_t first, std::int64_t end) {
-      loops_.traverse(device_, {pairs_, AnyReducer(reducer), tree_->view(), by, first, std::min(end, rows)});
-    };
-    if (region.tiles.count() > 0) traverse(order, region.tiles.first * kTileQueries, region.tiles.end * kTileQueries);
+    TreePass pass{pairs_, AnyReducer(reducer), tree_->view(), order, 0, 0, evaluated_.data()};
+    pass.bin_table = bin_table_for(pass.reducer.bins);
+    if (region.tiles.count() > 0) {
+      pass.first = region.tiles.first * kTileQueries;
+      pass.end = region.tiles.end * kTileQueries;
+      pass.stride = region.tiles.count() < tiles() ? scattering_stride(tiles()) : 1;
+      loops_.traverse(device_, pass);
+    }
     for (const Patch& patch : region.patches) {
       // Unless they are very few, it pays to pick a patch's rows from the order of all.
-      if (256 * (patch.end_row - patch.first_row) >= rows) {
-        traverse(order, 0, rows);
-      } else {
-        traverse(nullptr, patch.first_row, patch.end_row);
-      }
+      const bool picks = 256 * (patch.end_row - patch.first_row) >= rows;
+      pass.order = picks ? order : nullptr;
+      pass.first = picks ? 0 : patch.first_row;
+      pass.end = picks ? rows : patch.end_row;
+      pass.by_patch = true;
+      loops_.traverse(device_, pass);
     }
+  }
+
+  std::optional<std::uint64_t> pairs_evaluated() const override {
+    const Array shards = device_.download(evaluated_.array());
+    const auto counts = shards.as<const std::uint64_t>();
+    return std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
   }
 
   const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
@@ -64,12 +83,35 @@ class TreeEngine final : public Engine {
   }
 
  private:
+  std::int64_t tiles() const { return ceil_div(pairs_.queries.rows, kTileQueries); }
+
+  const BinTable* bin_table_for(const HistogramBins& bins) {
+    if (!kOnHost || bins.edges == nullptr || bins.bins > BinTable::kMostBins) return nullptr;
+    if (!bin_table_) bin_table_.emplace(pairs_.distance(), std::span(bins.edges, bins.bins + 1));
+    return &*bin_table_;
+  }
+
   Device device_;
   const Pairs& pairs_;
   const Loops& loops_;
   std::shared_ptr<const OwnedTree> tree_;
+  Buffer<std::uint64_t> evaluated_;
   Buffer<Key> query_order_;
+  std::optional<BinTable> bin_table_;
 };
+
+template <bool kOpen>
+void launch_traversal(const Device& device, const TreePass& pass) {
+  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
+    device.for_each<DynamicSchedule>("points::traverse", ceil_div(pass.end - pass.first, Kernel::kRun), kernel);
+  };
+  switch (pass.reducer.kind) {
+    case AnyReducer::Kind::lists: return launch(TraverseQueries<kOpen, NeighbourVisitor>{pass});
+    case AnyReducer::Kind::counts: return launch(TraverseQueries<kOpen, CountVisitor>{pass});
+    case AnyReducer::Kind::bins: return launch(TraverseQueries<kOpen, BinVisitor>{pass});
+    default: return launch(TraverseQueries<kOpen, PairVisitor>{pass});
+  }
+}
 
 }  // namespace
 
@@ -88,6 +130,9 @@ bool tree_may_pay(const Pairs& pairs, const Reducer& kind, bool is_built) {
 
 bool tree_pays(const Device& device, const Pairs& pairs, const Reducer& kind) {
   if (is_one_of<WideLists, BestPairs, RowCounts>(kind)) return true;
+  if (is_one_of<Forest>(kind) && !pairs.skips.any) return true;
+  // Only a GPU's tuned direct loop bins pairs more quickly.
+  if (is_one_of<HistogramBins>(kind) && (kOnHost || !pairs.space.is_open())) return true;
   return 4 * device.add_up("points::sample_pairs", kSampledPairs, CountSampledPairs{pairs}) < kSampledPairs;
 }
 
@@ -96,6 +141,11 @@ std::unique_ptr<Engine> make_tree_engine(const Device& device, const Pairs& pair
   return std::make_unique<TreeEngine>(device, pairs, loops, std::move(tree));
 }
 
-void traverse_portably(const Device& device, const TreePass& pass) { traverse_tree<double>(device, pass); }
+void traverse_portably(const Device& device, const TreePass& pass) {
+  if constexpr (!kOnHost) {
+    if (pass.pairs.space.is_open()) return launch_traversal<true>(device, pass);
+  }
+  launch_traversal<false>(device, pass);
+}
 
 }  // namespace everypair::detail::points

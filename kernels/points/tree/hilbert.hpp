@@ -20,29 +20,44 @@ struct HilbertCurve {
   EVERYPAIR_FUNCTION int bits() const { return dimensions == 1 ? 31 : 63 / dimensions; }  // of each axis
 
   EVERYPAIR_FUNCTION std::uint64_t operator()(const Side& side, RowNumber row) const {
+    std::uint64_t codes[1];
+    place(side, row, codes);
+    return codes[0];
+  }
+
+  // Of so many rows from `first` on, side by side for a CPU's vectors. The last row stands in for those past it.
+  template <int kRows>
+  EVERYPAIR_FUNCTION void place(const Side& side, std::int64_t first, std::uint64_t (&codes)[kRows]) const {
     const auto last = static_cast<double>((1U << bits()) - 1);
-    std::uint32_t cell[kMostTreeDimensions] = {};
+    std::uint32_t cell[kMostTreeDimensions][kRows] = {};
     each_axis([&](int k) {
-      const double x = side.element(std::int64_t{row} * dimensions + k);
-      const double along =
-          knots != nullptr ? rank_of(x, knots + k * kKnots) * last : (x - corner[k]) * cells_per_length;
-      cell[k] = static_cast<std::uint32_t>(along > 0 ? math::min(along, last) : 0);
+      for (int n = 0; n < kRows; ++n) {
+        const double x = side.element((n == 0 || first + n < side.rows ? first + n : side.rows - 1) * dimensions + k);
+        const double along =
+            knots != nullptr ? rank_of(x, knots + k * kKnots) * last : (x - corner[k]) * cells_per_length;
+        cell[k][n] = static_cast<std::uint32_t>(along > 0 ? math::min(along, last) : 0);
+      }
     });
 
     // Each level reflects the lower bits, or exchanges them between two axes. What is left is the place in Gray's code.
-    std::uint64_t code = 0;
+    for (std::uint64_t& code : codes) code = 0;
     for (int bit = bits() - 1; bit >= 0; --bit) {
       const std::uint32_t lower = (1U << bit) - 1;
+      std::uint32_t digits[kRows] = {};
       each_axis([&](int k) {
-        const std::uint32_t is_set = cell[k] >> bit & 1;
-        const std::uint32_t exchanged = (cell[0] ^ cell[k]) & lower & (is_set - 1);
-        cell[0] ^= exchanged | (lower & (0 - is_set));
-        cell[k] ^= exchanged;
-        code = code << 1 | is_set;
+        for (int n = 0; n < kRows; ++n) {
+          const std::uint32_t is_set = cell[k][n] >> bit & 1;
+          const std::uint32_t exchanged = (cell[0][n] ^ cell[k][n]) & lower & (is_set - 1);
+          cell[0][n] ^= exchanged | (lower & (0 - is_set));
+          cell[k][n] ^= exchanged;
+          digits[n] = digits[n] << 1 | is_set;
+        }
       });
+      for (int n = 0; n < kRows; ++n) codes[n] = codes[n] << dimensions | digits[n];
     }
-    for (int shift = 1; shift < 64; shift *= 2) code ^= code >> shift;
-    return code;
+    for (std::uint64_t& code : codes) {
+      for (int shift = 1; shift < 64; shift *= 2) code ^= code >> shift;
+    }
   }
 
   // From 0 to 1 between the first knot and the last.

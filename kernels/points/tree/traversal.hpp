@@ -1,6 +1,5 @@
 // One query's way through the tree: from a leaf near it up to the top, and down into each sibling on the way that can
-// still matter. A box's bounds take the same rounded steps as a pair's sum, and rounding is monotonic, so they are
-// certain.
+// still matter.
 //
 // A visitor has
 //   kNearestFirst            whether its reach shrinks as it goes
@@ -8,22 +7,13 @@
 //   opens(way, level, node, least)   whether to look inside a box whose least sum is within reach
 //   meet(place, sum)         for each pair within reach
 #pragma once
-#include <cfloat>
-
 #include "everypair/kernels/points/tiles.hpp"
 #include "everypair/kernels/points/tree/box_tree.hpp"
-#include "everypair/kernels/sum/loops.hpp"
 
 namespace everypair::detail::points {
 
-// No sum above this has a value as low as that score's.
-EVERYPAIR_FUNCTION double most_sum_at(Metric metric, Score score) {
-  const double value = number_of_score(score);
-  return metric == Metric::euclidean ? value * value * (1 + 0x1p-50) + DBL_MIN : value;
-}
-
-// T is double, or Lanes of it.
-template <class T>
+// T is double, or Lanes of it. Where `kOpen`, the space is known to be, and the other spaces take no registers.
+template <class T, bool kOpen = false>
 class Traversal {
  public:
   // Where the query is a row of the tree, `start` is its place, and it does not meet itself.
@@ -65,11 +55,15 @@ class Traversal {
 
   // No pair with a row in this box has a higher sum.
   EVERYPAIR_FUNCTION double most_sum(int level, std::int64_t node) const {
-    return add_up<double>([&](int k) {
-      const double* const least = tree_.least(level, node, k);
-      return math::max(x_[k] - least[0], least[BoxTree::kChildren] - x_[k]);
-    });
+    return distance().template most_sum<double>(
+        tree_.curve, [&](int k) { return x_[k] - tree_.least(level, node, k)[BoxTree::kChildren]; },
+        [&](int k) { return *tree_.least(level, node, k) - x_[k]; });
   }
+
+  EVERYPAIR_FUNCTION Distance distance() const { return {pairs_.metric, kOpen ? Space{} : pairs_.space}; }
+
+  // The pairs whose sums it has computed.
+  EVERYPAIR_FUNCTION std::uint32_t evaluated() const { return evaluated_; }
 
  private:
   static constexpr int kLanes = kLaneCount<T>;
@@ -86,28 +80,12 @@ class Traversal {
     return later_only ? 0 - 2 * bit : ~bit;
   }
 
-  template <class Number, class Difference>
-  EVERYPAIR_FUNCTION Number add_up(const Difference& difference) const {
-    Number sum(0);
-    const auto by = [&](auto rule) {
-      tree_.curve.each_axis([&](int k) { sum = rule.add(sum, rule.term(difference(k), Number(0))); });
-    };
-    if (pairs_.metric == Metric::euclidean) {
-      by(SquaredDifferences{});
-    } else if (pairs_.metric == Metric::manhattan) {
-      by(Differences{});
-    } else {
-      by(LargestDifference{});
-    }
-    return sum;
-  }
-
   // Fills in the sums, and returns a bit for each that is within reach.
-  template <int kCount, class Difference>
-  EVERYPAIR_FUNCTION unsigned within(double reach, double (&sums)[kCount], const Difference& difference) const {
+  template <int kCount, class SumsFrom>
+  EVERYPAIR_FUNCTION unsigned within(double reach, double (&sums)[kCount], const SumsFrom& sums_from) const {
     unsigned bits = 0;
     for (int first = 0; first < kCount; first += kLanes) {
-      const T sum = add_up<T>([&](int k) { return difference(first, k); });
+      const T sum = sums_from(first);
       store_lanes(sum, sums + first);
       if constexpr (kIsLanes<T>) {
         bits |= (sum <= T(reach)).to_bits() << first;
@@ -132,8 +110,12 @@ class Traversal {
     const double* const coordinates = tree_.coordinate(first, 0);
     double sums[BoxTree::kLeafRows];
     wanted &= (1U << tree_.rows_in(0, leaf)) - 1;
-    wanted &= within(visitor.reach(), sums,
-                     [&](int n, int k) { return T(x_[k]) - load_lanes<T>(coordinates + k * BoxTree::kLeafRows + n); });
+    evaluated_ += static_cast<std::uint32_t>(tree_.rows_in(0, leaf));
+    wanted &= within(visitor.reach(), sums, [&](int n) {
+      return distance().template sum<T>(
+          tree_.curve, [&](int k) { return T(x_[k]); },
+          [&](int k) { return load_lanes<T>(coordinates + k * BoxTree::kLeafRows + n); });
+    });
     for (; wanted != 0; wanted &= wanted - 1) {
       if (sums[lowest(wanted)] <= visitor.reach()) visitor.meet(first + lowest(wanted), sums[lowest(wanted)]);
     }
@@ -146,10 +128,10 @@ class Traversal {
     const double* const boxes = tree_.least(level, first, 0);
     double sums[BoxTree::kChildren];
     wanted &= (1U << lesser(tree_.nodes(level) - first, BoxTree::kChildren)) - 1;
-    wanted &= within(visitor.reach(), sums, [&](int n, int k) {
-      const double* const least = boxes + 2 * k * BoxTree::kChildren + n;
-      return math::max(math::max(load_lanes<T>(least) - T(x_[k]), T(x_[k]) - load_lanes<T>(least + BoxTree::kChildren)),
-                       T(0));
+    wanted &= within(visitor.reach(), sums, [&](int n) {
+      return distance().template least_sum<T>(
+          tree_.curve, [&](int k) { return T(x_[k]) - load_lanes<T>(boxes + (2 * k + 1) * BoxTree::kChildren + n); },
+          [&](int k) { return load_lanes<T>(boxes + 2 * k * BoxTree::kChildren + n) - T(x_[k]); });
     });
     for (const int bottom = count; wanted != 0; wanted &= wanted - 1) {
       const Pending child{sums[lowest(wanted)], static_cast<std::uint32_t>(first + lowest(wanted)), level};
@@ -165,6 +147,7 @@ class Traversal {
   const BoxTree& tree_;
   std::int64_t start_;
   double x_[kMostTreeDimensions] = {};
+  mutable std::uint32_t evaluated_ = 0;
 };
 
 }  // namespace everypair::detail::points

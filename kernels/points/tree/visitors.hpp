@@ -1,41 +1,30 @@
 // What each reducer makes of a traversal, and the kernel that runs one for each query.
 #pragma once
+#include "everypair/kernels/points/tree/pass.hpp"
 #include "everypair/kernels/points/tree/traversal.hpp"
+#include "everypair/kernels/reducers/candidate_buffer.hpp"
 
 namespace everypair::detail::points {
-
-// The queries at these places of `order`; with no order, these rows.
-struct TreePass {
-  Pairs pairs;
-  AnyReducer reducer;
-  BoxTree tree;
-  const Key* order;
-  std::int64_t first;
-  std::int64_t end;
-};
 
 class QueryVisitor {
  public:
   static constexpr bool kNearestFirst = false;
 
-  EVERYPAIR_FUNCTION explicit QueryVisitor(const TreePass& pass) : pass_(pass) {}
+  EVERYPAIR_FUNCTION QueryVisitor(const TreePass& pass, const Distance& distance) : pass_(pass), distance_(distance) {}
   EVERYPAIR_FUNCTION double reach() const { return reach_; }
   EVERYPAIR_FUNCTION void finish() {}
 
  protected:
   EVERYPAIR_FUNCTION void start(RowNumber i, Score max_score) {
     i_ = i;
-    reach_ = most_sum_at(pass_.pairs.metric, max_score);
+    reach_ = distance_.most_sum_at(number_of_score(max_score));
   }
-  EVERYPAIR_FUNCTION double value_of(double sum) const { return pass_.pairs.value_of(sum, 1.0); }
+  EVERYPAIR_FUNCTION double value_of(double sum) const { return distance_.value_of(sum); }
   EVERYPAIR_FUNCTION Score score_of(double sum) const { return score_of_number(value_of(sum)); }
-
-  // Among many equal points, only the lowest rows matter.
-  EVERYPAIR_FUNCTION RowNumber least_row(int level, std::int64_t node) const {
-    return pass_.tree.least_rows[pass_.tree.first_nodes[level] + node];
-  }
+  EVERYPAIR_FUNCTION bool passes(double sum) const { return sum <= reach_ && score_of(sum) <= pass_.pairs.max_score; }
 
   const TreePass& pass_;
+  Distance distance_;
   RowNumber i_ = 0;
   double reach_ = 0;
 };
@@ -61,7 +50,7 @@ class NeighbourVisitor : public QueryVisitor {
   template <class Way>
   EVERYPAIR_FUNCTION bool opens(const Way& /*way*/, int level, std::int64_t node, double least) const {
     if (least < reach_ * (1 - 0x1p-40) - DBL_MIN) return true;
-    return Key{score_of(least), least_row(level, node)} < worst_;
+    return Key{score_of(least), pass_.tree.least_row(level, node)} < worst_;  // of equal points, the lowest rows matter
   }
 
   EVERYPAIR_FUNCTION void meet(std::int64_t place, double sum) {
@@ -107,16 +96,14 @@ class CountVisitor : public QueryVisitor {
   }
 
  private:
-  EVERYPAIR_FUNCTION bool passes(double sum) const { return sum <= reach_ && score_of(sum) <= pass_.pairs.max_score; }
-
   std::uint32_t count_ = 0;
 };
 
 // A box that lies within one bin counts whole.
 class BinVisitor : public QueryVisitor {
  public:
-  EVERYPAIR_FUNCTION explicit BinVisitor(const TreePass& pass)
-      : QueryVisitor(pass), bins_(pass.reducer.bins), own_bins_(bins_.bins <= kMostOwnBins ? bins_.bins : 0) {
+  EVERYPAIR_FUNCTION BinVisitor(const TreePass& pass, const Distance& distance)
+      : QueryVisitor(pass, distance), bins_(pass.reducer.bins), own_bins_(bins_.bins <= kMostOwnBins ? bins_.bins : 0) {
     for (int bin = 0; bin < own_bins_; ++bin) counts_[bin] = 0;
   }
 
@@ -160,7 +147,8 @@ class BinVisitor : public QueryVisitor {
   std::uint64_t counts_[kMostOwnBins];
 };
 
-// For the reducers that take pairs one by one. Hits go by a patch of rows, whose partners may lie anywhere in the tree.
+// For the reducers that take pairs one by one. The points of a node that is no wider than the limit are united by their
+// own queries, so a forest needs only one pair with it.
 class PairVisitor : public QueryVisitor {
  public:
   using QueryVisitor::QueryVisitor;
@@ -170,15 +158,20 @@ class PairVisitor : public QueryVisitor {
     const AnyReducer& reducer = pass_.reducer;
     if (reducer.overflowed()) return;
     start(i, reducer.key_to_beat(i, pass_.pairs.max_score).score);
-    way.run(*this, pass_.pairs.one_set && !has_patch());
+    way.run(*this, pass_.pairs.one_set && !pass_.by_patch);
   }
 
   template <class Way>
-  EVERYPAIR_FUNCTION bool opens(const Way& /*way*/, int level, std::int64_t node, double least) const {
+  EVERYPAIR_FUNCTION bool opens(const Way& way, int level, std::int64_t node, double least) const {
     const AnyReducer& reducer = pass_.reducer;
     if (level > 0 && reducer.overflowed()) return false;
+    if (reducer.kind == AnyReducer::Kind::forest && !pass_.pairs.skips.any && passes(way.most_sum(level, node)) &&
+        passes(pass_.tree.most_sum_within(distance_, level, node))) {
+      reducer.forest.unite(i_, pass_.tree.least_row(level, node));
+      return false;
+    }
     if (reducer.kind != AnyReducer::Kind::best) return true;
-    const RowNumber j = least_row(level, node);
+    const RowNumber j = pass_.tree.least_row(level, node);
     return Key{score_of(least), pass_.pairs.one_set && j < i_ ? pair_index(j, i_) : pair_index(i_, j)} <
            reducer.best.rule.bound;
   }
@@ -186,54 +179,36 @@ class PairVisitor : public QueryVisitor {
   EVERYPAIR_FUNCTION void meet(std::int64_t place, double sum) const {
     const RowNumber j = pass_.tree.row_at(place);
     const bool swaps = pass_.pairs.one_set && j < i_;
-    if (swaps && has_patch()) return;
+    if (swaps && pass_.by_patch) return;
     pass_.pairs.offer(pass_.reducer, swaps ? j : i_, swaps ? i_ : j, value_of(sum), pass_.pairs.one_set);
   }
-
- private:
-  EVERYPAIR_FUNCTION bool has_patch() const { return pass_.reducer.kind == AnyReducer::Kind::hits; }
 };
 
-template <class T, class Visitor>
+// Of the query at this place of the pass's order. Returns the pairs that it evaluated.
+template <class T, bool kOpen, class Visitor>
+EVERYPAIR_FUNCTION std::uint32_t traverse_alone(const TreePass& pass, Visitor& visitor, std::int64_t place) {
+  const Traversal<T, kOpen> way(pass.pairs, pass.tree, pass.query_at(place), pass.start_of(place));
+  visitor.run(way, pass.query_at(place));
+  return way.evaluated();
+}
+
+template <bool kOpen, class Visitor>
 struct TraverseQueries {
   static constexpr std::int64_t kRun = kOnHost ? 128 : 1;
 
   TreePass pass;
 
   KOKKOS_FUNCTION void operator()(std::int64_t run) const {
-    const Patch& patch = pass.reducer.hits.rule.patch;
-    Visitor visitor(pass);
+    Visitor visitor(pass, {pass.pairs.metric, kOpen ? Space{} : pass.pairs.space});
+    std::uint64_t evaluated = 0;
     for (std::int64_t n = pass.first + run * kRun; n < lesser(pass.first + (run + 1) * kRun, pass.end); ++n) {
-      const auto i = static_cast<RowNumber>(pass.order != nullptr ? pass.order[n].index : n);
-      if (pass.reducer.kind == AnyReducer::Kind::hits && (i < patch.first_row || i >= patch.end_row)) continue;
-      const std::int64_t start =
-          pass.order == pass.tree.order ? n : place_of({pass.tree.curve(pass.pairs.queries, i), i});
-      visitor.run(Traversal<T>(pass.pairs, pass.tree, i, start), i);
+      const std::int64_t place = pass.place_of_query(n);
+      if (place >= pass.pairs.queries.rows || !pass.wants(pass.query_at(place))) continue;
+      evaluated += traverse_alone<double, kOpen>(pass, visitor, place);
     }
     visitor.finish();
-  }
-
-  // The first whose key is no lower, or the last.
-  EVERYPAIR_FUNCTION std::int64_t place_of(const Key& key) const {
-    std::int64_t low = 0;
-    for (std::int64_t left = pass.tree.rows; left > 1; left -= left / 2) {
-      low += pass.tree.order[low + left / 2 - 1] < key ? left / 2 : 0;
-    }
-    return low;
+    if (evaluated > 0) Kokkos::atomic_add(pass.evaluated + run % kCountShards, evaluated);
   }
 };
-
-template <class T>
-void traverse_tree(const Device& device, const TreePass& pass) {
-  const auto launch = [&]<class Kernel>(const Kernel& kernel) {
-    device.for_each<DynamicSchedule>("points::traverse", ceil_div(pass.end - pass.first, Kernel::kRun), kernel);
-  };
-  switch (pass.reducer.kind) {
-    case AnyReducer::Kind::lists: return launch(TraverseQueries<T, NeighbourVisitor>{pass});
-    case AnyReducer::Kind::counts: return launch(TraverseQueries<T, CountVisitor>{pass});
-    case AnyReducer::Kind::bins: return launch(TraverseQueries<T, BinVisitor>{pass});
-    default: return launch(TraverseQueries<T, PairVisitor>{pass});
-  }
-}
 
 }  // namespace everypair::detail::points

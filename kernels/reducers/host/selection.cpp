@@ -1,12 +1,13 @@
 // Selection on the host, for a CPU or for a device that has none of its own. Mispredicted comparisons bound it, so a
-// sort first deals the keys into buckets by their scores' leading bits, and compares only within those.
+// sort first deals the keys into buckets by their scores' leading bits, and those again, and compares only within the
+// last.
 #include "everypair/kernels/reducers/selection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 #include <span>
-#include <vector>
 
 namespace everypair::detail {
 namespace {
@@ -31,29 +32,65 @@ class HostImage {
   Array here_;
 };
 
+constexpr int kBucketBits = 11;  // their ends and the lines that they fill stay in the first-level cache
+using BucketStarts = std::array<std::int64_t, (1 << kBucketBits) + 2>;
+
+// Returns the number of buckets, or 0 and does nothing where all scores are equal.
+std::int64_t deal(std::span<const Key> from, Key* to, BucketStarts& starts) {
+  Score least = from.front().score;
+  Score greatest = least;
+  for (const Key& key : from) {
+    least = std::min(least, key.score);
+    greatest = std::max(greatest, key.score);
+  }
+  if (least == greatest) return 0;
+  const int bits = std::min(static_cast<int>(std::bit_width(from.size())), kBucketBits);
+  const int shift = std::max(static_cast<int>(std::bit_width(greatest - least)) - bits, 0);
+  const auto buckets = static_cast<std::int64_t>((greatest - least) >> shift) + 1;
+  std::fill_n(starts.begin(), buckets + 2, 0);
+  for (const Key& key : from) ++starts[((key.score - least) >> shift) + 2];
+  std::partial_sum(starts.begin(), starts.begin() + buckets + 2, starts.begin());
+  for (const Key& key : from) to[starts[((key.score - least) >> shift) + 1]++] = key;
+  return buckets;
+}
+
+// Each level takes at least five bits off the range of the scores.
+void sort_in_place(std::span<Key> keys, Key* scratch) {  // NOLINT(misc-no-recursion)
+  constexpr std::int64_t kFew = 16;
+  BucketStarts starts;
+  const std::int64_t buckets = std::ssize(keys) > kFew ? deal(keys, scratch, starts) : 0;
+  if (buckets == 0) return std::sort(keys.begin(), keys.end());
+  for (std::int64_t bucket = 0; bucket < buckets; ++bucket) {
+    const std::int64_t size = starts[bucket + 1] - starts[bucket];
+    if (size > kFew) sort_in_place({scratch + starts[bucket], static_cast<std::size_t>(size)}, &keys[starts[bucket]]);
+  }
+  for (std::size_t n = 0; n < keys.size(); ++n) {
+    std::size_t place = n;
+    for (; place > 0 && scratch[n] < keys[place - 1]; --place) keys[place] = keys[place - 1];
+    keys[place] = scratch[n];
+  }
+}
+
 struct SortBucket {
   Key* keys;
+  Key* scratch;
   const std::int64_t* starts;
 
-  void operator()(std::int64_t bucket) const { std::sort(keys + starts[bucket], keys + starts[bucket + 1]); }
+  void operator()(std::int64_t bucket) const {
+    sort_in_place({keys + starts[bucket], keys + starts[bucket + 1]}, scratch + starts[bucket]);
+  }
 };
 
 // A template, so that a GPU build leaves out the launch.
 template <bool kThreaded>
-void sort_by_buckets(const Device& device, std::span<const Key> from, std::span<Key> to) {
-  const auto [least, greatest] = std::ranges::minmax(from, {}, &Key::score);
-  const Score origin = least.score;
-  const int bits = std::clamp(static_cast<int>(std::bit_width(from.size())) - 2, 1, 18);
-  const int shift = std::max(static_cast<int>(std::bit_width(greatest.score - origin)) - bits, 0);
-  const auto bucket_of = [&](const Key& key) { return (key.score - origin) >> shift; };
-
-  const std::int64_t buckets = std::int64_t{1} << bits;
-  std::vector<std::int64_t> starts(buckets + 2);
-  for (const Key& key : from) ++starts[bucket_of(key) + 2];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  for (const Key& key : from) to[starts[bucket_of(key) + 1]++] = key;
-
-  const SortBucket sort_bucket{to.data(), starts.data()};
+void sort_by_buckets(const Device& device, std::span<Key> from, std::span<Key> to) {
+  BucketStarts starts;
+  const std::int64_t buckets = from.empty() ? 0 : deal(from, to.data(), starts);
+  if (buckets == 0) {
+    std::ranges::copy(from, to.begin());
+    return std::sort(to.begin(), to.end());
+  }
+  const SortBucket sort_bucket{to.data(), from.data(), starts.data()};
   if constexpr (kThreaded) {
     device.for_each<DynamicSchedule>("best::sort_buckets", buckets, sort_bucket);
     device.fence();

@@ -7,6 +7,7 @@
 #include "everypair/core/text.hpp"
 #include "everypair/jobs/points/rows.hpp"
 #include "everypair/jobs/points/source.hpp"
+#include "everypair/jobs/points/space.hpp"
 
 namespace everypair::detail {
 
@@ -38,6 +39,7 @@ Scoring point_scoring(const Comparison& comparison) {
   if (dimensions < 1 || dimensions > kMostPointDimensions) {
     refuse("points may have from 1 to {} dimensions, not {}", kMostPointDimensions, dimensions);
   }
+  check_space(comparison);
   return {.metric = comparison.metric, .width = dimensions, .points = true};
 }
 
@@ -57,10 +59,12 @@ Array own_point_similarities(const Comparison& comparison) {
 
 State save_point_comparison(const Device& device, const Comparison& comparison) {
   const PointSet& input = comparison.input.points();
-  return {{"rows", Array::scalar(input.rows)},
-          {"dimensions", Array::scalar(input.dimensions)},
-          {"limit", Array::scalar(point_limit(comparison).value_or(0))},
-          {"points", device.download(input.values)}};
+  State saved = save_space(comparison);
+  saved.insert({{"rows", Array::scalar(input.rows)},
+                {"dimensions", Array::scalar(input.dimensions)},
+                {"limit", Array::scalar(point_limit(comparison).value_or(0))},
+                {"points", device.download(input.values)}});
+  return saved;
 }
 
 Comparison restore_point_comparison(const State& saved) {
@@ -70,6 +74,7 @@ Comparison restore_point_comparison(const State& saved) {
   const Type type = input.values.type();
   if (type != Type::f64 && type != Type::f32 && type != Type::u16) refuse("the saved state has points that cannot be");
   Comparison comparison{.input = std::move(input), .metric = saved_metric(saved)};
+  restore_space(saved, comparison);
   if (is_similarity(comparison.metric)) {
     comparison.min_similarity = fmt::format("{}", scalar<double>(saved, "limit"));
   } else {

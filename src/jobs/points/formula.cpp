@@ -5,17 +5,16 @@
 #include <cmath>
 
 #include "everypair/core/fail.hpp"
-#include "everypair/exec/threads.hpp"
 #include "everypair/jobs/context.hpp"
+#include "everypair/jobs/points/listed_formula.hpp"
 #include "everypair/jobs/points/source.hpp"
 #include "everypair/jobs/search/skip_arrays.hpp"
-#include "everypair/kernels/points/formula_pairs.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kFormulaTileSide = 512;
-constexpr int kFormulaStripRows = 4;  // whose list and values stay in a core's first cache
+constexpr int kFormulaStripRows = ListedFormula::kStripPairs / points::kBlockColumns;
 constexpr std::int64_t kMostFormulaPairs = kOnHost ? 1 << 17 : 1 << 22;
 constexpr std::int64_t kFormulaBatchPairs = kOnHost ? 1 << 19 : 1 << 26;  // for a thread, or for a GPU
 
@@ -60,14 +59,8 @@ class FormulaSource final : public PairSource {
     queries_ = comparison_.queries ? upload(*comparison_.queries) : input_;
     const bool joins = comparison_.is_subset && comparison_.queries;
     both_ = joins ? joined(input_, queries_) : input_;
-    row_terms_ = pack(joins ? both_ : queries_, 0, kernel_.row_terms);
-    column_terms_ = pack(both_, kernel_.row_terms, kernel_.column_terms);
+    formula_.emplace(device_, *comparison_.formula, joins ? both_ : queries_, both_);
     if (joins) pairs_.first_query = static_cast<RowNumber>(input_.rows);
-    work_.device = &device_;
-    work_.functor = comparison_.formula->functor.data();
-    work_.code = kernel_.code;
-    work_.row_terms = row_terms_.data();
-    work_.column_terms = column_terms_.data();
 
     skips_.upload(device_);
     first_nan_ = device_.allocate<std::uint64_t>("formula::first_nan", 1);
@@ -135,7 +128,7 @@ class FormulaSource final : public PairSource {
     for (std::int64_t n = 0; n < 2 * rows; ++n) numbers[n] = static_cast<RowNumber>(n / 2);
     const Array listed = device_.upload("formula::pairs", Array(std::move(numbers)));
     const auto values = device_.allocate<double>("formula::values", 2 * rows);
-    evaluate(static_cast<const ListedPair*>(listed.data()), rows, values.data());
+    formula_->evaluate(static_cast<const ListedPair*>(listed.data()), rows, values.data());
     Array own(Type::f64, rows);
     device_.copy(own, values.array().slice(0, rows));
     return own;
@@ -164,38 +157,6 @@ class FormulaSource final : public PairSource {
     return {first.rows + second.rows, first.dimensions, values};
   }
 
-  Buffer<double> pack(const PointSet& set, int first, int terms) const {
-    const TermLayout layout = kernel_.layout;
-    const std::int64_t rows = ceil_div(set.rows, layout.block) * layout.block;
-    auto packed = device_.allocate<double>("formula::terms", rows * layout.padded(terms));
-    const double* const from = set.values.data_if<double>() + first;
-    device_.for_each("formula::pack", set.rows,
-                     points::PackFormulaTerms{from, set.dimensions, terms, layout, packed.data()});
-    return packed;
-  }
-
-  // `values` has room for twice the count.
-  ListWork work_on(const ListedPair* listed, std::int64_t count, double* values) const {
-    ListWork work{work_, listed, count};
-    work.partials = values;
-    return work;
-  }
-
-  void evaluate(const ListedPair* listed, std::int64_t count, double* values) const {
-    const ListWork work = work_on(listed, count, values);
-    if (kernel_.launches) return kernel_.list(work, 0, count);
-    on_host_threads(ceil_div(count, kStripPairs), [&](const auto& next) {
-      for (std::int64_t first = next() * kStripPairs; first < count; first = next() * kStripPairs) {
-        kernel_.list(work, first, std::min(first + kStripPairs, count));
-      }
-    });
-  }
-
-  template <class Work>
-  void on_host_threads([[maybe_unused]] std::int64_t items, [[maybe_unused]] const Work& work) const {
-    if constexpr (kOnHost) on_threads(device_, "formula::strips", items, work);
-  }
-
   void run_strips(const points::Blocks& blocks, const AnyReducer& reducer) const {
     const std::int64_t count = blocks.count();
     const auto each_pair = [](const Patch& strip, const auto& action) {
@@ -203,17 +164,17 @@ class FormulaSource final : public PairSource {
         for (auto j = static_cast<RowNumber>(strip.first_column_of(i)); j < strip.end_column; ++j) action(i, j);
       }
     };
-    on_host_threads(count, [&](const auto& next) {
+    formula_->on_host_threads(count, [&](const auto& next) {
       const points::FormulaPairs pairs = pairs_;
-      std::vector<ListedPair> listed(kStripPairs);
-      std::vector<double> values(2 * kStripPairs);
+      std::vector<ListedPair> listed(ListedFormula::kStripPairs);
+      std::vector<double> values(2 * listed.size());
       for (std::int64_t n = next(); n < count && !reducer.overflowed(); n = next()) {
         const Patch block = blocks[n];
         for (Patch strip = block; strip.first_row < block.end_row; strip.first_row += kFormulaStripRows) {
           strip.end_row = std::min(strip.first_row + kFormulaStripRows, block.end_row);
           std::int64_t size = 0;
           each_pair(strip, [&](RowNumber i, RowNumber j) { listed[size++] = pairs.listed(i, j); });
-          if (size > 0) kernel_.list(work_on(listed.data(), size, values.data()), 0, size);
+          formula_->evaluate_here(listed.data(), size, values.data());
           const double* value = values.data();
           each_pair(strip, [&](RowNumber i, RowNumber j) { pairs.offer(reducer, i, j, *value++); });
         }
@@ -228,7 +189,7 @@ class FormulaSource final : public PairSource {
                                        block_height()};
       const std::int64_t count = some.blocks.count() * block_places();
       device_.for_each("formula::list", count, points::ListFormulaPairs{some, listed_.data()});
-      evaluate(listed_.data(), count, values_.data());
+      formula_->evaluate(listed_.data(), count, values_.data());
       device_.for_each("formula::offer", count, points::OfferFormulaValues{some, reducer, values_.data()});
     }
   }
@@ -239,20 +200,16 @@ class FormulaSource final : public PairSource {
            comparison_.queries ? "query" : "row", i, j);
   }
 
-  static constexpr std::int64_t kStripPairs = std::int64_t{kFormulaStripRows} * points::kBlockColumns;
-
   Device device_;
   Comparison comparison_;
   const SumKernel& kernel_;
   SkipArrays skips_;
   points::RoundRobin tiles_;
   points::FormulaPairs pairs_;
-  PairWork work_;
   PointSet input_;
   PointSet queries_;  // in one set, the input again
   PointSet both_;     // the input, and after it any queries that are of the same set
-  Buffer<double> row_terms_;
-  Buffer<double> column_terms_;
+  std::optional<ListedFormula> formula_;
   Buffer<std::uint64_t> first_nan_;
   Buffer<ListedPair> listed_;
   Buffer<double> values_;
@@ -260,7 +217,7 @@ class FormulaSource final : public PairSource {
 
 }  // namespace
 
-void set_distance_formula(const SumProblem& problem, bool is_symmetric, Comparison& comparison) {
+PairWeight weight_of(const SumProblem& problem) {
   // Zeros stand in for the functor's bytes that are missing. It may point to what the problem's array owns.
   Array functor = problem.functor;
   if (std::ssize(functor.bytes()) < problem.kernel.functor_bytes) {
@@ -269,11 +226,19 @@ void set_distance_formula(const SumProblem& problem, bool is_symmetric, Comparis
   }
   const State identity{{"formula", Array::text(problem.formula)},
                        {"parameters", problem.functor_sample.value_or(problem.functor)}};
+  PairWeight weight{{problem.kernel, functor, identity},
+                    problem.fields,
+                    rows_of_terms(problem, problem.rows, !problem.queries, true)};
+  if (problem.queries) weight.queries = rows_of_terms(problem, *problem.queries, true, false);
+  return weight;
+}
+
+void set_distance_formula(const SumProblem& problem, bool is_symmetric, Comparison& comparison) {
+  const PairWeight bound = weight_of(problem);
   comparison.metric = Metric::formula;
-  comparison.formula =
-      std::make_shared<DistanceFormula>(DistanceFormula{problem.kernel, functor, identity, is_symmetric});
-  comparison.input = rows_of_terms(problem, problem.rows, !problem.queries, true);
-  if (problem.queries) comparison.queries = rows_of_terms(problem, *problem.queries, true, false);
+  comparison.formula = std::make_shared<DistanceFormula>(DistanceFormula{bound.formula, is_symmetric});
+  comparison.input = bound.input;
+  if (bound.queries) comparison.queries = *bound.queries;
 }
 
 std::unique_ptr<PairSource> make_formula_source(const Device& device, const Comparison& comparison) {

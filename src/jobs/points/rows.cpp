@@ -94,21 +94,21 @@ PointRows::PointRows(const Device& device, PointSet set) : set_(std::move(set)) 
 }
 
 points::Side PointRows::side() const {
-  points::Side side = side_of(set_);
+  points::Side side = side_of(placed_ ? *placed_ : set_);
   side.scales = scales_.data();
   side.squares = squares_.data();
   return side;
 }
 
 double PointRows::check(const Device& device, Metric metric, const char* name) const {
-  const LargestElement pass{side(), set_.values.size()};
+  const LargestElement pass{side_of(set_), set_.values.size()};
   const std::int64_t largest =
       device.reduce<Kokkos::Max<std::int64_t, Kokkos::HostSpace>>("points::check", pass.runs(), pass);
   const bool adds_squares = metric == Metric::euclidean || metric == Metric::dot;
   const double most = std::sqrt(DBL_MAX) / (adds_squares ? 2.001 * std::sqrt(static_cast<double>(set_.dimensions)) : 1);
   if (largest <= size_bits(most)) return std::bit_cast<double>(largest);
   const std::int64_t first = device.reduce<Kokkos::Min<std::int64_t, Kokkos::HostSpace>>(
-      "points::find_too_large", set_.values.size(), FirstTooLarge{side(), size_bits(most)});
+      "points::find_too_large", set_.values.size(), FirstTooLarge{side_of(set_), size_bits(most)});
   const Array element = device.download(set_.values.slice(first, 1));
   const double value = side_of({1, 1, element}).element(0);
   const std::int64_t row = first / set_.dimensions;

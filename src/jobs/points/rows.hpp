@@ -2,7 +2,7 @@
 #pragma once
 #include "everypair/core/point_set.hpp"
 #include "everypair/exec/device.hpp"
-#include "everypair/kernels/points/pairs.hpp"
+#include "everypair/jobs/points/space.hpp"
 
 namespace everypair::detail {
 
@@ -12,6 +12,8 @@ class PointRows {
   PointRows(const Device& device, PointSet set);
 
   const PointSet& set() const { return set_; }
+
+  // As kernels take the rows.
   points::Side side() const;
 
   // Refuses values that are not finite, or too large for the metric, and returns the size of the largest. `name` says
@@ -21,8 +23,12 @@ class PointRows {
   // For the cosine.
   void measure(const Device& device);
 
+  // For a space that is not open.
+  void place(const Device& device, const OwnedSpace& space) { placed_ = space.place(device, set_); }
+
  private:
   PointSet set_;
+  std::optional<PointSet> placed_;
   Buffer<double> scales_;
   Buffer<double> squares_;
 };

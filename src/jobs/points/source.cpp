@@ -24,7 +24,7 @@ std::shared_ptr<const PreparedPoints> prepared_points(const Comparison& comparis
   const PointSet& input = comparison.input.points();
   const bool serves = prepared && prepared->metric == comparison.metric && comparison.point_loops == nullptr &&
                       prepared->given.values.data() == input.values.data() && prepared->given.rows == input.rows &&
-                      prepared->given.dimensions == input.dimensions;
+                      prepared->given.dimensions == input.dimensions && space_kind(comparison).is_open();
   return serves ? prepared : nullptr;
 }
 
@@ -34,11 +34,12 @@ points::Pairs describe_points(const Comparison& comparison, bool scattered) {
   const std::optional<double> limit = point_limit(comparison);
   points::Pairs pairs{.queries = {comparison.rows().count()},
                       .input = {comparison.input.count()},
-                      .dimensions = comparison.width(),
+                      .dimensions = comparison.sky ? 3 : comparison.width(),
                       .metric = comparison.metric,
                       .one_set = !comparison.queries,
                       .scale = scale,
-                      .max_score = limit ? scale.score(*limit) : scale.worst()};
+                      .max_score = limit ? scale.score(*limit) : scale.worst(),
+                      .space = space_kind(comparison)};
   if (scattered) pairs.input.stride = points::scattering_stride(pairs.input.rows);
   if (pairs.one_set) pairs.queries.stride = pairs.input.stride;
   return pairs;
@@ -86,7 +87,8 @@ class PointSource final : public PairSource {
   std::int64_t bytes() const override {
     const auto of_side = [&](const RowSet& rows) {
       const bool is_there = kOnHost || rows.points().values.place() == Place::device;
-      return (is_there ? 0 : rows.bytes()) + (pairs_.metric == Metric::cosine ? 16 * rows.count() : 0);
+      const std::int64_t placed = pairs_.space.is_open() ? 0 : 8 * rows.count() * pairs_.dimensions;
+      return (is_there ? 0 : rows.bytes()) + placed + (pairs_.metric == Metric::cosine ? 16 * rows.count() : 0);
     };
     const std::int64_t of_tree = may_use_tree_ ? points::OwnedTree::bytes(pairs_.input.rows, pairs_.dimensions) +
                                                      2 * pairs_.queries.rows * std::int64_t{sizeof(Key)}
@@ -102,6 +104,12 @@ class PointSource final : public PairSource {
     if (pairs_.metric == Metric::cosine) {
       if (!prepared_) input_.measure(device_);
       if (comparison_.queries) queries_.measure(device_);
+    }
+    if (!pairs_.space.is_open()) {
+      space_ = OwnedSpace(device_, comparison_);
+      pairs_.space = space_.view();
+      input_.place(device_, space_);
+      if (comparison_.queries) queries_.place(device_, space_);
     }
     point_at(input_, pairs_.input);
     point_at(comparison_.queries ? queries_ : input_, pairs_.queries);
@@ -136,12 +144,17 @@ class PointSource final : public PairSource {
 
   void flush(const Reducer& reducer) override { engine().flush(reducer); }
 
+  std::optional<std::uint64_t> pairs_evaluated() const override {
+    return by_tree_ ? by_tree_->pairs_evaluated() : std::nullopt;
+  }
+
   const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
     return engine().sort_hits(device, patch, hits, spare, count);
   }
 
   State identity() const override {
     State identity = skips_.identity(device_);
+    identity.merge(save_space(comparison_));
     identity["metric"] = metric_array(pairs_.metric);
     identity["limit"] = Array::scalar(pairs_.max_score);
     identity["input"] = points_identity(device_, comparison_.input.points());
@@ -179,7 +192,7 @@ class PointSource final : public PairSource {
   // With a few queries, a check of its own would take as long as the search. Halves and floats cannot overflow or
   // underflow, and NaN or infinity in a row shows in these metrics' values.
   bool values_reveal_faults() const {
-    const bool shows = pairs_.metric != Metric::chebyshev && pairs_.metric != Metric::cosine;
+    const bool shows = pairs_.metric != Metric::chebyshev && pairs_.metric != Metric::cosine && pairs_.space.is_open();
     return shows && !may_use_tree_ && !every_pair_.filters() && !pairs_.one_set &&
            pairs_.queries.rows <= points::kFewQueries && pairs_.input.type != Type::f64;
   }
@@ -187,7 +200,10 @@ class PointSource final : public PairSource {
   void check_rows() const {
     double largest = prepared_ ? prepared_->largest : input_.check(device_, pairs_.metric, "input");
     if (comparison_.queries) largest = std::max(largest, queries_.check(device_, pairs_.metric, "queries"));
-    if (!comparison_.is_subset) check_largest(largest);
+    if (comparison_.is_subset) return;
+    check_largest(largest);
+    space_.check(device_, input_.set(), "input");
+    if (comparison_.queries) space_.check(device_, queries_.set(), "queries");
   }
 
   Device device_;
@@ -199,6 +215,7 @@ class PointSource final : public PairSource {
   bool may_use_tree_;
   points::PointEngine every_pair_;
   std::unique_ptr<Engine> by_tree_;
+  OwnedSpace space_;
   PointRows input_;
   PointRows queries_;  // empty in one set
   Array not_finite_;

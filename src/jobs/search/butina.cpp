@@ -135,6 +135,13 @@ class ButinaJob final : public SearchJob {
 
   Fold& fold() override { return later_ ? static_cast<Fold&>(*later_) : *counts_; }
 
+  // Nothing where the first sweep spares no pair.
+  std::optional<std::uint64_t> pairs_evaluated() const override {
+    if (!later_) return source_->pairs_evaluated();
+    if (!source_ || !evaluated_before_) return evaluated_before_;
+    return *evaluated_before_ + source_->pairs_evaluated().value_or(0);
+  }
+
   State conclude() override {
     if (!later_) {
       const Array counts = counts_->on_host();
@@ -147,6 +154,7 @@ class ButinaJob final : public SearchJob {
 
   Plan plan_next(const State& carried) override {
     if (!later_) comparison_ = source_->on_device();
+    evaluated_before_ = pairs_evaluated();
     source_.reset();
     later_ = std::make_unique<EdgeFold>();
     later_->open = OpenRows::restore(carried, rows());
@@ -183,6 +191,7 @@ class ButinaJob final : public SearchJob {
   std::unique_ptr<RowTiles> tiles_;
   std::unique_ptr<HitFinder> finder_;
   std::int64_t leading_ = 0;
+  std::optional<std::uint64_t> evaluated_before_;
 };
 
 void NeighbourCountFold::finish() {

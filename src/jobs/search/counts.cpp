@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "everypair/jobs/points/source.hpp"
 #include "everypair/jobs/search/counter_fold.hpp"
 
 namespace everypair::detail {
@@ -124,10 +125,12 @@ std::unique_ptr<Job> make_histogram_job(const Context& context, Comparison compa
     comparison.min_similarity =
         fmt::format("{}", metric == Metric::cosine ? std::clamp(edges[0], -1.0, 1.0) : edges[0]);
   } else {
+    comparison.box.require_within_half("--edges: the last edge", edges.back());
     comparison.max_distance = std::max(edges.back(), 0.0);
   }
   const Array shared(std::move(edges));
   const Device device = device_of(context);
+  if (comparison.weight) return make_weighted_histogram_job(device, comparison, shared);
   const auto make_fold = [=, pairs = comparison.pairs()](const PairSource&) {
     return std::make_unique<HistogramFold>(device, metric, shared, pairs);
   };

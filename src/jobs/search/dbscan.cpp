@@ -84,6 +84,14 @@ class DbscanJob final : public Job {
   }
   Fold& fold() override { return search_ ? search_->fold() : finished_; }
 
+  // Nothing where the first search spares no pair.
+  std::optional<std::uint64_t> pairs_evaluated() const override {
+    if (!search_ || !evaluated_before_) return evaluated_before_;
+    const std::optional<std::uint64_t> now = search_->pairs_evaluated();
+    if (!now && labelling_.stage == kCounting) return std::nullopt;
+    return *evaluated_before_ + now.value_or(0);
+  }
+
   State conclude() override {
     if (!search_) return {};
     search_->fold().finish();
@@ -108,6 +116,7 @@ class DbscanJob final : public Job {
   }
 
   Plan plan_next(const State& carried) override {
+    evaluated_before_ = pairs_evaluated();
     search_.reset();
     labelling_ = Labelling::restore(carried, rows());
     if (labelling_.stage == kDone) {
@@ -132,6 +141,7 @@ class DbscanJob final : public Job {
   std::int64_t min_samples_;
   Labelling labelling_;
   std::unique_ptr<Job> search_;
+  std::optional<std::uint64_t> evaluated_before_ = 0;
   FinishedFold finished_;
 };
 

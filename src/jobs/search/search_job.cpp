@@ -2,6 +2,7 @@
 #include "everypair/jobs/search/search_job.hpp"
 
 #include "everypair/core/fail.hpp"
+#include "everypair/jobs/points/source.hpp"
 #include "everypair/sweep/tally.hpp"
 
 namespace everypair::detail {
@@ -83,6 +84,7 @@ std::unique_ptr<Fold> restore_search_fold(const Context& context, const State& r
   if (kind == "closest") return restore_closest(device_of(context), recipe);
   if (kind == "counts") return restore_counts(device_of(context), recipe);
   if (kind == "histogram") return restore_histogram(device_of(context), recipe);
+  if (kind == "weighted histogram") return restore_weighted_histogram(recipe);
   if (kind == "components") return restore_components(device_of(context), recipe);
   if (kind == "butina") return restore_butina(device_of(context), recipe);
   refuse("the saved state is of an unknown kind");

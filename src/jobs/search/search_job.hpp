@@ -15,7 +15,8 @@ class SearchJob : public Job {
   Plan plan() override;
   double work_before(std::int64_t tile) const override { return source_->work_before(tile); }
   State identity() final;
-  bool is_exact() const final { return !comparison_.formula; }
+  bool is_exact() const final { return !comparison_.formula && !comparison_.weight; }
+  std::optional<std::uint64_t> pairs_evaluated() const override { return source_->pairs_evaluated(); }
 
  protected:
   // `options` is what else decides the result.

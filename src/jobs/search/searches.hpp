@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "everypair/core/periodic_box.hpp"
 #include "everypair/core/row_set.hpp"
 #include "everypair/kernels/metric.hpp"
 #include "everypair/sweep/job.hpp"
@@ -21,6 +22,7 @@ struct PreparedInput {
 };
 
 struct DistanceFormula;
+struct PairWeight;
 
 namespace points {
 struct Loops;
@@ -45,6 +47,11 @@ struct Comparison {
   std::optional<double> max_distance;
   std::optional<std::string> min_similarity;  // a decimal
   std::int64_t min_sites = 0;
+
+  // Of points. A formula has its box within it.
+  PeriodicBox box;
+  bool sky = false;                          // each is a right ascension and a declination
+  std::shared_ptr<const PairWeight> weight;  // of a histogram; it has a row of terms for each row and query
 
   // The pairs that are left out. The groups are an i64 for each row, or empty. `skip` is an i64 array on the host, with
   // i and j for each pair, which within one set stands for both orders.

@@ -91,6 +91,8 @@ class _Search(PrepareOptions, _Running, total=False):
     alpha: Exact
     beta: Exact
     distance: Path
+    box: float | Sequence[float] | Literal["file"] | Any
+    sky: Names | bool
     set: dict[str, float]
     portable: bool
 
@@ -111,7 +113,7 @@ class _Skips(_Search, total=False):
 
 
 class _Limits(_Skips, total=False):
-    max_distance: float | None
+    max_distance: float | str | None
     min_similarity: Exact | None
     min_sites: int
 
@@ -125,6 +127,7 @@ class HistogramOptions(_Queries, _Skips, total=False):
     query_groups: Any
     bins: int
     edges: str | Sequence[float] | Any
+    weight: Path
 
 
 class ClosestOptions(_Queries, _Limits, total=False):

@@ -1,5 +1,6 @@
 """Tells points from bits, finds their position, and holds those that `prepare` was given."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy
@@ -9,6 +10,7 @@ from ._gpu import DeviceArray
 from ._inputs import Table
 
 _METRICS_OF_POINTS = ("euclidean", "manhattan", "chebyshev", "dot")
+_KEYWORDS_OF_POINTS = ("position", "distance", "sky", "box", "box from file")
 
 
 class PreparedPoints:
@@ -49,7 +51,7 @@ class PreparedPoints:
 def says_points(keywords: dict[str, Any]) -> bool:
     metric = keywords.get("metric")
     is_of_points = isinstance(metric, str) and metric in _METRICS_OF_POINTS
-    return is_of_points or keywords.get("position") is not None or keywords.get("distance") is not None
+    return is_of_points or any(keywords.get(name) is not None for name in _KEYWORDS_OF_POINTS)
 
 
 def holds_points(table: Table, keywords: dict[str, Any]) -> bool:
@@ -66,8 +68,35 @@ def holds_points(table: Table, keywords: dict[str, Any]) -> bool:
 
 def choose_position(table: Table, keywords: dict[str, Any]) -> None:
     """A 2-D column is the position where it is called so, or where `position` names it."""
-    position = keywords.get("position")
-    if isinstance(position, str):
-        keywords["position"] = table.parts_of(position) or position
-    elif position is None and table.axes:
-        keywords["position"] = table.axes
+    keyword = position_keyword(keywords)
+    position = keywords.get(keyword)
+    if table.axes and (position is None or (keyword == "sky" and isinstance(position, str) and position == "all")):
+        keywords[keyword] = table.axes
+    elif isinstance(position, str):
+        keywords[keyword] = table.parts_of(position) or position
+
+
+def position_keyword(keywords: dict[str, Any]) -> str:
+    return "position" if keywords.get("sky") is None else "sky"
+
+
+def describe_space(keywords: dict[str, Any]) -> None:
+    """The box, the sky and angles, as the module takes them."""
+    if isinstance(keywords.get("sky"), bool):
+        keywords["sky"] = "all" if keywords["sky"] else None
+    if keywords.get("sky") is not None and isinstance(keywords.get("max_distance"), str):
+        keywords["max_distance as text"] = keywords.pop("max_distance")
+    describe_box(keywords)
+
+
+def describe_box(keywords: dict[str, Any]) -> None:
+    """The rows of a 3 x 3 array are the cell's vectors."""
+    box = keywords.get("box")
+    if isinstance(box, str) and box == "file":
+        keywords["box"], keywords["box from file"] = None, True
+    elif isinstance(box, Iterable) and numpy.shape(rows := numpy.array(_as_lists(box), dtype=object)) == (3, 3):
+        keywords["box"] = list(rows.flat)
+
+
+def _as_lists(array: Any) -> Any:
+    return array.tolist() if hasattr(array, "tolist") else array

@@ -19,7 +19,7 @@ from ._options import (
     PrepareOptions,
     WithinOptions,
 )
-from ._points import PreparedPoints, choose_position, holds_points, says_points
+from ._points import PreparedPoints, choose_position, describe_space, holds_points, position_keyword, says_points
 from ._result import Result
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -37,6 +37,12 @@ _SHARED = """
         In place of a metric, a pair formula as in `sum`, and its parameters. Smaller is nearer.
     position
         The columns of points; by default "position", those of x, y and z that exist, or all that have no names.
+    box
+        A periodic box, in which a distance is to the nearest image: a length, one for each axis, the cell's vectors as
+        the rows of a 3 x 3 array, or "file".
+    sky
+        The columns of the right ascension and the declination, or True for points that have just those two. A distance
+        is then an angle. All are in degrees, but a limit or an edge may also be a text such as "30arcmin" or "1arcsec".
     max_distance, min_similarity, min_sites
         The limit (all but `matrix` and `histogram`). A similarity is taken as the decimal that str() gives.
     skip, one_based, groups, query_groups, skip_same
@@ -99,8 +105,9 @@ def _describe_prepared(keywords: dict[str, Any], points: PreparedPoints) -> Tabl
     is_plain = queries is None or (
         hasattr(queries, "__dlpack__") and not getattr(getattr(queries, "dtype", None), "names", None)
     )
-    with_names = has_formula or keywords.get("position") is not None or not is_plain
-    if with_names and points._axes and keywords.get("position") is None:
+    names_columns = any(keywords.get(name) is not None for name in ("position", "sky", "weight"))
+    with_names = has_formula or names_columns or not is_plain
+    if with_names and points._axes and keywords.get(position_keyword(keywords)) is None:
         keywords["position"] = points._axes
     return points._table("the input", with_names)
 
@@ -147,8 +154,9 @@ def _has_names(input: Any) -> bool:
 
 def _answer(function: str, input: Any, options: Mapping[str, Any]) -> tuple[dict[str, Any], Kind]:
     keywords = dict(options)
-    if "distance" in keywords:
-        keywords["distance"] = text_of(keywords["distance"])
+    for name in {"distance", "weight"} & keywords.keys():
+        keywords[name] = text_of(keywords[name])
+    describe_space(keywords)
     if function == "histogram" and isinstance(keywords.get("edges"), str):
         keywords["edges as text"] = keywords.pop("edges")
     queries = keywords.get("queries")
@@ -247,6 +255,8 @@ def histogram(input: Any, **options: Unpack[HistogramOptions]) -> Result:
 
     edges
         Needed for points: a list, "lin:START:STOP:BINS" or "log:START:STOP:BINS". The last bin holds its upper edge.
+    weight
+        On points, a pair formula as in `sum`. Adds its sum over each bin's pairs, as `value` or by its outputs' names.
     bins
         For a similarity of bits, the number of equal bins from 0 to 1 (default 100).
     """

@@ -1,0 +1,293 @@
+// Packet traversal (Wald and others, 2001): sixteen queries that are neighbours on the curve go through the tree
+// together, a query to a lane. The box round them sifts each family of nodes, and then each lane tests what is left.
+//
+// A visitor has
+//   kNearestFirst          whether it tightens the bounds as it goes
+//   kUsesMost              whether it reads a node's `most`
+//   opens(node)            whether to look inside a node that some query may need
+//   meet(leaf, vectors)    for each leaf, with a bit for each vector of queries that may need it
+#pragma once
+#include <bit>
+
+#include "everypair/kernels/points/tree/bin_table.hpp"
+#include "everypair/kernels/points/tree/pass.hpp"
+
+namespace everypair::detail::points {
+
+using Doubles = Lanes<double>;
+
+// With bounds on the sums of its points and a packet's.
+struct Node {
+  int level;
+  std::int64_t number;
+  double least;
+  double most;
+};
+
+class Packet {
+ public:
+  static constexpr int kQueries = BoxTree::kLeafRows;
+  static constexpr int kLanes = Doubles::kCount;
+  static constexpr int kVectors = kQueries / kLanes;
+
+  explicit Packet(const TreePass& pass) : pass_(pass), tree_(pass.tree), axes_{pass.tree.curve.dimensions} {
+    for (int k = 0; k < axes_.count; ++k) {
+      const double* const least = tree_.least(tree_.levels - 1, 0, k);
+      least_of_all_[k] = *std::min_element(least, least + BoxTree::kChildren);
+      most_of_all_[k] = *std::max_element(least + BoxTree::kChildren, least + 2 * BoxTree::kChildren);
+    }
+  }
+
+  // Takes the next queries that the pass wants, perhaps none, and returns the place after them. No sum matters from
+  // `bound` on.
+  std::int64_t take(std::int64_t place, std::int64_t end, double bound) {
+    for (count_ = 0; place < end && count_ < kQueries; ++place) {
+      places_[count_] = place;
+      rows_[count_] = pass_.query_at(place);
+      count_ += pass_.wants(rows_[count_]) ? 1 : 0;
+    }
+    if (count_ == 0) return place;
+    for (int k = 0; k < axes_.count; ++k) {
+      for (int n = 0; n < kQueries; ++n) {
+        const int query = std::min(n, count_ - 1);
+        x_[k][n] = pass_.order == tree_.order
+                       ? *tree_.coordinate(places_[query], k)
+                       : pass_.pairs.queries.element(std::int64_t{rows_[query]} * axes_.count + k);
+      }
+      least_[k] = across(x_[k], [](auto a, auto b) { return math::min(a, b); });
+      most_[k] = across(x_[k], [](auto a, auto b) { return math::max(a, b); });
+    }
+    for (int n = 0; n < kQueries; ++n) bounds_[n] = n < count_ ? bound : 0;
+    first_leaf_ = pass_.start_of(places_[count_ / 2]) >> BoxTree::kLeafBits;
+    distance_ = pass_.pairs.distance();
+    wrapped_axes_ = distance_.space.kind == Space::Kind::box ? (1U << axes_.count) - 1 : 0;
+    settle_bounds();
+    return place;
+  }
+
+  int count() const { return count_; }
+  RowNumber row(int query) const { return rows_[query]; }
+  std::int64_t place(int query) const { return places_[query]; }
+  std::uint64_t evaluated() const { return evaluated_; }
+
+  EVERYPAIR_FUNCTION Doubles x(int vector, int k) const { return Doubles::load(x_[k] + vector * kLanes); }
+  EVERYPAIR_FUNCTION Doubles bounds(int vector) const { return Doubles::load(bounds_ + vector * kLanes); }
+
+  // `settle_bounds` must follow.
+  EVERYPAIR_FUNCTION void tighten(int vector, Doubles to) {
+    math::min(bounds(vector), to).store(bounds_ + vector * kLanes);
+  }
+
+  // Where every pair across a face of the box is out of bounds, so is its plain difference, and an axis counts as open.
+  // The same goes for the far half of the sky.
+  void settle_bounds() {
+    bound_ = across(bounds_, [](auto a, auto b) { return math::max(a, b); });
+    for (unsigned axes = wrapped_axes_; axes != 0; axes &= axes - 1) {
+      const int k = std::countr_zero(axes);
+      const double gap =
+          distance_.space.lengths[k] - std::max(most_of_all_[k] - least_[k], most_[k] - least_of_all_[k]);
+      if (gap > 0 && (distance_.metric == Metric::euclidean ? gap * gap : gap) >= bound_) wrapped_axes_ &= ~(1U << k);
+    }
+    const Space::Kind kind = distance_.space.kind;
+    if (kind == Space::Kind::box ? wrapped_axes_ == 0 : kind == Space::Kind::sky && bound_ <= sky::kRightAngle) {
+      distance_.space.kind = Space::Kind::open;
+    }
+  }
+
+  // From the queries' leaf up to the top. Where `later_only`, each meets just the places after its own.
+  template <class Visitor>
+  void walk(Visitor& visitor, bool later_only) {
+    later_only_ = later_only;
+    visitor.meet(Node{0, first_leaf_, 0, kNoSum}, (1U << ceil_div(count_, kLanes)) - 1);
+    for (int level = 0; level < tree_.levels; ++level) {
+      const std::int64_t own = first_leaf_ >> level * BoxTree::kChildBits;
+      const unsigned bit = 1U << (own & (BoxTree::kChildren - 1));
+      visit_family(visitor, level, own & -BoxTree::kChildren, later_only ? 0 - 2 * bit : ~bit);
+    }
+  }
+
+  // The sums of a vector of queries with each point of a leaf. One that is out of bounds may be wrong, but stays so. A
+  // pair that is not to be met has kNoSum.
+  EVERYPAIR_FUNCTION void compute(int vector, std::int64_t leaf, Doubles* sums) {
+    const double* const y = tree_.coordinate(leaf * BoxTree::kLeafRows, 0);
+    if (distance_.space.kind > Space::Kind::box) {
+      compute_by_point(vector, y, sums);
+    } else if (distance_.metric == Metric::euclidean) {
+      compute_by_axis<SquaredDifferences>(vector, y, sums);
+    } else if (distance_.metric == Metric::manhattan) {
+      compute_by_axis<Differences>(vector, y, sums);
+    } else {
+      compute_by_axis<LargestDifference>(vector, y, sums);
+    }
+    evaluated_ += std::min(kLanes, count_ - vector * kLanes) * tree_.rows_in(0, leaf);
+    const bool is_whole = (vector + 1) * kLanes <= count_ && (leaf + 1) * BoxTree::kLeafRows <= tree_.rows;
+    if (!is_whole || leaf == first_leaf_ || pass_.pairs.skips.any) leave_out(vector, leaf, sums);
+  }
+
+  // Calls `action(lane, point)` where `passes(point)` has that lane set, in the order of the points.
+  template <class Passes, class Action>
+  EVERYPAIR_FUNCTION static void each_passing(const Passes& passes, const Action& action) {
+    constexpr int kPoints = std::min(BoxTree::kLeafRows, 64 / kLanes);
+    for (int first = 0; first < BoxTree::kLeafRows; first += kPoints) {
+      std::uint64_t bits = 0;
+      EVERYPAIR_UNROLLED
+      for (int n = 0; n < kPoints; ++n) bits |= std::uint64_t{passes(first + n).to_bits()} << n * kLanes;
+      for (; bits != 0; bits &= bits - 1) {
+        const auto bit = static_cast<unsigned>(std::countr_zero(bits));
+        action(static_cast<int>(bit % kLanes), first + static_cast<int>(bit / kLanes));
+      }
+    }
+  }
+
+ private:
+  struct Axes {
+    int count;
+
+    template <class Action>
+    EVERYPAIR_FUNCTION void each_axis(const Action& action) const {
+      for (int k = 0; k < count; ++k) action(k);
+    }
+  };
+
+  template <class Combine>
+  EVERYPAIR_FUNCTION static double across(const double* values, const Combine& combine) {
+    Doubles all = Doubles::load(values);
+    for (int n = kLanes; n < kQueries; n += kLanes) all = combine(all, Doubles::load(values + n));
+    return all.fold(combine);
+  }
+
+  template <class Rule>
+  void compute_by_axis(int vector, const double* y, Doubles* sums) const {
+    constexpr int kHeld = 8;
+    for (int first = 0; first < BoxTree::kLeafRows; first += kHeld) {
+      Doubles held[kHeld];
+      const auto add_axis = [&](int k, const auto& add) __attribute__((always_inline)) {
+        const Doubles own = x(vector, k);
+        const double* const others = y + k * BoxTree::kLeafRows + first;
+        if ((wrapped_axes_ >> k & 1) != 0) {
+          const double length = distance_.space.lengths[k];
+          EVERYPAIR_UNROLLED
+          for (int n = 0; n < kHeld; ++n) add(n, Rule::term(nearest_image(own - others[n], length), Doubles(0)));
+        } else {
+          EVERYPAIR_UNROLLED
+          for (int n = 0; n < kHeld; ++n) add(n, Rule::term(own, Doubles(others[n])));
+        }
+      };
+      add_axis(0, [&](int n, Doubles term) { held[n] = term; });
+      for (int k = 1; k < axes_.count; ++k)
+        add_axis(k, [&](int n, Doubles term) { held[n] = Rule::add(held[n], term); });
+      EVERYPAIR_UNROLLED
+      for (int n = 0; n < kHeld; ++n) sums[first + n] = held[n];
+    }
+  }
+
+  __attribute__((noinline)) void compute_by_point(int vector, const double* y, Doubles* sums) const {
+    for (int n = 0; n < BoxTree::kLeafRows; ++n) {
+      sums[n] = distance_.sum<Doubles>(
+          axes_, [&](int k) { return x(vector, k); }, [&](int k) { return Doubles(y[k * BoxTree::kLeafRows + n]); });
+    }
+  }
+
+  __attribute__((noinline)) void leave_out(int vector, std::int64_t leaf, Doubles* sums) const {
+    const Doubles queries = Doubles::iota() + vector * kLanes;
+    const bool is_own = leaf == first_leaf_ && pass_.pairs.one_set && !pass_.by_patch;
+    const std::int64_t points = tree_.rows_in(0, leaf);
+    for (int n = 0; n < BoxTree::kLeafRows; ++n) {
+      Doubles::Mask stays = queries < Doubles(n < points ? count_ : 0);
+      if (is_own) stays = stays & (later_only_ ? queries < Doubles(n) : queries != Doubles(n));
+      sums[n] = math::where(stays, sums[n], Doubles(kNoSum));
+    }
+    if (!pass_.pairs.skips.any) return;
+    each_passing([&](int n) { return sums[n] < bounds(vector); },
+                 [&](int lane, int n) {
+                   const RowNumber j = tree_.row_at(leaf * BoxTree::kLeafRows + n);
+                   if (pass_.pairs.skips.contains(rows_[vector * kLanes + lane], j)) sums[n].vector[lane] = kNoSum;
+                 });
+  }
+
+  // Calls `action` with the distance, in a form that the compiler can see through where it is the usual one.
+  template <class Action>
+  EVERYPAIR_FUNCTION auto with_distance(const Action& action) const {
+    if (distance_.space.is_open() && distance_.metric == Metric::euclidean)
+      return action(Distance{Metric::euclidean, {}});
+    return action(distance_);
+  }
+
+  // Returns a bit for each node whose least sum is within the packet's bound.
+  __attribute__((noinline, flatten)) unsigned bound_family(int level, std::int64_t first, double* least,
+                                                           double* most) const {
+    const double* const boxes = tree_.least(level, first, 0);
+    return with_distance([&](const Distance& distance) {
+      unsigned near = 0;
+      for (int n = 0; n < BoxTree::kChildren; n += kLanes) {
+        const auto side = [&](int number) { return Doubles::load(boxes + number * BoxTree::kChildren + n); };
+        const auto below = [&](int k) { return least_[k] - side(2 * k + 1); };
+        const auto above = [&](int k) { return side(2 * k) - most_[k]; };
+        const auto sums = distance.least_sum<Doubles>(axes_, below, above);
+        sums.store(least + n);
+        near |= (sums < Doubles(bound_)).to_bits() << n;
+        if (most != nullptr) math::min(distance.most_sum<Doubles>(axes_, below, above), kNoSum).store(most + n);
+      }
+      return near;
+    });
+  }
+
+  __attribute__((noinline, flatten)) unsigned vectors_near(int level, std::int64_t node) const {
+    const double* const box = tree_.least(level, node, 0);
+    return with_distance([&](const Distance& distance) {
+      unsigned near = 0;
+      for (int vector = 0; vector < kVectors; ++vector) {
+        const auto sums = distance.least_sum<Doubles>(
+            axes_, [&](int k) { return x(vector, k) - box[(2 * k + 1) * BoxTree::kChildren]; },
+            [&](int k) { return box[2 * k * BoxTree::kChildren] - x(vector, k); });
+        near |= (math::any(sums < bounds(vector)) ? 1U : 0U) << vector;
+      }
+      return near;
+    });
+  }
+
+  template <class Visitor>
+  void visit_family(Visitor& visitor, int level, std::int64_t first, unsigned wanted) {  // NOLINT(misc-no-recursion)
+    double least[BoxTree::kChildren];
+    double most[BoxTree::kChildren] = {};
+    wanted &= (1U << lesser(tree_.nodes(level) - first, BoxTree::kChildren)) - 1;
+    if (wanted != 0) wanted &= bound_family(level, first, least, Visitor::kUsesMost ? most : nullptr);
+    while (wanted != 0) {
+      int child = std::countr_zero(wanted);
+      if constexpr (Visitor::kNearestFirst) {
+        for (unsigned rest = wanted & (wanted - 1); rest != 0; rest &= rest - 1) {
+          child = least[std::countr_zero(rest)] < least[child] ? std::countr_zero(rest) : child;
+        }
+        if (least[child] >= bound_) return;
+      }
+      wanted &= ~(1U << child);
+      const Node node{level, first + child, least[child], most[child]};
+      if (!visitor.opens(node)) continue;
+      const unsigned vectors = vectors_near(level, node.number);
+      if (vectors != 0 && level == 0) visitor.meet(node, vectors);
+      if (vectors != 0 && level > 0) visit_family(visitor, level - 1, node.number * BoxTree::kChildren, ~0U);
+    }
+  }
+
+  const TreePass& pass_;
+  const BoxTree& tree_;
+  Axes axes_;
+  double least_of_all_[kMostTreeDimensions] = {};
+  double most_of_all_[kMostTreeDimensions] = {};
+  std::uint64_t evaluated_ = 0;
+
+  int count_ = 0;
+  RowNumber rows_[kQueries] = {};
+  std::int64_t places_[kQueries] = {};
+  alignas(64) double x_[kMostTreeDimensions][kQueries] = {};  // the last query fills the lanes that are left
+  alignas(64) double bounds_[kQueries] = {};
+  double bound_ = 0;  // the highest of them
+  double least_[kMostTreeDimensions] = {};
+  double most_[kMostTreeDimensions] = {};
+  std::int64_t first_leaf_ = 0;
+  bool later_only_ = false;
+  Distance distance_{};        // open where the bounds allow
+  unsigned wrapped_axes_ = 0;  // a bit for each
+};
+
+}  // namespace everypair::detail::points

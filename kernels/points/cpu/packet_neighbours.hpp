@@ -1,0 +1,149 @@
+// The K nearest of a packet's queries. A candidate is one double: its sum, with its place in the lowest bits. Minima
+// and maxima keep each lane's best K + 1 in order, with no branch. The first K are then the answer, unless the dropped
+// bits hide a tie with the next, and then the query goes through the tree alone.
+#pragma once
+#include "everypair/kernels/points/cpu/packet.hpp"
+#include "everypair/kernels/points/tree/visitors.hpp"
+
+namespace everypair::detail::points {
+
+class PacketNeighbours {
+ public:
+  static constexpr bool kNearestFirst = true;
+  static constexpr bool kUsesMost = false;
+  static constexpr std::int64_t kMostK = 128;  // an insertion takes K steps
+
+  PacketNeighbours(const TreePass& pass, Packet& packet, double bound)
+      : pass_(pass),
+        packet_(packet),
+        alone_(pass, pass.pairs.distance()),
+        k_(static_cast<int>(pass.reducer.lists.k)),
+        limit_(bound),
+        place_bits_(std::bit_ceil(static_cast<std::uint64_t>(pass.tree.rows + BoxTree::kLeafRows)) - 1) {}
+
+  void run() {
+    for (int query = 0; query < packet_.count(); ++query) {
+      const Key* const list = pass_.reducer.lists.list(packet_.row(query));
+      for (int n = 0; n < k_; n += 4) __builtin_prefetch(list + n, 1);
+      __builtin_prefetch(list + k_ - 1, 1);
+    }
+    for (auto& best : best_) std::fill_n(best, k_ + 1, Doubles(kNoSum));
+    packet_.walk(*this, false);
+    for (int vector = 0; vector * kLanes < packet_.count(); ++vector) hand_on(vector);
+  }
+
+  static bool opens(const Node& /*node*/) { return true; }
+
+  void meet(const Node& leaf, unsigned vectors) {
+    for (; vectors != 0; vectors &= vectors - 1) {
+      const int vector = std::countr_zero(vectors);
+      Doubles sums[BoxTree::kLeafRows + 1];
+      packet_.compute(vector, leaf.number, sums);
+      const Doubles bounds = packet_.bounds(vector);
+      Doubles::Words place = Doubles::Words{} + static_cast<std::uint64_t>(leaf.number * BoxTree::kLeafRows);
+      int passed = 0;
+      EVERYPAIR_UNROLLED
+      for (int n = 0; n < BoxTree::kLeafRows; ++n) {
+        const Doubles sum = sums[n];
+        sums[passed] = Doubles(Doubles::Vector(Doubles::Words(sum_of(sum).vector) | place));
+        passed += math::any(sum < bounds) ? 1 : 0;
+        place += 1;
+      }
+      sums[passed] = kNoSum;
+      Doubles* const best = best_[vector];
+      for (int n = 0; n < passed; n += 2) insert(best, sums[n], sums[n + 1]);
+      // Just above any sum that could share the K-th's leading bits or its value.
+      const Doubles past_last = best[k_ - 1] * (1 + 0x1p-19) + DBL_MIN;
+      packet_.tighten(vector, math::min(sum_of(best[k_]), past_last));
+    }
+    packet_.settle_bounds();
+  }
+
+  std::uint64_t finish() const { return evaluated_alone_; }
+
+ private:
+  static constexpr int kLanes = Packet::kLanes;
+
+  // Rounded down.
+  EVERYPAIR_FUNCTION Doubles sum_of(Doubles candidate) const {
+    return Doubles(Doubles::Vector(Doubles::Words(candidate.vector) & ~place_bits_));
+  }
+
+  EVERYPAIR_FUNCTION void insert(Doubles* best, Doubles one, Doubles other) const {
+    for (int n = 0, last = k_; n <= last; ++n) {
+      const Doubles held = best[n];
+      const Doubles lower = math::min(held, one);
+      one = math::max(held, one);
+      best[n] = math::min(lower, other);
+      other = math::max(lower, other);
+    }
+  }
+
+  // Computes the values of the first K. No other pair of a query has a sum below its bound.
+  __attribute__((flatten)) void hand_on(int vector) {
+    const BoxTree& tree = pass_.tree;
+    const Distance distance = pass_.pairs.distance();
+    Key keys[kLanes][kMostK];
+    Doubles worst(0);
+    for (int n = 0; n < k_; ++n) {
+      const Doubles::Words places = Doubles::Words(best_[vector][n].vector) & place_bits_;
+      const auto y = [&](int k) {
+        Doubles::Vector lanes{};
+        EVERYPAIR_UNROLLED
+        for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = *tree.coordinate(std::int64_t(places[lane]), k);
+        return Doubles(lanes);
+      };
+      const auto sums = distance.sum<Doubles>(
+          pass_.pairs, [&](int k) { return packet_.x(vector, k); }, y);
+      const Doubles values =
+          math::where(best_[vector][n] < Doubles(kNoSum), distance.value_of(sums), Doubles(HUGE_VAL));
+      worst = math::max(worst, values);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const auto place = lesser(static_cast<std::int64_t>(places[lane]), tree.rows - 1);
+        keys[lane][n] = {std::bit_cast<Score>(values[lane]) | kScoreOfZero, tree.row_at(place)};
+      }
+    }
+    const Doubles bounds = packet_.bounds(vector);
+    const Doubles::Mask is_certain = (bounds >= Doubles(limit_)) | (distance.value_of(bounds) > worst);
+    for (int lane = 0, query = vector * kLanes; lane < kLanes && query < packet_.count(); ++lane, ++query) {
+      if (is_certain[lane]) {
+        store(packet_.row(query), keys[lane]);
+      } else {
+        search_alone(query);
+      }
+    }
+  }
+
+  // The keys nearly ascend.
+  void store(RowNumber i, Key* keys) const {
+    for (int n = 1; n < k_; ++n) {
+      for (int place = n; place > 0 && keys[place] < keys[place - 1]; --place) std::swap(keys[place], keys[place - 1]);
+    }
+    const WideLists& lists = pass_.reducer.lists;
+    const Score most = std::min(pass_.pairs.max_score, score_of_number(DBL_MAX));
+    Key* const list = lists.list(i);
+    const bool is_empty = std::all_of(list + k_ / 2, list + k_, WideKeys::is_free);  // a heap's least is in a leaf
+    for (int n = 0; n < k_ && keys[n].score <= most; ++n) {
+      if (is_empty) {
+        list[k_ - 1 - n] = keys[n];
+      } else {
+        lists.offer_alone(i, keys[n]);
+      }
+    }
+  }
+
+  __attribute__((noinline)) void search_alone(int query) {
+    evaluated_alone_ += traverse_alone<Doubles, false>(pass_, alone_, packet_.place(query));
+  }
+
+  const TreePass& pass_;
+  Packet& packet_;
+  NeighbourVisitor alone_;
+  int k_;
+  double limit_;
+  std::uint64_t place_bits_;
+  std::uint64_t evaluated_alone_ = 0;
+  Doubles best_[Packet::kVectors][kMostK + 1];
+};
+
+}  // namespace everypair::detail::points

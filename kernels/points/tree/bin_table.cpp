@@ -1,0 +1,37 @@
+// Values ascend with sums, and sums with their bits, so bisection finds each edge's sum exactly.
+#include "everypair/kernels/points/tree/bin_table.hpp"
+
+#include <cmath>
+
+namespace everypair::detail::points {
+
+double least_sum_reaching(const Distance& distance, double value) {
+  std::int64_t low = 0;
+  for (auto high = std::bit_cast<std::int64_t>(kNoSum); low < high;) {
+    const std::int64_t middle = low + (high - low) / 2;
+    if (distance.value_of(std::bit_cast<double>(middle)) >= value) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return std::bit_cast<double>(low);
+}
+
+// The cells span the ends that are above 0. The first also takes all sums below them, and the last all those above.
+BinTable::BinTable(const Distance& distance, std::span<const double> edges) : first_slots_(kCells) {
+  for (const double edge : edges.first(edges.size() - 1)) ends_.push_back(least_sum_reaching(distance, edge));
+  ends_.push_back(least_sum_reaching(distance, std::nextafter(edges.back(), HUGE_VAL)));
+  const auto top = std::bit_cast<std::int64_t>(ends_.back());
+  ends_.push_back(HUGE_VAL);
+  origin_ = std::min(std::bit_cast<std::int64_t>(*std::ranges::upper_bound(ends_, 0.0)), top);
+  while ((top - origin_) >> shift_ >= kCells - 1) ++shift_;
+  const auto slot_at = [&](double sum) { return std::ranges::upper_bound(ends_, sum) - ends_.begin(); };
+  first_slots_[0] = static_cast<std::uint16_t>(slot_at(0));
+  for (std::int64_t cell = 1; cell < kCells; ++cell) {
+    const std::int64_t bits = origin_ + std::min(cell << shift_, top - origin_);
+    first_slots_[cell] = static_cast<std::uint16_t>(slot_at(std::bit_cast<double>(bits)));
+  }
+}
+
+}  // namespace everypair::detail::points
