@@ -13,6 +13,8 @@ class PackedInput;
 struct BitPairs;
 struct Bytecode;
 struct EngineSetup;
+struct FillLists;
+struct MeasureLists;
 struct SumKernel;
 
 namespace points {
@@ -24,6 +26,10 @@ struct CpuKernels {
   std::shared_ptr<const PackedInput> (*pack_bits)(const Device& device, const BitPairs& pairs);
 
   const points::Loops& (*point_loops)();
+
+  // The lists of a sum's spatial plan.
+  void (*measure_lists)(const Device& device, const MeasureLists& pass, std::int64_t clusters);
+  void (*fill_lists)(const Device& device, const FillLists& pass, std::int64_t clusters);
 
   // Run a kernel's `strip` on all threads.
   void (*evaluate_strips)(const RowKernel& kernel, const void* functor, const EvalPass& pass);

@@ -3,6 +3,7 @@
 #include "everypair/kernels/nvrtc/block.hpp"
 #include "everypair/kernels/rows/row_threads.hpp"
 #include "everypair/kernels/sum/cuda_tiles.hpp"
+#include "everypair/kernels/sum/near_pairs.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
 
 namespace everypair::detail {
@@ -25,6 +26,15 @@ __device__ __forceinline__ std::int64_t thread_number() {
     constexpr TermLayout kLayout = kPacketLayout<Functor::Real>;                                        \
     if (const std::int64_t n = first + thread_number(); n < end) {                                      \
       evaluate_listed<Functor::Real>(functor, work, n, kLayout);                                        \
+    }                                                                                                   \
+  }
+
+#define EVERYPAIR_CUTOFF_ENTRIES(Reducer)                                                               \
+  EVERYPAIR_SUM_ENTRIES(Reducer)                                                                        \
+  extern "C" __global__ void near(const Functor functor, const NearWork work, const std::int64_t first, \
+                                  const std::int64_t end) {                                             \
+    if (const std::int64_t n = thread_number(); n < (end - first) * kClusterRows) {                     \
+      NearThreads<Functor, Reducer>{functor, work, first}(n);                                           \
     }                                                                                                   \
   }
 

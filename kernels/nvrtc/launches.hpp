@@ -15,6 +15,7 @@ struct FunctorShape {
   int column_terms = 0;
   int channels = 0;
   bool gives_columns = true;
+  bool has_cutoff = false;
 
   // Of a row functor.
   int inputs = 0;

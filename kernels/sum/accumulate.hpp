@@ -114,6 +114,44 @@ struct GatherPartials {
   }
 };
 
+// What a batch of a spatial plan left, as NearWork describes it.
+struct NearPartials {
+  const void* values;
+  int channels;  // of the kernel
+  int sides;
+  const Segment* segments;
+  ListRooms rooms;
+  const std::uint32_t* rows;  // at each place of the batch
+  std::int64_t places;
+};
+
+// One thread for each place.
+template <class Cell>
+struct GatherSegments {
+  Cell* cells;
+  CellLayout layout;
+  NearPartials partials;
+  double column_sign;  // of outputs
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t place) const {
+    const std::int64_t cluster = partials.rooms.first_cluster + place / kClusterRows;
+    const std::int64_t end = partials.rooms.first_segment(cluster + 1);
+    for (std::int64_t n = partials.rooms.first_segment(cluster); n < end && partials.segments[n].count > 0; ++n) {
+      for (int side = 0; side < partials.sides; ++side) {
+        const std::int64_t first =
+            (n * partials.sides + side) * partials.channels * kClusterRows + place % kClusterRows;
+        for (int which = 0; which < (side == 0 ? layout.cells : layout.channels); ++which) {
+          const std::int64_t at = first + (which < layout.channels ? which : which - layout.channels) * kClusterRows;
+          const double value = layout.single ? static_cast<const float*>(partials.values)[at]
+                                             : static_cast<const double*>(partials.values)[at];
+          cells[layout.place(partials.rows[place], which)].add(side == 1 && which < layout.outputs ? column_sign * value
+                                                                                                   : value);
+        }
+      }
+    }
+  }
+};
+
 // One thread for each cell of the saved bands.
 template <class Cell>
 struct MergeBands {

@@ -13,6 +13,7 @@ namespace detail {
 
 struct TileWork;
 struct ListWork;
+struct NearWork;
 
 // Which tile loops to compile: that for sums, that for the other reductions, or both.
 enum class Loops : std::uint8_t { sum, others, all };
@@ -30,7 +31,7 @@ struct TermLayout {
 
 // Plain data, so that it can cross from a plugin. The functor itself comes with the work, as bytes.
 struct SumKernel {
-  // Does the items from `first` to `end`: tiles of a batch, or listed pairs.
+  // Does the items from `first` to `end`: tiles of a batch, listed pairs, or segments of near pairs.
   template <class Work>
   using Loop = void (*)(const Work& work, std::int64_t first, std::int64_t end);
 
@@ -48,7 +49,8 @@ struct SumKernel {
   Loop<TileWork> sum_tiles = nullptr;
   Loop<TileWork> other_tiles = nullptr;
   Loop<ListWork> list = nullptr;
-  const void* code = nullptr;  // for loops that serve any functor: the compiled one
+  Loop<NearWork> near = nullptr;  // only where the functor has a cutoff
+  const void* code = nullptr;     // for loops that serve any functor: the compiled one
 };
 
 }  // namespace detail

@@ -38,6 +38,16 @@ SumKernel make_sum_kernel() {
   return kernel;
 }
 
+// For a functor that leaves out the far pairs itself, so that a spatial plan may too.
+template <class Functor, Loops kLoops, class Family = EVERYPAIR_TUNED_LOOPS>
+SumKernel make_cutoff_kernel() {
+  static_assert(kLoops != Loops::all);
+  SumKernel kernel = make_sum_kernel<Functor, kLoops, Family>();
+  if constexpr (kLoops == Loops::sum) kernel.near = &Family::template near<Functor, SumReducer>;
+  if constexpr (kLoops == Loops::others) kernel.near = &Family::template near<Functor, MaxReducer>;
+  return kernel;
+}
+
 }  // namespace everypair::detail
 
 #undef EVERYPAIR_TUNED_LOOPS

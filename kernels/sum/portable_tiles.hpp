@@ -4,6 +4,7 @@
 // A square's partial results lie in memory, and loading and storing them bounds it.
 #pragma once
 #include "everypair/exec/device.hpp"
+#include "everypair/kernels/sum/near_pairs.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
 
 namespace everypair::detail {
@@ -115,6 +116,12 @@ struct PortableLoops {
   static void list(const ListWork& work, std::int64_t first, std::int64_t end) {
     work.device->for_each("sum::listed_pairs", end - first,
                           ListedPairs<Functor>{work.copy_of_functor<Functor>(), work, first});
+  }
+
+  template <class Functor, template <class> class Reducer>
+  static void near(const NearWork& work, std::int64_t first, std::int64_t end) {
+    work.device->for_each("sum::near_pairs", (end - first) * kClusterRows,
+                          NearThreads<Functor, Reducer>{work.copy_of_functor<Functor>(), work, first});
   }
 };
 

@@ -20,6 +20,12 @@ struct GatherColumn {
   }
 };
 
+// The rows at each place of a spatial plan, on the device. Without any, each row is at its own.
+struct RowOrder {
+  std::int64_t places = 0;
+  const std::uint32_t* rows = nullptr;
+};
+
 // Padding repeats the last row: zeros could send the functor down a slow path.
 template <class Real>
 struct PackTerm {
@@ -27,11 +33,14 @@ struct PackTerm {
   int term;
   int terms;
   const Real* values;
-  std::int64_t last;
+  bool is_shared;  // one value serves all rows
+  RowOrder order;
   Real* packed;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
-    packed[layout.place(row, term, terms)] = values[row < last ? row : last];
+  KOKKOS_FUNCTION void operator()(std::int64_t place) const {
+    const std::int64_t held = place < order.places ? place : order.places - 1;
+    packed[layout.place(place, term, terms)] =
+        values[is_shared ? 0 : (order.rows != nullptr ? order.rows[held] : held)];
   }
 };
 

@@ -3,6 +3,7 @@
 // The functor's arithmetic bounds it. A strip of rows stays in registers while a panel of columns and their partial
 // results, which fit L1, pass by a vector at a time. Only a strip that has a pair to leave out takes the masked loop.
 #pragma once
+#include "everypair/kernels/sum/near_pairs.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
 #include "everypair/kernels/sum/panels.hpp"
 
@@ -139,6 +140,33 @@ struct VectorLoops {
     using T = Lanes<typename Functor::Real>;
     const auto functor = work.copy_of_functor<Functor>();
     for (; first < end; first += T::kCount) evaluate_listed<T>(functor, work, first, kLayout<ScalarOf<T>>);
+  }
+
+  template <class Functor, template <class> class Reducer>
+  static void near(const NearWork& work, std::int64_t first, std::int64_t end) {
+    for (std::int64_t index = first; index < end; ++index) {
+      if (work.segments[index].count == 0) continue;
+      near_side<Functor, Reducer, 0>(work, index);
+      if constexpr (kGivesColumns<Functor>) {
+        if (work.sides == 2) near_side<Functor, Reducer, 1>(work, index);
+      }
+    }
+  }
+
+ private:
+  template <class Functor, template <class> class Reducer, int kSide>
+  static void near_side(const NearWork& work, std::int64_t index) {
+    using T = Lanes<typename Functor::Real>;
+    using Scaled = typename ScaledFormOf<Functor>::Type;
+    constexpr TermLayout kTerms = kLayout<ScalarOf<T>>;
+    EVERYPAIR_ROLLED
+    for (int lane = 0; lane < kClusterRows; lane += T::kCount) {
+      if constexpr (Reducer<T>::kIsSum && !std::is_same_v<Scaled, Functor>) {
+        if (sum_near_rows<T, Functor, Reducer, kSide>(work.copy_of_functor<Scaled>(), work, index, lane, kTerms))
+          continue;
+      }
+      sum_near_rows<T, Functor, Reducer, kSide>(work.copy_of_functor<Functor>(), work, index, lane, kTerms);
+    }
   }
 };
 

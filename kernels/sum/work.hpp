@@ -163,4 +163,40 @@ struct ListWork : PairWork {
   std::int64_t count = 0;
 };
 
+// A spatial plan orders the rows, and gives each cluster of them a list of partners, which is cut into segments.
+inline constexpr int kClusterRows = 16;
+inline constexpr int kSegmentPartners = 4096;
+
+struct Partner {
+  std::uint32_t place;  // in the order of the plan
+  std::uint32_t lanes;  // bit k: the cluster's row k meets it, as row i; kClusterRows bits higher: as row j
+};
+
+struct Segment {
+  std::int64_t first;  // among the partners
+  std::uint32_t count;
+  std::uint32_t cluster;
+};
+
+// Where the lists of a batch of clusters lie. Each has room for all that it might hold, so some segments are empty.
+struct ListRooms {
+  const std::int64_t* room_before = nullptr;  // for each cluster of the plan, in partners
+  std::int64_t first_cluster = 0;
+
+  EVERYPAIR_FUNCTION std::int64_t first_partner(std::int64_t cluster) const {
+    return room_before[cluster] - room_before[first_cluster];
+  }
+  EVERYPAIR_FUNCTION std::int64_t first_segment(std::int64_t cluster) const {
+    return cluster - first_cluster + first_partner(cluster) / kSegmentPartners;
+  }
+};
+
+// The terms are in the order of the plan. A segment that is not empty writes kClusterRows partial results for each
+// channel of what its rows receive as rows i, and with two sides then the same for what they receive as rows j.
+struct NearWork : PairWork {
+  const Segment* segments = nullptr;
+  const Partner* partners = nullptr;
+  int sides = 1;
+};
+
 }  // namespace everypair::detail

@@ -16,6 +16,7 @@ import harness
 
 MODULES = (
     "sums",
+    "cutoffs",
     "bits",
     "hashes",
     "hard_inputs",

@@ -84,9 +84,9 @@ WithNames<SumResult<Real>> FormulaCalls<Real>::sum(const Columns* queries, const
   const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
 
   WithNames<SumResult<Real>> result;
-  result.names = problem->fields;
+  result.names = result_columns(*problem);
   result.values = device_of(context).result<decltype(result.values)>(
-      "sum::result", problem->queries.value_or(problem->rows), problem->fields.size());
+      "sum::result", problem->queries.value_or(problem->rows), result.names.size());
   const auto size = static_cast<std::int64_t>(result.values.size());
   result.totals = complete_sum(context, problem, Array::borrow(result.values.data(), size, {}, Place::device));
   return result;

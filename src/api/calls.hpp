@@ -73,7 +73,8 @@ struct FormulaCalls {
 
 // In all of these, `Real` is the type of the arithmetic and the results, whatever the types of the columns.
 
-// For each row, the sum of a pair formula over the other rows.
+// For each row, the sum of a pair formula over the other rows. The totals of the outputs are followed by the virial,
+// row by row, and by the derivatives by parameters.
 template <class Real = double>
 WithNames<SumResult<Real>> sum(const Context& context, const std::vector<NamedColumn>& table,
                                const SumRequest& request) {

@@ -88,6 +88,7 @@ KernelFiller filler_of(const std::string& image, const FormulaProgram& program) 
                                    .column_terms = count(program.terms_j),
                                    .channels = of_pairs ? count(program.results) / 2 : 0,
                                    .gives_columns = !program.rows_only,
+                                   .has_cutoff = program.source.has_cutoff,
                                    .inputs = count(program.inputs),
                                    .outputs = count(program.results)});
 }

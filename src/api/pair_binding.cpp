@@ -7,6 +7,7 @@
 
 #include "everypair/api/names.hpp"
 #include "everypair/api/position.hpp"
+#include "everypair/core/column_names.hpp"
 #include "everypair/core/fail.hpp"
 
 namespace everypair::detail {
@@ -33,18 +34,23 @@ class PairBinder {
     std::vector<std::string> axes = position_;
     if (pad && axes.size() < kBuiltinDimensions) axes.resize(kBuiltinDimensions);
     const SameColumn same = [this](const std::string& a, const std::string& b) { return is_same_column(a, b); };
-    PairBinding binding{.names = sort_pair_names(formula_, axes, same), .axes = static_cast<int>(position_.size())};
+    PairBinding binding{.names = sort_pair_names(formula_, axes, same, is_given("dot")),
+                        .axes = static_cast<int>(position_.size())};
     PairNames& names = binding.names;
-    for (const std::string& name : gradient_names(names)) binding.gradient.push_back(input_named(names, name, same));
+    for (const std::string& name : gradient_names(names)) {
+      const int parameter = binding.find_parameter(name);
+      if (parameter >= 0) binding.parameter_gradient.push_back(parameter);
+      if (parameter < 0) binding.gradient.push_back(input_named(names, name, same));
+    }
 
     binding.sources_i.resize(names.inputs.size());
     binding.sources_j.resize(names.inputs.size());
-    const bool geometry = names.uses_geometry() || request_.cutoff || request_.forces;
+    const bool geometry = names.uses_position() || request_.cutoff || request_.forces || request_.virial;
     std::vector<std::string> read_by_name;
     for (std::size_t n = 0; n < names.meanings.size(); ++n) {
       const FreeName& name = formula_.names[n];
       const auto [op, index] = names.meanings[n];
-      if (op == Op::parameter) binding.parameters.push_back(parameter(name));
+      if (op == Op::parameter) binding.parameters.push_back(parameter(name, binding.unset));
       if (op == Op::input_i || op == Op::input_j) read_by_name.push_back(names.inputs[index]);
       // In one set, f(j, i) reads each column from the other side.
       const bool both_sides = !has_queries() && (op == Op::input_i || op == Op::input_j);
@@ -56,7 +62,7 @@ class PairBinder {
     }
     if (geometry) position.check(read_by_name);
     if (geometry) bind_position(binding);
-    for (const int input : binding.gradient) require_variable(names, names.inputs[input]);
+    for (const int input : binding.gradient) require_variable(names.inputs[input]);
     refuse_unused_settings(names);
     if (!summary_.empty()) call_.note(fmt::format("{}", fmt::join(summary_, "; ")));
     return binding;
@@ -65,6 +71,13 @@ class PairBinder {
  private:
   bool has_queries() const { return &table_i_ != &table_j_; }
 
+  bool has_pair_values(const std::string& name) const {
+    return std::ranges::any_of(request_.pair_values.values, [&](const auto& column) {
+      return find_column({&column.first, 1}, name, "") == 0;
+    });
+  }
+  bool is_given(const std::string& name) const { return settings_.has(name) || has_pair_values(name); }
+
   bool is_same_column(const std::string& a, const std::string& b) const {
     if (a == b || a.empty() || b.empty()) return a == b;
     const auto places = [&](const std::string& name) { return std::pair(table_i_.find(name), table_j_.find(name)); };
@@ -72,12 +85,8 @@ class PairBinder {
   }
 
   // A gradient is by what each row i has of its own: a column, or a value that stands in for one.
-  void require_variable(const PairNames& names, const std::string& name) const {
+  void require_variable(const std::string& name) const {
     if (stand_ins_i_.contains(name)) return;
-    if (std::ranges::count(names.parameters, name) > 0) {
-      refuse("--grad: {0} is a parameter, and a sum's gradients are by columns; sum the derivative by {0} as a formula",
-             name);
-    }
     if (table_i_.find(name) >= 0) return;
     refuse("--grad: {} has no column {} ({}){}", table_i_.name, name, column_list(table_i_.columns),
            suggestion(name, table_i_.columns));
@@ -157,7 +166,7 @@ class PairBinder {
     return std::ranges::count(table_i_.columns, name) + std::ranges::count(table_j_.columns, name) > 0;
   }
 
-  double parameter(const FreeName& use) {
+  double parameter(const FreeName& use, std::vector<std::string>& unset) {
     const std::string& name = use.text;
     if (settings_.has(name)) {
       // Users do not choose the names of a built-in's parameters.
@@ -172,6 +181,10 @@ class PairBinder {
         call_.warn(fmt::format("{0} is a parameter of {1}; the column {0} is not read", name, builtin_->name));
       summarise(fmt::format("{} = {} (default)", name, *value));
       return *value;
+    }
+    if (has_pair_values(name)) {
+      unset.push_back(name);
+      return 1;
     }
     if (table_i_.find(name) >= 0 || table_j_.find(name) >= 0) {
       formula_.typed.refuse_at(use.offset,
@@ -191,7 +204,7 @@ class PairBinder {
     for (const std::string& column : table_i_.columns) known.push_back(column + "_i");
     for (const std::string& column : table_j_.columns) known.push_back(column + "_j");
     for (const std::string& axis : position_) known.push_back('d' + axis);
-    known.insert(known.end(), {"r", "r2", "pi"});
+    known.insert(known.end(), {"r", "r2", "dot", "pi"});
     return suggestion(name, known);
   }
 
@@ -219,6 +232,11 @@ class PairBinder {
 };
 
 }  // namespace
+
+int PairBinding::find_parameter(const std::string& name) const {
+  const auto found = std::ranges::find(names.parameters, name);
+  return found == names.parameters.end() ? -1 : parameter_number(found - names.parameters.begin());
+}
 
 PairFunction parse_pair_function(const Call& call, const std::string& text, const std::string& option) {
   const Builtin* builtin = call.formula_file.empty() ? find_builtin(text) : nullptr;

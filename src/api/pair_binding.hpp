@@ -19,8 +19,9 @@ PairFunction parse_pair_function(const Call& call, const std::string& text, cons
 
 // Where the values of an input come from.
 struct InputSource {
-  int column = -1;  // -1: `value` stands for every row
+  int column = -1;  // -1: `value` stands for every row, unless values are `given`
   double value = 0;
+  Array given{};
 };
 
 struct PairBinding {
@@ -29,7 +30,20 @@ struct PairBinding {
   std::vector<InputSource> sources_i;
   std::vector<InputSource> sources_j;
   std::vector<double> parameters;  // the named ones
-  std::vector<int> gradient;       // the inputs of the request's `grad`
+  std::vector<std::string> unset;  // those that only the request's pair values give; 1 stands in for them
+
+  // The request's `grad`.
+  std::vector<int> gradient;
+  std::vector<int> parameter_gradient;
+
+  // Of the functor, by its place among the named ones; and back.
+  int parameter_number(std::size_t place) const {
+    return first_named_parameter(names.dimensions) + static_cast<int>(place);
+  }
+  const std::string& parameter_name(int number) const { return names.parameters[number - parameter_number(0)]; }
+
+  // That number, or -1.
+  int find_parameter(const std::string& name) const;
 };
 
 // Row i comes from `queries`, if there are any. Notes what each name was bound to. With `pad`, a position of fewer axes

@@ -10,16 +10,24 @@
 
 namespace everypair {
 
+// For these pairs, the named parameters take these values, one for each pair, in place of the request's.
+struct PairValues {
+  std::vector<RowPair> pairs;
+  std::map<std::string, std::vector<double>> values;
+};
+
 struct SumRequest {
   std::string formula;                  // a built-in's name, or a formula in q_i, q_j, r, r2, dx, ...
   std::map<std::string, double> set{};  // parameters, and values that stand in for missing columns
   std::vector<std::string> position{};  // names, patterns or "all"; by default those of x, y and z that exist
-  std::vector<double> box{};            // one length, or one for each axis; infinity leaves an axis open
+  std::vector<double> box{};            // one length, one for each axis (infinity: open), or the vectors a, b and c
   std::optional<double> cutoff{};       // leaves out the pairs with r >= cutoff
   bool forces = false;                  // adds fx, fy, ...: minus the gradient of the total by position
-  std::vector<std::string> grad{};      // adds d_a, ...: the gradient of the total by these columns, or "all"
+  std::vector<std::string> grad{};      // adds d_a, ...: the gradient by these columns and parameters, or "all" columns
   bool fast_math = false;
   SumOptions options{};
+  bool virial = false;  // adds the totals w_xx, w_xy, ...
+  PairValues pair_values{};
 };
 
 struct EvalRequest {

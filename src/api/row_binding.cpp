@@ -57,6 +57,19 @@ class RowBinder {
     return input_of(column);
   }
 
+  // Replaces the names of the outputs.
+  Pullback pullback(std::size_t step, const std::vector<std::string>& variables, std::vector<std::string>& outputs) {
+    Pullback pullback;
+    for (const std::string& output : std::exchange(outputs, variables)) {
+      const auto weight = std::ranges::find(columns_, fmt::format("{}:{}", step, output));
+      pullback.weights.emplace_back();
+      if (weight != columns_.end())
+        pullback.weights.back() = input_of(static_cast<int>(weight - columns_.begin())).index;
+    }
+    for (const std::string& name : variables) pullback.variables.push_back({variable(name)});
+    return pullback;
+  }
+
  private:
   int place_of(const std::string& name) const {
     const auto found = std::ranges::find(formula_.names, name, &FreeName::text);
@@ -122,7 +135,7 @@ std::optional<RowForm> typed_form(const FormulaProgram& regrouped, const Formula
 
 // `kind` is that of the kernel that a GPU needs.
 BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest& wanted, const TableHeader& table,
-                    KernelKind kind) {
+                    KernelKind kind, const std::vector<std::vector<std::string>>& pullbacks = {}) {
   const std::vector<std::string>& columns = table.columns;
   if (formula.uses_pi && std::ranges::count(columns, "pi") > 0) {
     call.warn("the formula's pi is 3.14159..., not the column pi; write PI for the column");
@@ -136,6 +149,9 @@ BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest&
     bound.outputs.push_back("d_" + name);
   }
   require_distinct(bound.outputs);
+  for (const std::vector<std::string>& variables : pullbacks) {
+    request.pullbacks.push_back(binder.pullback(request.pullbacks.size() + 1, variables, bound.outputs));
+  }
   if (kToolchain.on_gpu) {
     request.kind = kind;
     request.reads_grid = table.is_grid;
@@ -157,10 +173,11 @@ BoundRows bind_rows(const Call& call, const Formula& formula, const EvalRequest&
 
 }  // namespace
 
-BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table) {
+BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table,
+                    const std::vector<std::vector<std::string>>& pullbacks) {
   const Formula formula = call.parse(request.formula, "--formula");
   if (!request.grad.empty()) require_single_output(formula, "--grad");
-  return bind_rows(call, formula, request, table, KernelKind::eval);
+  return bind_rows(call, formula, request, table, KernelKind::eval, pullbacks);
 }
 
 BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeader& table) {

@@ -33,7 +33,11 @@ struct BoundRows {
 
 // Collective. Each notes what the names were bound to. For a GPU, or where the call only compiles, it compiles the
 // kernel unless that is cached. They start no Kokkos.
-BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table);
+//
+// With `pullbacks`, `eval` gives a backward pass: step n, from 1, weighs the output F before it by the column "n:F",
+// and its outputs are the derivatives by the variables that it lists.
+BoundRows bind_eval(const Call& call, const EvalRequest& request, const TableHeader& table,
+                    const std::vector<std::vector<std::string>>& pullbacks = {});
 BoundRows bind_top(const Call& call, const TopRequest& request, const TableHeader& table);
 
 }  // namespace everypair::detail

@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
-#include "everypair/api/formula_kernels.hpp"
 #include "everypair/core/rounding.hpp"
 #include "everypair/formula/bytecode_writer.hpp"
 #include "everypair/formula/digits_check.hpp"
 #include "everypair/jobs/interpreted.hpp"
+#include "everypair/plan/spatial_frame.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -25,11 +26,6 @@ bool requirements_follow_settings(const FormulaProgram& program, const PairBindi
     return node.op == Op::parameter || (node.op == Op::input_i && binding.sources_i[node.index].column < 0) ||
            (node.op == Op::input_j && binding.sources_j[node.index].column < 0);
   });
-}
-
-double pair_count(const SumProblem& problem) {
-  if (problem.options.only) return static_cast<double>(problem.options.only->size());
-  return static_cast<double>(problem.rows) * static_cast<double>(problem.queries.value_or(problem.rows / 2));
 }
 
 PairSet pairs_of(const SumProblem& problem, int dimensions) {
@@ -103,87 +99,96 @@ bool check_data(const Call& call, const FormulaProgram& regrouped, const Formula
   return scalar<std::uint8_t>(decision, "as_typed") != 0;
 }
 
+using SharedProgram = std::shared_ptr<const FormulaProgram>;
+
 // Making a program takes longer than a small sum, so each thread keeps those of its recent calls.
-std::map<std::string, FormulaProgram>& recent_programs() {
-  thread_local std::map<std::string, FormulaProgram> programs;
-  return programs;
-}
-
-const FormulaProgram& program_for(const Formula& formula, const PairRequest& request) {
-  const auto& [meanings, dimensions, to_column, box, cutoff, forces, gradient, arithmetic, kind, factor] = request;
-  const auto& [single, fast, as_typed] = arithmetic;
-  std::string key;
-  const auto add = [&](auto... values) { (key.append(reinterpret_cast<const char*>(&values), sizeof values), ...); };
-  add(meanings.size(), gradient.size(), dimensions, to_column, box, cutoff, forces, single, fast, as_typed, kind,
-      factor);
-  for (const Meaning meaning : meanings) add(meaning.op, meaning.index);
-  for (const int input : gradient) add(input);
-  key += formula.typed.text;
-  auto& programs = recent_programs();
-  const auto found = programs.find(key);
-  return (found != programs.end() ? found : programs.emplace(key, pair_program(formula, request)).first)->second;
-}
-
-// Collective. The result lasts until the next call. `spare` gets the kernels for runs with other data or settings.
-const FormulaProgram& choose_program(const Call& call, const Formula& formula, const PairBinding& binding,
-                                     const PairRequest& request, const LeafValues& values, const SumProblem& problem,
-                                     std::vector<KernelSource>& spare) {
+SharedProgram program_for(const Formula& formula, const PairRequest& request) {
+  struct Recent {
+    std::string text;
+    PairRequest request;
+    SharedProgram program;
+  };
   constexpr std::size_t kMostRecent = 64;
-  if (recent_programs().size() > kMostRecent) recent_programs().clear();
-  const FormulaProgram* program = &program_for(formula, request);
+  thread_local std::deque<Recent> recents;
+  for (const Recent& recent : recents) {
+    if (recent.text == formula.typed.text && recent.request == request) return recent.program;
+  }
+  recents.push_front({formula.typed.text, request, std::make_shared<FormulaProgram>(pair_program(formula, request))});
+  if (recents.size() > kMostRecent) recents.pop_back();
+  return recents.front().program;
+}
+
+// Collective. `spare` gets the kernels for runs with other data or settings.
+SharedProgram choose_program(const Call& call, const Formula& formula, const PairBinding& binding,
+                             const PairRequest& request, const LeafValues& values, const SumProblem& problem,
+                             std::vector<KernelSource>& spare) {
+  SharedProgram program = program_for(formula, request);
   if (!program->required.empty()) {
     const bool other_may_serve = call.compile_only || requirements_follow_settings(*program, binding);
     PairRequest unfactored = request;
     unfactored.factor = false;
-    const FormulaProgram* other = &program_for(formula, unfactored);
+    SharedProgram other = program_for(formula, unfactored);
     if (!meets_requirements(*program, values)) std::swap(program, other);
     if (other_may_serve) spare.push_back(other->source);
   }
 
   PairRequest as_typed = request;
   as_typed.arithmetic = request.arithmetic.typed();
-  const FormulaProgram& typed = program_for(formula, as_typed);
+  SharedProgram typed = program_for(formula, as_typed);
   if (call.compile_only) {
-    spare.push_back(typed.source);
-  } else if (check_data(call, *program, typed, binding, values, problem)) {
+    spare.push_back(typed->source);
+  } else if (check_data(call, *program, *typed, binding, values, problem)) {
     spare.clear();
     return typed;
   }
-  return *program;
+  return program;
 }
 
 }  // namespace
 
-bool set_function(const Call& call, const PairFunction& function, const PairBinding& binding,
-                  const PairRequest& request, const LeafValues& values, SumProblem& problem) {
-  std::vector<KernelSource> spare;
-  const FormulaProgram& program = choose_program(call, function.formula, binding, request, values, problem, spare);
-  const KernelFiller make =
-      provide_kernel(call, program, {pair_count(problem), std::move(spare), function.builtin != nullptr});
-  if (call.compile_only) return false;
+double pair_count(const SumProblem& problem) {
+  if (problem.options.only) return static_cast<double>(problem.options.only->size());
+  if (problem.frame) return problem.frame->listed_pairs;
+  return static_cast<double>(problem.rows) * static_cast<double>(problem.queries.value_or(problem.rows / 2));
+}
 
-  const Type type = request.arithmetic.single ? Type::f32 : Type::f64;
-  problem.functor = functor_of(program, values, type);
+SumFunction choose_function(const Call& call, const PairFunction& function, const PairBinding& binding,
+                            const PairRequest& request, const LeafValues& values, const SumProblem& problem) {
+  std::vector<KernelSource> spare;
+  const SharedProgram program = choose_program(call, function.formula, binding, request, values, problem, spare);
+  return {program,
+          provide_kernel(call, *program, {pair_count(problem), std::move(spare), function.builtin != nullptr})};
+}
+
+SumFunction typed_function(const Call& call, const Formula& formula, PairRequest request, double pairs) {
+  request.arithmetic = request.arithmetic.typed();
+  const SharedProgram program = program_for(formula, request);
+  return {program, provide_kernel(call, *program, {pairs})};
+}
+
+void SumFunction::fill(const LeafValues& values, SumProblem& problem) const {
+  const Graph& graph = program->graph;
+  const Type type = program->arithmetic.single ? Type::f32 : Type::f64;
+  problem.functor = functor_of(*program, values, type);
   if (make != nullptr) {
     make(&problem.kernel);
   } else {
     problem.functor_sample = problem.functor;
-    problem.functor = interpret(pair_bytecode(program, problem.functor), problem.kernel);
+    problem.functor = interpret(pair_bytecode(*program, problem.functor), problem.kernel);
   }
-  problem.formula = program.source.functor;
+  problem.formula = program->source.functor;
   // A plain column is converted once for both sides.
   std::map<std::pair<const void*, std::int64_t>, Array> converted;
   const auto values_of = [&](NodeId term) {
-    const Node node = program.graph[term];
-    if (node.op != Op::input_i && node.op != Op::input_j) return evaluate_term(program.graph, term, values, type);
+    const Node node = graph[term];
+    if (node.op != Op::input_i && node.op != Op::input_j) return evaluate_term(graph, term, values, type);
     const Array& column = (node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index];
     const auto [place, is_new] = converted.try_emplace({column.data(), column.size()});
-    if (is_new) place->second = evaluate_term(program.graph, term, values, type);
+    if (is_new) place->second = evaluate_term(graph, term, values, type);
     return place->second;
   };
-  for (const NodeId term : program.terms_i) problem.row_terms.push_back(values_of(term));
-  for (const NodeId term : program.terms_j) problem.column_terms.push_back(values_of(term));
-  return true;
+  for (const NodeId term : program->terms_i) problem.row_terms.push_back(values_of(term));
+  for (const NodeId term : program->terms_j) problem.column_terms.push_back(values_of(term));
 }
 
 }  // namespace everypair::detail

@@ -6,9 +6,11 @@
 #include <limits>
 
 #include "everypair/api/names.hpp"
-#include "everypair/api/sum_function.hpp"
+#include "everypair/api/sum_stages.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/core/row_runs.hpp"
+#include "everypair/formula/nearest_image.hpp"
+#include "everypair/plan/spatial_frame.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -23,54 +25,112 @@ double least_square_left_out(double typed_cutoff) {
   return square;
 }
 
-// The parameters that come before the named ones.
-std::vector<double> geometry_parameters(const Call& call, const SumRequest& request, const SumInput& input,
-                                        const PairBinding& binding) {
-  std::vector<double> parameters(first_named_parameter(binding.names.dimensions), 0);
-  parameters[kCutoffParameter] = std::numeric_limits<double>::quiet_NaN();
+PeriodicBox checked_box(const SumRequest& request, const SumInput& input, const PairBinding& binding) {
   const std::optional<double> cutoff = request.cutoff;
-  if (cutoff) {
-    if (!(*cutoff > 0)) refuse("--cutoff must be above 0, not {}", *cutoff);
-    parameters[kCutoffParameter] =
-        call.real == Type::f32 ? least_square_left_out<float>(*cutoff) : least_square_left_out<double>(*cutoff);
-  }
-
-  if (request.box.empty() && !input.cell) return parameters;
-  if (!cutoff && !binding.names.uses_geometry())
+  if (cutoff && !(*cutoff > 0)) refuse("--cutoff must be above 0, not {}", *cutoff);
+  if (request.box.empty() && !input.cell) return {};
+  if (!cutoff && !request.virial && !binding.names.uses_geometry()) {
     refuse("--box would change nothing: the formula uses none of r, r2, dx, ...");
-  const PeriodicBox box = input.cell ? input.cell(std::span(binding.names.inputs).first(binding.axes))
-                                     : PeriodicBox(request.box, binding.axes);
-  if (box.is_skewed()) refuse("--box: the cell is triclinic, and a sum's box must have its edges along x, y and z");
+  }
+  PeriodicBox box = input.cell ? input.cell(std::span(binding.names.inputs).first(binding.axes))
+                               : PeriodicBox(request.box, binding.axes);
   if (cutoff) box.require_within_half("--cutoff", *cutoff);
-  for (int axis = 0; axis < binding.axes; ++axis) {
+  return box;
+}
+
+// Those of the cutoff and the box, the named ones, and those of a skewed cell.
+std::vector<double> all_parameters(const Call& call, std::optional<double> cutoff, const PeriodicBox& box,
+                                   const PairBinding& binding, Skew skew) {
+  std::vector<double> parameters(binding.parameter_number(0), 0);
+  const auto square_of = call.real == Type::f32 ? least_square_left_out<float> : least_square_left_out<double>;
+  parameters[kCutoffParameter] = cutoff ? square_of(*cutoff) : std::numeric_limits<double>::quiet_NaN();
+  for (int axis = 0; axis < std::min<std::int64_t>(binding.axes, std::ssize(box.lengths())); ++axis) {
     const double length = box.lengths()[axis];
     if (std::isinf(length)) continue;
     parameters[box_parameter(axis)] = length;
     parameters[box_parameter(axis) + 1] = 1 / length;
   }
+  parameters.insert(parameters.end(), binding.parameters.begin(), binding.parameters.end());
+  if (skew == Skew::none) return parameters;
+  const std::vector<double> cell = cell_parameters(box, skew);
+  parameters.insert(parameters.end(), cell.begin(), cell.end());
   return parameters;
 }
 
 PairRequest program_request(const Call& call, const SumRequest& request, const SumInput& input,
-                            const PairBinding& binding) {
+                            const PairBinding& binding, const PeriodicBox& box) {
   const ToColumn in_one_set = request.options.mirror == Mirror::swap ? ToColumn::swapped : ToColumn::same;
+  const Skew skew = request.cutoff ? Skew::rounded : Skew::searched;
   return {.meanings = binding.names.meanings,
           .dimensions = binding.names.dimensions,
           .to_column = input.queries ? ToColumn::nothing : in_one_set,
-          .box = !request.box.empty() || input.cell,
+          .box = box.is_given(),
           .cutoff = request.cutoff.has_value(),
           .forces = request.forces && !input.totals_only,
           .gradient = input.totals_only ? std::vector<int>{} : binding.gradient,
           .arithmetic = call.arithmetic(request.fast_math),
-          .kind = request.options.reduce == Reduce::sum ? KernelKind::sum : KernelKind::other_reductions};
+          .kind = request.options.reduce == Reduce::sum ? KernelKind::sum : KernelKind::other_reductions,
+          .skew = box.is_skewed() ? skew : Skew::none,
+          .virial = request.virial,
+          .parameter_gradient = binding.parameter_gradient};
 }
 
-std::vector<std::string> fields_of(const Formula& formula, const PairBinding& binding, const PairRequest& request) {
-  std::vector<std::string> fields = formula.output_names;
-  for (int axis = 0; request.forces && axis < binding.axes; ++axis) fields.push_back('f' + binding.names.inputs[axis]);
-  for (const int input : request.gradient) fields.push_back("d_" + binding.names.inputs[input]);
+// In the order of the program's channels.
+void name_fields(const Formula& formula, const PairBinding& binding, const PairRequest& request, SumProblem& problem) {
+  const std::vector<std::string>& inputs = binding.names.inputs;
+  std::vector<std::string>& fields = problem.fields = formula.output_names;
+  for (int n = 0; request.virial && n < binding.axes * binding.axes; ++n) {
+    fields.push_back("w_" + inputs[n / binding.axes] + inputs[n % binding.axes]);
+  }
+  for (const int parameter : request.parameter_gradient) fields.push_back("d_" + binding.parameter_name(parameter));
+  problem.outputs = static_cast<int>(fields.size());
+  problem.bare_outputs = static_cast<int>(fields.size() - formula.outputs.size());
+  for (int axis = 0; request.forces && axis < binding.axes; ++axis) fields.push_back('f' + inputs[axis]);
+  for (const int input : request.gradient) fields.push_back("d_" + inputs[input]);
+  if (fields.size() > kMostSumChannels) refuse("a sum has at most {} outputs and gradients", kMostSumChannels);
   require_distinct(fields);
-  return fields;
+}
+
+// Takes the derivatives out of the program and the problem of another reduction than the sum.
+ReductionGradient take_gradient(PairRequest& program, SumProblem& problem) {
+  const int outputs = problem.outputs - problem.bare_outputs;
+  ReductionGradient gradient{{problem.fields.begin() + outputs, problem.fields.end()}};
+  if (gradient.fields.empty()) return gradient;
+  for (const int parameter : std::exchange(program.parameter_gradient, {})) {
+    gradient.variables.push_back({.meaning = {Op::parameter, parameter}, .is_shared = true});
+  }
+  const bool one_set = program.to_column != ToColumn::nothing;
+  for (int axis = 0; program.forces && axis < program.dimensions; ++axis) {
+    gradient.variables.push_back({.meaning = {Op::input_i, axis}, .of_j = one_set, .negated = true});
+  }
+  for (const int input : std::exchange(program.gradient, {}))
+    gradient.variables.push_back({.meaning = {Op::input_i, input}, .of_j = one_set});
+  program.forces = false;
+  program.backward = {problem.options.reduce, problem.options.mirror == Mirror::minus};
+  if (program.backward->negates_columns && problem.options.self)
+    refuse("--mirror minus with --self has a gradient only under --reduce sum");
+  problem.fields.resize(problem.outputs = outputs);
+  problem.bare_outputs = 0;
+  return gradient;
+}
+
+// Whether it matters which row of a pair is row i. At a kink in its own axes, even a symmetric function gives the two
+// rows forces that depend on it.
+bool is_oriented(const PairRequest& program) {
+  const auto is_of_axis = [&](Meaning meaning) {
+    return meaning.op == Op::displacement || meaning.op == Op::multiply ||
+           ((meaning.op == Op::input_i || meaning.op == Op::input_j) && meaning.index < program.dimensions);
+  };
+  return program.to_column != ToColumn::swapped ||
+         ((program.forces || program.virial) && std::ranges::any_of(program.meanings, is_of_axis));
+}
+
+std::shared_ptr<const SpatialFrame> frame_of(const Call& call, double cutoff, const PeriodicBox& box, int axes,
+                                             const LeafValues& values, const SumProblem& problem) {
+  const PositionedRows input{std::span(values.inputs_j).first(axes), problem.rows, problem.options.drop};
+  std::optional<PositionedRows> queries;
+  if (problem.queries) queries = {std::span(values.inputs_i).first(axes), *problem.queries, problem.dropped_queries};
+  return frame_for_cutoff(cutoff, box, call.real, input, queries);
 }
 
 // Sets `rows`, and returns an array for each source. A column that several use is read once.
@@ -86,7 +146,10 @@ std::vector<Array> read_sources(const SumInput& input, const TableHeader& header
   std::vector<Array> arrays;
   arrays.reserve(sources.size());
   for (const InputSource& source : sources) {
-    arrays.push_back(source.column < 0 ? Array::scalar(source.value) : table.columns[places.at(source.column)]);
+    if (source.given.size() > 0 && source.given.size() != rows)
+      refuse("{} has changed its number of rows", header.name);
+    const Array& held = source.column < 0 ? source.given : table.columns[places.at(source.column)];
+    arrays.push_back(source.column < 0 && held.size() == 0 ? Array::scalar(source.value) : held);
   }
   return arrays;
 }
@@ -128,9 +191,8 @@ LeafValues read_values(const SumInput& input, const PairBinding& binding, SumPro
 }  // namespace
 
 const PairFunction& check_sum(const Call& call, const SumRequest& request) {
-  const char* const derivative = request.forces ? "--forces" : request.grad.empty() ? nullptr : "--grad";
-  if (derivative != nullptr && request.options.reduce != Reduce::sum) {
-    refuse("{} needs --reduce sum, not {}", derivative, kReduceNames.at(static_cast<int>(request.options.reduce)));
+  if (request.virial && request.options.reduce != Reduce::sum) {
+    refuse("--virial needs --reduce sum, not {}", kReduceNames.at(static_cast<int>(request.options.reduce)));
   }
   thread_local std::string last_key;
   thread_local PairFunction function;
@@ -138,7 +200,6 @@ const PairFunction& check_sum(const Call& call, const SumRequest& request) {
     function = parse_pair_function(call, request.formula, "--pair");
     last_key = std::move(key);
   }
-  if (derivative != nullptr) require_single_output(function.formula, derivative);
   return function;
 }
 
@@ -147,20 +208,43 @@ std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& r
                                            const SumInput& input) {
   // On a GPU, one thread's passes over a million rows would add a third to their sum.
   const PassThreads threads(call.threads);
-  const bool is_builtin = function.builtin != nullptr && request.grad.empty() && !input.as_typed;
-  const PairBinding binding = bind_pair(call, request, function, input.table, input.queries, is_builtin);
-  PairRequest program = program_request(call, request, input, binding);
-  if (input.as_typed) program.arithmetic = program.arithmetic.typed();
-  if (is_builtin && program.dimensions == kBuiltinDimensions) program = as_builtin(program);
+  const bool is_builtin = function.builtin != nullptr && request.grad.empty() && !request.virial && !input.as_typed &&
+                          input.backward == nullptr && (!request.forces || request.options.reduce == Reduce::sum);
+  PairBinding binding = bind_pair(call, request, function, input.table, input.queries, is_builtin);
+  const PeriodicBox box = checked_box(request, input, binding);
+  PairRequest program = program_request(call, request, input, binding, box);
   auto problem = std::make_shared<SumProblem>(SumProblem{.options = request.options});
-  problem->fields = fields_of(function.formula, binding, program);
-  problem->outputs = static_cast<int>(function.formula.outputs.size());
-  std::vector<double> parameters = geometry_parameters(call, request, input, binding);
-  parameters.insert(parameters.end(), binding.parameters.begin(), binding.parameters.end());
+  problem->is_oriented = is_oriented(program);
+  name_fields(function.formula, binding, program, *problem);
+
+  const Reduce reduce = request.options.reduce;
+  ReductionGradient gradient = reduce == Reduce::sum ? ReductionGradient{} : take_gradient(program, *problem);
+  if (input.totals_only && reduce != Reduce::sum && gradient.fields.empty()) {
+    refuse("--total needs --reduce sum, not {}", kReduceNames.at(static_cast<int>(reduce)));
+  }
+  if (input.backward != nullptr) {
+    program.backward = bind_backward(*input.backward, input.queries.has_value(), binding, *problem);
+    if (problem->options.reduce == Reduce::sum) program.kind = KernelKind::sum;
+  }
+  // A later sweep finds a row's least or greatest term by computing it again, to the last bit.
+  const bool is_compared = program.backward && (reduce == Reduce::min || reduce == Reduce::max);
+  if (input.as_typed || is_compared) program.arithmetic = program.arithmetic.typed();
+  if (is_builtin && program.dimensions == kBuiltinDimensions) program = as_builtin(program);
+  if (box.is_skewed()) program.cell_parameter = binding.parameter_number(binding.parameters.size());
 
   LeafValues values = read_values(input, binding, *problem);
-  values.parameters = std::move(parameters);
-  return set_function(call, function, binding, program, values, *problem) ? problem : nullptr;
+  values.parameters = all_parameters(call, request.cutoff, box, binding, program.skew);
+  const bool transposed = program.backward && program.backward->transposed;
+  if (transposed) transpose(*problem, values);
+  std::shared_ptr<const ValuedPairs> valued;
+  if (!request.pair_values.pairs.empty() || !request.pair_values.values.empty()) {
+    valued = std::make_shared<ValuedPairs>(call, request.pair_values, binding, transposed, *problem);
+  }
+  if (request.cutoff && !problem->options.only && !input.visits_all_pairs && !call.compile_only) {
+    problem->frame = frame_of(call, *request.cutoff, box, binding.axes, values, *problem);
+  }
+  set_functions(call, {function, binding, program, values, valued, std::move(gradient)}, *problem);
+  return call.compile_only ? nullptr : problem;
 }
 
 }  // namespace everypair::detail

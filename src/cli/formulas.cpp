@@ -30,7 +30,7 @@ std::string formula_catalogue() {
   }
   return text +
          "\n\nOperators, loosest first:\n  or   and   not   < <= > >= == !=   + -   * /   -x   ^ **\n"
-         "\nNames:\n  pi; columns, as q_i and q_j in a pair formula, which also has r, r2, dx, dy, dz; --set "
+         "\nNames:\n  pi; columns, as q_i and q_j in a pair formula, which also has r, r2, dx, dy, dz, dot; --set "
          "parameters\n";
 }
 
@@ -70,11 +70,15 @@ std::string describe_pair_formula(const Arguments& arguments, const Formula& for
   std::vector<std::string> known = names.parameters;
   known.insert(known.end(), names.inputs.begin(), names.inputs.end());
   refuse_other_settings(arguments, known);
-  const PairRequest request{.meanings = names.meanings,
-                            .dimensions = names.dimensions,
-                            .forces = arguments.has("--forces"),
-                            .gradient = gradient_places(arguments, names.inputs, [](int /*place*/) { return true; }),
-                            .arithmetic = arithmetic};
+  PairRequest request{.meanings = names.meanings,
+                      .dimensions = names.dimensions,
+                      .forces = arguments.has("--forces"),
+                      .arithmetic = arithmetic};
+  const auto named = static_cast<int>(names.parameters.size());
+  for (const int place : gradient_places(arguments, known, [&](int place) { return place >= named; })) {
+    if (place < named) request.parameter_gradient.push_back(first_named_parameter(names.dimensions) + place);
+    if (place >= named) request.gradient.push_back(place - named);
+  }
   std::vector<std::string> parameters(first_named_parameter(names.dimensions));
   parameters.insert(parameters.end(), names.parameters.begin(), names.parameters.end());
   return describe_program(pair_program(formula, request), names.inputs, parameters);
@@ -83,6 +87,7 @@ std::string describe_pair_formula(const Arguments& arguments, const Formula& for
 // Without a table, every name that is not set is taken for a column.
 std::string describe_row_formula(const Arguments& arguments, const Formula& formula, Arithmetic arithmetic) {
   const Settings settings(settings_of(arguments));
+  if (arguments.has("--grad")) require_single_output(formula, "--grad");
   RowRequest request{.arithmetic = arithmetic};
   std::vector<std::string> names;
   for (const FreeName& name : formula.names) {
@@ -101,12 +106,10 @@ std::string describe_formula(Run& run) {
   Call call = call_of(run);
   const std::string text = read_pair_formula(run, "FORMULA", call);
   const Formula formula = parse_pair_function(call, text, "FORMULA").formula;
-  for (const char* option : {"--forces", "--grad"}) {
-    if (arguments.has(option)) require_single_output(formula, option);
-  }
   const bool placed = arguments.has("--position");
   const PairNames names =
-      sort_pair_names(formula, placed ? arguments.list("--position") : std::vector<std::string>{"x", "y", "z"});
+      sort_pair_names(formula, placed ? arguments.list("--position") : std::vector<std::string>{"x", "y", "z"},
+                      std::equal_to<>(), settings_of(arguments).contains("dot"));
   const bool pair = placed || arguments.has("--forces") || is_pair_formula(names);
   const Arithmetic arithmetic = call.arithmetic(wants_fast_math(arguments));
   return pair ? describe_pair_formula(arguments, formula, names, arithmetic)
@@ -129,7 +132,7 @@ Command formulas_command() {
        "A built-in, a formula or @FILE to show as C++. It is of a pair if it uses q_i, r, dx or the like."},
       {"--position", "a,b,...", "The axes of the position (default x,y,z)."},
       {"--forces", "", "With the forces."},
-      {"--grad", "a,b|all", "With the gradient by these columns."}};
+      {"--grad", "a,b|all", "With the gradient by these columns or parameters."}};
   for (Option& option : formula_options()) options.push_back(std::move(option));
   return {.name = "formulas",
           .summary = "List the built-in pair functions and the language, or show what a formula compiles to.",

@@ -156,7 +156,7 @@ void Run::announce(const Result& result) const {
   for (const std::string& warning : result.warnings) warn(warning);
   for (std::int64_t k = 0; k < result.totals.size(); ++k) {
     with_type(result.totals.type(), [&](auto zero) {
-      note(fmt::format("total of {}: {}", result.shape.fields[k].name, result.totals.as<decltype(zero)>()[k]));
+      note(fmt::format("total of {}: {}", result.shape.totals[k], result.totals.as<decltype(zero)>()[k]));
     });
   }
 }

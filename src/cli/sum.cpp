@@ -1,7 +1,9 @@
 // The `sum` command: for each row, the sum of a pair function over the other rows.
+#include "everypair/cli/begun_plan.hpp"
 #include "everypair/cli/formula_input.hpp"
 #include "everypair/cli/task.hpp"
 #include "everypair/cli/text_reading.hpp"
+#include "everypair/core/fail.hpp"
 #include "everypair/front/sum_tables.hpp"
 
 namespace everypair::detail {
@@ -11,7 +13,7 @@ SumOptions sum_options_of(const Arguments& arguments) {
   arguments.exclude("--queries", {"--mirror", "--self", "--skip-lower-index"});
   arguments.need("--query-columns", {"--queries"});
   arguments.need("--query-frame", {"--queries"});
-  arguments.need("--one-based", {"--skip", "--skip-lower-index", "--drop", "--only"});
+  arguments.need("--one-based", {"--skip", "--skip-lower-index", "--drop", "--only", "--pair-values"});
   return {.mirror = static_cast<Mirror>(arguments.choice("--mirror", kMirrorNames).value_or(0)),
           .reduce = static_cast<Reduce>(arguments.choice("--reduce", kReduceNames).value_or(0)),
           .self = arguments.has("--self"),
@@ -30,6 +32,7 @@ SumReading reading_of(const Arguments& arguments) {
           .skip_lower_index = arguments.text("--skip-lower-index"),
           .drop = arguments.text("--drop"),
           .only = arguments.text("--only"),
+          .pair_values = arguments.text("--pair-values"),
           .one_based = arguments.has("--one-based"),
           .box_is_from_file = arguments.list("--box") == std::vector<std::string>{"file"},
           .total = arguments.has("--total")};
@@ -47,7 +50,13 @@ std::shared_ptr<const SumProblem> read_sum_problem(Run& run, Presentation& prese
   request.forces = arguments.has("--forces");
   request.grad = arguments.list("--grad");
   request.fast_math = wants_fast_math(arguments);
-  const SumReading reading = reading_of(arguments);
+  request.virial = arguments.has("--virial");
+  if (request.options.reduce != Reduce::sum && (request.forces || !request.grad.empty()) && arguments.has("--part")) {
+    refuse("the gradient of --reduce {} takes several sweeps, and so no --part; use mpirun or --checkpoint",
+           arguments.required("--reduce"));
+  }
+  SumReading reading = reading_of(arguments);
+  reading.visits_all_pairs = request.cutoff && !began_with_tile_plan(run).value_or(true);
   if (!reading.box_is_from_file) {
     for (const std::string& length : arguments.list("--box")) request.box.push_back(parse_number(length, "--box"));
   }
@@ -87,13 +96,16 @@ Command sum_command() {
       {"--skip-same", "COLUMN", "Leave out pairs with equal values in this column."},
       {"--drop", "FILE", "Rows that take part in no pair.", Kind::input},
       {"--only", "FILE", "Visit these pairs alone.", Kind::input},
+      {"--pair-values", "FILE", "A table `i j NAME...`: these pairs take these values of those parameters.",
+       Kind::input},
       {"--one-based", "", "Numbers in those files start at 1."},
       {"--self", "", "Each row also receives f(i, i), and the total half of it."},
       {"--box", "L[,L,L]|file",
-       "Take the nearest image in a periodic box, or in TABLE's cell; inf leaves an axis open."},
+       "Take the nearest image in a periodic box (inf: open), a cell of nine numbers, or TABLE's."},
       {"--cutoff", "R", "Leave out pairs with r >= R, which is at most half the box."},
       {"--forces", "", "Add fx, fy, fz: minus the gradient of the total by position."},
-      {"--grad", "a,b|all", "Add d_a, d_b: the gradient of the total by those columns."},
+      {"--grad", "a,b|all", "Add d_a, d_b: the gradient by those columns; a parameter gives a total."},
+      {"--virial", "", "Add the totals w_xx, w_xy, ...: the sum of each pair's displacement times its force."},
       {"--reduce", "sum|min|max|logsumexp", "How a row combines what it receives (default sum)."},
       {"--total", "", "Print the totals alone."},
       {"--allow-nonfinite", "", "Let NaN and infinity into the result instead of stopping."}};

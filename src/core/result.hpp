@@ -33,6 +33,7 @@ struct Shape {
   std::vector<Field> fields;
   std::int64_t records = kUnknown;
   std::int64_t width = 0;
+  std::vector<std::string> totals{};  // the names of a sum's, some of which may be no field's
 
   State save() const;
   static Shape restore(const State& saved);
@@ -49,7 +50,7 @@ struct Block {
 struct Result {
   Shape shape;
   std::vector<Array> columns;
-  Array totals;  // sums only: the total of each of the first fields
+  Array totals;  // sums only, as the shape names them
   std::vector<std::string> warnings;
 };
 

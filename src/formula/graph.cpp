@@ -183,6 +183,11 @@ NodeIds Graph::substitute(const NodeIds& roots, const std::function<NodeId(NodeI
   return look_up(roots, replaced);
 }
 
+NodeId add_nodes(Graph& graph, NodeId a, NodeId b) {
+  if (a == kNoNode || b == kNoNode) return a == kNoNode ? b : a;
+  return graph.make(Op::add, a, b);
+}
+
 NodeId multiply_out(Graph& graph, NodeId base, int exponent) {
   NodeId product = graph.constant(1);
   for (; exponent > 1; exponent /= 2) {

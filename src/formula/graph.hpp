@@ -75,6 +75,9 @@ class Graph {
   std::map<std::tuple<Op, std::array<NodeId, 3>, std::uint64_t, int>, NodeId> ids_;
 };
 
+// a + b, where kNoNode stands for 0.
+NodeId add_nodes(Graph& graph, NodeId a, NodeId b);
+
 // base^exponent for an exponent above 0, by squaring.
 NodeId multiply_out(Graph& graph, NodeId base, int exponent);
 

@@ -6,7 +6,7 @@
 namespace everypair::detail {
 namespace {
 
-Meaning meaning_of(PairNames& names, const std::string& name, const SameColumn& same) {
+Meaning meaning_of(PairNames& names, const std::string& name, const SameColumn& same, bool dot_is_set) {
   if (name == "r") return {Op::sqrt};
   if (name == "r2") return {Op::r2};
   if (name.size() > 2 && (name.ends_with("_i") || name.ends_with("_j"))) {
@@ -15,6 +15,7 @@ Meaning meaning_of(PairNames& names, const std::string& name, const SameColumn& 
   for (int axis = 0; name.size() > 1 && name[0] == 'd' && axis < names.dimensions; ++axis) {
     if (same(names.inputs[axis], name.substr(1))) return {Op::displacement, axis};
   }
+  if (name == "dot" && !dot_is_set) return {Op::multiply, names.dimensions};
   names.parameters.push_back(name);
   return {Op::parameter, first_named_parameter(names.dimensions) + static_cast<int>(names.parameters.size()) - 1};
 }
@@ -27,9 +28,14 @@ bool PairNames::uses_geometry() const {
   });
 }
 
-PairNames sort_pair_names(const Formula& formula, const std::vector<std::string>& position, const SameColumn& same) {
+bool PairNames::uses_position() const {
+  return uses_geometry() || std::ranges::count(meanings, Op::multiply, &Meaning::op) > 0;
+}
+
+PairNames sort_pair_names(const Formula& formula, const std::vector<std::string>& position, const SameColumn& same,
+                          bool dot_is_set) {
   PairNames names{.inputs = position, .dimensions = static_cast<int>(position.size())};
-  for (const FreeName& name : formula.names) names.meanings.push_back(meaning_of(names, name.text, same));
+  for (const FreeName& name : formula.names) names.meanings.push_back(meaning_of(names, name.text, same, dot_is_set));
   return names;
 }
 

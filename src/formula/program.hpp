@@ -1,5 +1,6 @@
 // A formula as a functor's source, together with the terms that the host computes for it once.
 #pragma once
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct KernelSource {
   KernelKind kind = KernelKind::sum;
   bool reads_grid = false;       // and not columns; only NVRTC compiles for one alone
   std::string scaled_functor{};  // defines `scaled::Functor`, or is empty
+  bool has_cutoff = false;       // so it also gets the loop over near pairs
 
   std::string_view header() const;
 
@@ -44,6 +46,7 @@ struct Arithmetic {
   bool as_typed = false;  // for data that regrouping would underflow or overflow: each operation as it stands
 
   Arithmetic typed() const { return {.single = single, .as_typed = true}; }
+  bool operator==(const Arithmetic&) const = default;
 };
 
 struct FormulaProgram {
@@ -64,10 +67,32 @@ struct FormulaProgram {
   std::vector<Requirement> required;
 };
 
-// What a free name stands for: a leaf, or Op::sqrt for r.
+// What a free name stands for: a leaf, Op::sqrt for r, or Op::multiply for `dot` over `index` axes.
 struct Meaning {
   Op op = Op::parameter;
   int index = 0;
+
+  bool operator==(const Meaning&) const = default;
+};
+
+// What a derivative is by: a parameter or an input. The rest is for pair formulas.
+struct Variable {
+  Meaning meaning;
+  bool of_i = true;
+  bool of_j = true;
+  bool is_shared = false;  // all rows have one value, so its derivative is a total
+  bool negated = false;
+
+  bool operator==(const Variable&) const = default;
+};
+
+// A step of reverse-mode differentiation. It replaces a program's results by the gradient of their weighted sum.
+struct Pullback {
+  std::vector<std::optional<int>> weights;          // for each result, the input that holds each row's weight
+  std::vector<std::optional<int>> total_weights{};  // for each result of a sum, the parameter that weighs its total
+  std::vector<Variable> variables{};
+
+  bool operator==(const Pullback&) const = default;
 };
 
 struct RowRequest {
@@ -77,6 +102,7 @@ struct RowRequest {
   std::vector<int> first_inputs;  // the functor reads these first, so that it can stand in for another
   KernelKind kind = KernelKind::strips;
   bool reads_grid = false;
+  std::vector<Pullback> pullbacks{};
 };
 
 FormulaProgram row_program(const Formula& formula, const RowRequest& request);
@@ -89,6 +115,23 @@ inline constexpr int kCutoffParameter = 0;                      // the least r2 
 constexpr int box_parameter(int axis) { return 1 + 2 * axis; }  // the length and then its reciprocal; both 0 for none
 constexpr int first_named_parameter(int dimensions) { return box_parameter(dimensions); }
 
+// How the nearest image is found in a skewed cell: by rounding, which serves within a cutoff, or by then trying the
+// neighbouring images too.
+enum class Skew : std::uint8_t { none, rounded, searched };
+
+// Makes a program give the derivatives of a sum's results in place of those results.
+struct Backward {
+  Reduce reduce = Reduce::sum;   // of that sum
+  bool negates_columns = false;  // its row j receives -f(i, j)
+  std::vector<int> results{};    // under other reductions than the sum, the input that holds each output's result
+  bool counts_ties = false;      // under min and max, gives how many pairs attain each result, and takes no steps
+  std::vector<Pullback> steps{};
+  bool transposed = false;  // the last step is by the rows j of two sets, which the program takes as its rows i
+
+  bool operator==(const Backward&) const = default;
+};
+
+// The channels are the outputs, the virial, the derivatives by parameters, the forces, and those by inputs.
 struct PairRequest {
   std::vector<Meaning> meanings;
   int dimensions = 0;  // the first inputs are the position
@@ -100,6 +143,14 @@ struct PairRequest {
   Arithmetic arithmetic;
   KernelKind kind = KernelKind::sum;
   bool factor = true;  // may rely on the range of the data, and says how in FormulaProgram::required
+
+  Skew skew = Skew::none;  // in place of the box
+  int cell_parameter = 0;  // the first of `cell_parameters`
+  bool virial = false;
+  std::vector<int> parameter_gradient{};
+  std::optional<Backward> backward{};
+
+  bool operator==(const PairRequest&) const = default;
 };
 
 FormulaProgram pair_program(const Formula& formula, const PairRequest& request);

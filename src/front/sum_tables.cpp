@@ -1,6 +1,8 @@
 // Reads what a binding asks of the tables, and the lists that leave pairs out.
 #include "everypair/front/sum_tables.hpp"
 
+#include <cmath>
+
 #include "everypair/api/names.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/front/frames.hpp"
@@ -22,6 +24,8 @@ class SumTables {
     };
     input_.read_lists = [this](SumProblem& problem) { read_lists(problem); };
     input_.totals_only = presentation.totals_only = reading.total;
+    input_.visits_all_pairs = reading.visits_all_pairs;
+    input_.backward = reading.backward;
     if (!reading.box_is_from_file) return;
     input_.cell = [this](std::span<const std::string> axes) {
       return box_of_file(*input_file_, input_.table.name, axes);
@@ -115,7 +119,8 @@ class SumTables {
     problem.options.skip_lower_index = numbers(reading_.skip_lower_index, rows * (rows - 1) / 2);
     problem.options.drop = numbers(reading_.drop, rows);
     if (!reading_.only) return;
-    problem.options.only = pairs(reading_.only, "a value for each pair takes --pair-values, which this version lacks");
+    problem.options.only =
+        pairs(reading_.only, reading_.pair_values ? "" : "a value for each pair takes --pair-values");
     for (const RowPair pair : *problem.options.only) {
       if (problem.queries || pair.i != pair.j) continue;
       refuse("{}: row {} is paired with itself; take that line out, and pass --self for such terms",
@@ -133,15 +138,43 @@ class SumTables {
   SumInput input_;
 };
 
+PairValues read_pair_values(const Call& call, const Input& input, bool one_based) {
+  TableFile file(input, {.warn = call.warn}, call.ranks);
+  const std::vector<std::string> names = file.names();
+  std::vector<ColumnRequest> requests{{file.find("i")}, {file.find("j")}};
+  if (!file.has_names() || requests[0].column < 0 || requests[1].column < 0 || names.size() < 3) {
+    refuse("{}: --pair-values needs the columns i and j, and one named for each parameter, as in `i j scale`",
+           input.name);
+  }
+  for (int column = 0; column < std::ssize(names); ++column) {
+    if (column != requests[0].column && column != requests[1].column && !names[column].empty())
+      requests.push_back({column});
+  }
+  const Table table = file.read(requests);
+
+  PairValues read;
+  const int base = one_based ? 1 : 0;
+  const auto row_number = [&](int side, std::int64_t n) {
+    const double number = table.columns[side].as<const double>()[n];
+    if (number >= base && number < 0x1p53 && number == std::floor(number))
+      return static_cast<std::int64_t>(number) - base;
+    refuse("{}: {} is {} in pair {}, but must be a row number from {} up", input.name, "ij"[side], number, n + 1, base);
+  };
+  for (std::int64_t n = 0; n < table.rows; ++n) read.pairs.push_back({row_number(0, n), row_number(1, n)});
+  for (std::size_t k = 2; k < requests.size(); ++k) {
+    const auto values = table.columns[k].as<const double>();
+    read.values[names[requests[k].column]].assign(values.begin(), values.end());
+  }
+  return read;
+}
+
 }  // namespace
 
-std::shared_ptr<const SumProblem> read_sum(const Call& call, const SumRequest& request, const SumReading& reading,
+std::shared_ptr<const SumProblem> read_sum(const Call& call, SumRequest request, const SumReading& reading,
                                            Presentation& presentation) {
-  if (reading.total && request.options.reduce != Reduce::sum) {
-    refuse("--total needs --reduce sum, not {}", kReduceNames.at(static_cast<int>(request.options.reduce)));
-  }
   const PairFunction& function = check_sum(call, request);
   SumTables tables(call, request, reading, presentation);
+  if (reading.pair_values) request.pair_values = read_pair_values(call, *reading.pair_values, reading.one_based);
   return bind_sum(call, request, function, tables.input());
 }
 

@@ -22,14 +22,19 @@ struct SumReading {
   std::optional<Input> skip_lower_index{};
   std::optional<Input> drop{};
   std::optional<Input> only{};
+  std::optional<Input> pair_values{};
   bool one_based = false;
 
   bool box_is_from_file = false;
   bool total = false;
+
+  // As in SumInput.
+  bool visits_all_pairs = false;
+  const BackwardRequest* backward = nullptr;
 };
 
 // Collective. Reads and binds, as `bind_sum` does. The labels go to `presentation`.
-std::shared_ptr<const SumProblem> read_sum(const Call& call, const SumRequest& request, const SumReading& reading,
+std::shared_ptr<const SumProblem> read_sum(const Call& call, SumRequest request, const SumReading& reading,
                                            Presentation& presentation);
 
 }  // namespace everypair::detail

@@ -191,7 +191,7 @@ class FormattedOutput final : public Output {
 Result totals_alone(const Result& result) {
   Result alone{.shape = {.records = 1}, .totals = result.totals};
   for (std::int64_t k = 0; k < result.totals.size(); ++k) {
-    alone.shape.fields.push_back({result.shape.fields[k].name, result.totals.type()});
+    alone.shape.fields.push_back({result.shape.totals[k], result.totals.type()});
     alone.columns.push_back(result.totals.slice(k, 1));
   }
   return alone;

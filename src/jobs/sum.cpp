@@ -6,7 +6,7 @@
 #include "everypair/core/array_view.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/identity.hpp"
-#include "everypair/jobs/sum_fold.hpp"
+#include "everypair/jobs/sum_input.hpp"
 #include "everypair/kernels/sum/terms.hpp"
 
 namespace everypair::detail {
@@ -76,9 +76,15 @@ std::vector<double> complete_sum(const Context& context, std::shared_ptr<const S
                                  const Array& values) {
   const std::unique_ptr<Job> job = make_sum_job(context, std::move(problem));
   complete(context, *job);
-  const auto& fold = static_cast<const SumFold&>(job->fold());
-  device_of(context).copy(values, fold.values());
-  return fold.totals();
+  const Result result = job->fold().result();
+  std::int64_t first = 0;
+  for (const Array& column : result.columns) {
+    device_of(context).copy(values.slice(first, column.size()), column);
+    first += column.size();
+  }
+  if (result.totals.size() == 0) return {};
+  const std::span<const double> totals = result.totals.as<const double>();
+  return {totals.begin(), totals.end()};
 }
 
 }  // namespace everypair::detail

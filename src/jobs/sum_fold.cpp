@@ -18,20 +18,23 @@ auto with_cell(Reduce reduce, const Action& action) {
 }  // namespace
 
 State SumRecipe::save() const {
-  return {{"rows", Array::scalar(rows)},
-          {"fields", pack_texts(fields)},
-          {"outputs", Array::scalar(outputs)},
-          {"single", Array::scalar<std::uint8_t>(single)},
-          {"reduce", Array::scalar(static_cast<std::uint8_t>(reduce))},
-          {"mirror", Array::scalar(static_cast<std::uint8_t>(mirror))},
-          {"one_set", Array::scalar<std::uint8_t>(one_set)},
-          {"allow_nonfinite", Array::scalar<std::uint8_t>(allow_nonfinite)}};
+  State saved{{"rows", Array::scalar(rows)},
+              {"fields", pack_texts(fields)},
+              {"outputs", Array::scalar(outputs)},
+              {"single", Array::scalar<std::uint8_t>(single)},
+              {"reduce", Array::scalar(static_cast<std::uint8_t>(reduce))},
+              {"mirror", Array::scalar(static_cast<std::uint8_t>(mirror))},
+              {"one_set", Array::scalar<std::uint8_t>(one_set)},
+              {"allow_nonfinite", Array::scalar<std::uint8_t>(allow_nonfinite)}};
+  if (bare_outputs > 0) saved["bare_outputs"] = Array::scalar(bare_outputs);
+  return saved;
 }
 
 SumRecipe SumRecipe::restore(const State& saved) {
   SumRecipe recipe{.rows = scalar<std::int64_t>(saved, "rows"),
                    .fields = unpack_texts(entry(saved, "fields")),
                    .outputs = scalar<int>(saved, "outputs"),
+                   .bare_outputs = saved.contains("bare_outputs") ? scalar<int>(saved, "bare_outputs") : 0,
                    .single = scalar<std::uint8_t>(saved, "single") != 0,
                    .reduce = static_cast<Reduce>(scalar<std::uint8_t>(saved, "reduce")),
                    .mirror = static_cast<Mirror>(scalar<std::uint8_t>(saved, "mirror")),
@@ -39,7 +42,8 @@ SumRecipe SumRecipe::restore(const State& saved) {
                    .allow_nonfinite = scalar<std::uint8_t>(saved, "allow_nonfinite") != 0};
   const auto channels = std::ssize(recipe.fields);
   if (recipe.rows < 1 || recipe.rows > kMostSumRows || recipe.outputs < 1 || recipe.outputs > channels ||
-      channels > kMostSumChannels || recipe.reduce > Reduce::logsumexp || recipe.mirror > Mirror::plus) {
+      recipe.bare_outputs < 0 || recipe.bare_outputs >= recipe.outputs || channels > kMostSumChannels ||
+      recipe.reduce > Reduce::logsumexp || recipe.mirror > Mirror::plus) {
     refuse("the description of the sum is damaged");
   }
   return recipe;
@@ -127,12 +131,23 @@ void SumFold::add(const Partials& partials) {
                                       .targets = after_entries,
                                       .starts = after_entries + targets,
                                       .entries = index_.data(),
-                                      .column_sign = layout_.cells > layout_.channels ? -1.0 : 1.0};
+                                      .column_sign = column_sign()};
     device_.for_each("sum::gather_partials", gather.threads(targets), gather);
   });
   // The sweep times its batches, but a few tiles take a GPU less time than the launches that follow them.
   constexpr std::size_t kFewEntries = 8;
   if (kOnHost || partials.entries.size() > kFewEntries) device_.fence();
+}
+
+// The rows of a cluster may lie in any bands.
+void SumFold::add(const NearPartials& partials) {
+  evaluated_ = false;
+  touched_.assign(bands(), true);
+  with_cell(recipe_.reduce, [&](auto cell) {
+    using Cell = decltype(cell);
+    device_.for_each("sum::gather_segments", partials.places,
+                     GatherSegments<Cell>{reinterpret_cast<Cell*>(cells_.data()), layout_, partials, column_sign()});
+  });
 }
 
 State SumFold::save() {
@@ -251,6 +266,12 @@ Result SumFold::result() {
     result.shape.fields.push_back({.name = name, .type = recipe_.single ? Type::f32 : Type::f64});
   }
   if (!totals_.empty()) result.totals = Array(totals_);
+  result.shape.totals.assign(recipe_.fields.begin(), recipe_.fields.begin() + total_count());
+  const auto erase_bare = [&](auto& list) {
+    list.erase(list.begin() + recipe_.outputs - recipe_.bare_outputs, list.begin() + recipe_.outputs);
+  };
+  erase_bare(result.columns);
+  erase_bare(result.shape.fields);
   if (any_not_finite_)
     result.warnings.push_back(fmt::format("some results are not finite, the first in row {}{}", *first_nonfinite_row(),
                                           precision_advice(recipe_.single)));

@@ -21,6 +21,7 @@ struct SumRecipe {
   std::int64_t rows = 0;
   std::vector<std::string> fields;
   int outputs = 1;
+  int bare_outputs = 0;
   bool single = false;
   Reduce reduce = Reduce::sum;
   Mirror mirror = Mirror::swap;
@@ -53,6 +54,7 @@ class SumFold final : public Fold {
 
   // Returns when they are folded in, unless they are very few.
   void add(const Partials& partials);
+  void add(const NearPartials& partials);
 
   std::optional<std::int64_t> first_nonfinite_row();
 
@@ -63,15 +65,12 @@ class SumFold final : public Fold {
   void finish() override;
   Result result() override;
 
-  // After `finish`. Values lie channel by channel.
-  const Array& values() const { return values_; }
-  const std::vector<double>& totals() const { return totals_; }
-
  private:
   std::int64_t bands() const { return (recipe_.rows + kBandRows - 1) / kBandRows; }
   std::int64_t band_words() const;
   std::int64_t value_bytes() const;
   int total_count() const { return recipe_.reduce == Reduce::sum ? recipe_.outputs : 0; }
+  double column_sign() const { return layout_.cells > layout_.channels ? -1 : 1; }
   std::int64_t index_entries(const Partials& partials);
   void evaluate();
   std::vector<Array> columns() const;

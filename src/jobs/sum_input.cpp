@@ -39,17 +39,21 @@ void validate_pairs(const SumProblem& problem, const std::vector<RowPair>& pairs
   }
 }
 
-ListedPair oriented(RowPair pair, bool triangle) {
-  if (triangle && pair.i < pair.j) std::swap(pair.i, pair.j);
-  return {static_cast<std::uint32_t>(pair.i), static_cast<std::uint32_t>(pair.j)};
-}
-
 std::uint64_t skip_of(ListedPair pair) { return std::uint64_t{pair.j} * kBandRows + pair.i % kBandRows; }
 
 }  // namespace
 
 double real_at(const Array& array, std::int64_t index) {
   return array.type() == Type::f32 ? array.as<const float>()[index] : array.as<const double>()[index];
+}
+
+std::vector<std::string> result_columns(const SumProblem& problem) {
+  std::vector<std::string> names = problem.fields;
+  names.erase(names.begin() + problem.outputs - problem.bare_outputs, names.begin() + problem.outputs);
+  if (const GradientSweeps* const sweeps = problem.gradient.get()) {
+    names.insert(names.end(), sweeps->fields.begin() + sweeps->bare_fields, sweeps->fields.end());
+  }
+  return names;
 }
 
 void validate(const SumProblem& problem) {
@@ -90,10 +94,23 @@ void validate_rows_and_options(const SumProblem& problem) {
   }
 }
 
+ListedPair oriented(RowPair pair, bool one_set) {
+  if (one_set && pair.i < pair.j) std::swap(pair.i, pair.j);
+  return {static_cast<std::uint32_t>(pair.i), static_cast<std::uint32_t>(pair.j)};
+}
+
+void for_each_skip(const SumProblem& problem, const std::function<void(ListedPair)>& action) {
+  for (const RowPair pair : problem.options.skip) action(oriented(pair, !problem.queries));
+  for (const std::int64_t index : problem.options.skip_lower_index) {
+    const std::int64_t before = triangular_root(index);
+    action(oriented({before + 1, index - triangular(before)}, true));
+  }
+}
+
 OmissionLists::OmissionLists(const SumProblem& problem) : triangle_(!problem.queries) {
   number_groups(problem);
   columns_.describe(problem.rows, problem.options.drop);
-  queries_.describe(problem.queries.value_or(0), {});
+  queries_.describe(problem.queries.value_or(0), problem.dropped_queries);
   file_skips(problem);
 }
 
@@ -118,18 +135,11 @@ void OmissionLists::Side::describe(std::int64_t rows, const std::vector<std::int
 }
 
 void OmissionLists::file_skips(const SumProblem& problem) {
-  const auto each_skip = [&](const auto& action) {
-    for (const RowPair pair : problem.options.skip) action(oriented(pair, triangle_));
-    for (const std::int64_t index : problem.options.skip_lower_index) {
-      const std::int64_t before = triangular_root(index);
-      action(oriented({before + 1, index - triangular(before)}, true));
-    }
-  };
   band_starts_.assign(padded_rows(result_rows(problem)) / kBandRows + 1, 0);
-  each_skip([&](ListedPair pair) { ++band_starts_[pair.i / kBandRows]; });
+  for_each_skip(problem, [&](ListedPair pair) { ++band_starts_[pair.i / kBandRows]; });
   std::partial_sum(band_starts_.begin(), band_starts_.end(), band_starts_.begin());
   skips_.resize(band_starts_.back());
-  each_skip([&](ListedPair pair) { skips_[--band_starts_[pair.i / kBandRows]] = skip_of(pair); });
+  for_each_skip(problem, [&](ListedPair pair) { skips_[--band_starts_[pair.i / kBandRows]] = skip_of(pair); });
   for (std::size_t band = 0; band + 1 < band_starts_.size(); ++band) {
     std::sort(skips_.begin() + band_starts_[band], skips_.begin() + band_starts_[band + 1]);
   }

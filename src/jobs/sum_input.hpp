@@ -22,6 +22,18 @@ double real_at(const Array& array, std::int64_t index);
 
 void validate(const SumProblem& problem);
 
+// In one set, with i >= j.
+ListedPair oriented(RowPair pair, bool one_set);
+
+// Calls `action` for each listed skip, oriented.
+void for_each_skip(const SumProblem& problem, const std::function<void(ListedPair)>& action);
+
+// About what the lists that leave pairs out take, in any of their forms.
+inline std::int64_t omission_bytes(const SumProblem& problem) {
+  const SumOptions& options = problem.options;
+  return 8 * (std::ssize(options.skip_same) + std::ssize(options.skip) + std::ssize(options.skip_lower_index));
+}
+
 // The arrays behind Omissions.
 class OmissionLists {
  public:

@@ -42,6 +42,9 @@ namespace detail {
 inline constexpr std::int64_t kMostSumRows = 4'000'000'000;
 inline constexpr int kMostSumChannels = 1024;
 
+struct SpatialFrame;
+struct GradientSweeps;
+
 struct SumProblem {
   SumKernel kernel;
   Array functor;        // its bytes, in any element type; zeros stand in for those that are missing at the end
@@ -60,14 +63,38 @@ struct SumProblem {
 
   std::vector<std::string> fields;  // a name for each channel; those beyond the last name are discarded
   int outputs = 1;                  // the first channels; the rest are gradients
+  int bare_outputs = 0;             // the last of the outputs, which give a total and no column
 
   SumOptions options;
+  std::vector<std::int64_t> dropped_queries;
+
+  // Where set, the pairs are found by a spatial plan. Without orientation, it may take either row of a pair as row i.
+  std::shared_ptr<const SpatialFrame> frame;
+  bool is_oriented = true;
+
+  // Pairs with parameters of their own, which `options` skips. The terms of `valued` have a row for each of them.
+  std::vector<RowPair> valued_pairs;
+  std::shared_ptr<const SumProblem> valued;
+
+  std::shared_ptr<const GradientSweeps> gradient;
+};
+
+// What follows the sweep of another reduction than the sum, for the gradient of its first output. Each function makes a
+// sum from doubles on the host: that output's `results`, and a weight for each row or one for all.
+struct GradientSweeps {
+  std::vector<std::string> fields;  // of the last sum, those that give a total and no column first
+  int bare_fields = 0;
+  std::function<std::shared_ptr<const SumProblem>(const Array& results)> ties;  // under min and max
+  std::function<std::shared_ptr<const SumProblem>(const Array& results, const Array& weights)> last;
 };
 
 // The result has Layout::rows and fields of the functor's Real. With Reduce::sum, `totals` holds a double for each
 // output. Throws Error for row numbers out of range, a row paired with itself in `only`, and options that contradict
 // each other. A result that is not finite is refused, naming the first such pair; the terms are not searched for NaN.
 std::unique_ptr<Job> make_sum_job(const Context& context, std::shared_ptr<const SumProblem> problem);
+
+// The names of that result's fields.
+std::vector<std::string> result_columns(const SumProblem& problem);
 
 // The part of those checks that needs no more of the problem than its rows and options.
 void validate_rows_and_options(const SumProblem& problem);

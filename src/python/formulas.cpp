@@ -83,6 +83,36 @@ class OpenRows {
   std::unique_ptr<DeviceRows> on_device_;
 };
 
+// What _autograd.py adds to the keywords of a sum. Each step starts with "i" or "j", the side of its variables.
+class BackwardKeywords {
+ public:
+  explicit BackwardKeywords(Keywords& keywords)
+      : request_{.counts_ties = keywords.flag("counts ties"), .total_weights = keywords.settings("total weights")},
+        weights_{keywords.input("weights of i"), keywords.input("weights of j")} {
+    for (const std::vector<std::string>& step : keywords.lists_of_texts("steps")) {
+      request_.steps.push_back({{step.begin() + 1, step.end()}, step.at(0) == "j"});
+    }
+  }
+
+  const BackwardRequest& read(Session& session) {
+    for (std::optional<Input>& input : weights_) {
+      if (!input) continue;
+      bring_to_host(session, *input);
+      TableFile file(*input, {}, session.ranks());
+      const std::vector<std::string> names = file.names();
+      std::vector<ColumnRequest> requests(names.size());
+      for (int k = 0; k < std::ssize(names); ++k) requests[k] = {k, ColumnRequest::As::number_or_nan};
+      const Table table = file.read(requests);
+      for (std::size_t k = 0; k < names.size(); ++k) request_.values[names[k]] = table.columns[k];
+    }
+    return request_;
+  }
+
+ private:
+  BackwardRequest request_;
+  std::array<std::optional<Input>, 2> weights_;
+};
+
 }  // namespace
 
 Work sum_work(Keywords& keywords) {
@@ -98,6 +128,7 @@ Work sum_work(Keywords& keywords) {
                      .skip_lower_index = keywords.input("skip_lower_index"),
                      .drop = keywords.input("drop"),
                      .only = keywords.input("only"),
+                     .pair_values = keywords.input("pair_values"),
                      .one_based = keywords.flag("one_based"),
                      .box_is_from_file = keywords.flag("box from file"),
                      .total = keywords.flag("total")};
@@ -112,12 +143,21 @@ Work sum_work(Keywords& keywords) {
                      .options = {.mirror = static_cast<Mirror>(keywords.choice("mirror", kMirrorNames).value_or(0)),
                                  .reduce = static_cast<Reduce>(keywords.choice("reduce", kReduceNames).value_or(0)),
                                  .self = keywords.flag("self"),
-                                 .allow_nonfinite = keywords.flag("allow_nonfinite")}};
-  return [real, reading = std::move(reading), request = std::move(request)](Session& session) mutable {
+                                 .allow_nonfinite = keywords.flag("allow_nonfinite")},
+                     .virial = keywords.flag("virial")};
+  std::optional<BackwardKeywords> backward;
+  if (keywords.flag("backward pass")) backward.emplace(keywords);
+  return [real, reading = std::move(reading), request = std::move(request), backward](Session& session) mutable {
     // The binding checks the values, and computes each row's terms, on the host.
     bring_to_host(session, reading.table);
-    bring_to_host(session, {&reading.queries, &reading.skip, &reading.skip_lower_index, &reading.drop, &reading.only});
-    const auto problem = read_sum(session.call(real), request, reading, session.answer().presentation);
+    bring_to_host(session, {&reading.queries, &reading.skip, &reading.skip_lower_index, &reading.drop, &reading.only,
+                            &reading.pair_values});
+    Call call = session.call(real);
+    if (backward) reading.backward = &backward->read(session);
+    if (backward && !reading.backward->steps.empty()) call.warn = ignore_warning;  // the forward pass has told
+    const auto problem = read_sum(call, std::move(request), reading, session.answer().presentation);
+    const int outputs = problem->outputs - problem->bare_outputs;
+    session.answer().counts = {{"outputs", outputs}, {"totals", problem->options.reduce == Reduce::sum ? outputs : 0}};
     const double pairs =
         static_cast<double>(problem->rows) * static_cast<double>(problem->queries.value_or(problem->rows));
     session.run(pairs, [&](const Context& context) { return make_sum_job(context, problem); });
@@ -131,11 +171,15 @@ Work eval_work(Keywords& keywords) {
                             .set = keywords.settings("set"),
                             .grad = keywords.texts("grad"),
                             .fast_math = is_fast_math(keywords)};
+  const bool is_differentiated = keywords.flag("backward pass");
+  const std::vector<std::vector<std::string>> pullbacks =
+      is_differentiated ? keywords.lists_of_texts("steps") : decltype(pullbacks){};
   return [=](Session& session) {
     const Call call = session.call(real);
     OpenRows opened(session, call, rows);
     const RowTable& table = opened.table();
-    const BoundRows bound = bind_eval(call, request, table.header());
+    const BoundRows bound = bind_eval(call, request, table.header(), pullbacks);
+    if (is_differentiated) session.answer().header = table.header().columns;
     const RowWork work =
         opened.work(bound, table.is_grid() ? table.columns_besides(bound.outputs) : std::vector<int>{});
     const auto count = static_cast<double>(work.rows);

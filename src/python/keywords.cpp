@@ -184,6 +184,17 @@ std::vector<std::string> Keywords::texts(const char* name) {
   return texts;
 }
 
+std::vector<std::vector<std::string>> Keywords::lists_of_texts(const char* name) {
+  const nb::handle value = take(name);
+  if (!value.is_valid()) return {};
+  std::vector<std::vector<std::string>> lists;
+  for (const nb::handle list : value) {
+    lists.emplace_back();
+    for (const nb::handle item : list) lists.back().push_back(as_text(name, item));
+  }
+  return lists;
+}
+
 std::vector<double> Keywords::numbers(const char* name) {
   const nb::handle value = take(name);
   if (!value.is_valid()) return {};

@@ -37,6 +37,7 @@ class Keywords {
   // One, or a sequence. Texts may also be joined by commas.
   std::vector<std::string> texts(const char* name);
   std::vector<double> numbers(const char* name);
+  std::vector<std::vector<std::string>> lists_of_texts(const char* name);
 
   // From dicts, of numbers and of (start, stop[, step]).
   std::map<std::string, double> settings(const char* name);

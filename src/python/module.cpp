@@ -66,8 +66,9 @@ nb::dict to_python(const Answer& answer) {
   told["columns"] = columns;
   told["layout"] = kLayouts.at(static_cast<std::size_t>(shape.layout));
   if (answer.result.totals.size() > 0) {
-    nb::list totals;
-    for (const double total : answer.result.totals.as<const double>()) totals.append(total);
+    nb::dict totals;
+    for (std::size_t k = 0; k < shape.totals.size(); ++k)
+      totals[to_python(shape.totals[k])] = answer.result.totals.as<const double>()[k];
     told["totals"] = totals;
   }
   const Presentation& shown = answer.presentation;

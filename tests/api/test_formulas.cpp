@@ -159,7 +159,7 @@ TEST_CASE("errors and warnings name fields, not flags", "[mpi]") {
   CHECK(says(refused({.formula = "coulomb", .box = {1, 2}}), "`box` needs one length"));
   CHECK(says(refused({.formula = "coulomb", .box = {NAN}}), "`box` needs lengths above 0"));
   CHECK(says(refused({.formula = "coulomb", .box = {4}, .cutoff = 3}), "more than half the box"));
-  CHECK(says(refused({.formula = "coulomb", .forces = true, .options = {.reduce = Reduce::min}}), "`forces` needs"));
+  CHECK(says(refused({.formula = "coulomb", .options = {.reduce = Reduce::min}, .virial = true}), "`virial` needs"));
   CHECK(says(refused({.formula = "coulomb", .options = {.drop = {3}}}), "out of range"));
   CHECK(says(refused({.formula = "coulomb"}, {1, 1}), "3 rows in x, but 2 rows in q"));
   CHECK(says(refused({.formula = "coulomb"}, {1, NAN, 1}), "column q; add it to `drop`, or set `allow_nonfinite`"));

@@ -116,7 +116,8 @@ def test_shows_what_a_formula_compiles_to(everypair):
         everypair("formulas", "gaussian", "--grad", "all").out
         == everypair("formulas", "gaussian", "--grad", "x,y,z,w").out
     )
-    assert "no column h" in everypair.refuses("formulas", "gaussian", "--grad", "h")
+    assert "kChannels = 2" in everypair("formulas", "gaussian", "--grad", "h").out
+    assert "no column k" in everypair.refuses("formulas", "gaussian", "--grad", "k")
     assert "did you mean h?" in everypair.refuses("formulas", "gaussian", "--set", "H=1")
 
 

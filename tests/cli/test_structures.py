@@ -161,7 +161,6 @@ def test_refusals(everypair):
         (dump() + "1 0 0 0\n", (), "line 16"),
         (xyz(), box, "no cell"),
         ("x\n1\n2\n", box, "no cell"),
-        (DUMP_FORMS["tilted"], box, "triclinic"),
         (dump(box="ff ff ff\n0 8\n0 9\n0 10"), box, "periodic"),
         (DUMP_FORMS["scaled"], (*box, "--position", "xs,ys,zs"), "'xs'"),
         (dump(), (*box, "--cutoff", 4.5), "half the box"),
@@ -175,11 +174,3 @@ def test_public_structures(everypair, data):
     folder = data / "structures"
     assert total(everypair, folder / "methane.xyz") == pytest.approx(7.013786923741279, rel=1e-13)
     assert [len(positions(everypair, folder / "extended.xyz", "--frame", k)) for k in range(3)] == [192, 62, 8]
-
-    # ASE's sum in the triclinic cell, from the positions and the cell as they are read.
-    albite = positions(everypair, folder / "albite.dump")
-    described = everypair("info", folder / "albite.dump").out.splitlines()
-    cell = np.array([line.split()[2:] for line in described if line.startswith("cell")], dtype=float)
-    shifts = (np.indices((3, 3, 3)).reshape(3, -1).T - 1) @ cell
-    r = np.array([np.linalg.norm(a - b + shifts, axis=1).min() for k, a in enumerate(albite) for b in albite[:k]])
-    assert (np.sum(r < 4), np.sum(1 / r[r < 4])) == (39, pytest.approx(14.526309175691765, rel=1e-13))

@@ -296,7 +296,6 @@ def test_a_factored_exp_stays_in_range_beside_other_factors(everypair):
 def test_gradients_are_by_what_row_i_has(everypair):
     assert everypair("sum", numbers(0, 2), "--pair", "coulomb", "--grad", "q").column("d_q") == [0.5, 0.5]
     job = ("sum", write("t.csv", "x,w\n0,1\n1,3\n"), "--pair", "gaussian")
-    assert "h is a parameter" in everypair.refuses(*job, "--grad", "h")
     assert "t.txt has no column w" in everypair.refuses(*job, "--grad", "w", "--queries", "t.txt")
 
 
@@ -362,7 +361,6 @@ def test_same_bytes_on_any_threads_and_ranks(everypair):
         (("coulomb", "--position", "x,t"), "no column t", None),
         (("coulomb", "--position", "x,X"), "twice", None),
         (("coulomb", "--grad", "m"), "no column m", None),
-        (("coulomb", "--set", "k=2", "--grad", "k"), "k is a parameter", None),
         (("coulomb", "--only", "same.txt", "--one-based"), "same.txt: row 2 is paired with itself", None),
         (("r", "--position", "all", "--queries", "wide.csv"), "wide.csv has the column y", None),
         (("coulomb", "--box", 4, "--cutoff", 2.5), "half the box", None),
@@ -370,11 +368,10 @@ def test_same_bytes_on_any_threads_and_ranks(everypair):
         (("coulomb", "--box", 0), "above 0", None),
         (("coulomb", "--cutoff", -1), "above 0", None),
         (("x_i - x_j", "--box", 4), "change nothing", None),
-        (("coulomb", "--reduce", "min", "--forces"), "needs --reduce sum", None),
+        (("coulomb", "--reduce", "min", "--virial"), "needs --reduce sum", None),
         (("coulomb", "--queries", "t.csv", "--self"), "do not go together", None),
         (("coulomb", "--queries", "plane.csv"), "position is x in", None),
         (("coulomb", "--one-based"), "needs --skip", None),
-        (("a = r; b = r2; [a, b]", "--forces"), "single output", None),
         (("fx = r; [fx]", "--forces"), "two columns named fx", None),
     ],
 )

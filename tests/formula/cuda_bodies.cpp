@@ -31,6 +31,7 @@ TEST_CASE("NVRTC compiles the tiles of a sum", "[.nvrtc]") {
     const std::string ptx = ptx_of(pair_program(formula, request).source);
     CHECK(holds(ptx, ".entry run("));
     CHECK(holds(ptx, ".entry list("));
+    CHECK(holds(ptx, ".entry near(") == request.cutoff);
     CHECK(holds(ptx, single ? "ex2.approx.ftz.f32" : "rsqrt.approx.ftz.f64"));
   }
 }

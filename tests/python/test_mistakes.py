@@ -53,7 +53,7 @@ MISTAKES = [
     (lambda: ep.sum(X, "gaussian", set={"h": "wide"}), "`set[\"h\"]` must be a number, not 'wide'"),
     (lambda: ep.sum(X, "gaussian", set={"h": X}), "must be a number, not this numpy.ndarray"),
     (lambda: ep.sum(X, "r", forces="no"), "`forces` must be True or False, not 'no'"),
-    (lambda: ep.sum(X, "r", forces=True, reduce="min"), 'forces=True needs reduce="sum", not min'),
+    (lambda: ep.sum(X, "r", virial=True, reduce="min"), 'virial=True needs reduce="sum", not min'),
     (lambda: ep.sum(X, "r", precision="float32"), '`precision` must be one of "double", "single"'),
     (lambda: ep.sum(X, "r", box=np.eye(2)), "`box` must be a number or a flat list of numbers"),
     (lambda: ep.sum(X, "r", skip=[(0, 3)]), "the numbers run from 0 to 2; if they start at 1, add one_based=True"),

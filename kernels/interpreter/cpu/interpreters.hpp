@@ -9,4 +9,7 @@ namespace everypair::detail {
 SumKernel sum_interpreter(const Bytecode& code);
 RowKernel row_interpreter(const Bytecode& code);
 
+// The loop of `sum_interpreter` over near pairs.
+void interpret_near(const NearWork& work, std::int64_t first, std::int64_t end);
+
 }  // namespace everypair::detail

@@ -56,4 +56,27 @@ class Machine {
   std::vector<Lanes<Real>> memory_;
 };
 
+// A machine whose ports are blocks of its own, which the caller fills.
+template <class Real>
+class GatheringMachine : public Machine<Real> {
+ public:
+  void load(const Routine& routine) {
+    Machine<Real>::load(routine);
+    ports_.resize(routine.ports * kBlockVectors);
+    for (int port = 0; port < routine.ports; ++port) (*this)[port] = VectorBlock<Real>::of(&input(port, 0));
+  }
+
+  Lanes<Real>& input(int port, int n) { return ports_[port * kBlockVectors + n]; }
+
+  void run_vectors(int count) { this->run((count + kLineVectors - 1) / kLineVectors); }
+
+ private:
+  std::vector<Lanes<Real>> ports_;
+};
+
+template <class Real>
+EVERYPAIR_FUNCTION Lanes<Real> nth_vector(VectorBlock<Real> block, unsigned n) {
+  return block.load(n / kLineVectors, n % kLineVectors);
+}
+
 }  // namespace everypair::detail

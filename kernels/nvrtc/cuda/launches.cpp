@@ -78,6 +78,10 @@ void run_list(const ListWork& work, std::int64_t first, std::int64_t end) {
   code_of(work).launch(*work.device, "list", end - first, work.functor, &work, &first, &end);
 }
 
+void run_near(const NearWork& work, std::int64_t first, std::int64_t end) {
+  code_of(work).launch(*work.device, "near", (end - first) * kClusterRows, work.functor, &work, &first, &end);
+}
+
 // The second argument has the members of a GridReader or a ColumnReader.
 template <class Pass>
 void run_rows(const void* functor, const Pass& pass, std::int64_t threads) {
@@ -121,6 +125,7 @@ std::function<void(void*)> cuda_kernel_maker(const std::string& image, const Fun
                                         .sum_tiles = run_tiles,
                                         .other_tiles = run_tiles,
                                         .list = run_list,
+                                        .near = shape.has_cutoff ? run_near : nullptr,
                                         .code = code};
   };
 }

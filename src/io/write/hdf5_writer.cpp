@@ -75,6 +75,11 @@ class Hdf5Result final : public Hdf5Container {
   Hdf5Result(const Shape& shape, const Presentation& presentation, Array totals)
       : Hdf5Container(result_datasets(shape, presentation), result_extents(shape)), totals_(std::move(totals)) {
     if (presentation.totals_only) return;
+    for (std::size_t k = 0; k < shape.totals.size(); ++k) {
+      const bool is_bare = std::ranges::count(shape.fields, shape.totals[k], &Field::name) == 0;
+      if (is_bare) bare_totals_[shape.totals[k]] = totals_.slice(static_cast<std::int64_t>(k), 1);
+    }
+    totals_ = totals_.slice(0, totals_.size() - std::ssize(bare_totals_));
     if (!presentation.ids.empty()) labels_["ids"] = &presentation.ids;
     if (!presentation.query_ids.empty()) labels_["query_ids"] = &presentation.query_ids;
   }
@@ -88,6 +93,7 @@ class Hdf5Result final : public Hdf5Container {
 
   void add_at_start(hid_t file) const override {
     if (totals_.size() > 0) hdf5::write_attribute(file, "total", totals_);
+    for (const auto& [name, total] : bare_totals_) hdf5::write_attribute(file, name, total);
     for (const auto& [name, labels] : labels_) {
       const StoredLabels stored(*labels);
       hdf5::Handle dataset = hdf5::create_dataset(file, name, stored.type(), {labels->size()});
@@ -96,7 +102,8 @@ class Hdf5Result final : public Hdf5Container {
     }
   }
 
-  Array totals_;
+  Array totals_;  // of the first fields
+  std::map<std::string, Array> bare_totals_;
   std::map<std::string, const Labels*> labels_;
 };
 

@@ -6,10 +6,12 @@ from typing import Any, Unpack
 import numpy
 
 from ._arrays import Kind
+from ._autograd import differentiable_eval, differentiable_sum, needs_gradient
 from ._calls import Error, run, warn
 from ._gpu import DeviceArray
 from ._inputs import Table, describe_lists, is_path, path_of
 from ._options import EvalOptions, Path, SumOptions, TopOptions
+from ._points import describe_box
 from ._result import Result
 
 
@@ -76,10 +78,13 @@ def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
         The columns that give r; by default "position", or those of x, y and z that exist.
     queries
         A second table, over which i runs.
-    forces, grad
-        Add minus the gradient of the total by position; and d_a, ..., its gradient by these columns, or by "all".
+    forces, grad, virial
+        Add minus the gradient of the total by position; d_a, ..., its gradient by these columns or parameters, or by
+        "all" columns; and the sum of each pair's displacement times its force.
     box, cutoff
-        The length of a periodic box, one for each axis, or "file"; and the r from which pairs are left out.
+        The length of a periodic box, one for each axis, a 3 x 3 cell or "file"; and the r from which pairs end.
+    pair_values
+        A table of i, j and parameters: those pairs take these values in place of `set`'s.
     skip, only, drop, skip_lower_index, skip_same, one_based
         Leave out these pairs; all but these; every pair of these rows; pairs by triangle index; and pairs with equal
         values in this column.
@@ -90,20 +95,24 @@ def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
     columns, id, header, decimal, frame, query_columns, query_header, query_frame
         How the tables are read, as on the command line.
 
-    The result has `value`, or a column for each output; `total`; and `forces` and d_a, ... where they were asked for.
+    The result has `value`, or a column for each output; `total`; and `forces`, `virial` and d_a, ... where they were
+    asked for. PyTorch can differentiate each by the tensors among the tables and `set`.
     """
-    keywords: dict[str, Any] = {**options}
-    keywords["pair"] = pair if type(pair) is str else text_of(pair)
-    given = _describe(keywords, "table", table)
+    keywords: dict[str, Any] = {**options, "table": table, "pair": pair if type(pair) is str else text_of(pair)}
+    return differentiable_sum(_run_sum, keywords) if needs_gradient(keywords) else _run_sum(keywords)
+
+
+def _run_sum(keywords: dict[str, Any]) -> Result:
+    given = _describe(keywords, "table", keywords["table"])
     queries = None if keywords.get("queries") is None else _describe(keywords, "queries", keywords["queries"])
     if given:
         for name in ("position", "grad"):
             if name in keywords and isinstance(keywords[name], str):
                 keywords[name] = given.parts_of(keywords[name]) or keywords[name]
         _choose_position(keywords, given, queries)
-    describe_lists(keywords, ("skip", "only", "drop", "skip_lower_index"))
-    if isinstance(keywords.get("box"), str) and keywords["box"] == "file":
-        keywords["box"], keywords["box from file"] = None, True
+    describe_lists(keywords, ("skip", "only", "drop", "skip_lower_index", "pair_values"))
+    if "box" in keywords:
+        describe_box(keywords)
     return Result(run("sum", keywords), _kind(given) or _kind(queries))
 
 
@@ -124,11 +133,15 @@ def eval(table: Any = None, formula: Path | None = None, **options: Unpack[EvalO
     set, precision, math, columns, id, header, decimal, frame
         As in `sum`.
 
-    The result has `value`, or a column for each output; the derivatives; and a grid's coordinates.
+    The result has `value`, or a column for each output; the derivatives; and a grid's coordinates. PyTorch can
+    differentiate them by the tensors among the table and `set`.
     """
-    keywords: dict[str, Any] = {**options}
-    keywords["formula"] = text_of(formula)
-    given = None if table is None else _describe(keywords, "table", table)
+    keywords: dict[str, Any] = {**options, "table": table, "formula": text_of(formula)}
+    return differentiable_eval(_run_eval, keywords) if needs_gradient(keywords) else _run_eval(keywords)
+
+
+def _run_eval(keywords: dict[str, Any]) -> Result:
+    given = None if keywords["table"] is None else _describe(keywords, "table", keywords["table"])
     return Result(run("eval", keywords), _kind(given))
 
 

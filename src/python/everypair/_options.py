@@ -50,10 +50,12 @@ class SumOptions(_Formula, total=False):
     skip_same: str
     drop: Any
     only: Any
+    pair_values: Any
     one_based: bool
     box: float | Sequence[float] | Literal["file"] | Any
     cutoff: float | None
     forces: bool
+    virial: bool
     grad: Names
     total: bool
     allow_nonfinite: bool

@@ -1,5 +1,6 @@
 """What every function returns: named columns, which also convert to pandas and SciPy."""
 
+import math
 from typing import Any
 
 import numpy
@@ -33,9 +34,12 @@ class Result:
         if "words" in answer:
             for name, words in answer.pop("words").items():
                 self._columns[name] = numpy.array(words)[self._columns[name]]
-        self._given = {name: self._convert(column) for name, column in self._columns.items()} if kind else self._columns
-        if _OWN_NAMES.isdisjoint(self._given):
-            vars(self).update(self._given)  # quicker than __getattr__
+        self._give({name: self._convert(column) for name, column in self._columns.items()} if kind else self._columns)
+
+    def _give(self, columns: dict[str, Any]) -> None:
+        self._given = columns
+        if _OWN_NAMES.isdisjoint(columns):
+            vars(self).update(columns)  # quicker than __getattr__
 
     def _on_host(self) -> dict[str, NDArray[Any]]:
         return {name: numpy.asarray(column) for name, column in self._columns.items()}
@@ -70,18 +74,29 @@ class Result:
             return self[name]
         if name in ("ids", "query_ids"):
             return self._answer.get(name)
-        cures = {"forces": "; ep.sum gives it with forces=True", "total": '; ep.sum gives it with reduce="sum"'}
-        raise AttributeError(f"the result has no {name}, but {', '.join(self._names())}{cures.get(name, '')}")
+        if name in self._bare_totals():
+            return self._bare_totals()[name]
+        options = {"forces": "forces=True", "virial": "virial=True", "total": 'reduce="sum"'}
+        cure = f"; ep.sum gives it with {options[name]}" if name in options else ""
+        raise AttributeError(f"the result has no {name}, but {', '.join(self._names())}{cure}")
 
-    # Where these two raise AttributeError, Python goes on to __getattr__.
+    # Where these raise AttributeError, Python goes on to __getattr__.
 
     @property
     def total(self) -> Any:
         """Of `sum`: a number, or an array with one for each output."""
-        totals = self._answer.get("totals")
-        if totals is None:
+        totals = list(self._answer.get("totals", {}).values())[: self._answer.get("n_totals")]
+        if not totals:
             raise AttributeError
-        return totals[0] if len(totals) == 1 else self._convert(numpy.array(totals))
+        return totals[0] if len(totals) == 1 else self._numbers(totals)
+
+    @property
+    def virial(self) -> Any:
+        """Of `sum` with virial=True: w_xx, w_xy, ... as axes x axes."""
+        totals = [total for name, total in self._bare_totals().items() if name.startswith("w_")]
+        if not totals:
+            raise AttributeError
+        return self._numbers(totals).reshape(math.isqrt(len(totals)), -1)
 
     @property
     def forces(self) -> Any:
@@ -93,6 +108,13 @@ class Result:
             self._answer["forces"] = self._side_by_side(axes)
         return self._answer["forces"]
 
+    def _bare_totals(self) -> dict[str, Any]:
+        """Those that no column has: the virial, and the derivatives by parameters."""
+        return dict(list(self._answer.get("totals", {}).items())[self._answer.get("n_totals") :])
+
+    def _numbers(self, numbers: list[Any]) -> Any:
+        return self._convert(numpy.array(numbers))
+
     def _side_by_side(self, names: list[str]) -> Any:
         if isinstance(self._kind, GpuKind):
             return self._kind.stack([self._given[name] for name in names])
@@ -103,23 +125,26 @@ class Result:
         return self._convert(table)
 
     def _force_columns(self) -> list[str]:
-        """They follow the one output, ahead of the gradients d_..."""
-        if len(self._answer.get("totals", ())) != 1:
+        """They follow the outputs, ahead of the gradients d_..."""
+        if "n_outputs" not in self._answer:
             return []
-        return [name for name in list(self._columns)[1:] if name[0] == "f"]
+        return [name for name in list(self._columns)[self._answer["n_outputs"] :] if name[0] == "f"]
 
     def _names(self) -> list[str]:
-        known = {"forces": self._force_columns(), "total": "totals" in self._answer}
+        bare = self._bare_totals()
+        known = {"forces": self._force_columns(), "total": self._answer.get("n_totals")}
+        known |= {"virial": any(name.startswith("w_") for name in bare)}
         known |= {name: name in self._answer for name in ("ids", "query_ids")}
-        return [*self.keys(), *(name for name, is_there in known.items() if is_there)]
+        return [*self.keys(), *bare, *(name for name, is_there in known.items() if is_there)]
 
     def __dir__(self) -> list[str]:
         return sorted({*self._names(), "keys", "to_pandas", "to_scipy"})
 
     def __repr__(self) -> str:
         parts = [f"{name} {column.dtype}{list(column.shape)}" for name, column in self._columns.items()]
-        if "totals" in self._answer:
-            parts.append(f"total {', '.join(map(repr, self._answer['totals']))}")
+        if totals := list(self._answer.get("totals", {}).values())[: self._answer.get("n_totals")]:
+            parts.append(f"total {', '.join(map(repr, totals))}")
+        parts += [f"{name} {total!r}" for name, total in self._bare_totals().items()]
         return f"<everypair.Result: {', '.join(parts)}>"
 
     def _records(self) -> dict[str, NDArray[Any]]:

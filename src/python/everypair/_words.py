@@ -5,14 +5,13 @@ import re
 _VALUES = "double|single|sum|all|file|point|comma|bits|hex|uint64|fps|fasta|packed|hamming|snp|tanimoto|tversky"
 _VALUES += "|euclidean|manhattan|chebyshev|cosine|dot"
 _TAKE_WORDS = "precision|reduce|position|box|decimal|format|metric"
-_SWITCHES = "allow-nonfinite|one-based|all-sites|count|self|forces|total"
+_SWITCHES = "allow-nonfinite|one-based|all-sites|count|self|forces|total|virial"
 
 # In order: phrases first, and then the remaining flags by rule.
 _RULES = [
     (r"^--(pair|formula)\b(?!-)", "the formula"),
     (r"^--score\b", "the score"),
     (r"run the same command as `everypair compile \.\.\.`", "first make the same call"),
-    (r"; a value for each pair takes --pair-values, which this version lacks", ""),
     (r" in the header or with --columns", ""),
     (r"for such a file, --", "--"),
     (r"take that line out", "take that pair out"),

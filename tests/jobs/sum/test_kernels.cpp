@@ -106,6 +106,7 @@ TEST_CASE("a fold saves only the rows that it touched, and refuses what is damag
   const auto reduce = GENERATE(Reduce::sum, Reduce::max, Reduce::logsumexp);
   const auto job = loaded_job(make_trial(Family::tuned, false, 2000, {}, reduce, random));
   CHECK(job->fold().save().at("cells").size() == 0);
+  job->plan();
   job->run({3, 4}, nullptr);
   State saved = job->fold().save();
   REQUIRE(saved.at("bands").size() == 2);

@@ -1,0 +1,116 @@
+// Sums over the lists of a spatial plan, a row to a lane, as in the cluster-pair method of Páll and Hess. Lists are
+// full: each row meets all its partners itself, so nothing is scattered. The functor's arithmetic bounds it.
+#pragma once
+#include "everypair/kernels/sum/receiver.hpp"
+#include "everypair/kernels/sum/scaled_exp.hpp"
+
+namespace everypair::detail {
+
+inline constexpr int kPartnerChain = 64;  // additions, before they join the segment's
+
+template <class T>
+EVERYPAIR_FUNCTION MaskOf<T> mask_of_bits(std::uint32_t bits) {
+  if constexpr (kIsLanes<T>) {
+    return MaskOf<T>::from_bits(bits);
+  } else {
+    return (bits & 1U) != 0;
+  }
+}
+
+// As many rows of a segment's cluster as T has lanes, as rows i (side 0) or rows j (side 1).
+template <class T>
+struct NearRows {
+  using Real = ScalarOf<T>;
+
+  EVERYPAIR_FUNCTION NearRows(const NearWork& work, std::int64_t index, int lane, int side, int channels)
+      : partners(work.partners + work.segments[index].first),
+        count(work.segments[index].count),
+        first_place(std::uint64_t{work.segments[index].cluster} * kClusterRows + lane),
+        shift(side * kClusterRows + lane),
+        own_terms(static_cast<const Real*>(side == 0 ? work.row_terms : work.column_terms)),
+        other_terms(static_cast<const Real*>(side == 0 ? work.column_terms : work.row_terms)),
+        partials(static_cast<Real*>(work.partials) + (index * work.sides + side) * channels * kClusterRows + lane) {}
+
+  EVERYPAIR_FUNCTION MaskOf<T> lanes_of(Partner partner) const { return mask_of_bits<T>(partner.lanes >> shift); }
+
+  // Returns false, where the sums are of a scaled form, if one has overflowed.
+  EVERYPAIR_FUNCTION bool store(int channel, T sum, bool scaled) const {
+    store_lanes(scaled ? sum * T(1 / kScale<T>) : sum, partials + channel * kClusterRows);
+    return !scaled || math::all(math::abs(sum) < T(-kMinusInfinity));
+  }
+
+  const Partner* partners;
+  std::uint32_t count;
+  std::uint64_t first_place;
+  int shift;
+  const Real* own_terms;
+  const Real* other_terms;
+  Real* partials;
+};
+
+// `Form` is the functor, or its scaled form.
+template <class T, class Functor, template <class> class Reducer, int kSide, class Form>
+EVERYPAIR_FUNCTION bool sum_near_rows(const Form& functor, const NearWork& work, std::int64_t index, int lane,
+                                      TermLayout layout) {
+  using Partial = typename Reducer<T>::Partial;
+  constexpr int kChannels = Functor::kChannels;
+  constexpr int kOwnTerms = kSide == 0 ? Functor::kRowTerms : Functor::kColumnTerms;
+  constexpr int kOtherTerms = kSide == 0 ? Functor::kColumnTerms : Functor::kRowTerms;
+  const NearRows<T> rows(work, index, lane, kSide, kChannels);
+  const Reducer<T> reducer(work.reduction);
+
+  T own[kOwnTerms];
+  Partial sums[kChannels];
+  EVERYPAIR_UNROLLED
+  for (int k = 0; k < kOwnTerms; ++k)
+    own[k] = load_lanes<T>(rows.own_terms + layout.place(rows.first_place, k, kOwnTerms));
+  EVERYPAIR_UNROLLED
+  for (int k = 0; k < kChannels; ++k) sums[k] = reducer.start();
+
+  for (std::uint32_t first = 0; first < rows.count; first += kPartnerChain) {
+    Partial chain[2][kChannels];  // the other side's is never read
+    EVERYPAIR_UNROLLED
+    for (int k = 0; k < kChannels; ++k) chain[0][k] = chain[1][k] = reducer.start();
+    const Receiver<T, Reducer<T>> out(reducer, chain[0], chain[1]);
+    const std::uint32_t end = first + kPartnerChain < rows.count ? first + kPartnerChain : rows.count;
+    EVERYPAIR_ROLLED
+    for (std::uint32_t n = first; n < end; ++n) {
+      const Partner partner = rows.partners[n];
+      const auto* const terms = rows.other_terms + layout.place(partner.place, 0, kOtherTerms);
+      T other[kOtherTerms];
+      EVERYPAIR_UNROLLED
+      for (int k = 0; k < kOtherTerms; ++k) other[k] = T(terms[layout.place(0, k, kOtherTerms)]);
+      functor(kSide == 0 ? +own : +other, kSide == 0 ? +other : +own, out.only_if(rows.lanes_of(partner)));
+    }
+    EVERYPAIR_UNROLLED
+    for (int k = 0; k < kChannels; ++k) reducer.merge(sums[k], chain[kSide][k]);
+  }
+
+  bool finite = true;
+  EVERYPAIR_UNROLLED
+  for (int k = 0; k < kChannels; ++k) finite &= rows.store(k, reducer.close(sums[k]), !std::is_same_v<Form, Functor>);
+  return finite;
+}
+
+// On a GPU, thread n does one row of one segment.
+template <class Functor, template <class> class Reducer>
+struct NearThreads {
+  using Real = typename Functor::Real;
+
+  Functor functor;
+  NearWork work;
+  std::int64_t first;
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t n) const {
+    constexpr TermLayout kLayout = kPacketLayout<Real>;
+    const std::int64_t index = first + n / kClusterRows;
+    const auto lane = static_cast<int>(n % kClusterRows);
+    if (work.segments[index].count == 0) return;
+    sum_near_rows<Real, Functor, Reducer, 0>(functor, work, index, lane, kLayout);
+    if constexpr (kGivesColumns<Functor>) {
+      if (work.sides == 2) sum_near_rows<Real, Functor, Reducer, 1>(functor, work, index, lane, kLayout);
+    }
+  }
+};
+
+}  // namespace everypair::detail
