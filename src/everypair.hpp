@@ -2,6 +2,7 @@
 #pragma once
 
 #include "everypair/api/calls.hpp"
+#include "everypair/api/weighted_histogram.hpp"
 #include "everypair/jobs/bits.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/eval.hpp"

@@ -59,6 +59,28 @@ EVERYPAIR_FUNCTION T nearest_image(T difference, double length) {
   return math::min(math::min(size, T(2 * length) - size), math::abs(T(length) - size));
 }
 
+// The least and the most size of the differences from `below` to `-above`, and of their nearest images.
+template <class T>
+EVERYPAIR_FUNCTION T least_size(T below, T above) {
+  return math::max(math::max(below, above), T(0));
+}
+template <class T>
+EVERYPAIR_FUNCTION T most_size(T below, T above) {
+  return -math::min(below, above);
+}
+template <class T>
+EVERYPAIR_FUNCTION T least_image(T below, T above, double length) {
+  const T least = least_size(below, above);
+  const T most = most_size(below, above);
+  return math::min(math::min(least, T(2 * length) - most), least_size(least - T(length), T(length) - most));
+}
+template <class T>
+EVERYPAIR_FUNCTION T most_image(T below, T above, double length) {
+  const T least = least_size(below, above);
+  const T most = most_size(below, above);
+  return math::min(math::min(most, T(2 * length) - least), math::max(T(length) - least, most - T(length)));
+}
+
 // `axes.each_axis(action)` goes through the dimensions, and `x(k)` and `y(k)` give two points' coordinates. For two
 // boxes, `below(k)` is the first's least less the second's most, and `above(k)` the same the other way round.
 struct Distance {
@@ -93,16 +115,13 @@ struct Distance {
     });
   }
 
-  // But in a skewed cell, both bounds take the same rounded steps as a pair's sum, and rounding is monotonic.
+  // Except in a skewed cell, both bounds take the same rounded steps as a pair's sum, and rounding is monotonic.
   template <class T, class Axes, class Below, class Above>
   EVERYPAIR_FUNCTION T least_sum(const Axes& axes, const Below& below, const Above& above) const {
     if (space.kind == Space::Kind::skewed) return space.cell->least_square<T>(below, above);
     return add_up<T>(axes, [&](int k) {
-      const T gap = math::max(math::max(below(k), above(k)), T(0));
-      if (space.kind != Space::Kind::box) return gap;
-      const T far = -math::min(below(k), above(k));
-      const T length(space.lengths[k]);
-      return math::min(math::min(gap, length + length - far), math::max(math::max(gap - length, length - far), T(0)));
+      return space.kind == Space::Kind::box ? least_image(below(k), above(k), space.lengths[k])
+                                            : least_size(below(k), above(k));
     });
   }
 
@@ -110,11 +129,8 @@ struct Distance {
   EVERYPAIR_FUNCTION T most_sum(const Axes& axes, const Below& below, const Above& above) const {
     if (space.kind == Space::Kind::skewed) return space.cell->most_square<T>(below, above);
     const T most = add_up<T>(axes, [&](int k) {
-      const T far = -math::min(below(k), above(k));
-      if (space.kind != Space::Kind::box) return far;
-      const T gap = math::max(math::max(below(k), above(k)), T(0));
-      const T length(space.lengths[k]);
-      return math::min(math::min(far, length + length - gap), math::max(length - gap, far - length));
+      return space.kind == Space::Kind::box ? most_image(below(k), above(k), space.lengths[k])
+                                            : most_size(below(k), above(k));
     });
     return space.kind == Space::Kind::sky ? math::where(most <= T(sky::kRightAngle), most, T(0x1p1000)) : most;
   }

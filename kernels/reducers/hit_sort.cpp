@@ -60,7 +60,57 @@ struct CountMisplacedHits {
   }
 };
 
+// Where each row's hits start and end, if they are one run in order.
+struct HitRuns {
+  const Hit* hits;
+  std::int64_t count;
+  RowNumber first_row;
+  std::uint32_t* starts;  // 0 for a row with none, as its end is
+  std::uint32_t* ends;
+};
+
+struct FindHitRuns : HitRuns {
+  static constexpr std::int64_t kPiece = 1024;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t piece, std::int64_t& faults) const {
+    const std::int64_t end = (piece + 1) * kPiece < count ? (piece + 1) * kPiece : count;
+    std::int64_t own = 0;
+    for (std::int64_t n = piece * kPiece; n < end; ++n) {
+      if (n + 1 < count && hits[n + 1].i == hits[n].i) {
+        own += hits[n + 1].j < hits[n].j ? 1 : 0;
+        continue;
+      }
+      const auto next = static_cast<std::uint32_t>(n + 1);
+      own += Kokkos::atomic_exchange(ends + (hits[n].i - first_row), next) != 0 ? 1 : 0;
+      if (n + 1 < count) fresh_store(starts + (hits[n + 1].i - first_row), next);
+    }
+    faults += own;
+  }
+};
+
+struct MoveHitRuns : HitRuns {
+  Hit* to;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row, std::uint32_t& before, bool final) const {
+    for (std::uint32_t n = starts[row]; final && n < ends[row]; ++n) to[before + n - starts[row]] = hits[n];
+    before += ends[row] - starts[row];
+  }
+};
+
 }  // namespace
+
+const Hit* sort_runs_by_place(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
+  const std::int64_t rows = patch.end_row - patch.first_row;
+  if (count < rows) return sort_by_place(device, patch, hits, spare, count);
+  const auto bounds = device.zeros<std::uint32_t>("search::hit_runs", 2 * rows);
+  const HitRuns runs{hits, count, static_cast<RowNumber>(patch.first_row), bounds.data(), bounds.data() + rows};
+  if (device.add_up("search::find_runs", ceil_div(count, FindHitRuns::kPiece), FindHitRuns{runs}) > 0) {
+    return sort_by_place(device, patch, hits, spare, count);
+  }
+  device.scan("search::move_runs", rows, MoveHitRuns{runs, spare});
+  device.fence();
+  return spare;
+}
 
 const Hit* sort_by_place(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
   if (count < 2) return hits;

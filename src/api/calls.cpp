@@ -3,10 +3,13 @@
 
 #include <algorithm>
 
+#include "everypair/api/pair_weight.hpp"
 #include "everypair/api/row_input.hpp"
-#include "everypair/api/sum_request.hpp"
+#include "everypair/api/weighted_histogram.hpp"
 #include "everypair/core/column_names.hpp"
 #include "everypair/jobs/device_rows.hpp"
+#include "everypair/jobs/points/rows.hpp"
+#include "everypair/jobs/records.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -63,7 +66,66 @@ WithNames<EvalResult<Real>> evaluate_bound(const Context& context, const Call& c
   return result;
 }
 
+// The axes of the points as doubles on the host, and then the caller's columns.
+std::vector<NamedColumn> axes_and_columns(const Context& context, const PointSet& set,
+                                          const std::vector<NamedColumn>& columns) {
+  const Array values = device_of(context).download(set.values);
+  const points::Side side = side_of({set.rows, set.dimensions, values});
+  std::vector<NamedColumn> table;
+  for (std::int64_t k = 0; k < set.dimensions; ++k) {
+    std::vector<double> axis(set.rows);
+    for (std::int64_t row = 0; row < set.rows; ++row) axis[row] = side.element(row * set.dimensions + k);
+    table.emplace_back(set.dimensions <= 3 ? std::string(1, "xyz"[k]) : 'x' + std::to_string(k + 1), std::move(axis));
+  }
+  table.insert(table.end(), columns.begin(), columns.end());
+  return table;
+}
+
+// The input then refers to all these arguments.
+void describe_tables(const Context& context, Ranks& ranks, const std::vector<NamedColumn>& table,
+                     const std::vector<NamedColumn>* queries, SumInput& input) {
+  input.table = header_of(table, "the table");
+  if (queries != nullptr) input.queries = header_of(*queries, "the table of queries");
+  input.read = [&, queries](const TableHeader& header, const std::vector<int>& wanted) {
+    const std::vector<NamedColumn>& columns = &header == &input.table ? table : *queries;
+    Table read{columns.front().values().shape[0]};
+    ranks.agree([&] {
+      for (const int k : wanted) read.columns.push_back(column_on_host(context, columns[k].values(), Type::f64));
+    });
+    return read;
+  };
+}
+
 }  // namespace
+
+WeightedCounts weighted_histogram(const Context& context, const Points& input, const PointOptions& options,
+                                  const Weight& weight, const char* headers) try {
+  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+  Comparison comparison = compare_for_histogram(input, options);
+  const std::vector<NamedColumn> table = axes_and_columns(context, comparison.input.points(), weight.columns);
+  std::vector<NamedColumn> queries;
+  if (comparison.queries) queries = axes_and_columns(context, comparison.queries->points(), weight.query_columns);
+  SumInput tables;
+  describe_tables(context, *ranks, table, comparison.queries ? &queries : nullptr, tables);
+  if (comparison.box.is_given()) tables.cell = [&](std::span<const std::string> /*axes*/) { return comparison.box; };
+  const auto axes = tables.table.columns.begin();
+  const SumRequest request{.formula = weight.formula, .set = weight.set, .position = {axes, axes + comparison.width()}};
+  const Call call = call_of(FormulaCalls<double>{context, headers}, *ranks);
+  comparison.weight = WeightBinding(call, request, tables, options.sky).bind(tables);
+
+  Records records(context, *make_histogram_job(context, comparison, options.edges));
+  WeightedCounts result;
+  result.names = comparison.weight->names;
+  records.move_field(1, result.count);
+  const auto bins = static_cast<std::int64_t>(result.count.size());
+  result.values = device_of(context).result<decltype(result.values)>("weights", bins, result.names.size());
+  for (std::size_t k = 0; k < result.names.size(); ++k) {
+    records.move_into(2 + k, Array::borrow(result.values.data() + k * bins, bins, {}, Place::device));
+  }
+  return result;
+} catch (...) {
+  rethrow_as_error();
+}
 
 template <class Real>
 WithNames<SumResult<Real>> FormulaCalls<Real>::sum(const Columns* queries, const Columns& table,
@@ -71,16 +133,8 @@ WithNames<SumResult<Real>> FormulaCalls<Real>::sum(const Columns* queries, const
   const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
   const Call call = call_of(*this, *ranks);
   const PairFunction function = check_sum(call, request);
-  SumInput input{header_of(table, "the table")};
-  if (queries != nullptr) input.queries = header_of(*queries, "the table of queries");
-  input.read = [&](const TableHeader& header, const std::vector<int>& wanted) {
-    const Columns& columns = &header == &input.table ? table : *queries;
-    Table read{columns.front().values().shape[0]};
-    ranks->agree([&] {
-      for (const int k : wanted) read.columns.push_back(column_on_host(context, columns[k].values(), Type::f64));
-    });
-    return read;
-  };
+  SumInput input;
+  describe_tables(context, *ranks, table, queries, input);
   const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
 
   WithNames<SumResult<Real>> result;

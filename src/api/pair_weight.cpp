@@ -8,6 +8,23 @@
 
 namespace everypair::detail {
 
+SharedSettings share_settings(const Call& call, const std::map<std::string, double>& settings,
+                              const std::string& distance, const std::string& weight) {
+  const auto names = [](const PairFunction& function, const std::string& name) {
+    return std::ranges::any_of(function.formula.names, [&](const FreeName& free) {
+      return free.text == name || free.text == name + "_i" || free.text == name + "_j";
+    });
+  };
+  const PairFunction of_distance = parse_pair_function(call, distance, "--distance");
+  const PairFunction of_weight = parse_pair_function(call, weight, "--weight");
+  SharedSettings shared;
+  for (const auto& setting : settings) {
+    if (names(of_distance, setting.first)) shared.of_distance.insert(setting);
+    if (names(of_weight, setting.first) || !names(of_distance, setting.first)) shared.of_weight.insert(setting);
+  }
+  return shared;
+}
+
 // Whoever reads the points warns of a doubtful position.
 WeightBinding::WeightBinding(const Call& call, SumRequest request, const SumInput& input, bool on_sky)
     : call_(call), request_(std::move(request)), function_(parse_pair_function(call, request_.formula, "--weight")) {

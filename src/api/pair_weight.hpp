@@ -6,6 +6,15 @@
 
 namespace everypair::detail {
 
+struct SharedSettings {
+  std::map<std::string, double> of_distance;
+  std::map<std::string, double> of_weight;
+};
+
+// Each formula gets the settings that it names, and the weight also those that neither does, to refuse them.
+SharedSettings share_settings(const Call& call, const std::map<std::string, double>& settings,
+                              const std::string& distance, const std::string& weight);
+
 class WeightBinding {
  public:
   // The request has the formula, its settings and the position. Of `input`, only the headers are used.

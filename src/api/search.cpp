@@ -150,6 +150,12 @@ Clusters clusters_of(const Context& context, const Comparison& comparison, const
 }
 
 }  // namespace
+
+Comparison compare_for_histogram(const Points& input, const PointOptions& options) {
+  refuse_limit(options, "histogram");
+  return compare_points(input, options);
+}
+
 }  // namespace everypair::detail
 
 namespace everypair {
@@ -294,8 +300,7 @@ PointPairs closest(const Context& context, const Points& input, const PointOptio
 }
 
 Counts histogram(const Context& context, const Points& input, const PointOptions& options) try {
-  detail::refuse_limit(options, "histogram");
-  const auto job = detail::make_histogram_job(context, detail::compare_points(input, options), options.edges);
+  const auto job = detail::make_histogram_job(context, detail::compare_for_histogram(input, options), options.edges);
   return {detail::last_field_of(context, job)};
 } catch (...) {
   detail::rethrow_as_error();

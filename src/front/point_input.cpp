@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 
 #include "everypair/api/names.hpp"
 #include "everypair/api/pair_weight.hpp"
@@ -42,23 +41,10 @@ bool is_symmetric_formula(Call call, const SumRequest& request, const PairFuncti
   return both_orders.results[0] == both_orders.results[1];
 }
 
-// With two formulas, each gets the settings that it names, and the weight also those that neither does.
 std::map<std::string, double> settings_for(const Call& call, const PointReading& points, bool of_weight) {
   if (!points.distance || !points.weight) return points.set;
-  const auto names = [&](const std::string& formula, const char* option) {
-    std::set<std::string> found;
-    for (const FreeName& name : parse_pair_function(call, formula, option).formula.names) found.insert(name.text);
-    return [found](const std::string& name) {
-      return found.contains(name) || found.contains(name + "_i") || found.contains(name + "_j");
-    };
-  };
-  const auto in_distance = names(*points.distance, "--distance");
-  const auto in_weight = names(*points.weight, "--weight");
-  std::map<std::string, double> settings = points.set;
-  std::erase_if(settings, [&](const auto& setting) {
-    return of_weight ? in_distance(setting.first) && !in_weight(setting.first) : !in_distance(setting.first);
-  });
-  return settings;
+  const SharedSettings shared = share_settings(call, points.set, *points.distance, *points.weight);
+  return of_weight ? shared.of_weight : shared.of_distance;
 }
 
 class PointTables {

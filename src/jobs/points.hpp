@@ -9,6 +9,7 @@
 namespace everypair {
 
 namespace detail {
+struct Comparison;
 struct PreparedInput;
 struct PointsAccess;
 }  // namespace detail
@@ -104,5 +105,10 @@ Clusters clusters(const Context& context, const Points& input, const PointOption
 
 // A bin holds its lower edge, and the last its upper one too.
 Counts histogram(const Context& context, const Points& input, const PointOptions& options);
+
+namespace detail {
+// It refers to the input and to the options.
+Comparison compare_for_histogram(const Points& input, const PointOptions& options);
+}  // namespace detail
 
 }  // namespace everypair

@@ -73,6 +73,25 @@ TEST_CASE("prepared points give the neighbours of a plain loop, by their own met
   CHECK(values_of(knn(context, library, options).j) == expected);
 }
 
+TEST_CASE("calls in a box, on the sky and with a weight", "[mpi]") {
+  const Context context = api_tests::all_ranks();
+  const auto line = rows_of(Numbers{0, 4.5, 9}, 1);
+  CHECK(values_of(matrix(context, line, {.box = {10}}).distance) == Numbers{4.5, 1, 4.5});
+  CHECK(values_of(matrix(context, rows_of(Numbers{0, 0, 180, 0, 7, 90}, 2), {.sky = true}).distance) ==
+        Numbers{180, 90, 90});
+
+  Weight weight{"a = w*q_i*q_j; b = r; [a, b]", {{"w", 2}}, {{"q", Numbers{1, 2, 3}}}};
+  const WeightedCounts bins = histogram(context, line, {.edges = {0, 2, 5}, .box = {10}}, weight);
+  CHECK(values_of(bins.count) == Integers{1, 2});
+  CHECK(values_of(bins.values) == Numbers{6, 16, 1, 9});
+  CHECK(bins.names == std::vector<std::string>{"a", "b"});
+  weight.query_columns = {{"q", Numbers{5}}};
+  CHECK(values_of(histogram(context, line, {.queries = rows_of(Numbers{4}, 1), .edges = {0, 4}}, weight).values) ==
+        Numbers{30, 4.5});
+  weight.columns = {{"q", Numbers{1}}};
+  CHECK(says(error_of([&] { histogram(context, line, {.edges = {0, 4}}, weight); }), "3 rows in x, but 1 rows in q"));
+}
+
 TEST_CASE("calls on points refuse what does not fit") {
   const Context context;
   const auto points = rows_of(Numbers{0, 0, 3, 4}, 2);

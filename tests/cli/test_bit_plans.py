@@ -43,5 +43,6 @@ def test_a_job_that_is_stopped_after_each_batch_gives_the_answer_of_every_tile(e
         report = json.load(file)
     if "cuda" not in report["backend"].lower():
         assert "by weight" in report["kernel"]
+        assert report["pairs_evaluated"] < report["pairs"]
         assert shares
     assert (0 in shares) == ("butina" in job), "a second sweep starts from a checkpoint"

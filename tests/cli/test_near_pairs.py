@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from long_jobs import AT_ONCE
 from point_reference import check_searches, columns, searches
 from program import COMPILE, ROOT, content, write
 
@@ -87,6 +88,9 @@ def test_a_skewed_cell_gives_the_truly_nearest_image(everypair):
     np.testing.assert_allclose(values[:60, :60], in_cell(UNIFORM[:60] * 7 - 30, TRICLINIC), rtol=0, atol=1e-13)
     assert np.array_equal(values, values.T)
     check_searches(everypair, arguments, searches(values, one_set=True, last_edge=1, share=1 / 200))
+    np.testing.assert_allclose(square_matrix(everypair, *arguments, "--distance", "r"), values, rtol=0, atol=1e-13)
+    found = everypair("histogram", *arguments, "--edges", "0,1", "--weight", "r2")
+    assert found.column("value") == [pytest.approx((values[values <= 1] ** 2).sum() / 2, rel=1e-12)]
     sheared = ["--box", "10,0,0,9,1,0,0,0,10", "--long"]
     assert everypair("matrix", "-", *sheared, stdin="0,0,0\n4,0,0\n").column("distance") == [8**0.5]
     assert everypair("matrix", "-", *sheared, stdin="0,0,0\n9000000000004,1e12,-1e15\n").column("distance") == [8**0.5]
@@ -218,6 +222,17 @@ def test_the_bytes_are_the_same_however_it_runs(everypair, command):
     assert content("other.h5") == content("whole.h5")
     everypair(*words, "--threads", 1, "-o", "other.h5", ranks=2)
     assert content("other.h5") == content("whole.h5")
+
+
+def test_a_stopped_weighted_histogram_resumes(everypair):
+    words = ["histogram", save("p.npy", RANDOM.random((30_000, 2))), "--edges", "lin:0:0.02:3", "--weight", "x_i/r"]
+    everypair(*words, "-o", "whole.h5")
+    resumable = [*words, "--threads", 1, "-o", "out.h5", "--checkpoint", "saved"]
+    if "stopped at" not in everypair(*resumable, *AT_ONCE, status=(0, 75)).err:
+        pytest.skip("this hardware does the job in one batch")
+    assert "resuming from saved" in everypair(*resumable).err
+    assert content("out.h5") == content("whole.h5")
+    everypair(*words, "--dry-run")
 
 
 @pytest.mark.parametrize(

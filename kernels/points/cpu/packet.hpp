@@ -12,6 +12,9 @@
 #include "everypair/kernels/points/tree/bin_table.hpp"
 #include "everypair/kernels/points/tree/pass.hpp"
 
+// For a lambda in an inner loop, which GCC would otherwise call.
+#define EVERYPAIR_INLINED __attribute__((always_inline))
+
 namespace everypair::detail::points {
 
 using Doubles = Lanes<double>;
@@ -38,9 +41,8 @@ class Packet {
     }
   }
 
-  // Takes the next queries that the pass wants, perhaps none, and returns the place after them. No sum matters from
-  // `bound` on.
-  std::int64_t take(std::int64_t place, std::int64_t end, double bound) {
+  // Takes the next queries that the pass wants, perhaps none, and returns the place after them.
+  std::int64_t take(std::int64_t place, std::int64_t end) {
     for (count_ = 0; place < end && count_ < kQueries; ++place) {
       places_[count_] = place;
       rows_[count_] = pass_.query_at(place);
@@ -57,11 +59,7 @@ class Packet {
       least_[k] = across(x_[k], [](auto a, auto b) { return math::min(a, b); });
       most_[k] = across(x_[k], [](auto a, auto b) { return math::max(a, b); });
     }
-    for (int n = 0; n < kQueries; ++n) bounds_[n] = n < count_ ? bound : 0;
     first_leaf_ = pass_.start_of(places_[count_ / 2]) >> BoxTree::kLeafBits;
-    distance_ = pass_.pairs.distance();
-    wrapped_axes_ = distance_.space.kind == Space::Kind::box ? (1U << axes_.count) - 1 : 0;
-    settle_bounds();
     return place;
   }
 
@@ -94,9 +92,11 @@ class Packet {
     }
   }
 
-  // From the queries' leaf up to the top. Where `later_only`, each meets just the places after its own.
+  // From the queries' leaf up to the top. No sum matters from the bound on. Where `later_only`, each meets just the
+  // places after its own.
   template <class Visitor>
-  void walk(Visitor& visitor, bool later_only) {
+  void walk(Visitor& visitor, double bound, bool later_only) {
+    start(bound);
     later_only_ = later_only;
     visitor.meet(Node{0, first_leaf_, 0, kNoSum}, (1U << ceil_div(count_, kLanes)) - 1);
     for (int level = 0; level < tree_.levels; ++level) {
@@ -110,14 +110,10 @@ class Packet {
   // pair that is not to be met has kNoSum.
   EVERYPAIR_FUNCTION void compute(int vector, std::int64_t leaf, Doubles* sums) {
     const double* const y = tree_.coordinate(leaf * BoxTree::kLeafRows, 0);
-    if (distance_.space.kind > Space::Kind::box) {
-      compute_by_point(vector, y, sums);
-    } else if (distance_.metric == Metric::euclidean) {
-      compute_by_axis<SquaredDifferences>(vector, y, sums);
-    } else if (distance_.metric == Metric::manhattan) {
-      compute_by_axis<Differences>(vector, y, sums);
+    if (has_own_axes()) {
+      compute_by_axis(vector, y, sums);
     } else {
-      compute_by_axis<LargestDifference>(vector, y, sums);
+      compute_by_point(vector, y, sums);
     }
     evaluated_ += std::min(kLanes, count_ - vector * kLanes) * tree_.rows_in(0, leaf);
     const bool is_whole = (vector + 1) * kLanes <= count_ && (leaf + 1) * BoxTree::kLeafRows <= tree_.rows;
@@ -156,28 +152,69 @@ class Packet {
     return all.fold(combine);
   }
 
-  template <class Rule>
-  void compute_by_axis(int vector, const double* y, Doubles* sums) const {
-    constexpr int kHeld = 8;
-    for (int first = 0; first < BoxTree::kLeafRows; first += kHeld) {
-      Doubles held[kHeld];
-      const auto add_axis = [&](int k, const auto& add) __attribute__((always_inline)) {
-        const Doubles own = x(vector, k);
-        const double* const others = y + k * BoxTree::kLeafRows + first;
+  void start(double bound) {
+    for (int n = 0; n < kQueries; ++n) bounds_[n] = n < count_ ? bound : 0;
+    distance_ = pass_.pairs.distance();
+    wrapped_axes_ = distance_.space.kind == Space::Kind::box ? (1U << axes_.count) - 1 : 0;
+    settle_bounds();
+  }
+
+  // Whether a sum has a term for each axis, so that `add_axes` serves.
+  bool has_own_axes() const { return distance_.space.kind <= Space::Kind::box; }
+
+  // So many sums at once, an axis at a time, which spares most branches. Sum n takes `plain(k, n)` as its difference
+  // along an open axis, and else `wrapped(k, n, length)`.
+  template <int kCount, class Plain, class Wrapped>
+  EVERYPAIR_FUNCTION void add_axes(Doubles* sums, const Plain& plain, const Wrapped& wrapped) const {
+    distance_.with_rule([&](auto rule) EVERYPAIR_INLINED {
+      Doubles held[kCount];
+      const auto add_axis = [&](int k, const auto& add) EVERYPAIR_INLINED {
         if ((wrapped_axes_ >> k & 1) != 0) {
-          const double length = distance_.space.lengths[k];
           EVERYPAIR_UNROLLED
-          for (int n = 0; n < kHeld; ++n) add(n, Rule::term(nearest_image(own - others[n], length), Doubles(0)));
+          for (int n = 0; n < kCount; ++n) add(n, rule.term(wrapped(k, n, distance_.space.lengths[k]), Doubles(0)));
         } else {
           EVERYPAIR_UNROLLED
-          for (int n = 0; n < kHeld; ++n) add(n, Rule::term(own, Doubles(others[n])));
+          for (int n = 0; n < kCount; ++n) add(n, rule.term(plain(k, n), Doubles(0)));
         }
       };
-      add_axis(0, [&](int n, Doubles term) { held[n] = term; });
+      add_axis(0, [&](int n, Doubles term) EVERYPAIR_INLINED { held[n] = term; });
       for (int k = 1; k < axes_.count; ++k)
-        add_axis(k, [&](int n, Doubles term) { held[n] = Rule::add(held[n], term); });
+        add_axis(k, [&](int n, Doubles term) EVERYPAIR_INLINED { held[n] = rule.add(held[n], term); });
       EVERYPAIR_UNROLLED
-      for (int n = 0; n < kHeld; ++n) sums[first + n] = held[n];
+      for (int n = 0; n < kCount; ++n) sums[n] = held[n];
+    });
+  }
+
+  // `below(k, n)` and `above(k, n)` are as Distance takes them, for sum n.
+  template <bool kMost, int kCount, class Below, class Above>
+  EVERYPAIR_FUNCTION void bound_sums(Doubles (&sums)[kCount], const Below& below, const Above& above) const {
+    if (has_own_axes()) {
+      return add_axes<kCount>(
+          sums,
+          [&](int k, int n) EVERYPAIR_INLINED {
+            return kMost ? most_size(below(k, n), above(k, n)) : least_size(below(k, n), above(k, n));
+          },
+          [&](int k, int n, double length) EVERYPAIR_INLINED {
+            return kMost ? most_image(below(k, n), above(k, n), length) : least_image(below(k, n), above(k, n), length);
+          });
+    }
+    EVERYPAIR_ROLLED
+    for (int n = 0; n < kCount; ++n) {
+      const auto own_below = [&](int k) { return below(k, n); };
+      const auto own_above = [&](int k) { return above(k, n); };
+      sums[n] = kMost ? distance_.most_sum<Doubles>(axes_, own_below, own_above)
+                      : distance_.least_sum<Doubles>(axes_, own_below, own_above);
+    }
+  }
+
+  __attribute__((noinline)) void compute_by_axis(int vector, const double* y, Doubles* sums) const {
+    constexpr int kHeld = 8;
+    for (int first = 0; first < BoxTree::kLeafRows; first += kHeld) {
+      const auto difference = [&](int k, int n)
+                                  EVERYPAIR_INLINED { return x(vector, k) - y[k * BoxTree::kLeafRows + first + n]; };
+      add_axes<kHeld>(sums + first, difference, [&](int k, int n, double length) EVERYPAIR_INLINED {
+        return nearest_image(difference(k, n), length);
+      });
     }
   }
 
@@ -205,45 +242,36 @@ class Packet {
                  });
   }
 
-  // Calls `action` with the distance, in a form that the compiler can see through where it is the usual one.
-  template <class Action>
-  EVERYPAIR_FUNCTION auto with_distance(const Action& action) const {
-    if (distance_.space.is_open() && distance_.metric == Metric::euclidean)
-      return action(Distance{Metric::euclidean, {}});
-    return action(distance_);
-  }
-
   // Returns a bit for each node whose least sum is within the packet's bound.
-  __attribute__((noinline, flatten)) unsigned bound_family(int level, std::int64_t first, double* least,
-                                                           double* most) const {
+  __attribute__((noinline)) unsigned bound_family(int level, std::int64_t first, double* least, double* most) const {
+    constexpr int kCount = BoxTree::kChildren / kLanes;
     const double* const boxes = tree_.least(level, first, 0);
-    return with_distance([&](const Distance& distance) {
-      unsigned near = 0;
-      for (int n = 0; n < BoxTree::kChildren; n += kLanes) {
-        const auto side = [&](int number) { return Doubles::load(boxes + number * BoxTree::kChildren + n); };
-        const auto below = [&](int k) { return least_[k] - side(2 * k + 1); };
-        const auto above = [&](int k) { return side(2 * k) - most_[k]; };
-        const auto sums = distance.least_sum<Doubles>(axes_, below, above);
-        sums.store(least + n);
-        near |= (sums < Doubles(bound_)).to_bits() << n;
-        if (most != nullptr) math::min(distance.most_sum<Doubles>(axes_, below, above), kNoSum).store(most + n);
-      }
-      return near;
-    });
+    const auto side = [&](int number, int n)
+                          EVERYPAIR_INLINED { return Doubles::load(boxes + number * BoxTree::kChildren + n * kLanes); };
+    const auto below = [&](int k, int n) EVERYPAIR_INLINED { return least_[k] - side(2 * k + 1, n); };
+    const auto above = [&](int k, int n) EVERYPAIR_INLINED { return side(2 * k, n) - most_[k]; };
+    Doubles sums[kCount];
+    bound_sums<false>(sums, below, above);
+    unsigned near = 0;
+    for (int n = 0; n < kCount; ++n) {
+      sums[n].store(least + n * kLanes);
+      near |= (sums[n] < Doubles(bound_)).to_bits() << n * kLanes;
+    }
+    if (most == nullptr || near == 0) return near;
+    bound_sums<true>(sums, below, above);
+    for (int n = 0; n < kCount; ++n) math::min(sums[n], kNoSum).store(most + n * kLanes);
+    return near;
   }
 
-  __attribute__((noinline, flatten)) unsigned vectors_near(int level, std::int64_t node) const {
+  __attribute__((noinline)) unsigned vectors_near(int level, std::int64_t node) const {
     const double* const box = tree_.least(level, node, 0);
-    return with_distance([&](const Distance& distance) {
-      unsigned near = 0;
-      for (int vector = 0; vector < kVectors; ++vector) {
-        const auto sums = distance.least_sum<Doubles>(
-            axes_, [&](int k) { return x(vector, k) - box[(2 * k + 1) * BoxTree::kChildren]; },
-            [&](int k) { return box[2 * k * BoxTree::kChildren] - x(vector, k); });
-        near |= (math::any(sums < bounds(vector)) ? 1U : 0U) << vector;
-      }
-      return near;
-    });
+    Doubles sums[kVectors];
+    bound_sums<false>(
+        sums, [&](int k, int n) EVERYPAIR_INLINED { return x(n, k) - box[(2 * k + 1) * BoxTree::kChildren]; },
+        [&](int k, int n) EVERYPAIR_INLINED { return box[2 * k * BoxTree::kChildren] - x(n, k); });
+    unsigned near = 0;
+    for (int n = 0; n < kVectors; ++n) near |= (math::any(sums[n] < bounds(n)) ? 1U : 0U) << n;
+    return near;
   }
 
   template <class Visitor>

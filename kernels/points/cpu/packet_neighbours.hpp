@@ -1,6 +1,7 @@
 // The K nearest of a packet's queries. A candidate is one double: its sum, with its place in the lowest bits. Minima
 // and maxima keep each lane's best K + 1 in order, with no branch. The first K are then the answer, unless the dropped
-// bits hide a tie with the next, and then the query goes through the tree alone.
+// bits hide a tie with the next. For ties, as on a lattice, the lists get longer, and where that is not enough either,
+// a query goes through the tree alone.
 #pragma once
 #include "everypair/kernels/points/cpu/packet.hpp"
 #include "everypair/kernels/points/tree/visitors.hpp"
@@ -27,9 +28,14 @@ class PacketNeighbours {
       for (int n = 0; n < k_; n += 4) __builtin_prefetch(list + n, 1);
       __builtin_prefetch(list + k_ - 1, 1);
     }
-    for (auto& best : best_) std::fill_n(best, k_ + 1, Doubles(kNoSum));
-    packet_.walk(*this, false);
-    for (int vector = 0; vector * kLanes < packet_.count(); ++vector) hand_on(vector);
+    unsigned unsettled = (1U << packet_.count()) - 1;
+    if (packets_with_ties_ == 0) unsettled = search(k_, unsettled);
+    if (unsettled == 0) return;
+    constexpr int kTrusted = 8;  // packets after one with ties, which start with the longer lists
+    packets_with_ties_ = packets_with_ties_ > 0 ? packets_with_ties_ - 1 : kTrusted;
+    for (unsettled = search(k_ + kMostTies, unsettled); unsettled != 0; unsettled &= unsettled - 1) {
+      search_alone(std::countr_zero(unsettled));
+    }
   }
 
   static bool opens(const Node& /*node*/) { return true; }
@@ -54,7 +60,7 @@ class PacketNeighbours {
       for (int n = 0; n < passed; n += 2) insert(best, sums[n], sums[n + 1]);
       // Just above any sum that could share the K-th's leading bits or its value.
       const Doubles past_last = best[k_ - 1] * (1 + 0x1p-19) + DBL_MIN;
-      packet_.tighten(vector, math::min(sum_of(best[k_]), past_last));
+      packet_.tighten(vector, math::min(sum_of(best[kept_]), past_last));
     }
     packet_.settle_bounds();
   }
@@ -64,13 +70,24 @@ class PacketNeighbours {
  private:
   static constexpr int kLanes = Packet::kLanes;
 
+  static constexpr int kMostTies = 24;
+
+  // Takes and returns a bit for each query whose list is not yet stored.
+  unsigned search(int kept, unsigned unsettled) {
+    kept_ = kept;
+    for (auto& best : best_) std::fill_n(best, kept + 1, Doubles(kNoSum));
+    packet_.walk(*this, limit_, false);
+    for (int vector = 0; vector * kLanes < packet_.count(); ++vector) hand_on(vector, unsettled);
+    return unsettled;
+  }
+
   // Rounded down.
   EVERYPAIR_FUNCTION Doubles sum_of(Doubles candidate) const {
     return Doubles(Doubles::Vector(Doubles::Words(candidate.vector) & ~place_bits_));
   }
 
   EVERYPAIR_FUNCTION void insert(Doubles* best, Doubles one, Doubles other) const {
-    for (int n = 0, last = k_; n <= last; ++n) {
+    for (int n = 0, last = kept_; n <= last; ++n) {
       const Doubles held = best[n];
       const Doubles lower = math::min(held, one);
       one = math::max(held, one);
@@ -79,45 +96,47 @@ class PacketNeighbours {
     }
   }
 
-  // Computes the values of the first K. No other pair of a query has a sum below its bound.
-  __attribute__((flatten)) void hand_on(int vector) {
+  // Computes the values of the first K, and of any others in bounds. No further pair of a query is.
+  __attribute__((flatten)) void hand_on(int vector, unsigned& unsettled) {
     const BoxTree& tree = pass_.tree;
     const Distance distance = pass_.pairs.distance();
-    Key keys[kLanes][kMostK];
+    const Doubles bounds = packet_.bounds(vector);
+    Key keys[kLanes][kMostK + kMostTies];
     Doubles worst(0);
-    for (int n = 0; n < k_; ++n) {
+    int n = 0;
+    for (; n < k_ || (n < kept_ && math::any(sum_of(best_[vector][n]) < bounds)); ++n) {
       const Doubles::Words places = Doubles::Words(best_[vector][n].vector) & place_bits_;
-      const auto y = [&](int k) {
+      const auto y = [&](int k) EVERYPAIR_INLINED {
         Doubles::Vector lanes{};
         EVERYPAIR_UNROLLED
-        for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = *tree.coordinate(std::int64_t(places[lane]), k);
+        for (int lane = 0; lane < kLanes; ++lane)
+          lanes[lane] = *tree.coordinate(static_cast<std::int64_t>(places[lane]), k);
         return Doubles(lanes);
       };
       const auto sums = distance.sum<Doubles>(
           pass_.pairs, [&](int k) { return packet_.x(vector, k); }, y);
       const Doubles values =
           math::where(best_[vector][n] < Doubles(kNoSum), distance.value_of(sums), Doubles(HUGE_VAL));
-      worst = math::max(worst, values);
+      if (n < k_) worst = math::max(worst, values);
       for (int lane = 0; lane < kLanes; ++lane) {
-        const auto place = lesser(static_cast<std::int64_t>(places[lane]), tree.rows - 1);
-        keys[lane][n] = {std::bit_cast<Score>(values[lane]) | kScoreOfZero, tree.row_at(place)};
+        keys[lane][n] = {std::bit_cast<Score>(values[lane]) | kScoreOfZero,
+                         tree.row_at(static_cast<std::int64_t>(places[lane]))};
       }
     }
-    const Doubles bounds = packet_.bounds(vector);
-    const Doubles::Mask is_certain = (bounds >= Doubles(limit_)) | (distance.value_of(bounds) > worst);
-    for (int lane = 0, query = vector * kLanes; lane < kLanes && query < packet_.count(); ++lane, ++query) {
-      if (is_certain[lane]) {
-        store(packet_.row(query), keys[lane]);
-      } else {
-        search_alone(query);
-      }
+    const unsigned certain = ((bounds >= Doubles(limit_)) | (distance.value_of(bounds) > worst)).to_bits();
+    for (unsigned lanes = certain & unsettled >> vector * kLanes; lanes != 0; lanes &= lanes - 1) {
+      store(packet_.row(vector * kLanes + std::countr_zero(lanes)), keys[std::countr_zero(lanes)], n);
     }
+    unsettled &= ~(certain << vector * kLanes);
   }
 
   // The keys nearly ascend.
-  void store(RowNumber i, Key* keys) const {
-    for (int n = 1; n < k_; ++n) {
-      for (int place = n; place > 0 && keys[place] < keys[place - 1]; --place) std::swap(keys[place], keys[place - 1]);
+  void store(RowNumber i, Key* keys, int count) const {
+    for (int n = 1; n < count; ++n) {
+      const Key key = keys[n];
+      int place = n;
+      for (; place > 0 && key < keys[place - 1]; --place) keys[place] = keys[place - 1];
+      keys[place] = key;
     }
     const WideLists& lists = pass_.reducer.lists;
     const Score most = std::min(pass_.pairs.max_score, score_of_number(DBL_MAX));
@@ -140,10 +159,12 @@ class PacketNeighbours {
   Packet& packet_;
   NeighbourVisitor alone_;
   int k_;
+  int kept_ = 0;
+  int packets_with_ties_ = 0;
   double limit_;
   std::uint64_t place_bits_;
   std::uint64_t evaluated_alone_ = 0;
-  Doubles best_[Packet::kVectors][kMostK + 1];
+  Doubles best_[Packet::kVectors][kMostK + kMostTies + 1];
 };
 
 }  // namespace everypair::detail::points

@@ -1,6 +1,8 @@
 // What the reducers that go by a fixed bound make of a packet's traversal. Each is made once for a thread, with that
 // bound, and `run` for each packet.
 #pragma once
+#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "everypair/kernels/points/cpu/packet.hpp"
@@ -49,7 +51,7 @@ class PacketCounts : public PacketVisitor {
     for (int query = 0; query < packet_.count(); ++query) __builtin_prefetch(&count_of(query), 1);
     whole_ = 0;
     std::ranges::fill(counts_, Counts{});
-    packet_.walk(*this, false);
+    packet_.walk(*this, bound_, false);
     for (int query = 0; query < packet_.count(); ++query) {
       count_of(query) += static_cast<std::uint32_t>(whole_ + counts_[query / kLanes][query % kLanes]);
     }
@@ -82,7 +84,7 @@ class PacketBins : public PacketVisitor {
   PacketBins(const TreePass& pass, Packet& packet, double bound)
       : PacketVisitor(pass, packet, bound), table_(*pass.bin_table), counts_(kLanes * (table_.bins() + 2)) {}
 
-  void run() { packet_.walk(*this, pass_.pairs.one_set); }
+  void run() { packet_.walk(*this, bound_, pass_.pairs.one_set); }
 
   bool opens(const Node& node) {
     if (node.most < table_.end_of(0)) return false;
@@ -132,11 +134,20 @@ class PacketBins : public PacketVisitor {
     return all;
   }
 
-  void look_up(const Doubles* sums, int count) {
-    for (const Doubles* block = sums; block < sums + count; block += kPoints) {
-      Packet::each_passing([&](int n) { return block[n] < Doubles(bound_); },
-                           [&](int lane, int n) { ++count_of(table_.slot_of(block[n][lane]), lane); });
+  __attribute__((noinline)) void look_up(const Doubles* sums, int count) {
+    double passing[Packet::kQueries * kPoints];
+    double* end = passing;
+    const double bound = bound_;
+    for (int n = 0; n < count; ++n) {
+      EVERYPAIR_UNROLLED
+      for (int lane = 0; lane < kLanes; ++lane) {
+        *end = sums[n][lane];
+        end += *end < bound ? 1 : 0;
+      }
     }
+    const BinTable::Lookup lookup = table_.lookup();
+    std::uint64_t* const counts = counts_.data();
+    for (std::size_t n = 0; passing + n < end; ++n) ++counts[lookup.slot_of(passing[n]) * kLanes + n % kLanes];
   }
 
   const BinTable& table_;
@@ -152,35 +163,37 @@ class PacketHits : public PacketVisitor {
   void run() {
     if (pass_.reducer.overflowed()) return;
     const Patch& patch = pass_.reducer.hits.rule.patch;
-    for (int query = 0; query < Packet::kQueries; ++query) {
-      const bool is_known = pass_.by_patch && query < packet_.count();
-      first_columns_[query] = is_known ? static_cast<double>(patch.first_column_of(packet_.row(query))) : 0;
+    for (int query = 0; pass_.by_patch && query < Packet::kQueries; ++query) {
+      first_columns_[query] =
+          static_cast<double>(patch.first_column_of(packet_.row(std::min(query, packet_.count() - 1))));
     }
-    packet_.walk(*this, pass_.pairs.one_set && !pass_.by_patch);
+    least_first_column_ = *std::ranges::min_element(first_columns_);
+    packet_.walk(*this, bound_, pass_.pairs.one_set && !pass_.by_patch);
     hand_on();
   }
 
-  bool opens(const Node& node) const { return node.level < 2 || !pass_.reducer.overflowed(); }
+  bool opens(const Node& node) const {
+    return node.level == 0 ? last_row_of(node) >= least_first_column_ : !pass_.reducer.overflowed();
+  }
 
   void meet(const Node& leaf, unsigned vectors) {
-    std::int32_t rows[kPoints];
+    const RowNumber* const rows = pass_.tree.leaf_rows + leaf.number * kPoints;
     double columns[kPoints];
-    for (int n = 0; n < kPoints; ++n) {
-      rows[n] = static_cast<std::int32_t>(pass_.tree.row_at(lesser(leaf.number * kPoints + n, pass_.tree.rows - 1)));
-      columns[n] = rows[n];
-    }
-    const auto last = static_cast<double>(*std::ranges::max_element(rows));
+    for (int n = 0; n < kPoints; ++n) columns[n] = static_cast<std::int32_t>(rows[n]);
+    const Doubles last = last_row_of(leaf);
+    const Doubles bound = bound_;
     for (; vectors != 0; vectors &= vectors - 1) {
-      const int vector = std::countr_zero(vectors);
-      const Doubles first = Doubles::load(first_columns_ + vector * kLanes);
-      if (!math::any(first <= Doubles(last))) continue;
+      const int first_query = std::countr_zero(vectors) * kLanes;
+      const Doubles first = Doubles::load(first_columns_ + first_query);
+      if (!math::any(first <= last)) continue;
       Doubles sums[kPoints];
-      packet_.compute(vector, leaf.number, sums);
-      Packet::each_passing([&](int n) { return (sums[n] < Doubles(bound_)) & (first <= Doubles(columns[n])); },
+      packet_.compute(std::countr_zero(vectors), leaf.number, sums);
+      Packet::each_passing([&](int n) { return (sums[n] < bound) & (first <= Doubles(columns[n])); },
                            [&](int lane, int n) {
-                             const int query = vector * kLanes + lane;
-                             rows_[query][counts_[query]] = rows[n];
-                             sums_[query][counts_[query]++] = sums[n][lane];
+                             const int query = first_query + lane;
+                             const std::uint32_t count = counts_[query]++;
+                             rows_[query][count] = static_cast<std::int32_t>(rows[n]);
+                             sums_[query][count] = sums[n][lane];
                            });
     }
     std::uint32_t most = 0;
@@ -192,6 +205,12 @@ class PacketHits : public PacketVisitor {
   static constexpr int kRoom = 256;  // for each query
   using Integers = Lanes<float>::Mask::Vector;
   static constexpr int kIntegers = Lanes<float>::kCount;
+
+  double last_row_of(const Node& leaf) const {
+    RowNumber last = 0;
+    for (int n = 0; n < kPoints; ++n) last = std::max(last, pass_.tree.row_at(leaf.number * kPoints + n));
+    return last;
+  }
 
   void hand_on() {
     const Distance distance = pass_.pairs.distance();
@@ -229,7 +248,8 @@ class PacketHits : public PacketVisitor {
     for (int n = 0; n < count; ++n) to[ranks[n]] = {i, static_cast<RowNumber>(rows[n]), values[n]};
   }
 
-  double first_columns_[Packet::kQueries] = {};
+  double first_columns_[Packet::kQueries] = {};  // no lower row is a query's partner
+  double least_first_column_ = 0;
   std::uint32_t counts_[Packet::kQueries] = {};
   std::int32_t rows_[Packet::kQueries][kRoom + kIntegers] =
       {};  // padded, so that queries use different sets of a cache
@@ -247,7 +267,7 @@ class PacketPairs : public PacketVisitor {
     if (pass_.reducer.overflowed()) return;
     least_row_ = packet_.row(0);
     for (int query = 1; query < packet_.count(); ++query) least_row_ = std::min(least_row_, packet_.row(query));
-    packet_.walk(*this, pass_.pairs.one_set);
+    packet_.walk(*this, bound_, pass_.pairs.one_set);
   }
 
   bool opens(const Node& node) const {

@@ -34,7 +34,7 @@ void traverse_packets(const Device& device, const TreePass& pass) {
       const std::int64_t end =
           std::min(place + std::min(run, pass.end - pass.first - n * run), pass.pairs.queries.rows);
       while (place < end) {
-        place = packet.take(place, end, bound);
+        place = packet.take(place, end);
         if (packet.count() > 0) visitor->run();
       }
     }

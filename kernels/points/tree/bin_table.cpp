@@ -18,7 +18,7 @@ double least_sum_reaching(const Distance& distance, double value) {
   return std::bit_cast<double>(low);
 }
 
-// The cells span the ends that are above 0. The first also takes all sums below them, and the last all those above.
+// The cells span the ends that are above 0. The first also takes all sums below them.
 BinTable::BinTable(const Distance& distance, std::span<const double> edges) : first_slots_(kCells) {
   for (const double edge : edges.first(edges.size() - 1)) ends_.push_back(least_sum_reaching(distance, edge));
   ends_.push_back(least_sum_reaching(distance, std::nextafter(edges.back(), HUGE_VAL)));

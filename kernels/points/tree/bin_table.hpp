@@ -27,14 +27,25 @@ class BinTable {
   // The least sum in a higher slot.
   double end_of(int slot) const { return ends_[slot]; }
 
-  // The leading bits of a sum lead to its slot, or to one a little lower. For sums up to kNoSum.
-  EVERYPAIR_FUNCTION int slot_of(double sum) const {
-    const std::int64_t cell = (std::bit_cast<std::int64_t>(sum) - origin_) >> shift_;
-    int slot = first_slots_[std::clamp<std::int64_t>(cell, 0, kCells - 1)];
-    slot += sum >= ends_[slot] ? 1 : 0;
-    while (sum >= ends_[slot]) ++slot;
-    return slot;
-  }
+  // The leading bits of a sum lead to its slot, or to one a little lower. A loop keeps this in its registers.
+  struct Lookup {
+    const double* ends;
+    const std::uint16_t* first_slots;
+    std::int64_t origin;
+    int shift;
+
+    // For a sum below the end of the last bin.
+    EVERYPAIR_FUNCTION std::int64_t slot_of(double sum) const {
+      const std::int64_t above = std::bit_cast<std::int64_t>(sum) - origin;
+      std::int64_t slot = first_slots[(above > 0 ? above : 0) >> shift];
+      slot += sum >= ends[slot] ? 1 : 0;
+      while (sum >= ends[slot]) ++slot;
+      return slot;
+    }
+  };
+  Lookup lookup() const { return {ends_.data(), first_slots_.data(), origin_, shift_}; }
+
+  int slot_of(double sum) const { return sum < ends_[bins()] ? static_cast<int>(lookup().slot_of(sum)) : bins() + 1; }
 
  private:
   static constexpr std::int64_t kCells = 1 << 13;

@@ -59,9 +59,13 @@ struct FillLeaves {
   Side side;
 
   KOKKOS_FUNCTION void operator()(std::int64_t place) const {
-    const std::int64_t row = tree.row_at(lesser(place, tree.rows - 1));
+    const auto row_at = [&](std::int64_t n) {
+      return static_cast<std::int64_t>(tree.order[lesser(n, tree.rows - 1)].index);
+    };
+    const std::int64_t row = row_at(place);
+    tree.leaf_rows[place] = static_cast<RowNumber>(row);
 #ifndef __CUDA_ARCH__
-    const std::int64_t later = tree.row_at(lesser(place + 24, tree.rows - 1)) * std::int64_t{tree.curve.dimensions};
+    const std::int64_t later = row_at(place + 24) * tree.curve.dimensions;
     side.with_values([&](const auto* values) { __builtin_prefetch(values + later); });
 #endif
     for (int k = 0; k < tree.curve.dimensions; ++k)
@@ -91,7 +95,7 @@ struct BoxNodes {
     }
     std::int64_t least_row = tree.rows;
     for (std::int64_t n = first; n < first + parts; ++n) {
-      least_row = lesser(least_row, level == 0 ? tree.row_at(lesser(n, tree.rows - 1)) : tree.least_row(level - 1, n));
+      least_row = lesser(least_row, level == 0 ? tree.row_at(n) : tree.least_row(level - 1, n));
     }
     tree.least_rows[tree.first_nodes[level] + slot] = static_cast<RowNumber>(least_row);
   }
@@ -122,6 +126,8 @@ OwnedTree::OwnedTree(const Device& device, const Side& side, int dimensions)
   coordinates_ = device.allocate<double>("points::leaves", places * dimensions);
   boxes_ = device.allocate<double>("points::boxes", 2 * nodes * dimensions);
   least_rows_ = device.allocate<RowNumber>("points::least_rows", nodes);
+  leaf_rows_ = device.allocate<RowNumber>("points::leaf_rows", places);
+  tree_.leaf_rows = leaf_rows_.data();
   tree_.order = order_.data();
   tree_.coordinates = coordinates_.data();
   tree_.boxes = boxes_.data();

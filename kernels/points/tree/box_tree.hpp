@@ -22,8 +22,9 @@ struct BoxTree {
   double* coordinates = nullptr;               // leaves x dimensions x kLeafRows
   double* boxes = nullptr;                     // families x dimensions x (least, most) x kChildren
   RowNumber* least_rows = nullptr;             // of each node
+  RowNumber* leaf_rows = nullptr;              // leaves x kLeafRows
 
-  EVERYPAIR_FUNCTION RowNumber row_at(std::int64_t place) const { return static_cast<RowNumber>(order[place].index); }
+  EVERYPAIR_FUNCTION RowNumber row_at(std::int64_t place) const { return leaf_rows[place]; }
 
   EVERYPAIR_FUNCTION static int place_bits(int level) { return kLeafBits + level * kChildBits; }
   EVERYPAIR_FUNCTION std::int64_t nodes(int level) const { return ((rows - 1) >> place_bits(level)) + 1; }
@@ -58,7 +59,7 @@ class OwnedTree {
   OwnedTree(const Device& device, const Side& side, int dimensions);
 
   static std::int64_t bytes(std::int64_t rows, std::int64_t dimensions) {
-    return rows * (2 * std::int64_t{sizeof(Key)} + 10 * dimensions + 1);
+    return rows * (2 * std::int64_t{sizeof(Key)} + 10 * dimensions + 5);
   }
 
   const BoxTree& view() const { return tree_; }
@@ -70,6 +71,7 @@ class OwnedTree {
   Buffer<double> coordinates_;
   Buffer<double> boxes_;
   Buffer<RowNumber> least_rows_;
+  Buffer<RowNumber> leaf_rows_;
 };
 
 // Each row's place along the curve and its number, ascending.

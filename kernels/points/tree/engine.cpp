@@ -79,7 +79,7 @@ class TreeEngine final : public Engine {
   }
 
   const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
-    return loops_.sort_hits(device, patch, hits, spare, count);
+    return (kOnHost ? sort_runs_by_place : loops_.sort_hits)(device, patch, hits, spare, count);
   }
 
  private:

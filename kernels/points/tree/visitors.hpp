@@ -201,9 +201,10 @@ struct TraverseQueries {
   KOKKOS_FUNCTION void operator()(std::int64_t run) const {
     Visitor visitor(pass, {pass.pairs.metric, kOpen ? Space{} : pass.pairs.space});
     std::uint64_t evaluated = 0;
-    for (std::int64_t n = pass.first + run * kRun; n < lesser(pass.first + (run + 1) * kRun, pass.end); ++n) {
+    for (std::int64_t step = 0; step < kRun; ++step) {
+      const std::int64_t n = pass.first + run * kRun + step;
       const std::int64_t place = pass.place_of_query(n);
-      if (place >= pass.pairs.queries.rows || !pass.wants(pass.query_at(place))) continue;
+      if (n >= pass.end || place >= pass.pairs.queries.rows || !pass.wants(pass.query_at(place))) continue;
       evaluated += traverse_alone<double, kOpen>(pass, visitor, place);
     }
     visitor.finish();

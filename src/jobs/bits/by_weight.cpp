@@ -59,6 +59,8 @@ class EngineByWeight final : public Engine {
     }
   }
 
+  std::optional<std::uint64_t> pairs_evaluated() const override { return evaluated_; }
+
   const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
     return engine_->sort_hits(device, patch, hits, spare, count);
   }
@@ -98,6 +100,11 @@ class EngineByWeight final : public Engine {
   }
 
   void run_listed(const std::vector<Patch>& patches, const Reducer& reducer) {
+    for (const Patch& patch : patches) {
+      for (std::int64_t i = patch.first_row; i < patch.end_row; ++i) {
+        evaluated_ += std::max<std::int64_t>(patch.end_column - patch.first_column_of(i), 0);
+      }
+    }
     if (!patches.empty()) engine_->run({.patches = patches}, reducer);
   }
 
@@ -106,6 +113,7 @@ class EngineByWeight final : public Engine {
   Array weights_;
   std::shared_ptr<const OrderedRows> input_;
   TileList tiles_;
+  std::uint64_t evaluated_ = 0;
 
   std::int64_t first_row_ = 0;
   std::int64_t end_row_ = 0;

@@ -136,6 +136,8 @@ class BitSource final : public PairSource {
     });
   }
 
+  std::optional<std::uint64_t> pairs_evaluated() const override { return engine_->pairs_evaluated(); }
+
   const Hit* sort_hits(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) override {
     return engine_->sort_hits(device, patch, hits, spare, count);
   }

@@ -2,6 +2,7 @@
 // formula is evaluated for those alone, and exact sums take the values in any order.
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/points/listed_formula.hpp"
@@ -102,13 +103,14 @@ class WeightedHistogramJob final : public SearchJob {
   // Batches stay small enough for a cache, and one whose hits do not fit is tried again smaller.
   void run(Tiles batch, Sink* /*sink*/) override {
     const std::int64_t columns = comparison_.input.count();
+    const std::int64_t few = std::min(hits_.size() / 3, kOnHost ? device_.concurrency() << 18 : hits_.size());
     while (batch.count() > 0) {
       const Tiles some{batch.first, batch.first + std::min(batch.count(), tiles_at_once_)};
       const std::int64_t found = weigh(some, 0, columns);
       if (found > hits_.size()) tiles_at_once_ = ceil_div(some.count(), 4);
       if (found > hits_.size() && some.count() > 1) continue;
       if (found > hits_.size()) weigh_in_halves(some, 0, columns);
-      if (found < hits_.size() / (kOnHost ? 32 : 3)) tiles_at_once_ = std::max(tiles_at_once_, 2 * some.count());
+      if (found < few) tiles_at_once_ = std::max(tiles_at_once_, 2 * some.count());
       batch.first = some.end;
     }
     const std::uint64_t pair = device_.download(first_not_finite_.array()).as<const std::uint64_t>()[0];

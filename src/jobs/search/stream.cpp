@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "everypair/kernels/points/tree/hilbert.hpp"
+
 namespace everypair::detail {
 namespace {
 
@@ -67,8 +69,12 @@ std::int64_t RowTiles::pairs_before(std::int64_t row, std::int64_t column) const
   return whole_.pairs_before(row) + std::max<std::int64_t>(column - whole_.first_column_of(row), 0);
 }
 
+// The rows of a patch share a tree's leaves only where they are a fair share of all rows.
 std::int64_t HitFinder::capacity(const Comparison& comparison) {
-  return std::max(std::min(comparison.buffer.value_or(kHitsAtOnce), comparison.pairs()), PairWalk::kStep);
+  const bool may_have_tree = comparison.input.has_points() && comparison.width() <= points::kMostTreeDimensions;
+  const std::int64_t roomy =
+      std::clamp(may_have_tree ? 8 * comparison.rows().count() : 0, kHitsAtOnce, 4 * kHitsAtOnce);
+  return std::max(std::min(comparison.buffer.value_or(roomy), comparison.pairs()), PairWalk::kStep);
 }
 
 HitFinder::HitFinder(const Device& device, const Comparison& comparison)

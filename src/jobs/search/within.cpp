@@ -19,10 +19,13 @@ class WithinJob final : public StreamJob {
       if (hits.empty()) continue;
       tally_.add(std::ssize(hits));
       review(tally_.count());
-      device_.for_each("search::list_hits", std::ssize(hits),
-                       ListHits{hits.data(), columns_[0].data_if<std::int64_t>(), columns_[1].data_if<std::int64_t>(),
-                                value_column(columns_[2])});
-      write_columns(*sink, 0, std::ssize(hits));
+      for (std::int64_t first = 0; first < std::ssize(hits); first += block_records()) {
+        const std::int64_t count = std::min(block_records(), std::ssize(hits) - first);
+        device_.for_each("search::list_hits", count,
+                         ListHits{hits.data() + first, columns_[0].data_if<std::int64_t>(),
+                                  columns_[1].data_if<std::int64_t>(), value_column(columns_[2])});
+        write_columns(*sink, 0, count);
+      }
     }
   }
 
@@ -36,14 +39,19 @@ class WithinJob final : public StreamJob {
   }
 
  private:
+  // A CPU hands a block on while it is still in the last cache.
+  std::int64_t block_records() const {
+    return std::min<std::int64_t>(HitFinder::capacity(comparison_), kOnHost ? 1 << 19 : INT64_MAX);
+  }
+
   Needs own_needs() const override {
-    const std::int64_t block = HitFinder::capacity(comparison_) * record_bytes(shape_);
+    const std::int64_t block = block_records() * record_bytes(shape_);
     return {.host = block, .device = HitFinder::bytes(comparison_) + block};
   }
 
   void allocate_own() override {
     finder_ = std::make_unique<HitFinder>(device_, comparison_);
-    allocate_columns(HitFinder::capacity(comparison_));
+    allocate_columns(block_records());
   }
 
   std::int64_t max_pairs_;

@@ -89,7 +89,8 @@ TEST_CASE("in every space, the trees give what every pair does") {
     std::vector<double> edges;
     for (int bins = n % 2 == 0 ? 4 : 50, edge = n % 3; edge <= bins; ++edge) edges.push_back(far * edge / bins);
 
-    check_engines(n % 4 == 1 ? near : all, [&](const auto& pairs) { return make_knn_job({}, pairs, n % 3 * 15 + 1); });
+    check_engines(n % 4 == 1 ? near : all,
+                  [&](const auto& pairs) { return make_knn_job({}, pairs, n % 13 == 5 ? 130 : n % 3 * 15 + 1); });
     check_engines(all, [&](const auto& pairs) { return make_histogram_job({}, pairs, edges); });
     if (n % 2 == 0) check_engines(near, [](const auto& pairs) { return make_within_job({}, pairs, 1 << 30); });
     if (n % 4 == 1) check_engines(all, [](const auto& pairs) { return make_closest_job({}, pairs, 40); });
