@@ -14,6 +14,7 @@ TITLES = {
     "hashes": "Near copies among hashes",
     "hard_inputs": "Hard inputs",
     "embeddings": "Embeddings",
+    "near_pairs": "Near pairs",
     "rows": "`top` and `eval`",
     "formulas": "Typed formulas",
     "calls": "Whole library calls",

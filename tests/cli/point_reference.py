@@ -2,6 +2,7 @@
 
 import h5py
 import numpy as np
+from program import content
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
@@ -71,3 +72,17 @@ def check_searches(everypair, arguments, expected, **options):
         everypair(command, *arguments, *own, "-o", "out.h5", **options)
         found = columns("out.h5")
         assert {name: found[name] for name in wanted} == {name: c.tolist() for name, c in wanted.items()}, command
+
+
+def check_same_bytes(everypair, words):
+    """On other threads and kernels, in parts and on ranks."""
+    everypair(*words, "--threads", 1, "-o", "whole.h5")
+    for options in (["--threads", 3, "--checkpoint", "run.ckpt"], ["--portable"]):
+        everypair(*words, *options, "-o", "other.h5")
+        assert content("other.h5") == content("whole.h5")
+    for part in range(2):
+        everypair(*words, "--part", f"{part}/2", "-o", f"part-{part}.h5")
+    everypair("merge", "part-1.h5", "part-0.h5", "-o", "other.h5")
+    assert content("other.h5") == content("whole.h5")
+    everypair(*words, "--threads", 1, "-o", "other.h5", ranks=2)
+    assert content("other.h5") == content("whole.h5")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from long_jobs import AT_ONCE
-from point_reference import check_searches, columns, searches
+from point_reference import check_same_bytes, check_searches, columns, searches
 from program import COMPILE, ROOT, content, write
 
 RANDOM = np.random.default_rng(18)
@@ -212,21 +212,12 @@ def test_a_tile_with_more_pairs_than_the_buffer_holds(everypair):
 )
 def test_the_bytes_are_the_same_however_it_runs(everypair, command):
     save_marked("p.csv")
-    words = command.split()
-    everypair(*words, "--threads", 1, "-o", "whole.h5")
-    everypair(*words, "--threads", 3, "--checkpoint", "run.ckpt", "--portable", "-o", "other.h5", env=COMPILE)
-    assert content("other.h5") == content("whole.h5")
-    for part in range(2):
-        everypair(*words, "--part", f"{part}/2", "-o", f"part-{part}.h5")
-    everypair("merge", "part-1.h5", "part-0.h5", "-o", "other.h5")
-    assert content("other.h5") == content("whole.h5")
-    everypair(*words, "--threads", 1, "-o", "other.h5", ranks=2)
-    assert content("other.h5") == content("whole.h5")
+    check_same_bytes(everypair, command.split())
 
 
 def test_a_stopped_weighted_histogram_resumes(everypair):
     words = ["histogram", save("p.npy", RANDOM.random((30_000, 2))), "--edges", "lin:0:0.02:3", "--weight", "x_i/r"]
-    everypair(*words, "-o", "whole.h5")
+    everypair(*words, "-o", "whole.h5", env=COMPILE)
     resumable = [*words, "--threads", 1, "-o", "out.h5", "--checkpoint", "saved"]
     if "stopped at" not in everypair(*resumable, *AT_ONCE, status=(0, 75)).err:
         pytest.skip("this hardware does the job in one batch")
@@ -243,6 +234,15 @@ def test_parts_of_another_space_or_weight_do_not_merge(everypair, one, other):
         arguments = [save_marked("p.csv"), "--edges", "0,1", *words.split()]
         everypair("histogram", *arguments, "--part", f"{part}/2", "-o", f"part-{part}.h5")
     assert "differ" in everypair.refuses("merge", "part-0.h5", "part-1.h5")
+
+
+def test_pairs_of_many_rows_come_in_order(everypair):
+    """Enough rows for a sample to size the batches."""
+    x = np.random.default_rng(3).permutation(40_000) / 4
+    everypair("within", save("p.npy", x), "--box", 10_000, "--max-distance", 1, "--threads", 1, "-o", "pairs.h5")
+    found, rows = columns("pairs.h5"), np.argsort(x)
+    pairs = np.concatenate([np.sort(np.c_[rows, np.roll(rows, step)]) for step in range(1, 5)])
+    assert np.array_equal(np.c_[found["i"], found["j"]], np.unique(pairs, axis=0))
 
 
 def test_parts_of_clumped_points_have_equal_work(everypair):

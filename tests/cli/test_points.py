@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from long_jobs import AT_ONCE
-from point_reference import SIMILARITIES, check_searches, columns, searches, values_of
+from point_reference import SIMILARITIES, check_same_bytes, check_searches, columns, searches, values_of
 from program import COMPILE, content, write
 
 RANDOM = np.random.default_rng(3)
@@ -177,17 +177,7 @@ def test_a_formula_that_gives_nan_names_the_pair(everypair):
 def test_the_bytes_are_the_same_however_it_runs(everypair, command):
     save("p.npy", POINTS.astype("f4"))
     save_table("p.csv")
-    words = command.split()
-    everypair(*words, "--threads", 1, "-o", "whole.h5")
-    for options in (["--threads", 3, "--checkpoint", "run.ckpt"], ["--portable"]):
-        everypair(*words, *options, "-o", "other.h5")
-        assert content("other.h5") == content("whole.h5")
-    for part in range(2):
-        everypair(*words, "--part", f"{part}/2", "-o", f"part-{part}.h5")
-    everypair("merge", "part-1.h5", "part-0.h5", "-o", "other.h5")
-    assert content("other.h5") == content("whole.h5")
-    everypair(*words, "--threads", 1, "-o", "other.h5", ranks=2)
-    assert content("other.h5") == content("whole.h5")
+    check_same_bytes(everypair, command.split())
 
 
 @pytest.mark.parametrize(

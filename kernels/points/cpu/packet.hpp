@@ -275,7 +275,7 @@ class Packet {
   }
 
   template <class Visitor>
-  void visit_family(Visitor& visitor, int level, std::int64_t first, unsigned wanted) {  // NOLINT(misc-no-recursion)
+  void visit_family(Visitor& visitor, int level, std::int64_t first, unsigned wanted) {
     double least[BoxTree::kChildren];
     double most[BoxTree::kChildren] = {};
     wanted &= (1U << lesser(tree_.nodes(level) - first, BoxTree::kChildren)) - 1;

@@ -1,7 +1,7 @@
 // The K nearest of a packet's queries. A candidate is one double: its sum, with its place in the lowest bits. Minima
 // and maxima keep each lane's best K + 1 in order, with no branch. The first K are then the answer, unless the dropped
 // bits hide a tie with the next. For ties, as on a lattice, the lists get longer, and where that is not enough either,
-// a query goes through the tree alone.
+// or K is large, a query goes through the tree alone.
 #pragma once
 #include "everypair/kernels/points/cpu/packet.hpp"
 #include "everypair/kernels/points/tree/visitors.hpp"
@@ -12,7 +12,6 @@ class PacketNeighbours {
  public:
   static constexpr bool kNearestFirst = true;
   static constexpr bool kUsesMost = false;
-  static constexpr std::int64_t kMostK = 128;  // an insertion takes K steps
 
   PacketNeighbours(const TreePass& pass, Packet& packet, double bound)
       : pass_(pass),
@@ -23,19 +22,9 @@ class PacketNeighbours {
         place_bits_(std::bit_ceil(static_cast<std::uint64_t>(pass.tree.rows + BoxTree::kLeafRows)) - 1) {}
 
   void run() {
-    for (int query = 0; query < packet_.count(); ++query) {
-      const Key* const list = pass_.reducer.lists.list(packet_.row(query));
-      for (int n = 0; n < k_; n += 4) __builtin_prefetch(list + n, 1);
-      __builtin_prefetch(list + k_ - 1, 1);
-    }
     unsigned unsettled = (1U << packet_.count()) - 1;
-    if (packets_with_ties_ == 0) unsettled = search(k_, unsettled);
-    if (unsettled == 0) return;
-    constexpr int kTrusted = 8;  // packets after one with ties, which start with the longer lists
-    packets_with_ties_ = packets_with_ties_ > 0 ? packets_with_ties_ - 1 : kTrusted;
-    for (unsettled = search(k_ + kMostTies, unsettled); unsettled != 0; unsettled &= unsettled - 1) {
-      search_alone(std::countr_zero(unsettled));
-    }
+    if (k_ <= kMostK) unsettled = search_together(unsettled);
+    for (; unsettled != 0; unsettled &= unsettled - 1) search_alone(std::countr_zero(unsettled));
   }
 
   static bool opens(const Node& /*node*/) { return true; }
@@ -58,7 +47,7 @@ class PacketNeighbours {
       sums[passed] = kNoSum;
       Doubles* const best = best_[vector];
       for (int n = 0; n < passed; n += 2) insert(best, sums[n], sums[n + 1]);
-      // Just above any sum that could share the K-th's leading bits or its value.
+      // Just above any sum that shares the K-th's leading bits.
       const Doubles past_last = best[k_ - 1] * (1 + 0x1p-19) + DBL_MIN;
       packet_.tighten(vector, math::min(sum_of(best[kept_]), past_last));
     }
@@ -69,10 +58,23 @@ class PacketNeighbours {
 
  private:
   static constexpr int kLanes = Packet::kLanes;
-
+  static constexpr int kMostK = 128;  // an insertion takes K steps
   static constexpr int kMostTies = 24;
 
-  // Takes and returns a bit for each query whose list is not yet stored.
+  // These two take and return a bit for each query whose list is not yet stored.
+  unsigned search_together(unsigned unsettled) {
+    for (int query = 0; query < packet_.count(); ++query) {
+      const Key* const list = pass_.reducer.lists.list(packet_.row(query));
+      for (int n = 0; n < k_; n += 4) __builtin_prefetch(list + n, 1);
+      __builtin_prefetch(list + k_ - 1, 1);
+    }
+    if (packets_with_ties_ == 0) unsettled = search(k_, unsettled);
+    if (unsettled == 0) return 0;
+    constexpr int kTrusted = 8;  // packets after one with ties, which start with the longer lists
+    packets_with_ties_ = packets_with_ties_ > 0 ? packets_with_ties_ - 1 : kTrusted;
+    return search(k_ + kMostTies, unsettled);
+  }
+
   unsigned search(int kept, unsigned unsettled) {
     kept_ = kept;
     for (auto& best : best_) std::fill_n(best, kept + 1, Doubles(kNoSum));

@@ -46,9 +46,7 @@ void traverse_packets(const Device& device, const TreePass& pass) {
 
 void traverse_on_cpu(const Device& device, const TreePass& pass) {
   switch (pass.reducer.kind) {
-    case AnyReducer::Kind::lists:
-      if (pass.reducer.lists.k <= PacketNeighbours::kMostK) return traverse_packets<PacketNeighbours>(device, pass);
-      return traverse_portably(device, pass);
+    case AnyReducer::Kind::lists: return traverse_packets<PacketNeighbours>(device, pass);
     case AnyReducer::Kind::counts: return traverse_packets<PacketCounts>(device, pass);
     case AnyReducer::Kind::hits: return traverse_packets<PacketHits>(device, pass);
     case AnyReducer::Kind::bins:

@@ -29,11 +29,19 @@ struct CountSampledPairs {
   }
 };
 
+struct AddCounts {
+  const std::uint32_t* counts;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t& all) const { all += counts[row]; }
+};
+
 class TreeEngine final : public Engine {
  public:
-  TreeEngine(const Device& device, const Pairs& pairs, const Loops& loops, std::shared_ptr<const OwnedTree> tree)
+  TreeEngine(const Device& device, const Pairs& pairs, const Reducer& kind, const Loops& loops,
+             std::shared_ptr<const OwnedTree> tree)
       : device_(device),
         pairs_(pairs),
+        room_for_hits_(is_one_of<Hits>(kind) ? static_cast<std::int64_t>(std::get<Hits>(kind).capacity) : 0),
         loops_(loops),
         tree_(std::move(tree)),
         evaluated_(device.zeros<std::uint64_t>("points::evaluated", kCountShards)) {}
@@ -46,14 +54,14 @@ class TreeEngine final : public Engine {
             .tiles = tiles(),
             .first_batch = queries_at_once / kTileQueries,
             .tiling = "points, scattered runs of " + std::to_string(kTileQueries) + " along Hilbert's curve",
-            .stripe_rows = 128 * queries_at_once,  // a patch's rows lie all over the tree, so few would share no leaves
+            .stripe_rows = kOnHost && room_for_hits_ > 0 ? rows_of_a_patch() : 128 * queries_at_once,
             .row_cost = pairs_.input.rows * 16};
   }
 
   void run(const Region& region, const Reducer& reducer) override {
     const std::int64_t rows = pairs_.queries.rows;
-    const Key* const order = pairs_.one_set ? tree_->view().order : query_order_.data();
-    TreePass pass{pairs_, AnyReducer(reducer), tree_->view(), order, 0, 0, evaluated_.data()};
+    TreePass pass = pass_for(reducer);
+    const Key* const order = pass.order;
     pass.bin_table = bin_table_for(pass.reducer.bins);
     if (region.tiles.count() > 0) {
       pass.first = region.tiles.first * kTileQueries;
@@ -85,6 +93,29 @@ class TreeEngine final : public Engine {
  private:
   std::int64_t tiles() const { return ceil_div(pairs_.queries.rows, kTileQueries); }
 
+  TreePass pass_for(const Reducer& reducer) const {
+    const Key* const order = pairs_.one_set ? tree_->view().order : query_order_.data();
+    return {pairs_, AnyReducer(reducer), tree_->view(), order, 0, 0, evaluated_.data()};
+  }
+
+  // A patch's rows lie all over the tree, and share its leaves only where they are many. So a batch has as many as fit
+  // the buffer and half a second, by the partners of a sample.
+  std::int64_t rows_of_a_patch() const {
+    constexpr std::int64_t kSampledTiles = 8;
+    constexpr std::int64_t kHitsOfThread = 25'000'000;  // from both ends
+    constexpr std::int64_t kRowAsHits = 16;
+    if (tiles() <= 8 * kSampledTiles) return pairs_.queries.rows;
+    const auto counts = device_.zeros<std::uint32_t>("points::sampled_counts", pairs_.queries.rows);
+    TreePass pass = pass_for(RowCounts{counts.data()});
+    pass.end = kSampledTiles * kTileQueries;
+    pass.stride = scattering_stride(tiles());
+    loops_.traverse(device_, pass);
+    const std::int64_t partners =
+        device_.add_up("points::add_counts", counts.size(), AddCounts{counts.data()}) / pass.end;
+    const std::int64_t in_time = device_.concurrency() * kHitsOfThread / (partners + kRowAsHits);
+    return std::min(in_time, room_for_hits_ / (partners + partners / 16 + 1)) + 1;
+  }
+
   const BinTable* bin_table_for(const HistogramBins& bins) {
     if (!kOnHost || bins.edges == nullptr || bins.bins > BinTable::kMostBins) return nullptr;
     if (!bin_table_) bin_table_.emplace(pairs_.distance(), std::span(bins.edges, bins.bins + 1));
@@ -93,6 +124,7 @@ class TreeEngine final : public Engine {
 
   Device device_;
   const Pairs& pairs_;
+  std::int64_t room_for_hits_;  // of a patch
   const Loops& loops_;
   std::shared_ptr<const OwnedTree> tree_;
   Buffer<std::uint64_t> evaluated_;
@@ -130,15 +162,15 @@ bool tree_may_pay(const Pairs& pairs, const Reducer& kind, bool is_built) {
 
 bool tree_pays(const Device& device, const Pairs& pairs, const Reducer& kind) {
   if (is_one_of<WideLists, BestPairs, RowCounts>(kind)) return true;
-  if (is_one_of<Forest>(kind) && !pairs.skips.any) return true;
-  // Only a GPU's tuned direct loop bins pairs more quickly.
-  if (is_one_of<HistogramBins>(kind) && (kOnHost || !pairs.space.is_open())) return true;
+  // Where most pairs pass, only a GPU's tuned direct loop bins or unites them more quickly.
+  const bool takes_nodes_whole = is_one_of<HistogramBins>(kind) || (is_one_of<Forest>(kind) && !pairs.skips.any);
+  if (takes_nodes_whole && (kOnHost || !pairs.space.is_open())) return true;
   return 4 * device.add_up("points::sample_pairs", kSampledPairs, CountSampledPairs{pairs}) < kSampledPairs;
 }
 
-std::unique_ptr<Engine> make_tree_engine(const Device& device, const Pairs& pairs, const Loops& loops,
-                                         std::shared_ptr<const OwnedTree> tree) {
-  return std::make_unique<TreeEngine>(device, pairs, loops, std::move(tree));
+std::unique_ptr<Engine> make_tree_engine(const Device& device, const Pairs& pairs, const Reducer& kind,
+                                         const Loops& loops, std::shared_ptr<const OwnedTree> tree) {
+  return std::make_unique<TreeEngine>(device, pairs, kind, loops, std::move(tree));
 }
 
 void traverse_portably(const Device& device, const TreePass& pass) {

@@ -14,7 +14,7 @@ bool tree_may_pay(const Pairs& pairs, const Reducer& kind, bool is_built);
 bool tree_pays(const Device& device, const Pairs& pairs, const Reducer& kind);
 
 // `tree` may be null.
-std::unique_ptr<Engine> make_tree_engine(const Device& device, const Pairs& pairs, const Loops& loops,
-                                         std::shared_ptr<const OwnedTree> tree);
+std::unique_ptr<Engine> make_tree_engine(const Device& device, const Pairs& pairs, const Reducer& kind,
+                                         const Loops& loops, std::shared_ptr<const OwnedTree> tree);
 
 }  // namespace everypair::detail::points

@@ -36,6 +36,7 @@ struct TreePass {
   }
 
   EVERYPAIR_FUNCTION RowNumber query_at(std::int64_t place) const {
+    if (kOnHost && order == tree.order) return tree.row_at(place);  // in a quarter of the bytes
     return static_cast<RowNumber>(order != nullptr ? order[place].index : place);
   }
 

@@ -55,7 +55,7 @@ std::int64_t deal(std::span<const Key> from, Key* to, BucketStarts& starts) {
 }
 
 // Each level takes at least five bits off the range of the scores.
-void sort_in_place(std::span<Key> keys, Key* scratch) {  // NOLINT(misc-no-recursion)
+void sort_in_place(std::span<Key> keys, Key* scratch) {
   constexpr std::int64_t kFew = 16;
   BucketStarts starts;
   const std::int64_t buckets = std::ssize(keys) > kFew ? deal(keys, scratch, starts) : 0;

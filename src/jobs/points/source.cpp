@@ -128,7 +128,8 @@ class PointSource final : public PairSource {
       check_rows();
     }
     if (may_use_tree_ && points::tree_pays(device_, pairs_, kind_)) {
-      by_tree_ = points::make_tree_engine(device_, pairs_, chosen_loops(), prepared_ ? prepared_->tree : nullptr);
+      by_tree_ =
+          points::make_tree_engine(device_, pairs_, kind_, chosen_loops(), prepared_ ? prepared_->tree : nullptr);
     } else if (may_use_tree_) {
       every_pair_.load();
     }

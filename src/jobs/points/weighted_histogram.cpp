@@ -201,7 +201,7 @@ class WeightedHistogramJob final : public SearchJob {
     return found;
   }
 
-  void weigh_in_halves(Tiles tile, std::int64_t first, std::int64_t end) {  // NOLINT(misc-no-recursion)
+  void weigh_in_halves(Tiles tile, std::int64_t first, std::int64_t end) {
     const std::int64_t middle = (first + end) / 2;
     if (weigh(tile, first, middle) > hits_.size()) weigh_in_halves(tile, first, middle);
     if (weigh(tile, middle, end) > hits_.size()) weigh_in_halves(tile, middle, end);
