@@ -22,12 +22,12 @@ struct Sample final : Sink {
   double seconds = 0;
 };
 
-Sample take_sample(Job& job, const Plan& plan, Tiles tiles) {
+Sample take_sample(Job& job, const Plan& plan, Tiles tiles, std::int64_t first_tile) {
   const int places = plan.warms_up ? 1 : 4;
   const double seconds_at_each = 0.6 / places;
   Sample sample;
   for (int place = 0; place < places; ++place) {
-    Tiles left = plan.warms_up ? Tiles{0, plan.tiles} : share_of(job, tiles, place, places);
+    Tiles left = plan.warms_up ? Tiles{first_tile, plan.tiles} : share_of(job, tiles, place, places);
     const Stopwatch clock;
     for (std::int64_t size = plan.first_batch; left.count() > 0 && clock.seconds() < seconds_at_each;) {
       const Tiles batch{left.first, left.first + std::min(size, left.count())};
@@ -43,13 +43,15 @@ Sample take_sample(Job& job, const Plan& plan, Tiles tiles) {
 
 }  // namespace
 
-void print_estimate(const Run& run, Job& job, const Plan& plan, Tiles tiles, const Needs& needs, std::int64_t held,
-                    double plan_seconds) {
-  const Sample sample = take_sample(job, plan, tiles);
+void print_estimate(const Run& run, const FittedJob& fitted, const Plan& plan, Tiles tiles, double plan_seconds) {
+  Job& job = *fitted.job;
+  const Needs& needs = fitted.needs;
+  if (fitted.in_panels) job.run({0, 1}, nullptr);  // which loads a block, as few of its tiles do
+  const Sample sample = take_sample(job, plan, tiles, fitted.in_panels ? 1 : 0);
   const double scale = sample.work > 0 ? work_of(job, tiles) / sample.work : 0;
   const double output = job.stream() != nullptr ? sample.bytes * scale : static_cast<double>(needs.output);
   fmt::print("pairs: {}\n", plan.pairs);
-  fmt::print("memory per rank: {}\n", show_bytes(static_cast<double>(held + needs.host)));
+  fmt::print("memory per rank: {}\n", show_bytes(static_cast<double>(fitted.held + needs.host)));
   if (needs.device > 0) fmt::print("GPU memory per rank: {}\n", show_bytes(static_cast<double>(needs.device)));
   fmt::print("output size: {} as .h5 or .npy\n", show_bytes(output));
   fmt::print("estimated time: {} on {}, without writing\n",

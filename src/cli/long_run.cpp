@@ -11,6 +11,7 @@
 
 #include "everypair/cli/units.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/front/memory.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/output.hpp"
 
@@ -62,6 +63,7 @@ LongRun read_long_run(const Arguments& arguments) {
   options.every = arguments.number("--checkpoint-every").value_or(options.every);
   if (options.every < 0) refuse("--checkpoint-every must not be negative");
   if (const auto limit = arguments.text("--time-limit")) options.time_limit = parse_duration(*limit, "--time-limit");
+  if (const auto size = arguments.text("--memory")) options.memory = parse_size(*size, "--memory");
   if (const auto part = arguments.text("--part")) {
     options.part = parse_share(*part);
     if (output_format(arguments.required("-o")) != OutputFormat::hdf5) {

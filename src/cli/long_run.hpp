@@ -20,6 +20,7 @@ struct LongRun {
   double every = 300;
   std::optional<double> time_limit;  // seconds from the start of the process
   std::optional<Share> part;
+  std::optional<std::int64_t> memory;  // bytes a rank
 };
 
 LongRun read_long_run(const Arguments& arguments);

@@ -17,7 +17,7 @@ std::vector<Option> shared_options(const Command& command) {
          "Write .h5, .npy, .tsv[.gz] or .csv[.gz]; without it, TSV goes to standard output. Also --output."},
         {"--indices", "", "Show row numbers even where the input has ids."},
         {"--short-ids", "", "Cut each id at its first blank."},
-        {"--report", "FILE", "Write the pairs, ranks, threads, kernel and seconds as JSON."},
+        {"--report", "FILE", "Write the pairs, ranks, threads, kernel, seconds and bytes as JSON."},
         {"--dry-run", "", "Check the inputs; print the pairs, memory, output size and an estimated time."},
         {"--repeat", "N", "For benchmarks: compute N times, and report median times without the first."},
         {"--checkpoint", "FILE", "Save progress here, and resume from it. Needs -o."},
@@ -25,6 +25,8 @@ std::vector<Option> shared_options(const Command& command) {
         {"--time-limit", "TIME",
          "Save and stop with status 75 before 90s, 30m, 12h or [D-]H:MM:SS has passed (default: the end of the Slurm "
          "job)."},
+        {"--memory", "SIZE",
+         "The most that a rank may hold, as 8G (default: what is free). A larger search runs in panels where it can."},
         {"--part", "I/N", "Do share I (from 0) of N, into -o FILE.h5, for `merge`."},
     };
   }

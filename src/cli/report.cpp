@@ -7,19 +7,21 @@ namespace everypair::detail {
 
 void write_report(const std::string& path, const Report& report) {
   const std::string repeats = report.repeats > 0 ? fmt::format(R"(, "repeats": {:.9f})", report.repeats) : "";
-  const std::string json =
-      fmt::format(R"({{
+  const std::string json = fmt::format(R"({{
   "pairs": {},
   "pairs_evaluated": {},
   "ranks": {},
   "threads": {},
   "backend": "{}",
   "kernel": "{}",
+  "peak_bytes": {},
+  "bytes_sent": {},
   "seconds": {{"read": {:.9f}, "compute": {:.9f}, "merge": {:.9f}, "write": {:.9f}, "total": {:.9f}{}}}
 }}
 )",
-                  report.pairs, report.pairs_evaluated, report.ranks, report.threads, report.backend, report.kernel,
-                  report.read, report.compute, report.merge, report.write, report.total, repeats);
+                                       report.pairs, report.pairs_evaluated, report.ranks, report.threads,
+                                       report.backend, report.kernel, report.peak_bytes, report.bytes_sent, report.read,
+                                       report.compute, report.merge, report.write, report.total, repeats);
   write_text(path, json);
 }
 

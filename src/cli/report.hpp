@@ -18,7 +18,9 @@ struct Report {
   double merge = 0;
   double write = 0;
   double total = 0;
-  double repeats = 0;  // what --repeat added to the total
+  double repeats = 0;           // what --repeat added to the total
+  std::int64_t peak_bytes = 0;  // these two are the largest of any rank
+  std::int64_t bytes_sent = 0;
 };
 
 void write_report(const std::string& path, const Report& report);

@@ -150,7 +150,7 @@ SearchTask read_search_task(Run& run, SearchTraits traits) {
                    .one_based = arguments.has("--one-based"),
                    .portable = arguments.has("--portable")}};
   if (const auto edges = arguments.text("--edges")) read.request.edges = parse_edges(*edges, arguments.has("--sky"));
-  read.comparison = read_search(call, read.request, read.task.presentation).comparison;
+  read.comparison = read_search_in_place(call, read.request, read.task.presentation).comparison;
   return read;
 }
 

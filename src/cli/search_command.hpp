@@ -1,7 +1,7 @@
 // What the searches share: their options, and the way from files to a comparison.
 #pragma once
 #include "everypair/cli/task.hpp"
-#include "everypair/front/search_input.hpp"
+#include "everypair/front/in_place.hpp"
 
 namespace everypair::detail {
 
@@ -20,8 +20,10 @@ Command search_command(Command command, SearchTraits traits);
 // The task lacks only its `make_job`.
 struct SearchTask {
   SearchRequest request;
-  Comparison comparison;
-  Task task;
+  std::unique_ptr<Comparison> held = std::make_unique<Comparison>();  // so that the task can refer to it
+  Comparison& comparison = *held;
+  Task task{.rows = TaskRows{[&rows = comparison] { return mapped_bytes(rows); },
+                             [&rows = comparison, options = request.reading] { return copy_out_bits(rows, options); }}};
 };
 
 SearchTask read_search_task(Run& run, SearchTraits traits);

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "everypair/cli/dry_run.hpp"
-#include "everypair/cli/long_run.hpp"
+#include "everypair/cli/fitting.hpp"
 #include "everypair/cli/progress.hpp"
 #include "everypair/cli/report.hpp"
 #include "everypair/cli/units.hpp"
@@ -81,7 +81,7 @@ class Performance {
     run_.note(fmt::format("{}; kernel {}", run_.placement().summary, plan_.kernel));
     if (run_.arguments().has("--dry-run")) {
       ranks_.agree([&] {
-        if (ranks_.is_root()) print_estimate(run_, *job_, plan_, tiles_, needs_, held_, report_.compute);
+        if (ranks_.is_root()) print_estimate(run_, fitted_, plan_, tiles_, report_.compute);
       });
       return;
     }
@@ -107,15 +107,11 @@ class Performance {
  private:
   void prepare() {
     const bool first = job_ == nullptr;
+    owners_.reset();
     job_.reset();
-    ranks_.agree([&] {
-      stop_if_input_was_cut();
-      job_ = task_.make_job(run_.context());
-      needs_ = job_->needs();
-      held_ = resident_bytes();
-      check_memory(needs_, run_.placement(), run_.runtime().gpu());
-    });
+    fitted_ = fit_job(run_, task_, long_run_, has_identity());
     ranks_.agree([&] { job_->load(); });
+    choose_owners();
     if (first) report_.read = run_.seconds() - run_.start_seconds();
 
     const Stopwatch clock;
@@ -128,10 +124,19 @@ class Performance {
     if (long_run_.part) tiles_ = share_of(*job_, tiles_, long_run_.part->index, long_run_.part->count);
   }
 
+  bool has_identity() const { return !long_run_.checkpoint.empty() || output_format(path_) == OutputFormat::hdf5; }
+
+  // Standard output and gzip go through the root in any case, but it need not hold all that a job in panels gives.
+  void choose_owners() {
+    if (!fitted_.may_have_owners || job_->row_fold() == nullptr) return;
+    const Owners owners(*job_, ranks_);
+    const bool is_relayed = (path_.empty() || is_gzip_output(path_)) && !task_.presentation.totals_only;
+    if (fitted_.in_panels || (owners.are_many() && !is_relayed)) owners_.emplace(owners);
+  }
+
   void open_files() {
-    const bool checkpoints = !long_run_.checkpoint.empty();
-    if (checkpoints || output_format(path_) == OutputFormat::hdf5) record_ = job_record();
-    if (checkpoints) {
+    if (has_identity()) record_ = job_record();
+    if (!long_run_.checkpoint.empty()) {
       store_ = make_checkpoint(long_run_.checkpoint, checkpoint_record(),
                                [this](const std::string& warning) { run_.warn(warning); });
     }
@@ -172,8 +177,10 @@ class Performance {
     TimedSink sink(run_.context(), output_ ? static_cast<Sink*>(output_.get()) : part_output_.get());
     SweepOptions options{tiles_, job_->stream() != nullptr ? &sink : nullptr, store_.get()};
     options.is_part = long_run_.part.has_value();
+    options.owners = owners_ ? &*owners_ : nullptr;
     if (store_) {
-      pacer_.emplace(long_run_, run_.seconds(), static_cast<double>(needs_.output));
+      pacer_.emplace(long_run_, run_.seconds(),
+                     static_cast<double>(fitted_.needs.output) / (owners_ ? ranks_.size() : 1));
       options.round_seconds = ranks_.gather(pacer_->round_seconds()).front();
     }
     SweepTimes times;
@@ -198,7 +205,7 @@ class Performance {
     }
     const Stopwatch clock;
     ranks_.agree([&] {
-      if (ranks_.is_root() && !long_run_.part) job_->fold().finish();
+      if (ranks_.is_root() && !long_run_.part && !owners_) job_->fold().finish();
     });
     report_.compute += times.compute - sink.seconds();
     report_.merge = times.merge + clock.seconds();
@@ -223,7 +230,38 @@ class Performance {
     Provenance provenance = run_.provenance();
     add_to_provenance(report_, provenance);
     add_to_provenance(record_, provenance);
+    owners_ ? write_by_owners(provenance) : write_from_root(provenance);
+    // On NFS a file that is still open keeps its folder from being removed.
+    ranks_.agree([&] {
+      output_.reset();
+      part_output_.reset();
+    });
+    ranks_.agree([&] {
+      if (ranks_.is_root() && store_) remove_checkpoint(long_run_.checkpoint);
+    });
+    report_.write += clock.seconds();
+  }
 
+  void write_by_owners(const Provenance& provenance) {
+    const Result outline = owners_->outline();
+    ranks_.agree([&] {
+      InputWatch::check_all();
+      if (!ranks_.is_root()) return;
+      task_.presentation.totals_only ? write_whole(outline, provenance) : announce(outline, outline);
+    });
+    if (task_.presentation.totals_only) return;
+    output_ = make_output(path_, outline, task_.presentation, ranks_);
+    TimedSink sink(run_.context(), output_.get());
+    sink.open({});
+    owners_->for_each_block(outline.shape, [&](std::int64_t piece, const Block& block) {
+      sink.begin({piece, piece + 1});
+      sink.write(block);
+    });
+    output_->commit(provenance);
+  }
+
+  // But for a stream, whose records every rank has written.
+  void write_from_root(const Provenance& provenance) {
     State saved;
     Result result;
     ranks_.agree([&] {
@@ -238,21 +276,15 @@ class Performance {
     });
     if (output_) output_->commit(provenance);
     if (part_output_) part_output_->commit(saved, provenance);
-    // On NFS a file that is still open keeps its folder from being removed.
-    ranks_.agree([&] {
-      output_.reset();
-      part_output_.reset();
-    });
-    ranks_.agree([&] {
-      if (ranks_.is_root() && store_) remove_checkpoint(long_run_.checkpoint);
-    });
-    report_.write += clock.seconds();
+  }
+
+  void announce(const Result& result, const Result& shown) const {
+    run_.announce(result);
+    for (const std::string& warning : output_warnings(path_, shown, task_.presentation)) run_.warn(warning);
   }
 
   void write_whole(const Result& result, const Provenance& provenance) const {
-    run_.announce(result);
-    const Result shown = output_ ? Result{*job_->stream()} : result;
-    for (const std::string& warning : output_warnings(path_, shown, task_.presentation)) run_.warn(warning);
+    announce(result, output_ ? Result{*job_->stream()} : result);
     if (output_ || (task_.draw && task_.draw(result))) return;
     write_result(path_, result, task_.presentation, provenance);
   }
@@ -260,6 +292,8 @@ class Performance {
   void sum_up() {
     report_.total = run_.seconds();
     report_.pairs_evaluated = pairs_evaluated();
+    report_.peak_bytes = std::ranges::max(ranks_.gather(peak_resident_bytes()));
+    report_.bytes_sent = std::ranges::max(ranks_.gather(ranks_.bytes_sent()));
     const double seconds = report_.compute + report_.merge;
     const std::string share =
         long_run_.part ? fmt::format("part {} of {} of ", long_run_.part->index, long_run_.part->count) : "";
@@ -277,9 +311,9 @@ class Performance {
   const std::string path_;
   Report report_;
 
-  std::unique_ptr<Job> job_;
-  Needs needs_;
-  std::int64_t held_ = 0;
+  FittedJob fitted_;
+  std::unique_ptr<Job>& job_ = fitted_.job;
+  std::optional<Owners> owners_;
   Plan plan_;
   Tiles tiles_;
   double resumed_ = 0;

@@ -11,6 +11,12 @@
 
 namespace everypair::detail {
 
+// The rows of a search, which may still lie in their files.
+struct TaskRows {
+  std::function<std::int64_t()> mapped_bytes;
+  std::function<bool()> copy_out;  // for a job that runs whole; says whether it must be made anew
+};
+
 struct Task {
   // Called again for each --repeat, so it must not use up the inputs.
   std::function<std::unique_ptr<Job>(const Context&)> make_job;
@@ -23,6 +29,8 @@ struct Task {
 
   // Where set, may put the result on a terminal in its own way; returns whether it did.
   std::function<bool(const Result&)> draw;
+
+  std::optional<TaskRows> rows;  // without them, the job never runs in panels
 };
 
 // Under `compile` it does nothing: a command compiles before it comes here.

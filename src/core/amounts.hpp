@@ -27,4 +27,7 @@ inline std::string show_bytes(double bytes) {
   return fmt::format("{:.3g} {}", bytes, kUnits[unit]);
 }
 
+// The same, but never rounded down.
+inline std::string show_least_bytes(std::int64_t bytes) { return show_bytes(1.006 * static_cast<double>(bytes)); }
+
 }  // namespace everypair::detail

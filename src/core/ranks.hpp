@@ -1,4 +1,4 @@
-// The processes that share a job, without MPI's types. Every call but send and receive is collective.
+// The processes that share a job, without MPI's types. Calls are collective unless they name another rank.
 #pragma once
 #include <functional>
 #include <span>
@@ -19,6 +19,15 @@ class Ranks {
   virtual void send(const State& state, int to);
   virtual State receive(int from);
   virtual void broadcast(State& /*state*/, int /*from*/) {}
+
+  // These return at once. What they start is done after `wait`, and a state's memory is in use until then.
+  virtual void start_send(const State& state, int to) { send(state, to); }
+  virtual void start_barrier() {}
+  virtual bool must_wait() { return false; }
+  virtual void wait() {}
+
+  // What this rank has handed to others so far. A broadcast counts once.
+  virtual std::int64_t bytes_sent() const { return 0; }
 
   // A few bytes from every rank, in the order of the ranks.
   virtual void gather_bytes(std::span<const std::byte> mine, std::span<std::byte> all);

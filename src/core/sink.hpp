@@ -31,7 +31,7 @@ class Sink {
 class StateStore {
  public:
   virtual ~StateStore() = default;
-  virtual std::string name() const = 0;  // for messages
+  virtual std::string name() const = 0;  // for messages, and the path beside which owners save their rows
   virtual std::optional<State> load() = 0;
   virtual void save(const State& state) = 0;
 };

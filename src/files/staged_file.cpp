@@ -171,7 +171,8 @@ void remove_side_files(const std::string& checkpoint) {
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(side_folder(checkpoint), absent)) {
     const fs::path& path = entry.path();
-    if (path.extension() == kSegmentEnding || path.filename() == kPublishedNote) ::unlink(path.c_str());
+    const bool holds_work = path.extension() == kSegmentEnding || path.extension() == kPiecesEnding;
+    if (holds_work || path.filename() == kPublishedNote) ::unlink(path.c_str());
   }
   ::rmdir(side_folder(checkpoint).c_str());
 }

@@ -53,5 +53,6 @@ void make_side_folder(const std::string& checkpoint);
 void remove_side_files(const std::string& checkpoint);
 
 inline constexpr const char* kSegmentEnding = ".segments";
+inline constexpr const char* kPiecesEnding = ".pieces";
 
 }  // namespace everypair::detail

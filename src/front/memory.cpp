@@ -4,6 +4,9 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -59,6 +62,23 @@ void check_room(const char* memory, std::int64_t needed, double available) {
 }  // namespace
 
 std::int64_t resident_bytes() { return static_cast<std::int64_t>(1024 * number_in("/proc/self/status", "VmRSS:", 0)); }
+
+std::int64_t peak_resident_bytes() {
+  return static_cast<std::int64_t>(1024 * number_in("/proc/self/status", "VmHWM:", 0));
+}
+
+std::int64_t parse_size(const std::string& text, const std::string& what) {
+  double amount = 0;
+  std::string unit = std::from_chars(text.data(), text.data() + text.size(), amount).ptr;
+  std::erase(unit, ' ');
+  for (char& letter : unit) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit.front()) + 1;
+  const std::string rest = unit.substr(power > 0 ? 1 : 0);
+  const double bytes = amount * std::pow(rest == "b" ? 1000 : 1024, power);
+  const bool is_unit = rest.empty() || rest == "b" || (power > 0 && (rest == "i" || rest == "ib"));
+  if (!is_unit || !(bytes >= 1)) refuse("{} needs a size such as 500M or 8G, not '{}'", what, text);
+  return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+}
 
 double free_memory(const Placement& placement) {
   const double on_node =

@@ -58,7 +58,7 @@ class BitReader {
       if (queries) result_.queries = std::move(queries->set);
     }
     read_groups(input.name, queries ? queries->name : "--query", warn);
-    if (!options_.any_bit_order) keep(std::move(input));
+    if (!options_.any_bit_order && !options_.stays_in_place) keep(std::move(input));
     return std::move(result_);
   }
 
@@ -193,6 +193,12 @@ BitSet restore_bit_set(const State& state) {
 }
 
 }  // namespace
+
+// A long job should not depend on its file staying as it is, and does not notice the copy.
+bool is_searched_in_place(const BitOptions& options, std::int64_t queries) {
+  constexpr std::int64_t kFewQueries = 1000;
+  return options.any_bit_order && queries > 0 && queries <= kFewQueries;
+}
 
 void check_group_options(const BitOptions& options) {
   if (options.query && options.queries) refuse("--query and --queries cannot both be given");

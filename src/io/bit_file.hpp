@@ -38,6 +38,9 @@ struct BitOptions {
   // result, but it does change the checksum of the rows.
   bool any_bit_order = false;
 
+  // The same with any queries or none. Queries that are packed alike stay in their file too.
+  bool stays_in_place = false;
+
   TextOptions text;
   std::optional<bool> queries_have_header;  // --query-header
 };
@@ -63,6 +66,9 @@ struct BitInputs {
 
   std::optional<NotBits> not_bits;  // in place of all else
 };
+
+// Whether `any_bit_order` holds for so many queries; 0 for none.
+bool is_searched_in_place(const BitOptions& options, std::int64_t queries);
 
 // Either both sides have groups, each from one place, or neither has.
 void check_group_options(const BitOptions& options);

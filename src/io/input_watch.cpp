@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 #include <vector>
@@ -54,15 +55,21 @@ void InputWatch::check_all() {
 
 bool InputWatch::has_read_a_pipe() { return read_a_pipe; }
 
+InputWatch* InputWatch::guard_of(const void* address) {
+  const auto found = std::ranges::find_if(watches, [&](const InputWatch* watch) {
+    return address >= watch->mapping_.data() && address < watch->mapping_.data() + watch->mapping_.size();
+  });
+  return found == watches.end() ? nullptr : *found;
+}
+
+bool InputWatch::is_mapped(const Array& array) { return guard_of(array.data()) != nullptr; }
+
 bool InputWatch::replace_with_zeros(const void* address) {
-  for (InputWatch* const watch : watches) {
-    const std::span<const std::byte> mapping = watch->mapping_;
-    if (address < mapping.data() || address >= mapping.data() + mapping.size()) continue;
-    watch->lost_a_page_ = true;
-    return ::mmap(const_cast<std::byte*>(mapping.data()), mapping.size(), PROT_READ,
-                  MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
-  }
-  return false;
+  InputWatch* const watch = guard_of(address);
+  if (watch == nullptr) return false;
+  watch->lost_a_page_ = true;
+  return ::mmap(const_cast<std::byte*>(watch->mapping_.data()), watch->mapping_.size(), PROT_READ,
+                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }
 
 void InputWatch::guard(std::span<const std::byte> mapping) {

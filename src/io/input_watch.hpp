@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include "everypair/core/array.hpp"
+
 namespace everypair::detail {
 
 // Watches a file for as long as its content is read. One that is renamed, or replaced by a rename, has not changed.
@@ -18,6 +20,9 @@ class InputWatch {
 
   // Where the file is mapped. A page that it has lost then reads as zeros and fails the next check, in place of SIGBUS.
   void guard(std::span<const std::byte> mapping);
+
+  // Whether the array lies in such a mapping.
+  static bool is_mapped(const Array& array);
 
   // Throws Error where any file changed while it was watched, so call it before anything is made of what was read.
   static void check_all();
@@ -35,6 +40,7 @@ class InputWatch {
 
   Stamp stamp() const;
   bool has_changed() const;
+  static InputWatch* guard_of(const void* address);
   static bool replace_with_zeros(const void* address);
 
   std::string path_;

@@ -245,6 +245,12 @@ std::unique_ptr<Output> make_output(const OutputOptions& options, const Shape& s
   return std::make_unique<FormattedOutput>(options, shape, presentation, Array(), ranks, Error::Cause::bad_input);
 }
 
+std::unique_ptr<Output> make_output(const std::string& path, const Result& outline, const Presentation& presentation,
+                                    Ranks& ranks) {
+  return std::make_unique<FormattedOutput>(OutputOptions{path}, outline.shape, presentation, outline.totals, ranks,
+                                           Error::Cause::failure);
+}
+
 void write_text(const std::string& path, std::string_view text) {
   TextFileWriter file(path);
   file.append(std::as_bytes(std::span(text)));

@@ -66,4 +66,9 @@ struct OutputOptions {
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Shape& shape, const Presentation& presentation,
                                     Ranks& ranks);
 
+// The same for a finished result, whose columns come in blocks from the ranks that hold them. It writes the root's
+// totals.
+std::unique_ptr<Output> make_output(const std::string& path, const Result& outline, const Presentation& presentation,
+                                    Ranks& ranks);
+
 }  // namespace everypair::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "everypair/core/amounts.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/core/wording.hpp"
 #include "everypair/files/checkpoint.hpp"
@@ -10,10 +11,13 @@
 #include "everypair/files/staged_file.hpp"
 #include "everypair/jobs/alike_ranks.hpp"
 #include "everypair/jobs/identity.hpp"
+#include "everypair/jobs/panels.hpp"
 #include "everypair/sweep/sweep.hpp"
 
 namespace everypair::detail {
 namespace {
+
+constexpr const char* kNoOwnRows = "--own-rows is for `knn` and for the counts of `within`";
 
 // Collective. A caller is heard only between rounds, so they are as short as any rank needs them.
 double round_seconds_of(const Context& context, Ranks& ranks) {
@@ -50,42 +54,84 @@ std::unique_ptr<StateStore> store_of(const Context& context, Job& job, Ranks& ra
       plain_state_format());
 }
 
-}  // namespace
+// A stream is gathered in memory too.
+std::int64_t bytes_needed(const Job& job) {
+  const Needs needs = job.needs();
+  return std::max(needs.host, needs.device) + (job.stream() != nullptr ? needs.output : 0);
+}
 
-void complete(const Context& context, Job& job, Sink* sink) {
-  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
-  const std::unique_ptr<CheckpointLock> lock = claim_checkpoint(context, *ranks);
+// Returns this rank's rows where the context asks for those.
+std::optional<Result> run_to_end(const Context& context, Job& job, Sink* sink, Ranks& ranks) {
+  const std::unique_ptr<CheckpointLock> lock = claim_checkpoint(context, ranks);
   Plan plan;
-  ranks->agree([&] {
+  std::optional<Owners> owners;
+  ranks.agree([&] {
+    if (context.memory > 0 && bytes_needed(job) > context.memory) {
+      refuse("the job needs {} of memory a rank, and --memory is {}", show_least_bytes(bytes_needed(job)),
+             show_bytes(static_cast<double>(context.memory)));
+    }
     job.load();
+    if (context.own_rows && job.row_fold() == nullptr) refuse("{}", kNoOwnRows);
+    if (context.own_rows) owners.emplace(job, ranks);
     plan = job.plan();
   });
-  require_alike_ranks(context, job, plan, *ranks);
-  const std::unique_ptr<StateStore> store = store_of(context, job, *ranks);
+  require_alike_ranks(context, job, plan, ranks);
+  const std::unique_ptr<StateStore> store = store_of(context, job, ranks);
 
   SweepOptions options{.tiles = {0, plan.tiles}, .sink = sink, .store = store.get()};
-  options.round_seconds = round_seconds_of(context, *ranks);
+  options.round_seconds = round_seconds_of(context, ranks);
+  options.owners = owners ? &*owners : nullptr;
   double saved_at = 0;
   options.between_rounds = [&](const Progress& progress) {
     bool goes_on = true;
-    ranks->agree([&] { goes_on = !context.progress || context.progress(progress.done); });
+    ranks.agree([&] { goes_on = !context.progress || context.progress(progress.done); });
     if (!goes_on) return Next::save_and_stop;
     // The root's clock alone says when to save.
-    if (!store || !ranks->is_root()) return Next::go_on;
+    if (!store || !ranks.is_root()) return Next::go_on;
     if (progress.seconds - saved_at - progress.last_save < context.checkpoint_every) return Next::go_on;
     saved_at = progress.seconds;
     return Next::save;
   };
-  sweep(job, plan, *ranks, options);
-  share_fold(job.fold(), *ranks);
-  ranks->agree([&] {
-    job.fold().finish();
+  sweep(job, plan, ranks, options);
+  std::optional<Result> own;
+  if (owners) own = owners->outline();
+  if (!owners) share_fold(job.fold(), ranks);
+  ranks.agree([&] {
+    if (own && owners) {
+      own->columns = job.row_fold()->finish_rows(owners->own_rows());
+      own->shape.records = own->columns.front().size();
+    } else {
+      job.fold().finish();
+    }
     if (context.progress) context.progress(1);
   });
-  if (!store) return;
-  ranks->agree([&] {
-    if (ranks->is_root()) remove_checkpoint(context.checkpoint);
+  if (!store) return own;
+  ranks.agree([&] {
+    if (ranks.is_root()) remove_checkpoint(context.checkpoint);
   });
+  return own;
+}
+
+}  // namespace
+
+void complete(const Context& context, Job& job, Sink* sink) {
+  if (context.own_rows) refuse("{}", kNoOwnRows);
+  run_to_end(context, job, sink, *make_ranks(context.communicator));
+}
+
+Result complete_result(const Context& context, Job& job) {
+  const std::unique_ptr<Ranks> ranks = make_ranks(context.communicator);
+  std::unique_ptr<Job> in_panels;
+  const auto on_any_rank = [&](bool holds) { return std::ranges::max(ranks->gather(holds ? 1 : 0)) == 1; };
+  if (on_any_rank(context.memory > 0 && bytes_needed(job) > context.memory)) {
+    in_panels = job.in_panels(*ranks, {.room = {context.memory, context.memory},
+                                       .spreads = context.checkpoint.empty(),
+                                       .has_identity = !context.checkpoint.empty()});
+    if (!on_any_rank(in_panels && bytes_needed(*in_panels) < bytes_needed(job))) in_panels.reset();
+  }
+  Job& chosen = in_panels ? *in_panels : job;
+  const std::optional<Result> own = run_to_end(context, chosen, nullptr, *ranks);
+  return own ? *own : chosen.fold().result();
 }
 
 void warn_caller(const Context& context, const std::string& message) {

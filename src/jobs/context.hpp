@@ -5,6 +5,7 @@
 
 #include "everypair/core/array_view.hpp"
 #include "everypair/core/error.hpp"
+#include "everypair/core/result.hpp"
 #include "everypair/exec/device.hpp"
 #include "everypair/mpi/communicator.hpp"
 
@@ -26,6 +27,14 @@ struct Context {
 
   // Takes, on rank 0, each doubt that does not stop a call, such as digits that single precision loses.
   std::function<void(const std::string&)> warn{};
+
+  // Where above 0, the most bytes that a call may allocate on a rank, on the host and on its GPU, its result included.
+  // A search that needs more runs in panels where it can. Other calls throw Error, with the size that they need.
+  std::int64_t memory = 0;
+
+  // For `knn` and `count_within`: each rank gets a run of the rows alone, and those of rank 0, 1, ... make up the
+  // result.
+  bool own_rows = false;
 };
 
 namespace detail {
@@ -47,6 +56,10 @@ ArrayView view_of(const View& view, const std::shared_ptr<void>& owner = {}) {
 
 // Loads, plans and sweeps the job, and finishes its fold on every rank. Honours `progress` and `checkpoint`.
 void complete(const Context& context, Job& job, Sink* sink = nullptr);
+
+// The same for a job that does not stream, perhaps in panels or for a rank's own rows. The result keeps its memory
+// alive.
+Result complete_result(const Context& context, Job& job);
 
 // Passes a message to the context's `warn`, in the library's words.
 void warn_caller(const Context& context, const std::string& message);

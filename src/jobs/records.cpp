@@ -109,8 +109,7 @@ void place_blocks(const Context& context, Job& job, const std::vector<Array>& co
 
 Records::Records(const Context& context, Job& job) : device_(device_of(context)) {
   if (job.stream() == nullptr) {
-    complete(context, job);
-    runs_.push_back(job.fold().result().columns);
+    runs_.push_back(complete_result(context, job).columns);
     return;
   }
   BlockKeeper keeper(context);
@@ -142,8 +141,7 @@ void stream_into(const Context& context, Job& job, const Array& column) { place_
 
 Result result_in(const Context& context, Job& job, const std::function<Array(Type, std::int64_t)>& allocate) {
   if (job.stream() == nullptr) {
-    complete(context, job);
-    Result result = job.fold().result();
+    Result result = complete_result(context, job);
     for (Array& column : result.columns) {
       const Array made = std::exchange(column, allocate(column.type(), column.size()));
       device_of(context).copy(column, made);

@@ -15,6 +15,17 @@ auto with_cell(Reduce reduce, const Action& action) {
   return reduce == Reduce::logsumexp ? action(LogSum{}) : action(Peak{});
 }
 
+// The runs of so many rows that hold these, which start at one.
+Tiles runs_of(RowRange rows, std::int64_t size) {
+  return {(rows.first + size - 1) / size, (rows.end + size - 1) / size};
+}
+
+template <class T>
+std::vector<T> without_bare(std::vector<T> channels, const SumRecipe& recipe) {
+  channels.erase(channels.begin() + recipe.outputs - recipe.bare_outputs, channels.begin() + recipe.outputs);
+  return channels;
+}
+
 }  // namespace
 
 State SumRecipe::save() const {
@@ -150,13 +161,15 @@ void SumFold::add(const NearPartials& partials) {
   });
 }
 
-State SumFold::save() {
+State SumFold::save_bands(Tiles some) {
   std::vector<std::int64_t> saved;
-  for (std::int64_t band = 0; band < bands(); ++band) {
+  for (std::int64_t band = some.first; band < some.end; ++band) {
     if (touched_[band]) saved.push_back(band);
   }
-  if (std::ssize(saved) == bands())
-    return {{"bands", Array(std::move(saved))}, {"cells", device_.download(cells_.array())}};
+  if (std::ssize(saved) == some.count()) {
+    const Array cells = cells_.array().slice(some.first * band_words(), some.count() * band_words());
+    return {{"bands", Array(std::move(saved))}, {"cells", device_.download(cells)}};
+  }
 
   const Array cells(Type::u64, std::ssize(saved) * band_words());
   for (std::int64_t first = 0, end = 0; first < std::ssize(saved); first = end) {
@@ -221,13 +234,17 @@ void SumFold::evaluate() {
 
   any_not_finite_ = sums.back() != 0;
   sums.pop_back();
+  add_up(std::move(sums));
+  evaluated_ = true;
+}
+
+void SumFold::add_up(std::vector<double> sums) {
   for (std::int64_t length = AddRuns::runs(recipe_.rows); length > 1; length = AddRuns::runs(length)) {
     std::vector<double> above(AddRuns::runs(length) * total_count());
     for (std::int64_t run = 0; run < std::ssize(above); ++run) AddRuns{sums.data(), length, above.data()}(run);
     sums = std::move(above);
   }
   totals_ = std::move(sums);
-  evaluated_ = true;
 }
 
 std::vector<Array> SumFold::columns() const {
@@ -250,32 +267,86 @@ std::optional<std::int64_t> SumFold::first_nonfinite_row() {
 }
 
 // A job's own check names the pair. This catches what only shows in the totals, or when parts are merged.
-void SumFold::finish() {
-  evaluate();
+void SumFold::check_finite(std::optional<std::int64_t> nonfinite_row) const {
   if (recipe_.allow_nonfinite) return;
-  if (const auto row = first_nonfinite_row())
-    refuse("the result of row {} is not finite{}", *row, precision_advice(recipe_.single));
+  if (nonfinite_row) refuse("the result of row {} is not finite{}", *nonfinite_row, precision_advice(recipe_.single));
   for (int k = 0; k < total_count(); ++k) {
     if (!std::isfinite(totals_[k])) refuse("the total of {} is too large for a double", recipe_.fields[k]);
   }
 }
 
-Result SumFold::result() {
-  Result result{.shape = {.layout = Layout::rows, .records = recipe_.rows}, .columns = columns()};
-  for (const std::string& name : recipe_.fields) {
+void SumFold::finish() { check_finite(first_nonfinite_row()); }
+
+Result SumFold::outline_with(std::optional<std::int64_t> nonfinite_row) const {
+  Result result{.shape = {.layout = Layout::rows, .records = recipe_.rows}};
+  for (const std::string& name : without_bare(recipe_.fields, recipe_)) {
     result.shape.fields.push_back({.name = name, .type = recipe_.single ? Type::f32 : Type::f64});
   }
   if (!totals_.empty()) result.totals = Array(totals_);
   result.shape.totals.assign(recipe_.fields.begin(), recipe_.fields.begin() + total_count());
-  const auto erase_bare = [&](auto& list) {
-    list.erase(list.begin() + recipe_.outputs - recipe_.bare_outputs, list.begin() + recipe_.outputs);
-  };
-  erase_bare(result.columns);
-  erase_bare(result.shape.fields);
-  if (any_not_finite_)
-    result.warnings.push_back(fmt::format("some results are not finite, the first in row {}{}", *first_nonfinite_row(),
+  if (nonfinite_row) {
+    result.warnings.push_back(fmt::format("some results are not finite, the first in row {}{}", *nonfinite_row,
                                           precision_advice(recipe_.single)));
+  }
   return result;
+}
+
+Result SumFold::result() {
+  Result result = outline_with(first_nonfinite_row());
+  result.columns = finish_rows({0, recipe_.rows});
+  return result;
+}
+
+RowPieces SumFold::pieces(int ranks) const {
+  return RowPieces::for_ranks(recipe_.rows, band_words() * 8 / kBandRows, ranks, kBandRows);
+}
+
+State SumFold::save_rows(RowRange rows) {
+  const State saved = save_bands(runs_of(rows, kBandRows));
+  return entry(saved, "bands").size() > 0 ? saved : State{};
+}
+
+void SumFold::clear_rows(RowRange rows) {
+  const Tiles some = runs_of(rows, kBandRows);
+  device_.clear(Buffer<std::uint64_t>(cells_.data() + some.first * band_words(), some.count() * band_words(), {}));
+  std::fill_n(touched_.begin() + some.first, some.count(), false);
+  evaluated_ = false;
+}
+
+// The totals are a tree of fixed shape, whose lowest level is all that an owner adds up.
+State SumFold::summarize(RowRange own) {
+  static_assert(kBandRows % AddRuns::kRun == 0);
+  State summary;
+  if (const auto row = first_nonfinite_row()) summary["nonfinite_row"] = Array::scalar(*row);
+  const Tiles runs = runs_of(own, AddRuns::kRun);
+  for (int k = 0; k < total_count(); ++k) {
+    const std::int64_t first = k * AddRuns::runs(recipe_.rows) + runs.first;
+    summary[std::to_string(k)] = device_.download(run_sums_.array().slice(first, runs.count()));
+  }
+  return summary;
+}
+
+Result SumFold::outline(const std::vector<State>& summaries) {
+  if (summaries.empty()) return outline_with(std::nullopt);
+  std::vector<double> sums;
+  for (int k = 0; k < total_count(); ++k) {
+    for (const State& summary : summaries) {
+      const auto own = entry(summary, std::to_string(k)).as<const double>();
+      sums.insert(sums.end(), own.begin(), own.end());
+    }
+  }
+  add_up(std::move(sums));
+  const auto first = std::ranges::find_if(summaries, [](const State& one) { return one.contains("nonfinite_row"); });
+  std::optional<std::int64_t> nonfinite_row;
+  if (first != summaries.end()) nonfinite_row = scalar<std::int64_t>(*first, "nonfinite_row");
+  check_finite(nonfinite_row);
+  return outline_with(nonfinite_row);
+}
+
+std::vector<Array> SumFold::finish_rows(RowRange rows) {
+  std::vector<Array> some = without_bare(columns(), recipe_);
+  for (Array& column : some) column = column.slice(rows.first, rows.count());
+  return some;
 }
 
 std::unique_ptr<Fold> restore_sum_fold(const Context& context, const State& recipe) {

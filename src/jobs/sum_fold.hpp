@@ -9,6 +9,7 @@
 #include "everypair/jobs/precision_advice.hpp"
 #include "everypair/jobs/sum_input.hpp"
 #include "everypair/kernels/sum/accumulate.hpp"
+#include "everypair/sweep/row_fold.hpp"
 
 namespace everypair::detail {
 
@@ -45,7 +46,7 @@ struct Partials {
   std::vector<Entry> entries;
 };
 
-class SumFold final : public Fold {
+class SumFold final : public Fold, public RowFold {
  public:
   SumFold(const Device& device, SumRecipe recipe);
 
@@ -59,11 +60,19 @@ class SumFold final : public Fold {
   std::optional<std::int64_t> first_nonfinite_row();
 
   State recipe() const override { return recipe_.save(); }
-  State save() override;
+  State save() override { return save_bands({0, bands()}); }
   void absorb(const State& saved) override;
   void clear() override;
   void finish() override;
   Result result() override;
+
+  RowFold* row_fold() override { return this; }
+  RowPieces pieces(int ranks) const override;
+  State save_rows(RowRange rows) override;
+  void clear_rows(RowRange rows) override;
+  State summarize(RowRange own) override;
+  Result outline(const std::vector<State>& summaries) override;
+  std::vector<Array> finish_rows(RowRange rows) override;
 
  private:
   std::int64_t bands() const { return (recipe_.rows + kBandRows - 1) / kBandRows; }
@@ -72,7 +81,11 @@ class SumFold final : public Fold {
   int total_count() const { return recipe_.reduce == Reduce::sum ? recipe_.outputs : 0; }
   double column_sign() const { return layout_.cells > layout_.channels ? -1 : 1; }
   std::int64_t index_entries(const Partials& partials);
+  State save_bands(Tiles some);
   void evaluate();
+  void add_up(std::vector<double> sums);
+  void check_finite(std::optional<std::int64_t> nonfinite_row) const;
+  Result outline_with(std::optional<std::int64_t> nonfinite_row) const;
   std::vector<Array> columns() const;
 
   Device device_;

@@ -29,6 +29,29 @@ class MpiRanks final : public Ranks {
     put(state, [&](std::byte* data, int count) { return MPI_Send(data, count, MPI_BYTE, to, 0, communicator_); });
   }
 
+  void start_send(const State& state, int to) override {
+    const std::vector<Array> arrays = put(state, [&](std::byte* data, int count) {
+      return MPI_Isend(data, count, MPI_BYTE, to, 0, communicator_, &requests_.emplace_back());
+    });
+    in_flight_.insert(in_flight_.end(), arrays.begin(), arrays.end());
+  }
+
+  void start_barrier() override { check_mpi(MPI_Ibarrier(communicator_, &requests_.emplace_back())); }
+
+  bool must_wait() override {
+    int done = 0;
+    check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE));
+    return done == 0;
+  }
+
+  void wait() override {
+    check_mpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+    requests_.clear();
+    in_flight_.clear();
+  }
+
+  std::int64_t bytes_sent() const override { return bytes_sent_; }
+
   State receive(int from) override {
     return get([&](std::byte* data, int count) {
       return MPI_Recv(data, count, MPI_BYTE, from, 0, communicator_, MPI_STATUS_IGNORE);
@@ -46,6 +69,7 @@ class MpiRanks final : public Ranks {
 
   void gather_bytes(std::span<const std::byte> mine, std::span<std::byte> all) override {
     const int count = static_cast<int>(mine.size());
+    bytes_sent_ += count;
     check_mpi(MPI_Allgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, communicator_));
   }
 
@@ -59,7 +83,8 @@ class MpiRanks final : public Ranks {
     }
   }
 
-  void put(const State& state, const Move& move) const {
+  // Returns the arrays that it moved.
+  std::vector<Array> put(const State& state, const Move& move) {
     std::vector<std::string> names;
     std::vector<std::int64_t> forms;
     for (const auto& [name, array] : state) {
@@ -67,10 +92,14 @@ class MpiRanks final : public Ranks {
       forms.insert(forms.end(), {static_cast<std::int64_t>(array.type()), array.size()});
     }
     const Array packed = pack_texts(names);
-    in_pieces(Array(std::vector<std::int64_t>{packed.size(), std::ssize(forms)}), move);
-    in_pieces(packed, move);
-    in_pieces(Array(std::move(forms)), move);
-    for (const auto& [name, array] : state) in_pieces(array, move);
+    const Array sizes(std::vector<std::int64_t>{packed.size(), std::ssize(forms)});
+    std::vector<Array> arrays{sizes, packed, Array(std::move(forms))};
+    for (const auto& [name, array] : state) arrays.push_back(array);
+    for (const Array& array : arrays) {
+      in_pieces(array, move);
+      bytes_sent_ += std::ssize(array.bytes());
+    }
+    return arrays;
   }
 
   State get(const Move& move) const {
@@ -94,6 +123,9 @@ class MpiRanks final : public Ranks {
   std::size_t piece_bytes_;
   int rank_ = 0;
   int size_ = 1;
+  std::vector<MPI_Request> requests_;
+  std::vector<Array> in_flight_;
+  std::int64_t bytes_sent_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/front/build_info.hpp"
+#include "everypair/front/memory.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/signatures.hpp"
 #include "everypair/python/backend.hpp"
@@ -112,7 +113,9 @@ class PythonCall {
       options.comm = keywords.integer("comm", std::numeric_limits<int>::min(), std::numeric_limits<int>::max());
       options.checkpoint = keywords.text("checkpoint").value_or("");
       options.checkpoint_every = keywords.number("checkpoint_every");
+      if (const auto size = keywords.decimal("memory")) options.memory = parse_size(*size, "--memory");
     }
+    options.own_rows = (function == "knn" || function == "within") && keywords.flag("own_rows");
     Work work = function == "sum"    ? sum_work(keywords)
                 : function == "eval" ? eval_work(keywords)
                 : function == "top"  ? top_work(keywords)

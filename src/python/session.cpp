@@ -1,6 +1,8 @@
 // A result is made where the call's arrays lie, on the host or the device.
 #include "everypair/python/session.hpp"
 
+#include <numeric>
+
 #include "everypair/core/instruction_set.hpp"
 #include "everypair/front/memory.hpp"
 #include "everypair/jobs/records.hpp"
@@ -71,6 +73,8 @@ const Context& Session::context(double items) {
   context_->workspace = &worker_state().workspace;
   context_->progress = [this](double share) { return queued_.report(share); };
   context_->checkpoint = options_.checkpoint;
+  context_->memory = options_.memory;
+  context_->own_rows = options_.own_rows;
   context_->warn = call().warn;
   if (options_.checkpoint_every) context_->checkpoint_every = *options_.checkpoint_every;
   return *context_;
@@ -99,10 +103,15 @@ void Session::run(double items, const std::function<std::unique_ptr<Job>(const C
     const Needs needs = job->needs();
     if (needs.device > most_kept_bytes()) release_idle_memory();
     if (has_gpu() && options_.on_device) return;
-    const std::int64_t bytes = needs.host + std::min(needs.output, std::numeric_limits<std::int64_t>::max() / 2);
+    const std::int64_t held = options_.memory > 0 ? std::min(needs.host, options_.memory) : needs.host;
+    const std::int64_t bytes = held + std::min(needs.output, std::numeric_limits<std::int64_t>::max() / 2);
     if (bytes > kUncheckedBytes) check_memory(Needs{.host = bytes}, placement_, {});
   });
   set_result(result_in(started, *job, [this](Type type, std::int64_t size) { return allocate(type, size); }));
+  if (!options_.own_rows) return;
+  const Shape& shape = answer_.result.shape;
+  const std::vector<std::int64_t> rows = ranks_->gather(shape.records / std::max<std::int64_t>(shape.width, 1));
+  answer_.counts["first_row"] = std::accumulate(rows.begin(), rows.begin() + ranks_->rank(), std::int64_t{0});
 }
 
 }  // namespace everypair::detail

@@ -19,6 +19,8 @@ struct SessionOptions {
   std::optional<int> comm;  // a Fortran handle
   std::string checkpoint;
   std::optional<double> checkpoint_every;
+  std::int64_t memory = 0;
+  bool own_rows = false;
   std::string headers;     // as in Call
   bool on_device = false;  // some input lies there, so the result is made there
 };

@@ -1,12 +1,17 @@
 // What the sweep asks of a job: numbered tiles, a way to run them, and a result that merges exactly.
 #pragma once
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "everypair/core/sink.hpp"
 
 namespace everypair::detail {
+
+class Ranks;
+class RowFold;
+struct PanelOptions;
 
 // The result of any set of tiles. Merging is exactly associative and commutative, which is all that threads, ranks,
 // parts and checkpoints rely on. A fold needs no input, so `merge` can rebuild one from its recipe.
@@ -32,6 +37,9 @@ class Fold {
   // After `finish`. Its columns stay where they were made, on the device or the host. A job that streams gives only
   // warnings here.
   virtual Result result() = 0;
+
+  // For Job::row_fold, of a fold that no job of several sweeps uses.
+  virtual RowFold* row_fold() { return nullptr; }
 };
 
 // Bytes that one rank has yet to allocate, and bytes of the result as an array (0 where unknown).
@@ -47,6 +55,7 @@ struct Plan {
   std::uint64_t pairs = 0;       // in the job, skipped ones included; rows or candidates for `eval` and `top`
   std::string kernel;
   bool warms_up = false;  // rows cost far more when first met, so only the job's first tiles are a fair sample of it
+  std::int64_t block_tiles = 1;  // so many share rows that are slow to load, so a rank starts with whole blocks
 };
 
 // Constructors check the input and allocate nothing large. Then come `needs`, `load`, `plan` and `run`. None of them
@@ -85,6 +94,13 @@ class Job {
 
   // By this rank so far, in all sweeps. Nothing where no bound spares any, so that it is all the pairs of its tiles.
   virtual std::optional<std::uint64_t> pairs_evaluated() const { return std::nullopt; }
+
+  // The same fold, where ranks may split it by rows. The job then has one sweep, and `check` comes on every rank, whose
+  // fold holds its own rows alone.
+  virtual RowFold* row_fold() { return fold().row_fold(); }
+
+  // Collective, in place of `load`. A job with the same result that holds a few panels of the rows at a time, or null.
+  virtual std::unique_ptr<Job> in_panels(Ranks& /*ranks*/, const PanelOptions& /*options*/) const { return nullptr; }
 
   // A count that is added up over the ranks now and then; `review` may throw Error to end a run that passes a limit.
   virtual std::int64_t tally() const { return 0; }

@@ -64,4 +64,46 @@ std::vector<std::vector<Tiles>> deal(const Job& job, const TileSet& pending, con
   return hands;
 }
 
+std::vector<std::vector<Tiles>> deal_homes(const Job& job, const TileSet& pending, int ranks, std::int64_t block) {
+  std::vector<Tiles> blocks;
+  for (Tiles run : pending.runs()) {
+    while (block > 1 && run.count() > 0) {
+      run.first = blocks.emplace_back(Tiles{run.first, std::min((run.first / block + 1) * block, run.end)}).end;
+    }
+  }
+  const double share = work_of(job, pending) / ranks;
+  if (2 * std::ssize(blocks) <= ranks) return deal(job, pending, std::vector(ranks, share), 2);
+  std::vector<std::vector<Tiles>> hands(ranks);
+  double before = 0;
+  for (const Tiles tiles : blocks) {
+    const double middle = before + work_of(job, tiles) / 2;
+    hands[std::min(static_cast<int>(middle / share), ranks - 1)].push_back(tiles);
+    before += work_of(job, tiles);
+  }
+  return hands;
+}
+
+void steal(const Job& job, std::vector<std::vector<Tiles>>& hands, const std::vector<double>& rates, double seconds,
+           double patience) {
+  std::vector<double> lasts(hands.size());
+  for (std::size_t rank = 0; rank < hands.size(); ++rank) {
+    for (const Tiles run : hands[rank]) lasts[rank] += work_of(job, run) / rates[rank];
+  }
+  for (std::size_t thief = 0; thief < hands.size(); ++thief) {
+    if (lasts[thief] >= seconds) continue;
+    const std::size_t victim = std::ranges::max_element(lasts) - lasts.begin();
+    if (lasts[victim] - lasts[thief] <= patience) continue;
+    const double even = (lasts[victim] - lasts[thief]) / (1 / rates[victim] + 1 / rates[thief]);
+    Tiles& run = hands[victim].back();
+    const bool keeps_some = hands[victim].size() == 1 || work_of(job, run) > even;
+    const Tiles taken{keeps_some ? take_work(job, run, work_of(job, run) - even).end : run.first, run.end};
+    if (taken.count() == 0) continue;
+    run.end = taken.first;
+    if (run.count() == 0) hands[victim].pop_back();
+    hands[thief].push_back(taken);
+    lasts[victim] -= work_of(job, taken) / rates[victim];
+    lasts[thief] += work_of(job, taken) / rates[thief];
+  }
+}
+
 }  // namespace everypair::detail

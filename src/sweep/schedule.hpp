@@ -20,4 +20,13 @@ Tiles share_of(const Job& job, Tiles whole, std::int64_t index, std::int64_t cou
 std::vector<std::vector<Tiles>> deal(const Job& job, const TileSet& pending, const std::vector<double>& rates,
                                      double seconds);
 
+// Deals all of `pending` about equally, and in whole blocks of so many tiles unless those would leave most ranks idle.
+std::vector<std::vector<Tiles>> deal_homes(const Job& job, const TileSet& pending, int ranks, std::int64_t block);
+
+// For ranks that keep their hands from round to round, and so stay among their own rows. Each that would run out within
+// `seconds` takes the end of the hand that would last longest, so that both end together, unless that one would end
+// within `patience` seconds of its own anyway.
+void steal(const Job& job, std::vector<std::vector<Tiles>>& hands, const std::vector<double>& rates, double seconds,
+           double patience);
+
 }  // namespace everypair::detail

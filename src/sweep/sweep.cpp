@@ -1,14 +1,17 @@
-// The sweep goes in rounds. Each round deals pending tiles by the rates that the ranks showed, and ends at a deadline,
-// when what a rank did not reach is pending again. Ranks thus stay busy whatever tiles cost, and exchange only a few
-// bytes a round; between rounds the finished tiles and the folds are a valid state, which is what a checkpoint holds.
+// The sweep goes in rounds, which end at a deadline. Each rank has a home block of the tiles, and one that runs out
+// takes some of another's. A stream's tiles are instead dealt anew in each round, from the front and by the rates that
+// the ranks showed. Ranks thus stay busy whatever tiles cost, and exchange only a few bytes a round; between rounds the
+// finished tiles and the folds are a valid state, which is what a checkpoint holds.
 #include "everypair/sweep/sweep.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <numeric>
 
 #include "everypair/core/clock.hpp"
 #include "everypair/core/fail.hpp"
+#include "everypair/files/piece_files.hpp"
 #include "everypair/sweep/schedule.hpp"
 
 namespace everypair::detail {
@@ -24,14 +27,17 @@ constexpr double kLastRound = 0.02;
 constexpr double kBatchShare = 0.03;
 // Hands are this much larger than a round needs, so that a rank that speeds up does not run out.
 constexpr double kSpare = 1.5;
-// With no more rounds than this to go, all is dealt, so that each rank goes on among the rows that it has met. Longer
-// jobs would leave too many runs of tiles that way.
-constexpr double kFewRounds = 16;
+// Going on to other rows costs time, so no tiles are stolen to end the sweep sooner by less than this share of it.
+constexpr double kPatience = 0.01;
+// After so many seconds, a rank goes on past the deadline until the last has reached it. One that loads a panel or
+// waits for a disk then holds up no other.
+constexpr double kOvertimeAfter = 0.2;
 
 struct RoundReport {
   std::int64_t tiles = 0;  // from the start of the rank's hand
   std::int64_t tally = 0;
   double rate = 0;
+  double first_batch = 0;  // seconds
 };
 
 class Sweep {
@@ -87,8 +93,9 @@ class Sweep {
     tiles_ = tiles;
     done_ = {};
     rates_.clear();
-    stopped_at_.assign(ranks_.size(), 0);
-    played_ = tiles_a_second_ = 0;
+    hands_.clear();
+    played_ = loading_ = tiles_a_second_ = 0;
+    block_tiles_ = plan.block_tiles;
     least_batch_ = batch_ = plan.first_batch;
   }
 
@@ -101,11 +108,15 @@ class Sweep {
 
   void collect() {
     ranks_.agree([&] { job_.flush(); });
-    collect_fold(job_.fold(), ranks_);
+    options_.owners != nullptr ? options_.owners->reduce_scatter() : collect_fold(job_.fold(), ranks_);
   }
 
   State conclude() {
     collect();
+    if (options_.owners != nullptr) {
+      ranks_.agree([&] { job_.check(); });
+      return {};
+    }
     return ranks_.from_root([&] {
       job_.check();
       return options_.is_part ? State{} : job_.conclude();
@@ -123,9 +134,17 @@ class Sweep {
     });
     if (const State carried = unnest(shared, "carried"); !carried.empty()) start_next(carried);
     ranks_.agree([&] {
+      if (shared.contains("pieces")) return load_pieces(entry(shared, "pieces"));
       if (ranks_.is_root() && !shared.empty()) job_.fold().absorb(fold);
     });
     return shared;
+  }
+
+  void load_pieces(const Array& list) {
+    if (options_.owners != nullptr) return options_.owners->load(options_.store->name(), list);
+    read_pieces(
+        options_.store->name(), list, [&](std::int64_t /*row*/) { return ranks_.is_root(); },
+        [&](const State& piece) { job_.fold().absorb(piece); });
   }
 
   void resume() {
@@ -144,37 +163,38 @@ class Sweep {
     State state{{"done", done_.save()}, {"share", Array::scalar(share_done())}};
     if (options_.sink != nullptr) nest(state, "sink", options_.sink->sync());
     collect();
+    Array pieces;
+    if (options_.owners != nullptr) state["pieces"] = pieces = options_.owners->save(options_.store->name());
     ranks_.agree([&] {
       if (!ranks_.is_root()) return;
       nest(state, "carried", carried_);
-      nest(state, "fold", job_.fold().save());
+      if (options_.owners == nullptr) nest(state, "fold", job_.fold().save());
       options_.store->save(state);
+      remove_unlisted_pieces(options_.store->name(), pieces);
     });
   }
 
   void round(const TileSet& pending) {
     double seconds = options_.round_seconds;
-    double dealt = kSpare * seconds;
     if (rates_.empty()) {
       seconds *= kFirstRound;
       rates_.assign(ranks_.size(), work_of(job_, pending) / seconds);
     } else if (ranks_.size() > 1) {
       // Rates may be off, so the last rounds each take half of what is left, and no rank runs out long before another.
       const double to_finish = work_of(job_, pending) / std::accumulate(rates_.begin(), rates_.end(), 0.0);
-      if (to_finish < kFewRounds * seconds) dealt = kFewRounds * seconds;
       seconds = std::clamp(std::min(to_finish / 2, kTrust * played_), seconds * kLastRound, seconds);
     }
-    played_ += seconds;
-    std::vector<std::vector<Tiles>> hands = deal(job_, pending, rates_, dealt);
-    // A rank first goes on where it stopped, so what is left at the end lies between two ranks' own rows.
-    for (std::size_t rank = 0; rank < hands.size(); ++rank) {
-      std::vector<Tiles>& hand = hands[rank];
-      std::rotate(hand.begin(), std::ranges::find(hand, stopped_at_[rank], &Tiles::first), hand.end());
+    if (options_.sink != nullptr) {
+      hands_ = deal(job_, pending, rates_, kSpare * options_.round_seconds);
+    } else if (hands_.empty()) {
+      hands_ = deal_homes(job_, pending, ranks_.size(), block_tiles_);
+    } else {
+      steal(job_, hands_, rates_, kSpare * seconds, std::max(kPatience * played_, loading_));
     }
-
-    RoundReport mine;
-    ranks_.agree([&] { mine = play(hands[ranks_.rank()], seconds); });
-    const std::vector<RoundReport> reports = ranks_.gather(mine);
+    const std::vector<RoundReport> reports = ranks_.gather(play_round(seconds));
+    if (played_ == 0 && block_tiles_ > 1)
+      loading_ = std::ranges::max(reports, {}, &RoundReport::first_batch).first_batch;
+    played_ += seconds;
 
     std::int64_t tally = 0;
     double fastest = 0;
@@ -183,29 +203,53 @@ class Sweep {
       tally += reports[rank].tally;
       rates_[rank] = reports[rank].tiles > 0 ? reports[rank].rate : fastest;
       std::int64_t left = reports[rank].tiles;
-      for (const Tiles run : hands[rank]) {
+      for (Tiles& run : hands_[rank]) {
         const std::int64_t count = std::min(left, run.count());
         done_.add({run.first, run.first + count});
-        if (count > 0) stopped_at_[rank] = run.first + count;
+        run.first += count;
         left -= count;
       }
+      std::erase_if(hands_[rank], [](Tiles run) { return run.count() == 0; });
     }
     job_.review(tally);
   }
 
-  // Runs at least one batch of the hand, and goes on until the deadline.
-  RoundReport play(const std::vector<Tiles>& hand, double seconds) {
+  RoundReport play_round(double seconds) {
+    const bool has_overtime = played_ > kOvertimeAfter && ranks_.size() > 1;
+    bool has_arrived = false;
+    const auto others_are_busy = [&] {
+      if (has_overtime && !std::exchange(has_arrived, true)) ranks_.start_barrier();
+      return has_overtime && ranks_.must_wait();
+    };
+    RoundReport mine;
+    std::exception_ptr problem;
+    try {
+      mine = play(hands_[ranks_.rank()], seconds, others_are_busy);
+    } catch (...) {
+      problem = std::current_exception();
+    }
+    if (has_overtime && !has_arrived) ranks_.start_barrier();
+    ranks_.wait();
+    ranks_.agree([&] {
+      if (problem) std::rethrow_exception(problem);
+    });
+    return mine;
+  }
+
+  // Runs at least one batch of the hand, and goes on until the deadline and then while `goes_on`.
+  RoundReport play(const std::vector<Tiles>& hand, double seconds, const std::function<bool()>& goes_on) {
     const Stopwatch clock;
     RoundReport report;
     double work = 0;
     for (Tiles run : hand) {
-      while (run.count() > 0 && (report.tiles == 0 || clock.seconds() < seconds)) {
+      while (run.count() > 0 && (report.tiles == 0 || clock.seconds() < seconds || goes_on())) {
         // The other ranks wait for a batch that ends past the deadline, so each takes half of the time that is left.
         const double left = seconds - clock.seconds();
         const std::int64_t size = ranks_.size() > 1 ? std::min(batch_, tiles_in(left / 2)) : batch_;
         // A small remainder joins the last batch, for on its own it would not fill the hardware.
         const Tiles batch{run.first, run.count() - size < size / 2 ? run.end : run.first + size};
         run_batch(batch);
+        if (report.tiles == 0) report.first_batch = clock.seconds();
         run.first = batch.end;
         report.tiles += batch.count();
         work += work_of(job_, batch);
@@ -237,8 +281,10 @@ class Sweep {
   Tiles tiles_;
   TileSet done_;
   std::vector<double> rates_;
-  std::vector<std::int64_t> stopped_at_;
-  double played_ = 0;  // the rounds' lengths so far, the same on every rank
+  std::vector<std::vector<Tiles>> hands_;  // of every rank
+  double played_ = 0;                      // the rounds' lengths so far, the same on every rank
+  std::int64_t block_tiles_ = 1;
+  double loading_ = 0;  // the seconds that a block takes to load
   std::int64_t least_batch_ = 1;
   std::int64_t batch_ = 1;
   double tiles_a_second_ = 0;  // in the last batch

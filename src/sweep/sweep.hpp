@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "everypair/core/ranks.hpp"
-#include "everypair/sweep/job.hpp"
+#include "everypair/sweep/owners.hpp"
 
 namespace everypair::detail {
 
@@ -31,6 +31,9 @@ struct SweepOptions {
 
   double round_seconds = 1;
   bool is_part = false;  // which ends with the first sweep
+
+  // Where set, each row goes to its owner in place of the root, who also saves it in a checkpoint.
+  Owners* owners = nullptr;
 };
 
 struct SweepTimes {
@@ -40,8 +43,8 @@ struct SweepTimes {
 };
 
 // Collective. Runs every sweep of the job, from the store's checkpoint if it has one. Afterwards the root's fold holds
-// the whole result, checked but not finished. Throws the same Error on every rank; its cause is `stopped` after
-// Next::save_and_stop.
+// the whole result, or each owner's its rows, checked but not finished. Throws the same Error on every rank; its cause
+// is `stopped` after Next::save_and_stop.
 SweepTimes sweep(Job& job, const Plan& plan, Ranks& ranks, const SweepOptions& options);
 
 // Collective. Moves what every fold holds into the root's, along a tree.

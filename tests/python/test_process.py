@@ -166,6 +166,8 @@ def test_ranks_share_a_call(script):
         ]
         content = lambda result: {{name: column.tobytes() for name, column in dict(result).items()}}
         same = all(content(one(comm=world)) == content(one()) for one in calls)
+        own = world.allgather(ep.knn(x, k=40, comm=world, own_rows=True).to_pandas().to_numpy())
+        same = same and min(map(len, own)) > 0 and np.array_equal(np.vstack(own), ep.knn(x, k=40).to_pandas())
         try:
             ep.sum([1, 1], "gravity", comm=world)
         except ep.Error:

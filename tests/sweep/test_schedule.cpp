@@ -4,6 +4,7 @@
 #include <set>
 
 #include "everypair/kernels/tile_grid.hpp"
+#include "everypair/sweep/row_fold.hpp"
 #include "everypair/sweep/schedule.hpp"
 #include "support/catch.hpp"
 #include "sweep/toy_job.hpp"
@@ -125,4 +126,40 @@ TEST_CASE("hands come from the front, in proportion to the rates") {
   using Hands = std::vector<std::vector<Tiles>>;
   REQUIRE(deal(job, pending, {10, 30}, 1) == Hands{{{10, 15}, {20, 25}}, {{25, 55}}});
   REQUIRE(deal(job, pending, {10, 30}, 100) == Hands{{{10, 15}, {20, 40}}, {{40, 115}}});
+}
+
+TEST_CASE("homes are whole blocks, unless those are few") {
+  const ToyJob job(0);
+  TileSet pending;
+  pending.add({5, 50});
+  using Hands = std::vector<std::vector<Tiles>>;
+  REQUIRE(deal_homes(job, pending, 3, 10) == Hands{{{5, 10}, {10, 20}}, {{20, 30}}, {{30, 40}, {40, 50}}});
+  for (const int block : {1, 100})
+    REQUIRE(deal_homes(job, pending, 3, block) == Hands{{{5, 20}}, {{20, 35}}, {{35, 50}}});
+}
+
+TEST_CASE("a rank that runs out takes the end of the longest hand, so that both end together") {
+  const ToyJob job(0);
+  using Hands = std::vector<std::vector<Tiles>>;
+  const auto after = [&](Hands hands, double patience) {
+    steal(job, hands, {10, 30, 10}, 1, patience);
+    return hands;
+  };
+  const Hands uneven{{{0, 100}}, {}, {{200, 250}}};
+  REQUIRE(after(uneven, 0) == Hands{{{0, 25}}, {{25, 100}}, {{200, 250}}});
+  REQUIRE(after(uneven, 10) == uneven);
+  REQUIRE(after({{{0, 90}, {300, 310}}, {}, {{200, 250}}}, 0) == Hands{{{0, 90}}, {{300, 310}}, {{200, 250}}});
+  REQUIRE(after({{{0, 1}}, {}, {}}, 0) == Hands{{{0, 1}}, {}, {}});
+}
+
+TEST_CASE("the ranks own consecutive pieces, and each piece has one owner") {
+  const RowPieces pieces{GENERATE(1, 7, 1000), GENERATE(1, 3, 2000)};
+  const int ranks = GENERATE(1, 4, 13);
+  std::int64_t end = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    const Tiles own = pieces.owned_by(rank, ranks);
+    for (std::int64_t piece = own.first; piece < own.end; ++piece) REQUIRE(pieces.owner(piece, ranks) == rank);
+    REQUIRE(std::exchange(end, pieces.rows_of(own).end) == pieces.rows_of(own).first);
+  }
+  REQUIRE(end == pieces.rows);
 }

@@ -110,3 +110,18 @@ TEST_CASE("states travel whole in pieces smaller than their arrays", "[mpi]") {
   sweep(job, job.plan(), *ranks, {.tiles = {0, 101}});
   require_each_once(job, *ranks);
 }
+
+TEST_CASE("every tile runs once where ranks go on past the deadline for one that stalls", "[mpi]") {
+  const auto ranks = make_ranks(test_communicator());
+  if (ranks->size() != 3) return;
+  ToyJob job(900);
+  job.pause = std::chrono::milliseconds(ranks->rank() == 1 ? 30 : 1);
+  job.bad_tile = GENERATE(-1, 420);
+  const auto run = [&] { sweep(job, job.plan(), *ranks, {.tiles = {0, 900}, .round_seconds = 0.05}); };
+  if (job.bad_tile >= 0) {
+    REQUIRE_THROWS_WITH(run(), "a bad tile");
+    return;
+  }
+  run();
+  require_each_once(job, *ranks);
+}

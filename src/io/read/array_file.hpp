@@ -51,6 +51,9 @@ class ArrayFile {
   // Whether values last as long as this object, and cost nothing to ask for.
   virtual bool is_mapped() const { return false; }
 
+  // Makes it so where the file allows, and says whether it is.
+  virtual bool map() { return is_mapped(); }
+
   // How many rows to ask for at a time.
   std::int64_t block_rows() const;
 

@@ -57,6 +57,12 @@ class StoredField {
     return values_;
   }
 
+  // Whether the file holds the values one after another, just as `read` gives them.
+  bool lies_as_read() const {
+    return element_.is_number() && H5Tequal(hdf5::Handle(H5Dget_type(dataset_)), memory_type_) > 0 &&
+           H5Dget_offset(dataset_) != HADDR_UNDEF;
+  }
+
   // The name of a filter of the dataset that this HDF5 library lacks; else empty.
   std::string missing_filter() const {
     const hdf5::Handle creation(H5Dget_create_plist(dataset_));
@@ -142,6 +148,10 @@ class Hdf5File : public ArrayFile {
   }
 
   Values values(int field, std::int64_t first, std::int64_t count) override {
+    if (is_mapped()) {
+      const auto& [column, element, items] = fields.front();
+      return {element, mapped_.bytes().data() + first * items * element.size, items * element.size, element.size};
+    }
     try {
       return stored_[field].read(first, count);
     } catch (const hdf5::Failure& failure) {
@@ -153,6 +163,20 @@ class Hdf5File : public ArrayFile {
       }
       refuse("{}: cannot read the rows from {} on: {}", name, first, failure.what());
     }
+  }
+
+  bool is_mapped() const override { return mapped_.size() > 0; }
+
+  bool map() override {
+    if (stored_.size() != 1 || !stored_.front().lies_as_read()) return false;
+    // A link may have led to another file.
+    std::string path(hdf5::check(H5Fget_name(datasets_.front(), nullptr, 0)), '\0');
+    H5Fget_name(datasets_.front(), path.data(), path.size() + 1);
+    const Array file = map_file(path);
+    const auto offset = static_cast<std::int64_t>(H5Dget_offset(datasets_.front()));
+    const std::int64_t bytes = rows * fields.front().items * fields.front().element.size;
+    if (offset >= 0 && bytes <= file.size() - offset) mapped_ = file.slice(offset, bytes);
+    return is_mapped();
   }
 
  private:
@@ -282,6 +306,7 @@ class Hdf5File : public ArrayFile {
   std::vector<hdf5::Handle> datasets_;
   std::vector<StoredField> stored_;
   std::string first_path_;
+  Array mapped_;  // the bytes of the only field
 };
 
 }  // namespace

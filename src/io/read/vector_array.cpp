@@ -14,16 +14,6 @@
 namespace everypair::detail {
 namespace {
 
-void mirror_words(const void* from, std::span<std::uint64_t> to) {
-  const auto* const bytes = static_cast<const std::byte*>(from);
-  std::size_t word = 0;
-  for (; word + 2 <= to.size(); word += 2) {
-    const TwoWords mirrored = mirror_each_byte(std::bit_cast<TwoWords>(sixteen_characters(bytes + 8 * word)));
-    std::memcpy(&to[word], &mirrored, sizeof mirrored);
-  }
-  if (word < to.size()) to[word] = mirror_each_byte(eight_characters(bytes + 8 * word));
-}
-
 class VectorArray {
  public:
   VectorArray(ArrayFile& array, const BitOptions& options) : array_(array) {
@@ -213,6 +203,16 @@ class VectorArray {
 };
 
 }  // namespace
+
+void mirror_words(const void* from, std::span<std::uint64_t> to) {
+  const auto* const bytes = static_cast<const std::byte*>(from);
+  std::size_t word = 0;
+  for (; word + 2 <= to.size(); word += 2) {
+    const TwoWords mirrored = mirror_each_byte(std::bit_cast<TwoWords>(sixteen_characters(bytes + 8 * word)));
+    std::memcpy(&to[word], &mirrored, sizeof mirrored);
+  }
+  if (word < to.size()) to[word] = mirror_each_byte(eight_characters(bytes + 8 * word));
+}
 
 void copy_out(VectorFile& file) {
   Array& words = file.set.bits.words;

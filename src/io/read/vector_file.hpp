@@ -30,6 +30,9 @@ struct VectorFile {
   std::vector<std::string> bit_names;  // where a header names a column for each bit
 };
 
+// From the order of bits in a packed file to the usual one.
+void mirror_words(const void* from, std::span<std::uint64_t> to);
+
 // Gives a file that is in place or kept words of its own, in the usual order. Words on the device stay.
 void copy_out(VectorFile& file);
 

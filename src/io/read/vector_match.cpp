@@ -196,13 +196,14 @@ std::int64_t number_width(const BitOptions& options, const VectorFile* input) {
 }
 
 void match_vectors(VectorFile& input, std::optional<VectorFile>& queries, const BitOptions& options, const Warn& warn) {
-  // A long job should not depend on its file staying as it is, and does not notice the copy.
-  constexpr std::int64_t kFewQueries = 1000;
-  const bool is_short = options.query || (queries && queries->set.bits.rows <= kFewQueries);
+  const std::int64_t query_rows = options.query ? 1 : queries ? queries->set.bits.rows : 0;
   const std::int64_t width = options.width.value_or(input.set.bits.width);
-  if (input.is_in_place && (!options.any_bit_order || !is_short || width != input.set.bits.width)) copy_out(input);
+  const bool may_stay = options.stays_in_place || is_searched_in_place(options, query_rows);
+  if (input.is_in_place && (!may_stay || width != input.set.bits.width)) copy_out(input);
   const bool queries_are_kept = queries && queries->is_kept;
-  if (queries) copy_out(*queries);
+  const bool queries_stay = options.stays_in_place && input.is_in_place && queries && queries->is_in_place &&
+                            queries->set.bits.width == width;
+  if (queries && !queries_stay) copy_out(*queries);
   if (queries && (options.skip_same.empty() || options.query_groups)) join_flat_query(*queries, width);
 
   const bool are_numbers = width < 64 && (is_unpadded(input, width) || (queries && is_unpadded(*queries, width)));
@@ -224,7 +225,7 @@ void match_vectors(VectorFile& input, std::optional<VectorFile>& queries, const 
     match_text_to_numbers(*one, *other, warn);
     if (!options.format) doubt_formats(*one, *other, warn);
   }
-  if (input.is_in_place) {
+  if (input.is_in_place && !queries->is_in_place) {
     for (std::uint64_t& word : queries->set.bits.words.as<std::uint64_t>()) word = mirror_each_byte(word);
   }
 }

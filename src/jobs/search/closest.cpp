@@ -3,6 +3,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/best_fold.hpp"
+#include "everypair/jobs/search/panel_job.hpp"
 #include "everypair/jobs/search/search_job.hpp"
 
 namespace everypair::detail {
@@ -74,12 +75,19 @@ class ClosestFold final : public BestFold {
   ClosestSizes sizes_;
 };
 
+State renumber_pairs(State saved, const PanelBlock& block) {
+  saved["i"] = rows_at(entry(saved, "i"), block.rows);
+  saved["j"] = rows_at(entry(saved, "j"), block.columns);
+  return saved;
+}
+
 class ClosestJob final : public SearchJob {
  public:
   ClosestJob(const Device& device, const Comparison& comparison, const ClosestSizes& sizes)
       : SearchJob(device, comparison, BestPairs{{}, {.k = sizes.k}}, {{"k", Array::scalar(sizes.k)}}),
         fold_(device, sizes),
-        bound_(last_key_at(source_->max_score())) {}
+        bound_(last_key_at(source_->max_score())),
+        sizes_(sizes) {}
 
   // A buffer that overflowed is dropped, but its K-th best bounds the next try. Where that keeps happening the order of
   // the pairs is against us, and only smaller batches help.
@@ -104,6 +112,17 @@ class ClosestJob final : public SearchJob {
 
   Fold& fold() override { return fold_; }
 
+  std::unique_ptr<Job> in_panels(Ranks& ranks, const PanelOptions& options) const override {
+    PanelReducer reducer{.renumber = renumber_pairs, .fold_needs = own_needs()};
+    reducer.make_job = [k = sizes_.k](const Context& context, const Comparison& block) {
+      return make_closest_job(context, block, k);
+    };
+    reducer.make_fold = [device = device_, sizes = sizes_](const auto&... /*unused*/) {
+      return std::make_unique<ClosestFold>(device, sizes);
+    };
+    return make_panel_job(device_, comparison_, options_, reducer, ranks, options);
+  }
+
  private:
   // Each overflow cuts the pairs below the bound to about K in so many.
   std::int64_t capacity() const {
@@ -121,6 +140,7 @@ class ClosestJob final : public SearchJob {
 
   ClosestFold fold_;
   Key bound_;
+  ClosestSizes sizes_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Connected components, by a union-find that takes each pair as it is found: no edge is stored.
 #include "everypair/core/fail.hpp"
-#include "everypair/jobs/search/search_job.hpp"
+#include "everypair/jobs/search/divisible_job.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -65,18 +65,26 @@ class ForestFold final : public ReducerFold {
   Buffer<std::int64_t> roots_;
 };
 
+State renumber_forest(const State& saved, const PanelBlock& block) {
+  return {{"places", rows_at(entry(saved, "places"), block.rows)},
+          {"parents", rows_at(entry(saved, "parents"), block.rows)}};
+}
+
 }  // namespace
 
 std::unique_ptr<Job> make_components_job(const Context& context, const Comparison& comparison) {
   need_undirected_limit(comparison);
   const Device device = device_of(context);
   const std::int64_t rows = comparison.input.count();
-  return std::make_unique<ReducerJob>(
+  const auto make_fold = [=](const auto&... /*unused*/) { return std::make_unique<ForestFold>(device, rows); };
+  return std::make_unique<DivisibleJob>(
       device, comparison,
       ReducerSetup{.kind = Forest{},
                    .options = {{"method", Array::text("components")}},
                    .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
-                   .make_fold = [=](const PairSource&) { return std::make_unique<ForestFold>(device, rows); }});
+                   .make_fold = make_fold},
+      PanelReducer{
+          .make_job = make_components_job, .make_fold = make_fold, .renumber = renumber_forest, .takes_repeats = true});
 }
 
 std::unique_ptr<Fold> restore_components(const Device& device, const State& recipe) {

@@ -4,6 +4,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/search/search_job.hpp"
+#include "everypair/sweep/row_fold.hpp"
 
 namespace everypair::detail {
 
@@ -16,11 +17,13 @@ class CounterFold : public ReducerFold {
 
   Count* data() const { return counts_.data(); }
 
-  State save() final {
-    const Array all = on_host();
+  State save() final { return save_places({0, size()}); }
+
+  State save_places(RowRange range) const {
+    const Array all = device_.download(counts_.array().slice(range.first, range.count()));
     std::vector<RowNumber> places;
     std::vector<Count> counts;
-    RowNumber place = 0;
+    auto place = static_cast<RowNumber>(range.first);
     for (const Count count : all.as<const Count>()) {
       if (count > 0) {
         places.push_back(place);
@@ -52,9 +55,11 @@ class CounterFold : public ReducerFold {
   std::int64_t most() const { return most_; }
   Array on_host() const { return device_.download(counts_.array()); }
 
-  Array count_column() const {
-    const auto wide = device_.allocate<std::int64_t>("search::count_column", size());
-    device_.for_each("search::list_counts", size(), ListCounts<Count>{data(), wide.data()});
+  Array count_column() const { return count_column({0, size()}); }
+
+  Array count_column(RowRange range) const {
+    const auto wide = device_.allocate<std::int64_t>("search::count_column", range.count());
+    device_.for_each("search::list_counts", range.count(), ListCounts<Count>{data() + range.first, wide.data()});
     return wide.array();
   }
 

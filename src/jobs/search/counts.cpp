@@ -4,6 +4,7 @@
 
 #include "everypair/jobs/points/source.hpp"
 #include "everypair/jobs/search/counter_fold.hpp"
+#include "everypair/jobs/search/divisible_job.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 constexpr std::int64_t kDefaultBins = 100;
 constexpr std::int64_t kMostBins = 100'000'000;
 
-class RowCountFold final : public CounterFold<std::uint32_t> {
+class RowCountFold final : public CounterFold<std::uint32_t>, public RowFold {
  public:
   using CounterFold::CounterFold;
 
@@ -21,7 +22,24 @@ class RowCountFold final : public CounterFold<std::uint32_t> {
     return {{"kind", Array::text("counts")}, {"rows", Array::scalar(size())}, {"partners", Array::scalar(most())}};
   }
 
-  Result result() override { return {{Layout::rows, {{"count", Type::i64}}, size()}, {count_column()}}; }
+  Result result() override { return {outline({}).shape, {count_column()}}; }
+
+  RowPieces pieces(int ranks) const override { return RowPieces::for_ranks(size(), sizeof *data(), ranks); }
+
+  State save_rows(RowRange rows) override {
+    const State saved = save_places(rows);
+    return entry(saved, "places").size() > 0 ? saved : State{};
+  }
+
+  void clear_rows(RowRange rows) override {
+    device().clear(Buffer<std::uint32_t>(data() + rows.first, rows.count(), {}));
+  }
+
+  Result outline(const std::vector<State>& /*summaries*/) override {
+    return {{Layout::rows, {{"count", Type::i64}}, size()}};
+  }
+
+  std::vector<Array> finish_rows(RowRange rows) override { return {count_column(rows)}; }
 };
 
 class HistogramFold final : public CounterFold<std::uint64_t> {
@@ -73,6 +91,20 @@ class HistogramFold final : public CounterFold<std::uint64_t> {
   Array edges_on_device_;
 };
 
+State renumber_counts(State saved, const PanelBlock& block) {
+  saved["places"] = rows_at(entry(saved, "places"), block.rows);
+  return saved;
+}
+
+// `bins` is as in `make_histogram_job`.
+template <class Bins, class MakeFold>
+PanelReducer histogram_in_panels(const Bins& bins, const MakeFold& make_fold) {
+  return {.make_job = [=](const Context& context,
+                          const Comparison& block) { return make_histogram_job(context, block, bins); },
+          .make_fold = [=](const auto&... /*unused*/) { return make_fold(); },
+          .renumber = [](const State& saved, const PanelBlock&) { return saved; }};
+}
+
 }  // namespace
 
 std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& comparison) {
@@ -80,13 +112,17 @@ std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& co
   const Device device = device_of(context);
   const std::int64_t rows = comparison.rows().count();
   const std::int64_t partners = comparison.partners();
-  return std::make_unique<ReducerJob>(
+  const auto fold_of = [=](std::int64_t some) { return std::make_unique<RowCountFold>(device, some, partners); };
+  return std::make_unique<DivisibleJob>(
       device, comparison,
-      ReducerSetup{
-          .kind = RowCounts{},
-          .options = {{"count", Array::text("yes")}},
-          .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
-          .make_fold = [=](const PairSource&) { return std::make_unique<RowCountFold>(device, rows, partners); }});
+      ReducerSetup{.kind = RowCounts{},
+                   .options = {{"count", Array::text("yes")}},
+                   .needs = {.host = 12 * rows, .device = 12 * rows, .output = 16 * rows},
+                   .make_fold = [=](const PairSource&) { return fold_of(rows); }},
+      PanelReducer{.make_job = make_count_job,
+                   .make_fold = [=](RowRange some, const auto&... /*unused*/) { return fold_of(some.count()); },
+                   .renumber = renumber_counts,
+                   .row_bytes = sizeof(std::uint32_t)});
 }
 
 std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
@@ -100,15 +136,14 @@ std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison
   const std::int64_t reached = is_similarity(metric) ? count : comparison.reach() + 1;
   const std::int64_t pairs = comparison.pairs();
   const Device device = device_of(context);
-  const auto make_fold = [=](const PairSource&) {
-    return std::make_unique<HistogramFold>(device, metric, count, pairs, reached);
-  };
-  return std::make_unique<ReducerJob>(
+  const auto make_fold = [=] { return std::make_unique<HistogramFold>(device, metric, count, pairs, reached); };
+  return std::make_unique<DivisibleJob>(
       device, comparison,
       ReducerSetup{.kind = HistogramBins{nullptr, reached},
                    .options = {{"bins", Array::scalar(count)}},
                    .needs = {.host = 24 * count, .device = 24 * count, .output = 16 * count},
-                   .make_fold = make_fold});
+                   .make_fold = [=](const PairSource&) { return make_fold(); }},
+      histogram_in_panels(bins, make_fold));
 }
 
 std::unique_ptr<Job> make_histogram_job(const Context& context, Comparison comparison, std::vector<double> edges) {
@@ -128,18 +163,19 @@ std::unique_ptr<Job> make_histogram_job(const Context& context, Comparison compa
     comparison.box.require_within_half("--edges: the last edge", edges.back());
     comparison.max_distance = std::max(edges.back(), 0.0);
   }
-  const Array shared(std::move(edges));
+  const Array shared(edges);
   const Device device = device_of(context);
   if (comparison.weight) return make_weighted_histogram_job(device, comparison, shared);
-  const auto make_fold = [=, pairs = comparison.pairs()](const PairSource&) {
+  const auto make_fold = [=, pairs = comparison.pairs()] {
     return std::make_unique<HistogramFold>(device, metric, shared, pairs);
   };
-  return std::make_unique<ReducerJob>(
+  return std::make_unique<DivisibleJob>(
       device, comparison,
       ReducerSetup{.kind = HistogramBins{nullptr, count},
                    .options = {{"edges", shared}},
                    .needs = {.host = 24 * count, .device = 24 * count, .output = 16 * count},
-                   .make_fold = make_fold});
+                   .make_fold = [=](const PairSource&) { return make_fold(); }},
+      histogram_in_panels(edges, make_fold));
 }
 
 std::unique_ptr<Fold> restore_counts(const Device& device, const State& recipe) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "everypair/core/fail.hpp"
-#include "everypair/jobs/search/search_job.hpp"
+#include "everypair/jobs/search/divisible_job.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -17,6 +17,16 @@ struct NeighbourSizes {
   std::int64_t k = 0;     // as asked for
   std::int64_t kept = 0;  // no more than can exist
 
+  std::int64_t first_row = 0;  // where the fold holds only some of the rows
+  bool is_listed = true;       // else it is only saved, and needs no room for a result
+
+  NeighbourSizes of_block(std::int64_t block_rows, std::int64_t block_columns, bool one_set) const {
+    const std::int64_t can_be = std::clamp<std::int64_t>(block_columns - (one_set ? 1 : 0), 1, kept);
+    return {scoring, block_rows, block_columns, can_be, can_be, 0, false};
+  }
+
+  std::int64_t row_bytes() const { return 8 * kept * (PackedKeys::of(scoring.scale()).hold(columns) ? 1 : 2); }
+
   // Calls `action` with the shortest form of key that holds a score and a column.
   template <class Action>
   auto with_form(const Action& action) const {
@@ -25,8 +35,17 @@ struct NeighbourSizes {
   }
 };
 
+// The first place of each row's list names the row itself.
+struct NumberOwnPlaces {
+  std::int64_t* j;
+  std::int64_t width;
+  std::int64_t first_row;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row) const { j[row * width] = first_row + row; }
+};
+
 template <class Form>
-class NeighbourFold final : public ReducerFold {
+class NeighbourFold final : public ReducerFold, public RowFold {
  public:
   using Stored = typename Form::Stored;
   static constexpr std::int64_t kWords = Form::kWords;
@@ -39,7 +58,7 @@ class NeighbourFold final : public ReducerFold {
         words_(device.allocate<std::uint64_t>("search::neighbours", sizes.rows * sizes.kept * kWords)),
         locks_(device.zeros<int>("search::locks", sizes.rows)),
         lists_{form, reinterpret_cast<Stored*>(words_.data()), sizes.kept, locks_.data()},
-        j_(device.allocate("search::neighbour_rows", Type::i64, sizes.rows * sizes.k)),
+        j_(device.allocate("search::neighbour_rows", Type::i64, sizes.is_listed ? sizes.rows * sizes.k : 0)),
         values_(device.allocate("search::neighbour_values", sizes.scoring.value_field().type, j_.size())) {
     clear();
   }
@@ -56,20 +75,7 @@ class NeighbourFold final : public ReducerFold {
     return sizes_.scoring.with(recipe);
   }
 
-  State save() override {
-    const Array all = device_.download(words_.array());
-    const std::int64_t size = sizes_.kept * kWords;
-    const auto list = [&](std::int64_t row) { return all.as<std::uint64_t>().subspan(row * size, size); };
-    std::vector<RowNumber> rows;
-    for (RowNumber row = 0; row < sizes_.rows; ++row) {
-      if (std::ranges::any_of(list(row), [](std::uint64_t word) { return word != kNoNeighbour; })) rows.push_back(row);
-    }
-    if (std::ssize(rows) == sizes_.rows) return {{"places", Array(std::move(rows))}, {"keys", all}};
-    const Array touched(Type::u64, std::ssize(rows) * size);
-    std::uint64_t* next = touched.as<std::uint64_t>().data();
-    for (const RowNumber row : rows) next = std::copy_n(list(row).data(), size, next);
-    return {{"places", Array(std::move(rows))}, {"keys", touched}};
-  }
+  State save() override { return save_lists({0, sizes_.rows}); }
 
   void absorb(const State& saved) override {
     const Array& places = saved_places(saved, sizes_.rows);
@@ -90,20 +96,61 @@ class NeighbourFold final : public ReducerFold {
 
   void clear() override { device_.clear(words_, 0xFF); }
 
-  void finish() override {
-    device_.for_each("search::sort_neighbours", sizes_.rows, SortNeighbours<Form>{lists_});
-    device_.for_each("search::list_neighbours", j_.size(),
-                     ListNeighbours<Form>{lists_, sizes_.scoring.scale(), sizes_.k, own_scores_.data_if<Score>(),
-                                          j_.data_if<std::int64_t>(), value_column(values_)});
-    device_.fence();
+  void finish() override { finish_rows({0, sizes_.rows}); }
+  Result result() override { return {outline({}).shape, {j_, values_}}; }
+
+  RowPieces pieces(int ranks) const override { return RowPieces::for_ranks(sizes_.rows, sizes_.row_bytes(), ranks); }
+
+  State save_rows(RowRange rows) override {
+    const State saved = save_lists(rows);
+    return entry(saved, "places").size() > 0 ? saved : State{};
   }
 
-  Result result() override {
+  void clear_rows(RowRange rows) override { device_.clear(words_of(rows), 0xFF); }
+
+  Result outline(const std::vector<State>& /*summaries*/) override {
     const std::vector<Field> fields{{"j", Type::i64, Role::input_row}, sizes_.scoring.value_field()};
-    return {{Layout::neighbours, fields, j_.size(), sizes_.k}, {j_, values_}};
+    return {{Layout::neighbours, fields, sizes_.rows * sizes_.k, sizes_.k}};
+  }
+
+  std::vector<Array> finish_rows(RowRange rows) override {
+    NeighbourLists<Form> lists = lists_;
+    lists.keys = lists_.list(rows.first);
+    const Score* const own = own_scores_.size() > 0 ? own_scores_.data_if<Score>() + rows.first : nullptr;
+    auto* const j = j_.data_if<std::int64_t>();
+    const std::int64_t records = rows.count() * sizes_.k;
+    device_.for_each("search::sort_neighbours", rows.count(), SortNeighbours<Form>{lists});
+    device_.for_each("search::list_neighbours", records,
+                     ListNeighbours<Form>{lists, sizes_.scoring.scale(), sizes_.k, own, j, value_column(values_)});
+    if (const std::int64_t first = sizes_.first_row + rows.first; own != nullptr && first > 0) {
+      device_.for_each("search::number_own_places", rows.count(), NumberOwnPlaces{j, sizes_.k, first});
+    }
+    device_.fence();
+    return {j_.slice(0, records), values_.slice(0, records)};
   }
 
  private:
+  Buffer<std::uint64_t> words_of(RowRange rows) const {
+    return {words_.data() + rows.first * sizes_.kept * kWords, rows.count() * sizes_.kept * kWords, {}};
+  }
+
+  State save_lists(RowRange range) const {
+    const Array all = device_.download(words_of(range).array());
+    const std::int64_t size = sizes_.kept * kWords;
+    const auto list = [&](std::int64_t row) {
+      return all.as<std::uint64_t>().subspan((row - range.first) * size, size);
+    };
+    std::vector<RowNumber> rows;
+    for (auto row = static_cast<RowNumber>(range.first); row < range.end; ++row) {
+      if (std::ranges::any_of(list(row), [](std::uint64_t word) { return word != kNoNeighbour; })) rows.push_back(row);
+    }
+    if (std::ssize(rows) == range.count()) return {{"places", Array(std::move(rows))}, {"keys", all}};
+    const Array touched(Type::u64, std::ssize(rows) * size);
+    std::uint64_t* next = touched.as<std::uint64_t>().data();
+    for (const RowNumber row : rows) next = std::copy_n(list(row).data(), size, next);
+    return {{"places", Array(std::move(rows))}, {"keys", touched}};
+  }
+
   Device device_;
   NeighbourSizes sizes_;
   Array own_scores_;
@@ -121,6 +168,63 @@ std::unique_ptr<ReducerFold> make_neighbour_fold(const Device& device, const Nei
   });
 }
 
+// The lists of a block as those of the whole. A neighbour in a row's own panel is left to the one block that does not
+// repeat it.
+template <class From, class To>
+Array renumber_keys(const State& saved, const PanelBlock& block, From from, To to, std::int64_t length) {
+  const auto places = entry(saved, "places").as<const RowNumber>();
+  const auto words = entry(saved, "keys").as<const std::uint64_t>();
+  const std::int64_t list_words = std::ssize(words) / std::ssize(places);
+  Array keys(Type::u64, std::ssize(places) * length * To::kWords);
+  std::ranges::fill(keys.as<std::uint64_t>(), kNoNeighbour);
+  for (std::int64_t n = 0; n < std::ssize(places); ++n) {
+    const std::uint32_t own_panel = block.rows.panel_at(places[n]);
+    auto* next = static_cast<typename To::Stored*>(keys.data()) + n * length;
+    for (std::int64_t word = 0; word < list_words; word += From::kWords) {
+      const auto key = From::from_words(&words[n * list_words + word]);
+      if (From::is_free(key) || (block.repeats && block.columns.panel_at(from.row_of(key)) == own_panel)) continue;
+      *next++ = to.key(from.score_of(key), block.columns.row_at(from.row_of(key)));
+    }
+  }
+  return keys;
+}
+
+ReducerSetup neighbour_setup(const Device& device, const NeighbourSizes& sizes, bool self) {
+  ReducerSetup setup{.options = {{"k", Array::scalar(sizes.k)}}};
+  if (self) setup.options["self"] = Array::text("yes");
+  sizes.with_form([&]<class Form>(Form form) { setup.kind = NeighbourLists<Form>{.form = form, .k = sizes.kept}; });
+  const std::int64_t records = sizes.is_listed ? sizes.rows * sizes.k : 0;
+  const std::int64_t output = records * (sizes.scoring.value_field().type == Type::f64 ? 16 : 12);
+  setup.needs = {
+      .host = output, .device = sizes.rows * (sizes.row_bytes() + (self ? 12 : 4)) + output, .output = output};
+  setup.make_fold = [=](const PairSource& source) {
+    return make_neighbour_fold(device, sizes, self ? source.own_scores() : Array());
+  };
+  return setup;
+}
+
+PanelReducer neighbours_in_panels(const Device& device, const NeighbourSizes& whole, bool one_set, bool self) {
+  PanelReducer reducer{
+      .row_bytes = std::max(whole.row_bytes(), 8 * whole.k), .takes_repeats = true, .suits_many_ranks = true};
+  reducer.make_job = [=](const Context& context, const Comparison& block) {
+    const NeighbourSizes sizes = whole.of_block(block.rows().count(), block.input.count(), one_set);
+    return std::make_unique<DivisibleJob>(device_of(context), block, neighbour_setup(device_of(context), sizes, false),
+                                          PanelReducer{});
+  };
+  reducer.make_fold = [=](RowRange rows, bool will_finish, const std::function<Array()>& own_scores) {
+    const NeighbourSizes sizes{whole.scoring, rows.count(), whole.columns, whole.k,
+                               whole.kept,    rows.first,   will_finish};
+    return make_neighbour_fold(device, sizes, self && will_finish ? own_scores() : Array());
+  };
+  reducer.renumber = [=](const State& saved, const PanelBlock& block) {
+    const Array keys = whole.of_block(block.rows.rows(), block.columns.rows(), one_set).with_form([&](auto from) {
+      return whole.with_form([&](auto to) { return renumber_keys(saved, block, from, to, whole.kept); });
+    });
+    return State{{"places", rows_at(entry(saved, "places"), block.rows)}, {"keys", keys}};
+  };
+  return reducer;
+}
+
 }  // namespace
 
 std::unique_ptr<Job> make_knn_job(const Context& context, const Comparison& comparison, std::int64_t k, bool self) {
@@ -132,18 +236,8 @@ std::unique_ptr<Job> make_knn_job(const Context& context, const Comparison& comp
   const NeighbourSizes sizes{scoring_of(comparison), rows, comparison.input.count(), k, kept};
 
   const Device device = device_of(context);
-  ReducerSetup setup{.options = {{"k", Array::scalar(k)}}};
-  if (self) setup.options["self"] = Array::text("yes");
-  sizes.with_form([&]<class Form>(Form form) {
-    const std::int64_t output = rows * k * (sizes.scoring.value_field().type == Type::f64 ? 16 : 12);
-    const std::int64_t of_row = 8 * kept * Form::kWords + (self ? 12 : 4);
-    setup.kind = NeighbourLists<Form>{.form = form, .k = kept};
-    setup.needs = {.host = output, .device = rows * of_row + output, .output = output};
-  });
-  setup.make_fold = [=](const PairSource& source) {
-    return make_neighbour_fold(device, sizes, self ? source.own_scores() : Array());
-  };
-  return std::make_unique<ReducerJob>(device, comparison, std::move(setup));
+  return std::make_unique<DivisibleJob>(device, comparison, neighbour_setup(device, sizes, self),
+                                        neighbours_in_panels(device, sizes, !comparison.queries, self));
 }
 
 std::unique_ptr<Fold> restore_neighbours(const Device& device, const State& recipe) {

@@ -15,8 +15,12 @@ progress
     True for a line on standard error, or a function of the share that is done.
 checkpoint, checkpoint_every
     A file from which the same call resumes, and the seconds between saves.
+memory
+    The most bytes that a call may take beside its inputs and results, or a size such as "8G". A larger search runs
+    in panels where it can.
 comm
-    An mpi4py communicator. Every rank makes the same call, and gets the whole result.
+    An mpi4py communicator. Every rank makes the same call, and gets the whole result. With own_rows=True, `knn` and
+    the counts of `within` give each its own run of the rows, from the result's `first_row` on.
 """
 
 import os

@@ -22,6 +22,7 @@ class _Threads(TypedDict, total=False):
 class _Running(_Threads, total=False):
     checkpoint: Path | None
     checkpoint_every: float
+    memory: int | str | None
     comm: Any
 
 
@@ -137,11 +138,13 @@ class ClosestOptions(_Queries, _Limits, total=False):
 
 
 class KnnOptions(ClosestOptions, total=False):
+    own_rows: bool
     self: bool
 
 
 class WithinOptions(ClosestOptions, total=False):
     count: bool
+    own_rows: bool
     max_pairs: int
 
 

@@ -59,7 +59,7 @@ class Result:
         if not isinstance(name, str):
             raise TypeError(f"a result is no sequence; its columns are {', '.join(self.keys())}")
         if name == "i" and self._has_a_record_a_row():
-            return self._convert(numpy.arange(len(next(iter(self._columns.values())))))
+            return self._convert(self.first_row + numpy.arange(len(next(iter(self._columns.values())))))
         return self._given[name]
 
     def __contains__(self, name: object) -> bool:
@@ -79,6 +79,11 @@ class Result:
         options = {"forces": "forces=True", "virial": "virial=True", "total": 'reduce="sum"'}
         cure = f"; ep.sum gives it with {options[name]}" if name in options else ""
         raise AttributeError(f"the result has no {name}, but {', '.join(self._names())}{cure}")
+
+    @property
+    def first_row(self) -> int:
+        """With own_rows=True, the number of this rank's first row; else 0."""
+        return int(self._answer.get("n_first_row", 0))
 
     # Where these raise AttributeError, Python goes on to __getattr__.
 
@@ -154,10 +159,13 @@ class Result:
             return columns
         first = next(iter(columns.values()))
         if layout == "rows":
-            return {"i": numpy.arange(len(first)), **columns}
+            return {"i": self.first_row + numpy.arange(len(first)), **columns}
         if layout == "neighbours":
             found = columns["j"] >= 0
-            return {"i": numpy.nonzero(found)[0], **{name: column[found] for name, column in columns.items()}}
+            return {
+                "i": self.first_row + numpy.nonzero(found)[0],
+                **{name: column[found] for name, column in columns.items()},
+            }
         i, j = numpy.indices(first.shape) if layout == "matrix" else numpy.triu_indices(self._answer["n_rows"], 1)
         return {"i": i.ravel(), "j": j.ravel(), **{name: column.ravel() for name, column in columns.items()}}
 
