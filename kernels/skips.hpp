@@ -11,6 +11,7 @@ struct Skips {
   // Null for none. Rows of one group are not paired.
   const std::int64_t* query_groups = nullptr;
   const std::int64_t* input_groups = nullptr;
+  bool has_two_groups = false;  // a row is in one by each half of its label
 
   // Each pair's `pair_index`, ascending. Within one set, both orders are listed.
   const std::uint64_t* listed = nullptr;
@@ -32,8 +33,13 @@ struct Skips {
     return low;
   }
 
+  // By the bits in which their labels differ.
+  EVERYPAIR_FUNCTION bool share_a_group(std::int64_t difference) const {
+    return has_two_groups ? static_cast<std::uint32_t>(difference) == 0 || difference >> 32 == 0 : difference == 0;
+  }
+
   EVERYPAIR_FUNCTION bool are_alike(RowNumber i, RowNumber j) const {
-    return (own_row && i == j) || (input_groups != nullptr && query_groups[i] == input_groups[j]);
+    return (own_row && i == j) || (input_groups != nullptr && share_a_group(query_groups[i] ^ input_groups[j]));
   }
 
   EVERYPAIR_FUNCTION bool contains(RowNumber i, RowNumber j) const {
@@ -48,7 +54,7 @@ struct Skips {
     if (input_groups != nullptr) {
       const std::int64_t group = query_groups[i];
       for (RowNumber j = first; j < end; ++j) {
-        if (input_groups[j] == group) action(j);
+        if (share_a_group(input_groups[j] ^ group)) action(j);
       }
     } else if (own_row && first <= i && i < end) {
       action(i);

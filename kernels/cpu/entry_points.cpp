@@ -11,6 +11,7 @@
 #include "everypair/kernels/points/cpu/exact.hpp"
 #include "everypair/kernels/rows/cpu/strip_loops.hpp"
 #include "everypair/kernels/rows/vector_kernel.hpp"
+#include "everypair/kernels/slots/cpu/matches.hpp"
 #include "everypair/kernels/sum/cpu/near_lists.hpp"
 
 namespace everypair::detail {
@@ -40,6 +41,7 @@ const CpuKernels& cpu_kernels() {
   static const CpuKernels kernels{.make_bit_engine = make_bit_engine,
                                   .pack_bits = pack_for_cpu,
                                   .point_loops = points::cpu_loops,
+                                  .meet_slots = meet_slots_on_cpu,
                                   .measure_lists = measure_lists,
                                   .fill_lists = fill_lists,
                                   .evaluate_strips = evaluate_strips,

@@ -15,6 +15,7 @@ struct Bytecode;
 struct EngineSetup;
 struct FillLists;
 struct MeasureLists;
+struct SlotPass;
 struct SumKernel;
 
 namespace points {
@@ -26,6 +27,7 @@ struct CpuKernels {
   std::shared_ptr<const PackedInput> (*pack_bits)(const Device& device, const BitPairs& pairs);
 
   const points::Loops& (*point_loops)();
+  void (*meet_slots)(const Device& device, const SlotPass& pass);
 
   // The lists of a sum's spatial plan.
   void (*measure_lists)(const Device& device, const MeasureLists& pass, std::int64_t clusters);

@@ -24,7 +24,7 @@ struct Fraction {
 
   EVERYPAIR_FUNCTION double value() const {
     return static_cast<double>(static_cast<std::int32_t>(numerator)) /
-           static_cast<std::int32_t>(denominator > 0 ? denominator : 1);
+           static_cast<std::int32_t>(denominator + (denominator == 0));  // a branch would keep loops from vectorising
   }
 };
 

@@ -111,7 +111,7 @@ def numkong_matrix(bench: Bench, rows: Packed) -> tuple[float, NDArray[Any]]:
     return seconds * (len(rows) - 1) / 2 / (height * blocks * bench.threads), np.asarray(outs[0])[0]
 
 
-def fpsim2_within(bench: Bench, rows: Packed, similarity: float) -> tuple[float, int]:
+def fpsim2_engine(bench: Bench, rows: Packed) -> Any:
     """Its database is made from molecules, so one is made for methane and then given these fingerprints."""
     files = bench.peer("FPSim2.io.backends.pytables")
     path = str(bench.work / "fpsim2.h5")
@@ -122,7 +122,11 @@ def fpsim2_within(bench: Bench, rows: Packed, similarity: float) -> tuple[float,
         file.root.fps.append([(n, *row, weights[n]) for n, row in enumerate(words)])
         file.root.fps.remove_row(0)
     files.sort_db_file(path)
-    engine = bench.peer("FPSim2").FPSim2Engine(path)
+    return bench.peer("FPSim2").FPSim2Engine(path)
+
+
+def fpsim2_within(bench: Bench, rows: Packed, similarity: float) -> tuple[float, int]:
+    engine = fpsim2_engine(bench, rows)
     with contextlib.redirect_stderr(io.StringIO()):
         seconds, matrix = timed(lambda: engine.symmetric_distance_matrix(similarity, n_workers=bench.threads))
     return seconds, matrix.nnz // 2

@@ -21,6 +21,7 @@ MODULES = (
     "hashes",
     "hard_inputs",
     "embeddings",
+    "picks",
     "near_pairs",
     "rows",
     "formulas",

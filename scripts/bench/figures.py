@@ -14,6 +14,7 @@ TITLES = {
     "hashes": "Near copies among hashes",
     "hard_inputs": "Hard inputs",
     "embeddings": "Embeddings",
+    "picks": "Picks, trees and slots",
     "near_pairs": "Near pairs",
     "rows": "`top` and `eval`",
     "formulas": "Typed formulas",

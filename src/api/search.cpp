@@ -2,8 +2,10 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/points.hpp"
 #include "everypair/jobs/records.hpp"
-#include "everypair/jobs/search/searches.hpp"
+#include "everypair/jobs/search/sites.hpp"
+#include "everypair/jobs/search/source.hpp"
 #include "everypair/kernels/bits/whole_rows.hpp"
+#include "everypair/kernels/slots/whole_rows.hpp"
 
 namespace everypair::detail {
 
@@ -41,7 +43,8 @@ BitRows borrow_rows(const BitVectors::Words& words, std::int64_t width) {
   return rows;
 }
 
-BitSet borrow_set(const Context& context, const BitVectors& vectors) {
+RowSet borrow_set(const Context& context, const BitVectors& vectors) {
+  if (vectors.slots) return *vectors.slots;
   BitSet set;
   if (vectors.width < 1) refuse("the width must be at least 1, not {}", vectors.width);
   if (vectors.known.extent(1) > 0) {
@@ -85,15 +88,15 @@ Comparison compare_views(const Context& context, const BitVectors& input, const 
                         .metric = options.metric,
                         .alpha = shortest_decimal(options.alpha),
                         .beta = shortest_decimal(options.beta)};
-  if constexpr (!std::is_same_v<Options, ClusterOptions>) {
+  if constexpr (requires { options.queries; }) {
     if (options.queries) comparison.queries = borrow_set(context, *options.queries);
   }
-  if constexpr (!std::is_same_v<Options, MatrixOptions> && !std::is_same_v<Options, HistogramOptions>) {
+  if constexpr (requires { options.limit; }) {
     comparison.max_distance = options.limit.max_distance;
     comparison.min_similarity = shortest_decimal(options.limit.min_similarity);
     comparison.min_sites = options.limit.min_sites;
   }
-  if constexpr (!std::is_same_v<Options, MatrixOptions>) borrow_skips(options.skip, options.skip_same, comparison);
+  if constexpr (requires { options.skip; }) borrow_skips(options.skip, options.skip_same, comparison);
   return comparison;
 }
 
@@ -145,11 +148,34 @@ Kokkos::View<std::int64_t*, MemorySpace> last_field_of(const Context& context, c
 
 template <class Options>
 Clusters clusters_of(const Context& context, const Comparison& comparison, const Options& options) {
-  const Clustering clustering{static_cast<ClusterMethod>(options.method), options.min_samples};
+  Clustering clustering{static_cast<ClusterMethod>(options.method), options.min_samples};
+  if (!options.prefer.empty()) clustering.preferences = Array(options.prefer);
   return {last_field_of(context, clustering.make_job(context, comparison))};
 }
 
+// The comparison's queries are the rows that are held.
+template <class Options>
+Picks picks_of(const Context& context, Comparison comparison, const Options& options) {
+  PickRequest request{options.k, options.first};
+  if (comparison.queries) request.held = against_held(comparison);
+  comparison.queries.reset();
+  Records records(context, *make_pick_job(context, comparison, request));
+  Picks picks;
+  records.move_field(0, picks.i);
+  records.move_field(1, values_of(picks, options.metric));
+  return picks;
+}
+
 }  // namespace
+
+BitVectors pack_slots(const Context& context, const Array& values, std::int64_t slots, bool is_contiguous) try {
+  if (!is_contiguous || values.size() == 0) refuse("slots need contiguous rows, and at least one");
+  const SlotSet given{values.size() / slots, slots, values};
+  const Array copy = copy_slots(Device(context.space), given, values.type(), 1);
+  return {.width = slots, .slots = std::make_shared<SlotSet>(SlotSet{given.rows, slots, copy})};
+} catch (...) {
+  rethrow_as_error();
+}
 
 Comparison compare_for_histogram(const Points& input, const PointOptions& options) {
   refuse_limit(options, "histogram");
@@ -179,7 +205,7 @@ BitVectors pack_sequences(const Context& context,
 
 BitVectors prepare(const Context& context, const BitVectors& input, Metric metric) try {
   const detail::Comparison comparison{.input = detail::borrow_set(context, input), .metric = metric};
-  BitVectors vectors{input.words, input.width, input.known};
+  BitVectors vectors{input.words, input.width, input.known, nullptr, input.slots};
   vectors.prepared = std::make_shared<detail::PreparedVectors>(
       detail::PreparedVectors{vectors, detail::prepare_input(context, comparison)});
   return vectors;
@@ -250,6 +276,37 @@ Clusters clusters(const Context& context, const BitVectors& input, const Cluster
   detail::rethrow_as_error();
 }
 
+Pairs tree(const Context& context, const BitVectors& input, const TreeOptions& options) try {
+  return detail::pairs_of(context, detail::make_tree_job(context, detail::compare_views(context, input, options)));
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Picks pick(const Context& context, const BitVectors& input, const PickOptions& options) try {
+  detail::Comparison comparison = detail::compare_views(context, input, options);
+  if (options.have) comparison.queries = detail::borrow_set(context, *options.have);
+  return detail::picks_of(context, comparison, options);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Counts count_sites(const Context& context, const BitVectors& input, const Pairs& pairs,
+                   const std::optional<BitVectors>& queries) try {
+  const MatrixOptions options{.metric = input.slots ? Metric::alleles : Metric::snp, .queries = queries};
+  const detail::Device device = detail::device_of(context);
+  const detail::Comparison comparison = detail::compare_views(context, input, options);
+  detail::scoring_of(comparison);
+  const detail::Array sites = detail::KnownSites(device, comparison)
+                                  .count(detail::view_of(pairs.i).elements, detail::view_of(pairs.j).elements);
+  Counts counts{device.result<decltype(Counts::count)>("search::sites", sites.size())};
+  device.for_each("search::list_sites", sites.size(),
+                  detail::ListCounts<std::int32_t>{sites.data_if<std::int32_t>(), counts.count.data()});
+  device.fence();
+  return counts;
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
 Points prepare(const Context& context, const Points& input, Metric metric) try {
   return detail::PointsAccess::prepared(context, input, metric);
 } catch (...) {
@@ -309,6 +366,26 @@ Counts histogram(const Context& context, const Points& input, const PointOptions
 Clusters clusters(const Context& context, const Points& input, const PointOptions& options) try {
   if (options.queries) detail::refuse("`clusters` takes no queries");
   return detail::clusters_of(context, detail::compare_points(input, options), options);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+PointPairs tree(const Context& context, const Points& input, const PointOptions& options) try {
+  if (options.queries) detail::refuse("`tree` takes no queries");
+  const auto job = detail::make_tree_job(context, detail::compare_points(input, options));
+  return detail::point_pairs_of(context, job, options.metric);
+} catch (...) {
+  detail::rethrow_as_error();
+}
+
+Picks pick(const Context& context, const Points& input, const PointOptions& options) try {
+  detail::refuse_limit(options, "pick");
+  if (options.queries || !options.skip.empty() || !options.skip_same.empty()) {
+    detail::refuse("`pick` takes no queries and skips no pairs; `have` takes the rows that are held already");
+  }
+  PointOptions with_held = options;
+  with_held.queries = options.have;
+  return detail::picks_of(context, detail::compare_points(input, with_held), options);
 } catch (...) {
   detail::rethrow_as_error();
 }

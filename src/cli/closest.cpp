@@ -4,13 +4,13 @@
 namespace everypair::detail {
 namespace {
 
-constexpr SearchTraits kClosestTraits{SearchTraits::Limit::optional};
+constexpr SearchTraits kClosestTraits{.limit = SearchTraits::Limit::optional, .sites = true};
 
 void run_closest(Run& run) {
   const std::int64_t k = read_k(run.arguments());
   SearchTask read = read_search_task(run, kClosestTraits);
   read.task.make_job = [&](const Context& context) { return make_closest_job(context, read.comparison, k); };
-  perform(run, std::move(read.task));
+  perform_with_sites(run, read);
 }
 
 }  // namespace

@@ -18,6 +18,8 @@ Command within_command();
 Command closest_command();
 Command histogram_command();
 Command clusters_command();
+Command pick_command();
+Command tree_command();
 
 // The rest.
 Command compile_command();
@@ -41,6 +43,8 @@ const std::vector<Command>& commands() {
       closest_command(),
       histogram_command(),
       clusters_command(),
+      pick_command(),
+      tree_command(),
 
       // The rest.
       formulas_command(),

@@ -6,7 +6,7 @@
 namespace everypair::detail {
 namespace {
 
-constexpr SearchTraits kKnnTraits{SearchTraits::Limit::optional};
+constexpr SearchTraits kKnnTraits{.limit = SearchTraits::Limit::optional, .sites = true};
 
 void run_knn(Run& run) {
   std::int64_t k = read_k(run.arguments());
@@ -18,7 +18,7 @@ void run_knn(Run& run) {
     k = std::min(k, std::max<std::int64_t>(read.comparison.partners() + (self ? 1 : 0), 1));
   }
   read.task.make_job = [&](const Context& context) { return make_knn_job(context, read.comparison, k, self); };
-  perform(run, std::move(read.task));
+  perform_with_sites(run, read);
 }
 
 }  // namespace

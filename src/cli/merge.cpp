@@ -36,6 +36,7 @@ void check_max_pairs(const PartSet& parts, const Arguments& arguments) {
 
 void merge_parts(Run& run, const Context& context, const std::vector<std::string>& paths, const std::string& output) {
   PartSet parts(paths);
+  output_format(output, parts.job().command);
   check_max_pairs(parts, run.arguments());
   if (parts.mixes_revisions()) {
     run.warn("the parts are of versions that round differently, so the last bits may differ from a whole run's");

@@ -105,7 +105,7 @@ Run::Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start)
   require_one_job(line_, ranks_);
   agree_on_instruction_set(ranks_);
   if (line_.command->restore != nullptr) {
-    output_format(arguments().text("-o").value_or(""));
+    output_format(arguments().text("-o").value_or(""), line_.command->name);
     read_long_run(arguments());
   }
   if (line_.compile_only) return;

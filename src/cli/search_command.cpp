@@ -23,6 +23,8 @@ BitOptions reading_options(const Arguments& arguments) {
   if (arguments.text("--skip-same") == "") refuse("--skip-same needs the name of a column");
   options.groups = arguments.text("--groups");
   options.query_groups = arguments.text("--query-groups");
+  options.prefer = arguments.text("--prefer").value_or("");
+  if (arguments.text("--prefer") == "") refuse("--prefer needs the name of a column");
   options.all_sites = arguments.has("--all-sites");
   options.text = text_options(arguments);
   options.queries_have_header = queries_have_header(arguments);
@@ -67,7 +69,7 @@ std::optional<double> max_distance(const Arguments& arguments) {
 void check_files(const Arguments& arguments) {
   arguments.need("--one-based", {"--skip"});
   std::vector<std::string> piped;
-  for (const char* name : {"FILE", "--queries", "--groups", "--query-groups", "--skip"}) {
+  for (const char* name : {"FILE", "--queries", "--have", "--groups", "--query-groups", "--skip"}) {
     if (arguments.text(name) == "-") piped.emplace_back(name);
   }
   if (piped.size() > 1) refuse("{} and {} cannot both be standard input", piped[0], piped[1]);
@@ -77,15 +79,18 @@ void check_files(const Arguments& arguments) {
 
 Command search_command(Command command, SearchTraits traits) {
   std::vector<Option>& options = command.options;
-  options.insert(options.begin(), {"FILE", "", "Points, bit vectors or aligned sequences; - reads standard input.",
-                                   Option::Kind::input});
+  options.insert(
+      options.begin(),
+      {"FILE", "", "Points, bit vectors, aligned sequences or slots; - reads standard input.", Option::Kind::input});
   if (traits.limit != SearchTraits::Limit::none) {
     options.insert(
         options.end(),
         {{"--max-distance", "D", "Only pairs at most this far apart pass; on the sky, also 30arcmin or 1arcsec."},
          {"--min-similarity", "S", "Only pairs at least this similar pass; on bits, exact as typed."},
-         {"--min-sites", "N", "Only sequences that can be compared at N sites or more pass."}});
+         {"--min-sites", "N", "Only sequences or alleles that can be compared at N sites or more pass."}});
   }
+  if (traits.sites)
+    options.push_back({"--sites", "", "For snp and alleles, add the sites that each pair is compared at."});
   if (traits.queries) {
     options.insert(
         options.end(),
@@ -107,7 +112,8 @@ Command search_command(Command command, SearchTraits traits) {
       options.end(),
       {{"--metric", "NAME",
         "Points: euclidean (default), manhattan, chebyshev, cosine or dot. Bits: hamming (default), tanimoto "
-        "(also jaccard; default for FPS), dice, cosine or tversky. Sequences: snp."},
+        "(also jaccard; default for FPS), dice, cosine or tversky. Sequences: snp. Rows of integers: alleles, minhash "
+        "or minmax."},
        {"--position", "A,B,...", "The columns of points: names, '#3', 'p*' or all (default: x, y, z)."},
        {"--box", "L[,L,L]|file",
         "Take the nearest image in a periodic box: its lengths, the nine numbers of a, b and c, or FILE's cell."},
@@ -130,28 +136,52 @@ Command search_command(Command command, SearchTraits traits) {
   return command;
 }
 
-SearchTask read_search_task(Run& run, SearchTraits traits) {
+SearchRequest read_search_request(const Run& run, SearchTraits traits, Call& call) {
   const Arguments& arguments = run.arguments();
   check_files(arguments);
+  SearchRequest request{.input = arguments.required("FILE"),
+                        .reading = reading_options(arguments),
+                        .points = point_options(run, call),
+                        .metric = arguments.text("--metric"),
+                        .alpha = arguments.text("--alpha"),
+                        .beta = arguments.text("--beta"),
+                        .min_similarity = arguments.text("--min-similarity"),
+                        .max_distance = max_distance(arguments),
+                        .min_sites = arguments.integer("--min-sites", 0),
+                        .sites = arguments.has("--sites"),
+                        .needs_limit = traits.limit == SearchTraits::Limit::required,
+                        .is_histogram = traits.bins,
+                        .bins = arguments.integer("--bins", 1),
+                        .skip = arguments.text("--skip"),
+                        .one_based = arguments.has("--one-based"),
+                        .portable = arguments.has("--portable")};
+  if (const auto edges = arguments.text("--edges")) request.edges = parse_edges(*edges, arguments.has("--sky"));
+  return request;
+}
+
+SearchTask read_search_task(Run& run, SearchTraits traits) {
   Call call = call_of(run);
-  SearchTask read{{.input = arguments.required("FILE"),
-                   .reading = reading_options(arguments),
-                   .points = point_options(run, call),
-                   .metric = arguments.text("--metric"),
-                   .alpha = arguments.text("--alpha"),
-                   .beta = arguments.text("--beta"),
-                   .min_similarity = arguments.text("--min-similarity"),
-                   .max_distance = max_distance(arguments),
-                   .min_sites = arguments.integer("--min-sites", 0),
-                   .needs_limit = traits.limit == SearchTraits::Limit::required,
-                   .is_histogram = traits.bins,
-                   .bins = arguments.integer("--bins", 1),
-                   .skip = arguments.text("--skip"),
-                   .one_based = arguments.has("--one-based"),
-                   .portable = arguments.has("--portable")}};
-  if (const auto edges = arguments.text("--edges")) read.request.edges = parse_edges(*edges, arguments.has("--sky"));
-  read.comparison = read_search_in_place(call, read.request, read.task.presentation).comparison;
+  SearchTask read{read_search_request(run, traits, call)};
+  Search search = read_search_in_place(call, read.request, read.task.presentation);
+  read.comparison = std::move(search.comparison);
+  read.preferences = search.preferences;
   return read;
+}
+
+void perform_with_sites(Run& run, SearchTask& read) {
+  if (read.request.sites) {
+    read.task.make_job = [&read, make_job = read.task.make_job](const Context& context) {
+      return with_sites(context, read.comparison, make_job(context));
+    };
+  }
+  perform(run, std::move(read.task));
+}
+
+void allow_for_sweeps(const Run& run, const char* job) {
+  if (run.arguments().has("--part")) {
+    refuse("{} sweeps several times, so it takes no --part; use ranks or --checkpoint", job);
+  }
+  if (run.arguments().has("--dry-run")) run.note(fmt::format("{} sweeps several times; only the first is timed", job));
 }
 
 void settle_tile_skipping(Run& run, Comparison& comparison) {

@@ -12,6 +12,7 @@ struct SearchTraits {
   bool queries = true;
   bool skips = true;
   bool bins = false;
+  bool sites = false;
 };
 
 // Puts the input and the shared options round the command's own.
@@ -24,9 +25,19 @@ struct SearchTask {
   Comparison& comparison = *held;
   Task task{.rows = TaskRows{[&rows = comparison] { return mapped_bytes(rows); },
                              [&rows = comparison, options = request.reading] { return copy_out_bits(rows, options); }}};
+  Array preferences{};  // of --prefer
 };
 
 SearchTask read_search_task(Run& run, SearchTraits traits);
+
+// The options alone. A formula's file is noted in `call`.
+SearchRequest read_search_request(const Run& run, SearchTraits traits, Call& call);
+
+// For a command that lists pairs, and so takes --sites.
+void perform_with_sites(Run& run, SearchTask& read);
+
+// For a job of several sweeps: refuses --part, and tells what --dry-run times.
+void allow_for_sweeps(const Run& run, const char* job);
 
 // For counts and clusters, whose tiles depend on it. A checkpoint keeps the tiles that it was begun with, and a part
 // those of every release, so that `merge` can join it to theirs.

@@ -4,11 +4,11 @@
 namespace everypair::detail {
 namespace {
 
-constexpr SearchTraits kWithinTraits{SearchTraits::Limit::required};
+constexpr SearchTraits kWithinTraits{.limit = SearchTraits::Limit::required, .sites = true};
 
 void run_within(Run& run) {
   const Arguments& arguments = run.arguments();
-  arguments.exclude("--count", {"--max-pairs"});
+  arguments.exclude("--count", {"--max-pairs", "--sites"});
   const std::int64_t max_pairs = arguments.integer("--max-pairs", 0).value_or(kDefaultMaxPairs);
   SearchTask read = read_search_task(run, kWithinTraits);
   if (arguments.has("--count")) {
@@ -20,7 +20,7 @@ void run_within(Run& run) {
     return arguments.has("--count") ? make_count_job(context, read.comparison)
                                     : make_within_job(context, read.comparison, max_pairs);
   };
-  perform(run, std::move(read.task));
+  perform_with_sites(run, read);
 }
 
 }  // namespace

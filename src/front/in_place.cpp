@@ -53,7 +53,10 @@ std::uint64_t stamp_of(const SearchRequest& request) {
   return checksum(Array(std::move(stamps)));
 }
 
-const Array& values_of(const RowSet& set) { return set.has_points() ? set.points().values : set.bit_set().bits.words; }
+const Array& values_of(const RowSet& set) {
+  if (set.has_slots()) return set.slots().values;
+  return set.has_points() ? set.points().values : set.bit_set().bits.words;
+}
 
 RowSet with_usual_order(BitSet set) {
   const Array stored = set.bits.words;
@@ -70,7 +73,8 @@ RowSet with_usual_order(BitSet set) {
 Search read_search_in_place(const Call& call, SearchRequest request, Presentation& presentation) {
   BitOptions& reading = request.reading;
   const bool takes_whole_rows = !request.points.distance && !request.points.weight && !reading.width &&
-                                reading.column.empty() && reading.id.empty() && reading.skip_same.empty();
+                                reading.column.empty() && reading.id.empty() && reading.skip_same.empty() &&
+                                reading.prefer.empty();
   std::uint64_t stamp = 0;
   call.ranks.agree([&] {
     if (takes_whole_rows && map_rows(request.input)) stamp = call.ranks.size() == 1 ? 1 : stamp_of(request);

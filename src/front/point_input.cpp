@@ -63,8 +63,10 @@ class PointTables {
     open(input_, input, options, !reading_.skip_same.empty());
     position_ = points.sky.empty() ? points.position : sky_axes();
     // Up to three such columns are x, y and z already.
-    const bool is_xyz = input_.header.columns.size() <= 3 && reading_.id.empty() && reading_.skip_same.empty();
+    const bool is_xyz = input_.header.columns.size() <= 3 && reading_.id.empty() && reading_.skip_same.empty() &&
+                        reading_.prefer.empty();
     if (position_.empty() && !input_.file->has_names() && !is_xyz) position_ = {"all"};
+    if (!reading_.prefer.empty()) find_preferences();
     if (reading_.queries) {
       if (!points.query_columns.empty()) options.columns = points.query_columns;
       if (points.query_frame) options.frame = points.query_frame;
@@ -155,6 +157,8 @@ class PointTables {
     set_groups(entry(read, "groups"), comparison);
   }
 
+  const Array& preferences() const { return preferences_; }
+
  private:
   struct Side {
     std::unique_ptr<TableFile> file;
@@ -208,6 +212,16 @@ class PointTables {
     BitOptions described = reading_;
     described.text = options.text;
     refuse_group_column(side.header.name, described, column_list(side.header.columns));
+  }
+
+  // A column with no name is no part of `all`.
+  void find_preferences() {
+    preference_ = input_.file->find(reading_.prefer);
+    if (preference_ < 0) {
+      refuse("--prefer: {} has no column {} ({})", input_.header.name, shown(reading_.prefer),
+             column_list(input_.header.columns));
+    }
+    if (position_ == std::vector<std::string>{"all"}) input_.header.columns[preference_] = "";
   }
 
   void open_typed_query(const std::string& query) {
@@ -299,8 +313,11 @@ class PointTables {
     std::size_t place = requests.size();
     for (const auto& [column, values] : side.for_weight) requests.push_back({column});
     if (side.header.groups) requests.push_back({side.file->find(*side.header.groups), ColumnRequest::As::anything});
+    const std::size_t of_preferences = requests.size();
+    if (preference_ >= 0) requests.push_back({preference_});
     Table table = side.file->read_with_points(requests, position);
     if (table.rows == 0) refuse("{}: the table is empty", side.header.name);
+    if (preference_ >= 0) preferences_ = table.columns[of_preferences];
     side.rows = table.rows;
     for (auto& [column, values] : side.for_weight) values = table.columns[place++];
     (&side == &input_ ? presentation_.ids : presentation_.query_ids) = std::move(table.ids);
@@ -325,7 +342,9 @@ class PointTables {
   const SearchRequest& request_;
   const BitOptions& reading_;
   Presentation& presentation_;
-  RowGroups groups_;  // on the root
+  RowGroups groups_;     // on the root
+  int preference_ = -1;  // its column
+  Array preferences_;
   std::vector<double> typed_;
   Side input_;
   Side queries_;
@@ -350,28 +369,6 @@ bool take_in_place(const Call& call, const SearchRequest& request, const Input& 
 
 }  // namespace
 
-std::optional<PointSet> points_in_place(const Input& input) {
-  if (input.fields.size() != 1) return std::nullopt;
-  const MemoryField& field = input.fields.front();
-  const std::optional<Type> type = point_type(field.element);
-  const std::int64_t size = field.element.size;
-  if (!type || !field.name.empty() || field.element.swapped || input.rows * field.items == 0 ||
-      field.item_step != size || (field.row_step != field.items * size && input.rows > 1) ||
-      reinterpret_cast<std::uintptr_t>(field.data) % size != 0) {
-    return std::nullopt;
-  }
-  const std::shared_ptr<void> borrowed(std::shared_ptr<void>(), const_cast<std::byte*>(field.data));
-  return PointSet{input.rows, field.items, Array(*type, input.rows * field.items, borrowed, field.place)};
-}
-
-bool reads_whole_rows(const SearchRequest& request) {
-  const PointReading& points = request.points;
-  const std::vector<std::string>& axes = points.sky.empty() ? points.position : points.sky;
-  const bool takes_all = axes.empty() || axes == std::vector<std::string>{"all"};
-  return takes_all && !points.distance && !points.weight && !points.box_is_from_file &&
-         points.option_of_tables() == nullptr && request.reading.id.empty() && request.reading.skip_same.empty();
-}
-
 void read_points(const Call& call, const SearchRequest& request, const Input& input, Search& search,
                  Presentation& presentation) {
   check_group_options(request.reading);
@@ -386,6 +383,7 @@ void read_points(const Call& call, const SearchRequest& request, const Input& in
   }
   search.comparison.weight = tables.weight();
   if (!call.compile_only) tables.read_groups(search.comparison);
+  search.preferences = tables.preferences();
 }
 
 }  // namespace everypair::detail

@@ -11,6 +11,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/core/text.hpp"
 #include "everypair/front/point_input.hpp"
+#include "everypair/front/slot_input.hpp"
 #include "everypair/io/read/bridging.hpp"
 #include "everypair/io/table_file.hpp"
 
@@ -27,6 +28,7 @@ std::optional<Metric> check_request(const SearchRequest& request) {
     if (metric != Metric::tversky) refuse("{} needs --metric tversky", option);
     refuse("--metric tversky needs --alpha A and --beta B, the weights of the bits that only i and only j has");
   }
+  if (request.sites && metric && !has_sites(*metric)) refuse("--sites is for the metrics snp and alleles");
   if (request.max_distance && request.min_similarity) refuse("--max-distance and --min-similarity do not go together");
   if (metric && request.points.distance) refuse("--metric and --distance do not go together");
   const PointReading& points = request.points;
@@ -71,7 +73,8 @@ std::string says_bits(const SearchRequest& request, std::optional<Metric> metric
                                          {"--bits", reading.width.has_value()},
                                          {"--column", !reading.column.empty()},
                                          {"--all-sites", reading.all_sites},
-                                         {"--min-sites", request.min_sites.has_value()}}) {
+                                         {"--min-sites", request.min_sites.has_value()},
+                                         {"--sites", request.sites}}) {
     if (is_given) return option;
   }
   return "";
@@ -106,7 +109,8 @@ void check_fit(const SearchRequest& request, Metric metric, BitFormat format) {
   if (format != BitFormat::fasta && metric == Metric::snp) {
     refuse("--metric snp needs aligned sequences in FASTA or PHYLIP, but {} holds bit vectors", path);
   }
-  if (request.min_sites && metric != Metric::snp) refuse("--min-sites is for sequences, but {} holds bits", path);
+  if (request.min_sites && metric != Metric::snp)
+    refuse("--min-sites is for sequences and --metric alleles, but {} holds bits", path);
   if (is_similarity(metric) && request.max_distance) {
     refuse("{} is compared by {}, whose limit is --min-similarity; --max-distance needs --metric hamming", path, name);
   }
@@ -139,7 +143,10 @@ std::string describe_comparison(const Comparison& comparison) {
   const bool sequences = comparison.metric == Metric::snp;
   const std::int64_t queries = comparison.rows().count();
   const bool points = comparison.input.has_points();
-  const std::string width = counted(comparison.width(), sequences ? "site" : points ? "dimension" : "bit");
+  const std::string width = counted(comparison.width(), sequences                      ? "site"
+                                                        : points                       ? "dimension"
+                                                        : comparison.input.has_slots() ? "slot"
+                                                                                       : "bit");
   return fmt::format(
       "{}{}{}, by {}",
       comparison.queries ? fmt::format("{} {} against ", queries, queries == 1 ? "query" : "queries") : "",
@@ -171,6 +178,7 @@ void take_bits(const Call& call, const SearchRequest& request, BitInputs& inputs
   comparison.input = std::move(inputs.input);
   if (inputs.queries) comparison.queries = std::move(*inputs.queries);
   set_groups(inputs.groups, comparison);
+  search.preferences = inputs.preferences;
   search.vectors = std::move(inputs.vectors);
 }
 
@@ -182,7 +190,10 @@ void take_points(const Call& call, const SearchRequest& request, const NotBits& 
     read_points(call, request, given.input, search, presentation);
   } catch (const Error& error) {
     if (given.refusal.empty() || given.refusal == error.what() || error.cause() != Error::Cause::bad_input) throw;
-    refuse("{}. As bit vectors, {}", error.what(), given.refusal);
+    const bool lacks_axes =
+        !request.metric && std::string_view(error.what()).find("none of the columns") != std::string_view::npos;
+    refuse("{}{}. As bit vectors, {}", error.what(), lacks_axes ? "; for alleles, pass --metric alleles" : "",
+           given.refusal);
   }
   if (!given.is_nearly_bits) return;
   call.warn(
@@ -202,9 +213,10 @@ const char* PointReading::option_of_tables() const {
 
 Search read_search(const Call& call, const SearchRequest& request, Presentation& presentation) {
   const std::optional<Metric> metric = check_request(request);
+  const bool are_slots = metric && serves_slots(*metric);
   const std::string for_points = says_points(request, metric);
   const std::string for_bits = says_bits(request, metric);
-  if (!for_points.empty() && !for_bits.empty()) {
+  if (!are_slots && !for_points.empty() && !for_bits.empty()) {
     refuse("{} is for points, but {} is for bits and sequences", for_points, for_bits);
   }
   BitInputs inputs;
@@ -212,7 +224,7 @@ Search read_search(const Call& call, const SearchRequest& request, Presentation&
     BitOptions reading = request.reading;
     reading.may_be_points = for_bits.empty();
     reading.integers_need_format = metric == Metric::cosine;
-    reading.count_sites = reading.count_sites || request.min_sites;
+    reading.count_sites = reading.count_sites || request.min_sites || request.sites;
     inputs = read_bits(request.input, reading, call.ranks);
   } else {
     inputs.not_bits = {request.input};
@@ -225,7 +237,9 @@ Search read_search(const Call& call, const SearchRequest& request, Presentation&
                  .min_similarity = request.min_similarity,
                  .min_sites = request.min_sites.value_or(0),
                  .portable = request.portable}};
-  if (inputs.not_bits) {
+  if (are_slots) {
+    take_slots(call, request, search, presentation);
+  } else if (inputs.not_bits) {
     take_points(call, request, *inputs.not_bits, search, presentation);
   } else {
     take_bits(call, request, inputs, search, presentation);

@@ -47,6 +47,7 @@ struct SearchRequest {
   std::optional<std::string> min_similarity{};
   std::optional<double> max_distance{};
   std::optional<std::int64_t> min_sites{};
+  bool sites = false;
   bool needs_limit = false;
 
   bool is_histogram = false;
@@ -62,6 +63,7 @@ struct Search {
   Comparison comparison;
   std::shared_ptr<const VectorFile> vectors;  // as in BitInputs
   std::vector<std::string> axes{};            // of points in columns that have names
+  Array preferences{};                        // of `reading.prefer`
 };
 
 // Collective. The labels go to `presentation`.

@@ -82,13 +82,15 @@ class BitReader {
     if (!options_.skip_same.empty() && !(input != nullptr && options_.query_groups)) {
       refuse_group_column(file.name, options_, "it holds vectors alone");
     }
+    if (!options_.prefer.empty()) refuse("--prefer: {} holds vectors alone, and no column", file.name);
     return file;
   }
 
   VectorFile read_file(const Input& given, const VectorFile* input, const Warn& warn) {
     if (given.vectors) return take_kept(given, input);
     const bool wants_groups = !options_.skip_same.empty() && !(input != nullptr && options_.query_groups);
-    const bool names_columns = !options_.column.empty() || !options_.id.empty() || wants_groups;
+    const bool names_columns =
+        !options_.column.empty() || !options_.id.empty() || wants_groups || !options_.prefer.empty();
     OpenedInput opened = open_input(given, names_columns, warn);
     if (options_.may_be_points && input == nullptr) kind_.emplace(given, opened);
     if (opened.array) {
@@ -123,6 +125,7 @@ class BitReader {
     if (is_input_format) options.format.reset();
     if (holds_sequences) {
       if (wants_groups) refuse_group_column(lines.name(), options, "it holds sequences");
+      if (!options.prefer.empty()) refuse("--prefer: {} holds sequences, and no column", lines.name());
       if (!alignment_) alignment_ = std::make_unique<Alignment>(options_.all_sites, options_.count_sites);
       if (input == nullptr) result_.is_phylip = holds_phylip;
       return {
@@ -161,6 +164,7 @@ class BitReader {
     if (options_.query_groups)
       groups_.add_file(*options_.query_groups, result_.queries.value().bits.rows, queries, warn);
     if (options_.groups || !options_.skip_same.empty()) result_.groups = groups_.finish(rows, warn);
+    result_.preferences = groups_.finish_preferences();
   }
 
   const BitOptions& options_;
@@ -225,6 +229,7 @@ BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks)
     State saved{{"format", Array::scalar(static_cast<std::uint8_t>(inputs.format))},
                 {"is_phylip", Array::scalar<std::uint8_t>(inputs.is_phylip)},
                 {"groups", inputs.groups},
+                {"preferences", inputs.preferences},
                 {"warnings", pack_texts(inputs.warnings)}};
     nest(saved, "input", save_bit_set(inputs.input));
     if (inputs.queries) nest(saved, "queries", save_bit_set(*inputs.queries));
@@ -239,6 +244,7 @@ BitInputs read_bits(const Input& given, const BitOptions& options, Ranks& ranks)
     inputs.format = static_cast<BitFormat>(scalar<std::uint8_t>(state, "format"));
     inputs.is_phylip = scalar<std::uint8_t>(state, "is_phylip") != 0;
     inputs.groups = entry(state, "groups");
+    inputs.preferences = entry(state, "preferences");
     inputs.warnings = unpack_texts(entry(state, "warnings"));
     inputs.input = restore_bit_set(unnest(state, "input"));
     if (options.queries || options.query) inputs.queries = restore_bit_set(unnest(state, "queries"));

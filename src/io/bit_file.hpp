@@ -28,6 +28,8 @@ struct BitOptions {
   std::optional<Input> groups;        // --groups
   std::optional<Input> query_groups;  // --query-groups
 
+  std::string prefer;  // --prefer
+
   // Where the metric would fit points too, so that nothing says what an array of integers holds.
   bool integers_need_format = false;
 
@@ -58,7 +60,8 @@ struct BitInputs {
   bool is_phylip = false;
   BitSet input;
   std::optional<BitSet> queries;
-  Array groups;  // i64 codes, equal where the labels are: of the input's rows and then the queries'; else empty
+  Array groups;       // i64 codes, equal where the labels are: of the input's rows and then the queries'; else empty
+  Array preferences;  // an f64 for each row, or empty
   std::vector<std::string> warnings;
 
   // On the root, and without `any_bit_order`: the input less its ids, for Input::vectors.

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/io/write/newick.hpp"
 #include "everypair/io/write/placed_output.hpp"
 #include "everypair/io/write/segments.hpp"
 #include "everypair/io/write/square.hpp"
@@ -15,8 +16,6 @@ namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kListedAtOnce = 1 << 17;
-
-bool is_text(OutputFormat format) { return format == OutputFormat::tsv || format == OutputFormat::csv; }
 
 std::string lower_case_ending(const std::filesystem::path& path) {
   std::string ending = path.extension().string();
@@ -209,17 +208,28 @@ OutputFormat output_format(const std::string& path) {
   const std::string ending = format_ending(path);
   if (path.empty() || ending == ".tsv") return OutputFormat::tsv;
   if (ending == ".csv") return OutputFormat::csv;
+  if (ending == ".nwk") return OutputFormat::newick;
+  if (ending == ".phy") return OutputFormat::phylip;
   if (!is_gzip_output(path)) {
     if (ending == ".npy") return OutputFormat::npy;
     if (ending == ".h5" || ending == ".hdf5") return OutputFormat::hdf5;
   }
   refuse(
-      "cannot tell the format of the output {}: its name must end in .h5, .npy, .tsv or .csv, or in .tsv.gz or .csv.gz",
+      "cannot tell the format of the output {}: its name must end in .h5, .npy, .tsv or .csv, or in .tsv.gz or "
+      ".csv.gz; `tree` also writes .nwk, and `matrix` .phy",
       path);
+}
+
+OutputFormat output_format(const std::string& path, const std::string& command) {
+  const OutputFormat format = output_format(path);
+  if (format == OutputFormat::newick && command != "tree") refuse("{}: only `tree` writes Newick", path);
+  if (format == OutputFormat::phylip && command != "matrix") refuse("{}: only `matrix` writes PHYLIP", path);
+  return format;
 }
 
 void write_result(const std::string& path, const Result& result, const Presentation& presentation,
                   const Provenance& provenance) {
+  if (output_format(path) == OutputFormat::newick) return write_newick(path, result, presentation);
   const Result shown = presentation.totals_only ? totals_alone(result) : result;
   const Block all{.columns = shown.columns};
   Shape shape = shown.shape;

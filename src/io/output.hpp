@@ -12,7 +12,12 @@
 
 namespace everypair::detail {
 
-enum class OutputFormat : std::uint8_t { tsv, csv, npy, hdf5 };
+enum class OutputFormat : std::uint8_t { tsv, csv, npy, hdf5, newick, phylip };
+
+// Whether it has a line for each record, or for each row of a matrix.
+inline bool is_text(OutputFormat format) {
+  return format == OutputFormat::tsv || format == OutputFormat::csv || format == OutputFormat::phylip;
+}
 
 // Whether the path ends in .gz, in any letter case.
 bool is_gzip_output(const std::string& path);
@@ -22,6 +27,9 @@ std::string format_ending(const std::string& path);
 
 // By that ending; refuses others. No path is TSV on standard output.
 OutputFormat output_format(const std::string& path);
+
+// The same, but also refuses Newick and PHYLIP unless they are for the command that gives such a result.
+OutputFormat output_format(const std::string& path, const std::string& command);
 
 // How a result is shown, whatever computed it. Parts carry it to `merge`.
 struct Presentation {

@@ -1,4 +1,4 @@
-// Labels that CSV must change, and labels that cannot tell clusters apart.
+// Labels that CSV or PHYLIP must change, and labels that cannot tell clusters apart.
 #include "everypair/io/output_warnings.hpp"
 
 #include <fmt/format.h>
@@ -67,6 +67,14 @@ std::vector<std::string> output_warnings(const std::string& path, const Result& 
         fmt::format("{}: {} and any text like it gain a leading ' in CSV, so that a spreadsheet does not run them; "
                     "TSV (-o FILE.tsv) keeps them as they are",
                     path, shown(*text)));
+  }
+  for (std::int64_t row = 0; format == OutputFormat::phylip && warnings.empty() && row < presentation.ids.size();
+       ++row) {
+    const std::string name = phylip_name(presentation.ids[row]);
+    if (name == presentation.ids[row]) continue;
+    warnings.push_back(
+        fmt::format("{}: a blank ends a name in PHYLIP, so {} is written as {}, and any like it likewise", path,
+                    shown(presentation.ids[row]), shown(name)));
   }
   const std::vector<Field>& fields = result.shape.fields;
   const bool names_clusters =

@@ -121,8 +121,7 @@ void PartSet::for_each_fold(const std::function<void(const State&)>& take) const
 void PartSet::write_stream(const std::string& path, const Provenance& provenance) const {
   if (!stream_) throw std::logic_error("the job does not stream");
   const OutputFormat format = output_format(path);
-  const bool squares =
-      stream_->layout == Layout::condensed && (format == OutputFormat::tsv || format == OutputFormat::csv);
+  const bool squares = stream_->layout == Layout::condensed && is_text(format);
   Ranks alone;
   const auto output = make_output({.path = path}, squares ? square_shape(*stream_) : *stream_, presentation_, alone);
   output->open({});

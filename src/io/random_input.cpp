@@ -65,7 +65,7 @@ bool is_plain_text(const std::string& path) { return path.empty() || format_endi
 OutputFormat random_input_format(const std::string& path) {
   if (is_plain_text(path)) return OutputFormat::tsv;
   try {
-    return output_format(path);
+    return output_format(path, "generate");
   } catch (const Error&) {
     refuse("cannot tell the format of {}: its name must end in .txt, .tsv, .csv, .npy or .h5", path);
   }

@@ -52,7 +52,7 @@ Points prepare(const Context& context, const Points& input, Metric metric = Metr
 
 // For every call. One that has no use for a limit or for queries refuses them.
 struct PointOptions {
-  std::int64_t k = 1;                 // of `knn` and `closest`
+  std::int64_t k = 1;                 // of `knn`, `closest` and `pick`
   Metric metric = Metric::euclidean;  // or manhattan, chebyshev, cosine or dot
   std::optional<double> max_distance{};
   std::optional<double> min_similarity{};  // of cosine and dot
@@ -67,6 +67,9 @@ struct PointOptions {
   ClusterOptions::Method method = ClusterOptions::Method::components;
   std::optional<std::int64_t> min_samples{};
   std::int64_t max_pairs = 10'000'000'000;
+  std::vector<double> prefer{};
+  std::optional<std::int64_t> first{};
+  std::optional<Points> have{};
 
   // A periodic box: one length, one for each axis (infinity leaves it open), or the nine numbers of a, b and c.
   std::vector<double> box{};
@@ -102,6 +105,8 @@ PointPairs within(const Context& context, const Points& input, const PointOption
 Counts count_within(const Context& context, const Points& input, const PointOptions& options);
 PointPairs closest(const Context& context, const Points& input, const PointOptions& options);
 Clusters clusters(const Context& context, const Points& input, const PointOptions& options);
+PointPairs tree(const Context& context, const Points& input, const PointOptions& options = {});
+Picks pick(const Context& context, const Points& input, const PointOptions& options);
 
 // A bin holds its lower edge, and the last its upper one too.
 Counts histogram(const Context& context, const Points& input, const PointOptions& options);

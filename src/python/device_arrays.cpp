@@ -296,7 +296,8 @@ std::map<int, Array> take_rows(Session& session, const Input& table, const std::
 // input which they have yet to pack.
 void place_inputs(Session& session, SearchRequest& request) {
   BitOptions& reading = request.reading;
-  const bool alone = session.ranks().size() == 1;
+  const bool are_slots = serves_slots(metric_named(request.metric.value_or("")).value_or(Metric::hamming));
+  const bool alone = session.ranks().size() == 1 && !are_slots;
   if (request.points.is_certain) {
     const auto place = [&](Input& input) {
       if (!alone || !reads_whole_rows(request) || !points_in_place(input)) bring_to_host(session, input);

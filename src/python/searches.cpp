@@ -2,7 +2,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/front/edges.hpp"
 #include "everypair/front/memory.hpp"
-#include "everypair/front/search_input.hpp"
+#include "everypair/front/pick_input.hpp"
 #include "everypair/python/backend.hpp"
 #include "everypair/python/device_arrays.hpp"
 #include "everypair/python/keywords.hpp"
@@ -11,6 +11,10 @@ namespace everypair::detail {
 namespace {
 
 using MakeSearch = std::function<std::unique_ptr<Job>(const Context&, const Comparison&, Session&)>;
+
+bool has_queries(const std::string& function) {
+  return function != "clusters" && function != "tree" && function != "pick";
+}
 
 void read_input_keywords(Keywords& keywords, SearchRequest& request, HeldBits& held) {
   request.input = keywords.input("input", &held).value();
@@ -41,6 +45,15 @@ void read_pair_keywords(const std::string& function, Keywords& keywords, SearchR
   request.points.box_is_from_file = keywords.flag("box from file");
   const bool on_sky = !request.points.sky.empty();
   request.portable = keywords.flag("portable");
+  if (function == "pick") {
+    reading.queries = keywords.input("have");
+    return;
+  }
+  if (function == "clusters") {
+    reading.prefer = keywords.text("prefer").value_or("");
+  } else if (function != "histogram") {
+    request.sites = keywords.flag("sites");
+  }
   if (function != "matrix" && function != "histogram") {
     request.max_distance = keywords.number("max_distance");
     if (const auto typed = keywords.text("max_distance as text"))
@@ -49,7 +62,7 @@ void read_pair_keywords(const std::string& function, Keywords& keywords, SearchR
     request.min_sites = keywords.integer("min_sites", 0);
     request.needs_limit = function == "within" || function == "clusters";
   }
-  if (function != "clusters") {
+  if (has_queries(function)) {
     reading.queries = keywords.input("queries");
     reading.query = keywords.text("query");
     reading.queries_have_header = keywords.truth("query_header");
@@ -68,7 +81,7 @@ void read_pair_keywords(const std::string& function, Keywords& keywords, SearchR
   request.one_based = keywords.flag("one_based");
   reading.skip_same = keywords.text("skip_same").value_or("");
   reading.groups = keywords.input("groups");
-  if (function != "clusters") reading.query_groups = keywords.input("query_groups");
+  if (has_queries(function)) reading.query_groups = keywords.input("query_groups");
 }
 
 // The pairs are held here, and twice for a moment, so by default they are no more than the memory can take.
@@ -78,10 +91,19 @@ std::int64_t most_pairs(const Comparison& comparison, const Placement& placement
   return static_cast<std::int64_t>(std::clamp<double>(free_memory(placement) / kBytesEach, 0, kDefaultMaxPairs));
 }
 
-MakeSearch job_maker(const std::string& function, Keywords& keywords, const SearchRequest& request) {
+// `preferences` is filled before the job is made, where a column holds them.
+MakeSearch job_maker(const std::string& function, Keywords& keywords, const SearchRequest& request,
+                     const std::shared_ptr<const Array>& preferences) {
+  if (function == "tree") {
+    return [](const Context& context, const Comparison& pairs, Session& session) {
+      session.answer().counts["leaves"] = pairs.input.count();
+      return make_tree_job(context, pairs);
+    };
+  }
   if (function == "matrix") {
-    return [square = keywords.flag("square"), long_form = keywords.flag("long")](const Context& context,
-                                                                                 const Comparison& pairs, Session&) {
+    const bool long_form = keywords.flag("long");
+    if (request.sites && !long_form) refuse("`sites` needs long=True");
+    return [square = keywords.flag("square"), long_form](const Context& context, const Comparison& pairs, Session&) {
       return make_matrix_job(context, pairs, {matrix_type(pairs), square, long_form});
     };
   }
@@ -94,18 +116,25 @@ MakeSearch job_maker(const std::string& function, Keywords& keywords, const Sear
     const bool counts = keywords.flag("count");
     const std::optional<std::int64_t> most = keywords.integer("max_pairs", 0);
     if (counts && most) refuse("--count and --max-pairs do not go together");
+    if (counts && request.sites) refuse("--count and --sites do not go together");
     return [=](const Context& context, const Comparison& pairs, Session& session) {
       if (counts) return make_count_job(context, pairs);
       return make_within_job(context, pairs, most ? *most : most_pairs(pairs, session.placement()));
     };
   }
   if (function == "clusters") {
-    const Clustering clustering{ClusterMethod(keywords.choice("method", kClusterMethodNames).value_or(0)),
-                                keywords.integer("min_samples", 1)};
+    Clustering clustering{ClusterMethod(keywords.choice("method", kClusterMethodNames).value_or(0)),
+                          keywords.integer("min_samples", 1)};
+    if (std::vector<double> given = keywords.numbers("prefer as numbers");
+        !given.empty() || !request.reading.prefer.empty()) {
+      clustering.preferences = Array(std::move(given));
+    }
     clustering.check();
     return [=](const Context& context, const Comparison& pairs, Session& session) {
       warn_of_bridge(session.call(), request, pairs, session.answer().presentation.ids);
-      return clustering.make_job(context, pairs);
+      Clustering own = clustering;
+      if (!request.reading.prefer.empty()) own.preferences = *preferences;
+      return own.make_job(context, pairs);
     };
   }
   const std::int64_t k = keywords.integer("k", 1).value_or(0);
@@ -141,6 +170,9 @@ void hold_points(Session& session, Search search) {
 
 // The answer holds the vectors, and shows their words.
 Work holding_work(SearchRequest request, bool prepares) {
+  if (serves_slots(metric_named(request.metric.value_or("")).value_or(Metric::hamming))) {
+    refuse("there is nothing to prepare for the metric {}: pass the rows to the search as they are", *request.metric);
+  }
   if (request.metric == metric_name(Metric::tversky)) request.alpha = request.beta = "1";
   request.reading.count_sites = true;
   return [=](Session& session) mutable {
@@ -159,6 +191,29 @@ Work holding_work(SearchRequest request, bool prepares) {
   };
 }
 
+// For so many pairs, in the items by which a session tells a small call.
+double work_of(const Comparison& comparison, double pairs) {
+  const std::int64_t row_words = comparison.input.bytes() / comparison.input.count() / 8;
+  return pairs * static_cast<double>(std::max<std::int64_t>(row_words, 1)) / 4;
+}
+
+Work picking_work(SearchRequest request, const HeldBits& held, Keywords& keywords) {
+  PickRequest picks{keywords.integer("k", 1).value_or(0), keywords.integer("first", 0)};
+  if (picks.k == 0) refuse("`k` is required");
+  const std::optional<std::string> first_id = keywords.text("first as text");
+  return [=](Session& session) mutable {
+    place_inputs(session, request);
+    Presentation& presentation = session.answer().presentation;
+    Comparison comparison = read_picking(session.call(), request, presentation, picks);
+    if (session.ranks().size() == 1) comparison.prepared = held.prepared;
+    if (first_id) picks.first = find_first_pick(*first_id, presentation.ids, comparison);
+    const auto rows = static_cast<double>(comparison.input.count());
+    const auto others = static_cast<double>(picks.held ? picks.held->input.count() : 0);
+    session.run(work_of(comparison, rows * (std::min(static_cast<double>(picks.k), rows) + others)),
+                [&](const Context& context) { return make_pick_job(context, comparison, picks); });
+  };
+}
+
 }  // namespace
 
 Work search_work(const std::string& function, Keywords& keywords) {
@@ -167,21 +222,25 @@ Work search_work(const std::string& function, Keywords& keywords) {
   read_input_keywords(keywords, request, held);
   if (function == "prepare" || function == "Bits") return holding_work(request, function == "prepare");
   read_pair_keywords(function, keywords, request);
-  const MakeSearch make = job_maker(function, keywords, request);
+  if (function == "pick") return picking_work(request, held, keywords);
+  const auto preferences = std::make_shared<Array>();
+  const MakeSearch make = job_maker(function, keywords, request, preferences);
   return [=](Session& session) mutable {
     const Call call = session.call();
     place_inputs(session, request);
     request.reading.any_bit_order = !session.has_checkpoint();
-    Comparison comparison = read_search(call, request, session.answer().presentation).comparison;
+    Search search = read_search(call, request, session.answer().presentation);
+    Comparison& comparison = search.comparison;
+    *preferences = search.preferences;
     // Other ranks get copies of the root's rows, and all must plan alike.
     if (call.ranks.size() == 1) comparison.prepared = held.prepared;
     session.answer().counts = {{"rows", comparison.rows().count()},
                                {"columns", comparison.input.count()},
                                {"each_pair_once", comparison.meets_each_pair_once() ? 1 : 0}};
-    const std::int64_t row_words = comparison.input.bytes() / comparison.input.count() / 8;
-    const double words =
-        static_cast<double>(comparison.pairs()) * static_cast<double>(std::max<std::int64_t>(row_words, 1));
-    session.run(words / 4, [&](const Context& context) { return make(context, comparison, session); });
+    session.run(work_of(comparison, static_cast<double>(comparison.pairs())), [&](const Context& context) {
+      std::unique_ptr<Job> job = make(context, comparison, session);
+      return request.sites ? with_sites(context, comparison, std::move(job)) : std::move(job);
+    });
   };
 }
 

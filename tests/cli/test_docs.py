@@ -22,6 +22,8 @@ COMMANDS = [
     "closest",
     "histogram",
     "clusters",
+    "pick",
+    "tree",
     "formulas",
     "compile",
     "merge",

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from program import ROOT
 
-FUNCTIONS = ["sum", "eval", "top", "matrix", "knn", "within", "closest", "histogram", "clusters"]
+FUNCTIONS = ["sum", "eval", "top", "matrix", "knn", "within", "closest", "histogram", "clusters", "pick", "tree"]
 
 
 def run_blocks(text, capsys):
@@ -80,6 +80,7 @@ def test_recipes(title, capsys):
     assert PEERS.keys() <= RECIPES.keys()
     package, compare = PEERS.get(title, ("everypair", dict))
     pytest.importorskip(package)
+    shutil.copytree(ROOT / "inputs", "inputs")
     compare(**run_blocks(RECIPES[title], capsys))
 
 
@@ -123,6 +124,6 @@ def test_every_option_is_a_keyword_that_is_declared_and_described(name, program)
     assert [key for key in declared if not re.search(rf"\b{key}\b", function.__doc__ + ep.__doc__)] == []
 
     # An unknown keyword would be refused before the file is missed.
-    given = {"sum": ["gravity"], "eval": ["x"], "top": ["x", 1], "knn": [1], "closest": [1]}.get(name, [])
+    given = {"sum": ["gravity"], "eval": ["x"], "top": ["x", 1], "knn": [1], "closest": [1], "pick": [1]}.get(name, [])
     with pytest.raises(ep.Error, match="absent|a limit is required"):
         function(Path("absent"), *given, **dict.fromkeys(declared))

@@ -81,7 +81,8 @@ class CpuEngine final : public Engine {
     }
     if (slices_pay(pairs_, length, sliced_ != nullptr)) {
       if (!sliced_) sliced_ = std::make_shared<SlicedInput<Distance>>(device_, pairs_, std::move(slices));
-      if (list_bytes(length) <= kListBytes) lists_.keep(device_, sliced_->slices, pairs_.queries);
+      if (list_bytes(length) <= kListBytes && !comes_row_by_row())
+        lists_.keep(device_, sliced_->slices, pairs_.queries);
     } else {
       sliced_.reset();
     }
@@ -145,6 +146,12 @@ class CpuEngine final : public Engine {
 
   bool triangle() const { return pairs_.one_set && !long_lists_; }
   std::int64_t bounded_rows() const { return k_ > 0 && !long_lists_ ? pairs_.queries.rows : 0; }
+
+  // Only some rows of the matrix may then be asked for.
+  bool comes_row_by_row() const {
+    const auto* const dense = std::get_if<DenseValues>(&kind_);
+    return dense != nullptr && dense->patch.pairs() <= pairs_.input.rows;
+  }
 
   std::int64_t list_bytes(double length) const {
     constexpr double kRowBytes = sizeof(RowList) + 2 * kGroup * sizeof(std::uint32_t);

@@ -98,6 +98,19 @@ class Filter {
     if (!pairs_.admits_all()) columns.keep_if([&](int k) { return pairs_.admits(run.row, run.first + k); });
   }
 
+  // Where many pass, a vector loop leaves out those of the row's own group. For rows in their own order.
+  Columns beyond_own_group(const Run<Distance>& run, Columns columns) const {
+    constexpr int kMany = 8;
+    const Skips skips = pairs_.skips;
+    if (skips.input_groups == nullptr || columns.count() < kMany) return columns;
+    const std::int64_t own = skips.query_groups[run.row];
+    const std::int64_t* const groups = skips.input_groups + run.first;
+    PerColumn<std::uint8_t> shared{};
+    for (int k = 0, end = run.to; k < end; ++k) shared[k] = skips.share_a_group(groups[k] ^ own) ? 255 : 0;
+    for (int word = 0; word < Columns::kWords; ++word) columns.words[word] &= ~flags_to_bits(&shared[64 * word]);
+    return columns;
+  }
+
   EVERYPAIR_FUNCTION Columns within_limit(const Run<Distance>& run) const {
     Columns columns = passing(run, [threshold = limit_](int) { return threshold; });
     if (columns.any()) confirm(run, columns);

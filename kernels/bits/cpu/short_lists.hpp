@@ -169,6 +169,7 @@ class ShortListVisitor {
 
  private:
   static constexpr int kCrowd = 48;          // columns that pass at once
+  static constexpr int kSpare = 3;           // of them beyond K, which take less time to offer than to shut out
   static constexpr int kNarrowingCost = 16;  // of finding a crowd's nearest, in insertions
 
   __attribute__((noinline)) void enter_block(const Run<Distance>& run) {
@@ -196,6 +197,7 @@ class ShortListVisitor {
   }
 
   __attribute__((noinline)) void offer_all(const Run<Distance>& run, Columns columns) {
+    columns = filter_.beyond_own_group(run, columns);
     if (columns.count() >= kCrowd) columns = offer_nearest(run);
     offer(run, columns);
     if (rows_.full()) rows_.flush(block_ + kBlock);
@@ -204,12 +206,16 @@ class ShortListVisitor {
 
   // An empty list lets a whole run in. Its nearest columns go first, and shut out most others; returns the rest.
   __attribute__((noinline)) Columns offer_nearest(const Run<Distance>& run) {
-    const auto below = [&](Distance threshold) { return filter_.passing(run, [threshold](int) { return threshold; }); };
+    const auto below = [&](Distance threshold) {
+      return filter_.beyond_own_group(run, filter_.passing(run, [threshold](int) { return threshold; }));
+    };
     Distance wide = rows_.threshold(run.row - first_row_);
     if (below(wide).count() < kCrowd) return passing(run);
     for (Distance narrow = 0; wide - narrow > 1;) {
       const Distance middle = std::midpoint(narrow, wide);
-      (below(middle).count() >= k_ ? wide : narrow) = middle;
+      const int count = below(middle).count();
+      (count >= k_ ? wide : narrow) = middle;
+      if (count >= k_ && count <= k_ + kSpare) break;
     }
     const Columns nearest = below(wide);
     offer(run, nearest);

@@ -9,6 +9,25 @@
 #include "everypair/io/read/number_text.hpp"
 
 namespace everypair::detail {
+namespace {
+
+// Calls `action(the field in words, row, cell)`. The field must hold one `thing` a row.
+template <class Action>
+void each_cell(ArrayFile& array, int field, const char* thing, const Action& action) {
+  const auto& [name, element, items] = array.fields[field];
+  const std::string what = name.empty() ? "the array" : shown(name);
+  if (items != 1 || element.kind == Element::Kind::other) {
+    refuse("{}: {} does not hold one {} a row", array.name, what, thing);
+  }
+  const std::int64_t block = array.block_rows();
+  for (std::int64_t first = 0; first < array.rows; first += block) {
+    const std::int64_t count = std::min(block, array.rows - first);
+    const Values values = array.values(field, first, count);
+    for (std::int64_t row = 0; row < count; ++row) action(what, first + row, values.text(row, 0));
+  }
+}
+
+}  // namespace
 
 bool RowGroups::add(std::string_view label) {
   if (label.empty() || std::isnan(parse_number(label).value_or(0))) return false;
@@ -17,19 +36,19 @@ bool RowGroups::add(std::string_view label) {
 }
 
 void RowGroups::add_field(ArrayFile& array, int field) {
-  const auto& [name, element, items] = array.fields[field];
-  const std::string what = name.empty() ? "the array" : shown(name);
-  if (items != 1 || element.kind == Element::Kind::other) {
-    refuse("{}: {} does not hold one label a row", array.name, what);
-  }
-  const std::int64_t block = array.block_rows();
-  for (std::int64_t first = 0; first < array.rows; first += block) {
-    const std::int64_t count = std::min(block, array.rows - first);
-    const Values values = array.values(field, first, count);
-    for (std::int64_t row = 0; row < count; ++row) {
-      if (!add(values.text(row, 0))) refuse("{}, row {}: {} is empty or NaN", array.name, first + row, what);
-    }
-  }
+  each_cell(array, field, "label", [&](const std::string& what, std::int64_t row, const std::string& cell) {
+    if (!add(cell)) refuse("{}, row {}: {} is empty or NaN", array.name, row, what);
+  });
+}
+
+bool RowGroups::add_preference(std::string_view cell) {
+  return !std::isnan(preferences_.emplace_back(parse_number(cell).value_or(NAN)));
+}
+
+void RowGroups::add_preferences(ArrayFile& array, int field) {
+  each_cell(array, field, "number", [&](const std::string& /*what*/, std::int64_t row, const std::string& cell) {
+    if (!add_preference(cell)) refuse("{}, row {}: --prefer needs a number, not {}", array.name, row, shown(cell));
+  });
 }
 
 std::int64_t RowGroups::add_lines(ByteStream stream) {

@@ -1,4 +1,4 @@
-// The group of each row of a search, from a column of its file or from a file of labels.
+// The group of each row of a search, from a column of its file or from a file of labels; and its preference.
 #pragma once
 #include <cstdint>
 #include <limits>
@@ -29,6 +29,11 @@ class RowGroups {
   // As i64 codes from 0. Warns where files of labels leave no pair out, as a second column in them would cause.
   Array finish(std::int64_t input_rows, const Warn& warn);
 
+  // False where the cell is no number.
+  [[nodiscard]] bool add_preference(std::string_view cell);
+  void add_preferences(ArrayFile& array, int field);
+  Array finish_preferences() { return Array(std::move(preferences_)); }
+
  private:
   // Returns the first blank line that a label follows, or 0.
   std::int64_t add_lines(ByteStream stream);
@@ -37,6 +42,7 @@ class RowGroups {
   GroupCodes values_;
   WordList texts_{std::numeric_limits<std::int64_t>::max()};
   std::vector<std::int64_t> codes_;
+  std::vector<double> preferences_;
 };
 
 // For a file that lacks the column of --skip-same. `reason` may say what it has.

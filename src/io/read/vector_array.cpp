@@ -29,9 +29,13 @@ class VectorArray {
       refuse("{}: --column and --id do not apply to an array whose columns have no names", array.name);
     }
     if (!options.id.empty()) id_ = require_column(names, options.id, array.name);
+    if (!options.prefer.empty()) {
+      if (names.front().empty()) refuse("--prefer: the columns of {} have no names", array.name);
+      preference_ = require_column(names, options.prefer, array.name);
+    }
     std::vector<int> others;
     for (int field = 0; field < std::ssize(names); ++field) {
-      if (field != id_ && field != group_) others.push_back(field);
+      if (field != id_ && field != group_ && field != preference_) others.push_back(field);
     }
     if (options.column.empty() && others.size() != 1) {
       refuse("{}: it holds {}; name the vectors with --column", array.name, shown(names));
@@ -141,6 +145,7 @@ class VectorArray {
 
   void read_groups(RowGroups& groups) {
     if (group_ >= 0) groups.add_field(array_, group_);
+    if (preference_ >= 0) groups.add_preferences(array_, preference_);
   }
 
  private:
@@ -198,6 +203,7 @@ class VectorArray {
   int field_ = 0;
   int id_ = -1;
   int group_ = -1;
+  int preference_ = -1;
   Element element_;
   std::int64_t items_ = 0;
 };
@@ -261,11 +267,11 @@ VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const Bit
   } else {
     if (!element.is_integer()) refuse("{}: packed bits must be integers", array.name);
     if (!options.format && !is_packed_as_input && vectors.looks_like_numbers()) {
-      warn(
-          fmt::format("{}: the values are small, as counts, alleles or MinHash values are, yet each is read as {} "
-                      "packed bits, since not all are 0 or 1 ({}); if they are packed, pass --format packed, and else "
-                      "save values > 0 as the bits, or for points pass --metric euclidean",
-                      array.name, 8 * element.size, stray.empty() ? "--bits says so" : stray));
+      warn(fmt::format(
+          "{}: the values are small, as counts, alleles or MinHash values are, yet each is read as {} "
+          "packed bits, since not all are 0 or 1 ({}); if they are packed, pass --format packed, and else "
+          "--metric minmax for counts, --metric alleles, --metric minhash, or for points --metric euclidean",
+          array.name, 8 * element.size, stray.empty() ? "--bits says so" : stray));
     }
     const std::optional<BitRows> in_place = vectors.borrow_packed(source);
     file.set.bits = in_place ? *in_place : vectors.read_packed();

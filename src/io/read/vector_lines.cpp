@@ -40,7 +40,7 @@ class VectorLines {
     if (input && (input->format == BitFormat::hex || input->format == BitFormat::uint64))
       hints_.if_unsure = input->format;
     // A name finds the header, which a number leaves to be guessed.
-    for (const std::string& name : {options.id, options.skip_same}) {
+    for (const std::string& name : {options.id, options.prefer, options.skip_same}) {
       if (hints_.column.empty() || (column_number(hints_.column) > 0 && !name.empty())) hints_.column = name;
     }
   }
@@ -123,6 +123,10 @@ class VectorLines {
     if (!groups_.add(cell)) lines_.refuse_line("column {} is empty or NaN", shown(options_.skip_same));
   }
 
+  void add_preference(std::string_view cell) {
+    if (!groups_.add_preference(cell)) lines_.refuse_line("--prefer needs a number, not {}", shown(cell));
+  }
+
   std::string_view unquote(std::string_view label) {
     if (!label.starts_with('"')) return label;
     return cells_.split(label, '\n', 1) == Cells::Fault::none ? cells_[0] : label;
@@ -193,21 +197,31 @@ class VectorLines {
       file_.bit_names = std::move(names);
   }
 
-  // Of the fields that follow the vector, the id being the second.
-  void add_fps_group(std::string_view fields) {
-    for (int field = 2; field < column_number(options_.skip_same); ++field) {
+  // Of the fields that follow the vector, the id being the second. Nothing where there are fewer.
+  static std::optional<std::string_view> fps_field(std::string_view fields, const std::string& name) {
+    for (int field = 2; field < column_number(name); ++field) {
       const std::size_t tab = fields.find('\t');
-      if (tab == fields.npos && file_.set.bits.rows == 1) {
-        refuse_group_column(file_.name, options_, fmt::format("line {} has fewer", lines_.number()));
-      }
-      fields.remove_prefix(tab == fields.npos ? fields.size() : tab + 1);
+      if (tab == fields.npos) return std::nullopt;
+      fields.remove_prefix(tab + 1);
     }
-    add_group(trim(fields.substr(0, fields.find('\t'))));
+    return trim(fields.substr(0, fields.find('\t')));
+  }
+
+  void add_fps_group(std::string_view fields) {
+    const std::optional<std::string_view> label = fps_field(fields, options_.skip_same);
+    if (!label && file_.set.bits.rows == 1) {
+      refuse_group_column(file_.name, options_, fmt::format("line {} has fewer", lines_.number()));
+    }
+    add_group(label.value_or(""));
   }
 
   void read_fps() {
+    constexpr const char* kFields = "in FPS the id is '#2', and further fields are '#3' and so on";
     if (!options_.skip_same.empty() && column_number(options_.skip_same) < 2) {
-      refuse_group_column(file_.name, options_, "in FPS the id is '#2', and further fields are '#3' and so on");
+      refuse_group_column(file_.name, options_, kFields);
+    }
+    if (!options_.prefer.empty() && column_number(options_.prefer) < 2) {
+      refuse("--prefer: {} has no column {} ({})", file_.name, shown(options_.prefer), kFields);
     }
     file_.format = BitFormat::fps;
     std::int64_t width = 0;
@@ -231,6 +245,7 @@ class VectorLines {
       const std::string_view rest = line.substr(std::min(gap + 1, line.size()));
       add_label(trim(rest.substr(0, rest.find('\t'))));
       if (!options_.skip_same.empty()) add_fps_group(rest);
+      if (!options_.prefer.empty()) add_preference(fps_field(rest, options_.prefer).value_or(""));
       if (width == 0) continue;
       if ((width + 7) / 8 * 8 != parser_.width()) {
         lines_.refuse_line("a width of {}, but the header says num_bits={}", width_in_words(parser_.width()), width);
@@ -262,13 +277,14 @@ class VectorLines {
     if (layout.width == 0) return;
     const int id = options_.id.empty() ? -1 : find_cell(layout, options_.id);
     const int group = group_name.empty() ? -1 : find_cell(layout, group_name);
+    const int preference = options_.prefer.empty() ? -1 : find_cell(layout, options_.prefer);
     std::vector<int> columns;
     if (!options_.column.empty()) columns.push_back(find_cell(layout, options_.column));
     for (int column = layout.has_row_names ? 1 : 0; options_.column.empty() && column < layout.width; ++column) {
-      if (column != id && column != group) columns.push_back(column);
+      if (column != id && column != group && column != preference) columns.push_back(column);
     }
-    if (columns.empty())
-      refuse("{}: there is no column beside {}", file_.name, shown(id < 0 ? group_name : options_.id));
+    const std::string& beside = group >= 0 ? group_name : options_.prefer;
+    if (columns.empty()) refuse("{}: there is no column beside {}", file_.name, shown(id < 0 ? beside : options_.id));
 
     std::string joined;
     const auto vector_of = [&](const auto& row) -> std::string_view {
@@ -297,15 +313,16 @@ class VectorLines {
       lines_.refuse_at(vectors.front().number, "{}; name the column of the vectors with --column", parser_.fault());
     }
     // An id such as 10 would pass for a byte of hex.
-    if (columns.size() > 1 && group >= 0 && id < 0 && file_.format != BitFormat::bits && !options_.format) {
+    if (columns.size() > 1 && !beside.empty() && id < 0 && file_.format != BitFormat::bits && !options_.format) {
       refuse("{}: there are {} beside {}; name the column of the vectors with --column", file_.name,
-             counted(std::ssize(columns), "column"), shown(group_name));
+             counted(std::ssize(columns), "column"), shown(beside));
     }
 
     TextRows rows(lines_, layout, warn_);
     while (rows.next()) {
       add_vector(vector_of(rows));
       if (group >= 0) add_group(rows[group]);
+      if (preference >= 0) add_preference(rows[preference]);
       if (id >= 0) {
         file_.set.ids.push_back(rows[id]);
       } else if (layout.has_row_names) {

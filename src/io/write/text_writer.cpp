@@ -9,13 +9,15 @@
 #include <cmath>
 #include <cstring>
 
+#include "everypair/core/fail.hpp"
 #include "everypair/io/write/container.hpp"
 
 namespace everypair::detail {
 namespace {
 
 constexpr std::size_t kTextBufferBytes = 1 << 20;
-constexpr std::size_t kLongestNumber = 25;  // with its separator
+constexpr std::size_t kLongestNumber = 25;        // with its separator
+constexpr std::ptrdiff_t kPhylipNameLength = 10;  // at the least
 
 // The digits of each number below 1,000, and in the last byte how many they are. Distances are mostly that small, and
 // a branch on their length would be guessed wrong.
@@ -89,8 +91,22 @@ bool spreadsheet_would_run(std::string_view text) {
          std::from_chars(rest.data(), rest.data() + rest.size(), number).ptr != rest.data() + rest.size();
 }
 
+std::string phylip_name(std::string_view id) {
+  std::string name(id.empty() ? "_" : id);
+  std::ranges::replace_if(
+      name, [](char letter) { return static_cast<unsigned char>(letter) <= ' '; }, '_');
+  return name;
+}
+
 TextFormat::TextFormat(OutputFormat format, Shape shape, const Presentation& presentation)
-    : separator_(format == OutputFormat::csv ? ',' : '\t'), shape_(std::move(shape)) {
+    : is_phylip_(format == OutputFormat::phylip),
+      separator_(is_phylip_                    ? ' '
+                 : format == OutputFormat::csv ? ','
+                                               : '\t'),
+      shape_(std::move(shape)) {
+  if (is_phylip_ && (shape_.layout != Layout::matrix || presentation.has_queries)) {
+    refuse("PHYLIP holds the square matrix of one set, with no queries and no --long");
+  }
   const auto room_for = [](const Labels* cells) { return kLongestNumber + (cells ? longest_label(*cells) : 0); };
   for (const Field& field : shape_.fields) {
     field_cells_.push_back(cells_of(presentation.labels_of(field)));
@@ -105,6 +121,7 @@ TextFormat::TextFormat(OutputFormat format, Shape shape, const Presentation& pre
 }
 
 std::string TextFormat::cell(std::string_view text) const {
+  if (is_phylip_) return phylip_name(text);
   const bool csv = separator_ == ',';
   std::string plain = csv && spreadsheet_would_run(text) ? "'" : "";
   plain += text;
@@ -123,6 +140,7 @@ const Labels* TextFormat::cells_of(const Labels* labels) {
 }
 
 std::string TextFormat::header() const {
+  if (is_phylip_) return fmt::format("{}\n", shape_.width);
   std::string line;
   if (shape_.layout == Layout::matrix) {
     for (std::int64_t column = 0; column < shape_.width; ++column) {
@@ -165,12 +183,25 @@ char* TextFormat::put_lines(const Block& block, char* out) const {
   return out;
 }
 
+char* TextFormat::put_row_name(std::int64_t row, char* out) const {
+  char* const end = put_label(row_cells_, row, out);
+  return is_phylip_ ? std::fill_n(end, std::max<std::ptrdiff_t>(kPhylipNameLength - (end - out), 0), ' ') : end;
+}
+
 char* TextFormat::put_matrix(const Block& block, char* out) const {
-  return with_type(block.columns.front().type(), [&, separator = separator_, width = shape_.width]<class T>(T) {
+  Array column = block.columns.front();
+  if (is_phylip_ && shape_.fields.front().name == "similarity") {
+    std::vector<double> distances(column.size());
+    for (std::int64_t n = 0; n < column.size(); ++n) {
+      distances[n] = (block.first + n) % (shape_.width + 1) == 0 ? 0 : 1 - column.as<const double>()[n];
+    }
+    column = Array(std::move(distances));
+  }
+  return with_type(column.type(), [&, separator = separator_, width = shape_.width]<class T>(T) {
     char* end = out;
-    std::span<const T> values = block.columns.front().as<T>();
+    std::span<const T> values = column.as<T>();
     for (std::int64_t place = block.first; !values.empty();) {
-      if (place % width == 0) end = put_label(row_cells_, place / width, end);
+      if (place % width == 0) end = put_row_name(place / width, end);
       const std::int64_t count = std::min(std::ssize(values), width - place % width);
       for (const T value : values.first(count)) {
         *end++ = separator;

@@ -1,4 +1,4 @@
-// Records as lines of TSV or CSV.
+// Records as lines of TSV or CSV, and a matrix in PHYLIP's format.
 #pragma once
 #include <functional>
 #include <map>
@@ -15,6 +15,9 @@ namespace everypair::detail {
 // Whether a cell of CSV needs a leading apostrophe to stay text.
 bool spreadsheet_would_run(std::string_view text);
 
+// With `_` for each blank.
+std::string phylip_name(std::string_view id);
+
 // For the layouts `records` and `matrix`.
 class TextFormat {
  public:
@@ -30,7 +33,9 @@ class TextFormat {
   const Labels* cells_of(const Labels* labels);
   char* put_lines(const Block& block, char* out) const;
   char* put_matrix(const Block& block, char* out) const;
+  char* put_row_name(std::int64_t row, char* out) const;
 
+  bool is_phylip_;
   char separator_;
   Shape shape_;
   std::map<const Labels*, Labels> quoted_;

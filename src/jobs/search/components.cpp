@@ -54,9 +54,7 @@ class ForestFold final : public ReducerFold {
     device_.fence();
   }
 
-  Result result() override {
-    return {{Layout::rows, {{"cluster", Type::i64, Role::input_row}}, rows_}, {roots_.array()}};
-  }
+  Result result() override { return cluster_result(roots_.array()); }
 
  private:
   Device device_;

@@ -11,6 +11,7 @@ namespace {
 // A set of so many rows, whose arrays `change` makes from those of `set`.
 RowSet with_planes(const RowSet& set, std::int64_t rows, const std::function<Array(const Array&)>& change) {
   if (set.has_points()) return PointSet{rows, set.points().dimensions, change(set.points().values)};
+  if (set.has_slots()) return SlotSet{rows, set.slots().slots, change(set.slots().values)};
   const auto changed = [&](const BitRows& plane) {
     return BitRows{plane.rows > 0 ? rows : 0, plane.width, plane.words.size() > 0 ? change(plane.words) : plane.words};
   };

@@ -9,6 +9,7 @@
 namespace everypair::detail {
 
 std::int64_t Scoring::most_denominator() const {
+  if (serves_slots(metric)) return metric == Metric::minmax ? Fraction::kMostDenominator : width;
   return with_similarity(metric, tversky, [&](auto similarity) { return similarity.most_denominator(width); });
 }
 
@@ -33,9 +34,10 @@ Scoring Scoring::restore(const State& recipe) {
     const auto weights = entry(recipe, "weights", 3).as<const std::uint32_t>();
     scoring.tversky = {weights[0], weights[1], weights[2]};
   }
-  const bool can_be = scoring.points ? serves_points(scoring.metric)
-                                     : serves_bits(scoring.metric) && scoring.tversky.unit != 0 &&
-                                           scoring.most_denominator() <= Fraction::kMostDenominator;
+  const bool can_be = scoring.points
+                          ? serves_points(scoring.metric)
+                          : (serves_bits(scoring.metric) || serves_slots(scoring.metric)) &&
+                                scoring.tversky.unit != 0 && scoring.most_denominator() <= Fraction::kMostDenominator;
   if (!can_be) refuse("the saved state has a metric that cannot be");
   return scoring;
 }
@@ -55,7 +57,7 @@ std::int64_t saved_number(const State& recipe, const std::string& name, std::int
 }
 
 Metric saved_metric(const State& recipe) {
-  return static_cast<Metric>(saved_number(recipe, "metric", 0, static_cast<std::int64_t>(Metric::formula)));
+  return static_cast<Metric>(saved_number(recipe, "metric", 0, static_cast<std::int64_t>(kLastMetric)));
 }
 
 Array metric_array(Metric metric) { return Array::scalar(static_cast<std::int64_t>(metric)); }

@@ -3,6 +3,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/points/source.hpp"
+#include "everypair/jobs/search/sites.hpp"
 #include "everypair/sweep/tally.hpp"
 
 namespace everypair::detail {
@@ -54,14 +55,21 @@ void need_limit(const Comparison& comparison) {
   }
 }
 
+void need_undirected(const Comparison& comparison, const char* who_needs) {
+  if (comparison.is_symmetric()) return;
+  if (comparison.formula) {
+    refuse("{} a distance that is the same both ways, and this formula cannot be shown to be", who_needs);
+  }
+  refuse("{} a similarity that is the same both ways, so tversky's alpha and beta must be equal", who_needs);
+}
+
 void need_undirected_limit(const Comparison& comparison) {
   need_limit(comparison);
-  if (comparison.formula && !comparison.is_symmetric()) {
-    refuse("clusters need a distance that is the same both ways, and this formula cannot be shown to be");
-  }
-  if (!comparison.is_symmetric()) {
-    refuse("clusters need a similarity that is the same both ways, so tversky's alpha and beta must be equal");
-  }
+  need_undirected(comparison, "clusters need");
+}
+
+Result cluster_result(const Array& clusters) {
+  return {{Layout::rows, {{"cluster", Type::i64, Role::input_row}}, clusters.size()}, {clusters}};
 }
 
 void Clustering::check() const {
@@ -69,11 +77,13 @@ void Clustering::check() const {
     refuse("dbscan needs --min-samples, the rows within the limit that make a row a core, itself included");
   }
   if (method != ClusterMethod::dbscan && min_samples) refuse("--min-samples is for the method dbscan");
+  if (method != ClusterMethod::leader && preferences) refuse("--prefer is for the method leader");
 }
 
 std::unique_ptr<Job> Clustering::make_job(const Context& context, const Comparison& comparison) const {
   check();
   if (min_samples) return make_dbscan_job(context, comparison, *min_samples);
+  if (method == ClusterMethod::leader) return make_leader_job(context, comparison, preferences.value_or(Array()));
   return (method == ClusterMethod::butina ? make_butina_job : make_components_job)(context, comparison);
 }
 
@@ -87,6 +97,7 @@ std::unique_ptr<Fold> restore_search_fold(const Context& context, const State& r
   if (kind == "weighted histogram") return restore_weighted_histogram(recipe);
   if (kind == "components") return restore_components(device_of(context), recipe);
   if (kind == "butina") return restore_butina(device_of(context), recipe);
+  if (kind == "with sites") return restore_with_sites(context, recipe);
   refuse("the saved state is of an unknown kind");
 }
 

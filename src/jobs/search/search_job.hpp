@@ -71,8 +71,14 @@ class ReducerJob : public SearchJob {
 
 void need_limit(const Comparison& comparison);
 
-// The same, for what takes pairs as edges with no direction.
+// For what takes pairs as edges with no direction. `who_needs` starts the message.
+void need_undirected(const Comparison& comparison, const char* who_needs);
+
+// Both, for clusters.
 void need_undirected_limit(const Comparison& comparison);
+
+// `clusters` has an i64 for each row.
+Result cluster_result(const Array& clusters);
 
 // The kinds of fold that `restore_search_fold` chooses between. A recipe names its own under "kind".
 std::unique_ptr<Fold> restore_neighbours(const Device& device, const State& recipe);

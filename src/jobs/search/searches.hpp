@@ -58,6 +58,7 @@ struct Comparison {
   Array groups;
   Array query_groups;
   Array skip;
+  bool has_two_groups = false;  // as in Skips
 
   bool is_subset = false;              // of rows that were checked as a whole
   bool portable = false;               // do without the tuned engine
@@ -79,10 +80,10 @@ struct Comparison {
   // The rows that one row is paired with.
   std::int64_t partners() const { return input.count() - (queries ? 0 : 1); }
 
-  // The bits, sites or dimensions of a row.
+  // The bits, sites, slots or dimensions of a row.
   std::int64_t width() const;
 
-  // The most that two of these bit vectors or sequences can differ by.
+  // The most that two rows of bits, sites or alleles can differ by.
   std::int64_t reach() const { return metric == Metric::snp ? input.bit_set().known.width : width(); }
 };
 
@@ -112,21 +113,40 @@ std::unique_ptr<Job> make_closest_job(const Context& context, const Comparison& 
 std::unique_ptr<Job> make_components_job(const Context& context, const Comparison& comparison);
 std::unique_ptr<Job> make_butina_job(const Context& context, const Comparison& comparison);
 std::unique_ptr<Job> make_dbscan_job(const Context& context, const Comparison& comparison, std::int64_t min_samples);
+std::unique_ptr<Job> make_tree_job(const Context& context, const Comparison& comparison);
+
+// `preferences` is empty, or an f64 for each row on the host; the highest comes first.
+std::unique_ptr<Job> make_leader_job(const Context& context, const Comparison& comparison, const Array& preferences);
+
+struct PickRequest {
+  std::int64_t k = 1;
+  std::optional<std::int64_t> first{};
+  std::optional<Comparison> held{};  // the rows to pick from as queries, against those that are held already
+};
+
+// From a comparison whose queries are the rows that are held.
+Comparison against_held(Comparison comparison);
+
+std::unique_ptr<Job> make_pick_job(const Context& context, const Comparison& comparison, PickRequest request);
+
+// A job that lists pairs of sequences or allele profiles, with one more column: the sites that both rows know.
+std::unique_ptr<Job> with_sites(const Context& context, const Comparison& comparison, std::unique_ptr<Job> job);
 
 // As ClusterOptions::Method.
-enum class ClusterMethod : std::uint8_t { components, butina, dbscan };
-inline const std::vector<std::string> kClusterMethodNames{"components", "butina", "dbscan"};
+enum class ClusterMethod : std::uint8_t { components, butina, dbscan, leader };
+inline const std::vector<std::string> kClusterMethodNames{"components", "butina", "dbscan", "leader"};
 
-// One of those three.
+// One of those four.
 struct Clustering {
   ClusterMethod method = ClusterMethod::components;
   std::optional<std::int64_t> min_samples{};
+  std::optional<Array> preferences{};  // empty while they are yet to be read
 
   void check() const;
   std::unique_ptr<Job> make_job(const Context& context, const Comparison& comparison) const;
 };
 
-// Of bits. `bins` is for similarities alone.
+// Of bits or slots. `bins` is for similarities alone.
 std::unique_ptr<Job> make_histogram_job(const Context& context, const Comparison& comparison,
                                         std::optional<std::int64_t> bins);
 

@@ -46,7 +46,9 @@ Array sorted_pairs(const Comparison& comparison) {
 }  // namespace
 
 SkipArrays::SkipArrays(const Comparison& comparison)
-    : own_row_(!comparison.queries && !comparison.is_symmetric()), listed_(sorted_pairs(comparison)) {
+    : own_row_(!comparison.queries && !comparison.is_symmetric()),
+      has_two_groups_(comparison.has_two_groups),
+      listed_(sorted_pairs(comparison)) {
   check_groups(comparison);
   if (comparison.groups.size() > 0) input_groups_ = comparison.groups;
   if (comparison.query_groups.size() > 0) query_groups_ = comparison.query_groups;
@@ -62,6 +64,7 @@ Skips SkipArrays::view() const {
   return {.own_row = own_row_,
           .query_groups = (query_groups_.size() > 0 ? query_groups_ : input_groups_).data_if<std::int64_t>(),
           .input_groups = input_groups_.data_if<std::int64_t>(),
+          .has_two_groups = has_two_groups_,
           .listed = listed_.data_if<std::uint64_t>(),
           .count = listed_.size(),
           .any = own_row_ || bytes() > 0};

@@ -22,6 +22,7 @@ class SkipArrays {
 
  private:
   bool own_row_;
+  bool has_two_groups_;
   Array input_groups_;
   Array query_groups_;  // empty in one set
   Array listed_;

@@ -29,8 +29,8 @@ std::unique_ptr<PairSource> make_source(const Device& device, const Comparison& 
 // Refuses rows that do not fit each other or the metric.
 Scoring scoring_of(const Comparison& comparison);
 
-// The comparison among these rows of one set alone, in this order, with its rows on the device. Any `queries` are other
-// rows of that set.
+// The comparison among these rows of one set alone, in this order, with its rows on the device. Any `queries` are
+// rows of that set too, and meet themselves unless a group leaves that out. All rows in their order are not copied.
 Comparison subset_of(const Device& device, const Comparison& comparison, std::span<const RowNumber> rows,
                      std::span<const RowNumber> queries = {});
 

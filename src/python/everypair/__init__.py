@@ -33,7 +33,7 @@ from ._bits import Bits
 from ._calls import Error
 from ._formulas import eval, sum, top
 from ._result import Result
-from ._searches import closest, clusters, histogram, knn, matrix, prepare, within
+from ._searches import closest, clusters, histogram, knn, matrix, pick, prepare, tree, within
 
 __all__ = [
     "Bits",
@@ -45,9 +45,11 @@ __all__ = [
     "histogram",
     "knn",
     "matrix",
+    "pick",
     "prepare",
     "sum",
     "top",
+    "tree",
     "within",
 ]
 __version__ = _core.version

@@ -11,6 +11,7 @@ Exact = float | str | Decimal  # taken as the decimal that str() gives
 Metric = (
     Literal["euclidean", "manhattan", "chebyshev", "cosine", "dot"]
     | Literal["hamming", "snp", "tanimoto", "jaccard", "dice", "tversky"]
+    | Literal["alleles", "minhash", "minmax"]
 )
 
 
@@ -124,6 +125,7 @@ class _Limits(_Skips, total=False):
 class MatrixOptions(_Queries, total=False):
     square: bool
     long: bool
+    sites: bool
 
 
 class HistogramOptions(_Queries, _Skips, total=False):
@@ -134,6 +136,7 @@ class HistogramOptions(_Queries, _Skips, total=False):
 
 
 class ClosestOptions(_Queries, _Limits, total=False):
+    sites: bool
     query_groups: Any
 
 
@@ -149,5 +152,15 @@ class WithinOptions(ClosestOptions, total=False):
 
 
 class ClustersOptions(_Limits, total=False):
-    method: Literal["components", "butina", "dbscan"]
+    method: Literal["components", "butina", "dbscan", "leader"]
     min_samples: int
+    prefer: str | Sequence[float] | Any
+
+
+class TreeOptions(_Limits, total=False):
+    sites: bool
+
+
+class PickOptions(_Search, total=False):
+    first: int | str
+    have: Any

@@ -60,7 +60,7 @@ def holds_points(table: Table, keywords: dict[str, Any]) -> bool:
         return True
     if keywords.get("format") or keywords.get("column") or keywords.get("metric") not in (None, "cosine"):
         return False
-    labels = {str(keywords[name]).lower() for name in ("id", "skip_same") if keywords.get(name)}
+    labels = {str(keywords[name]).lower() for name in ("id", "skip_same", "prefer") if keywords.get(name)}
     return bool(table.axes) or any(
         values.dtype.kind == "f" and name.lower() not in labels for name, values in table.columns
     )

@@ -1,5 +1,6 @@
 """What every function returns: named columns, which also convert to pandas and SciPy."""
 
+import itertools
 import math
 from typing import Any
 
@@ -143,7 +144,7 @@ class Result:
         return [*self.keys(), *bare, *(name for name, is_there in known.items() if is_there)]
 
     def __dir__(self) -> list[str]:
-        return sorted({*self._names(), "keys", "to_pandas", "to_scipy"})
+        return sorted({*self._names(), "keys", "to_linkage", "to_pandas", "to_scipy"})
 
     def __repr__(self) -> str:
         parts = [f"{name} {column.dtype}{list(column.shape)}" for name, column in self._columns.items()]
@@ -173,6 +174,35 @@ class Result:
         """As `skip`, `only` and `drop` take them."""
         return {name: column for name, column in self._records().items() if name in ("i", "j")}
 
+    def to_linkage(self) -> NDArray[numpy.float64]:
+        """Of `tree`: SciPy's single-linkage matrix, at the distance or at 1 - similarity, as a NumPy array.
+
+        The trees of a forest join at infinity.
+        """
+        if "n_leaves" not in self._answer:
+            raise Error("only the result of ep.tree makes a linkage")
+        columns, rows = self._on_host(), self._answer["n_leaves"]
+        heights = columns["distance"] if "distance" in columns else 1 - columns["similarity"]
+        edges = zip(columns["i"].tolist(), columns["j"].tolist(), heights.tolist(), strict=True)
+        parents, sizes = list(range(rows)), [1] * rows
+        joins: list[tuple[int, int, float, int]] = []
+
+        def top(node: int) -> int:
+            while parents[node] != node:
+                parents[node] = node = parents[parents[node]]
+            return node
+
+        for i, j, height in itertools.chain(edges, ((0, row, numpy.inf) for row in range(rows))):
+            if len(joins) == rows - 1:
+                break
+            low, high = sorted((top(i), top(j)))
+            if low != high:
+                parents[low] = parents[high] = len(parents)
+                parents.append(len(parents))
+                sizes.append(sizes[low] + sizes[high])
+                joins.append((low, high, height, sizes[-1]))
+        return numpy.array(joins, numpy.float64).reshape(-1, 4)
+
     def to_pandas(self) -> Any:
         """A DataFrame with a row for each record, and row numbers in `i` and `j`.
 
@@ -193,7 +223,7 @@ class Result:
         records = self._records()
         if "j" not in records or "n_columns" not in self._answer:
             raise Error(f"only pairs make a sparse array, and this result has {', '.join(self._columns)}")
-        i, j, values = records.values()
+        i, j, values, *_ = records.values()
         is_half = self._answer["n_each_pair_once"] and self._answer["layout"] != "neighbours" and bool((i < j).all())
         if is_half:
             i, j, values = numpy.concatenate([i, j]), numpy.concatenate([j, i]), numpy.concatenate([values, values])

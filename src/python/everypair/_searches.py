@@ -1,11 +1,11 @@
-"""The searches on points, bit vectors and aligned sequences, and `prepare`."""
+"""The searches on points, bit vectors, aligned sequences and slots, and `prepare`."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, Unpack
 
 import numpy
 
-from ._arrays import Kind
+from ._arrays import Kind, to_array
 from ._bits import Bits
 from ._calls import Error, run
 from ._formulas import text_of
@@ -16,7 +16,9 @@ from ._options import (
     HistogramOptions,
     KnnOptions,
     MatrixOptions,
+    PickOptions,
     PrepareOptions,
+    TreeOptions,
     WithinOptions,
 )
 from ._points import PreparedPoints, choose_position, describe_space, holds_points, position_keyword, says_points
@@ -24,15 +26,18 @@ from ._result import Result
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_METRICS_OF_SLOTS = ("alleles", "minhash", "minmax")
+
 _SHARED = """
     input, queries
         Points: a 2-D array of floats, a dict of columns or a DataFrame. Bits: ep.Bits, or an array of truth values.
         Or what `prepare` gave, or a path; or an array of integers, with a metric that says what they are.
-        With queries (all but `clusters`), i runs over them and j over the input. `query` is one, as text.
+        With queries (not `clusters`, `pick` or `tree`), i runs over them and j over the input. `query` is one, as text.
     metric
         For points "euclidean" (the default), "manhattan", "chebyshev", "cosine" or "dot". For bits "hamming" (the
         default), "tanimoto" (also "jaccard"; the default for FPS), "dice", "cosine", or "tversky" with `alpha` and
-        `beta`. For sequences "snp". A prepared input brings its own default.
+        `beta`. For sequences "snp". For rows of integers "alleles", "minhash" or "minmax" (counts).
+        A prepared input brings its own default.
     distance, set
         In place of a metric, a pair formula as in `sum`, and its parameters. Smaller is nearer.
     position
@@ -44,9 +49,11 @@ _SHARED = """
         The columns of the right ascension and the declination, or True for points that have just those two. A distance
         is then an angle. All are in degrees, but a limit or an edge may also be a text such as "30arcmin" or "1arcsec".
     max_distance, min_similarity, min_sites
-        The limit (all but `matrix` and `histogram`). A similarity is taken as the decimal that str() gives.
+        The limit (all but `matrix`, `histogram` and `pick`). A similarity is taken as the decimal that str() gives.
+    sites
+        With "snp" and "alleles", add to a list of pairs the `sites` at which each was compared.
     skip, one_based, groups, query_groups, skip_same
-        Leave out these pairs; those with equal labels; or with equal values in this column (all but `matrix`).
+        Leave out these pairs; those with equal labels; or with equal values in this column (not `matrix` or `pick`).
     format, bits, column, all_sites, columns, id, header, decimal, frame, query_columns, query_header, query_frame,
     portable
         As on the command line.
@@ -64,7 +71,7 @@ def _vectors_of(table: Table, keywords: dict[str, Any]) -> Any:
     """Where no column is named as the vectors, all but the labels are joined into one. None where none has the name."""
     if isinstance(column := keywords.get("column"), str):
         return next((values for name, values in table.columns if name.lower() == column.lower()), None)
-    labels = {str(keywords.get(name)).lower() for name in ("id", "skip_same") if keywords.get(name)}
+    labels = {str(keywords.get(name)).lower() for name in ("id", "skip_same", "prefer") if keywords.get(name)}
     parts = [values for name, values in table.columns if name.lower() not in labels]
     if len(parts) > 1:
         table.columns = [named for named in table.columns if named[0].lower() in labels]
@@ -101,7 +108,7 @@ def _describe_prepared(keywords: dict[str, Any], points: PreparedPoints) -> Tabl
     has_formula = keywords.get("distance") is not None
     if keywords.get("metric") is None and not has_formula:
         keywords["metric"] = points.metric
-    queries = keywords.get("queries")
+    queries = keywords.get("queries", keywords.get("have"))
     is_plain = queries is None or (
         hasattr(queries, "__dlpack__") and not getattr(getattr(queries, "dtype", None), "names", None)
     )
@@ -112,12 +119,40 @@ def _describe_prepared(keywords: dict[str, Any], points: PreparedPoints) -> Tabl
     return points._table("the input", with_names)
 
 
+def _describe_slots(keywords: dict[str, Any], keyword: str, value: Any, name: str) -> Kind:
+    """A column of alleles may mix numbers with codes such as LNF."""
+    if isinstance(value, Bits | PreparedPoints):
+        holds = "bits" if isinstance(value, Bits) else "points"
+        raise Error(f"{name} holds {holds}, but the metric {keywords['metric']} takes rows of integers")
+    table = Table(value, name, (keywords.get("id"), keywords.get("skip_same")))
+    table.columns = [
+        (key, column if column.dtype.kind in "biufSU" else numpy.asarray(column).astype(str))
+        for key, column in table.columns
+    ]
+    keywords[keyword] = table.described()
+    return table.kind
+
+
+def _describe_order(keywords: dict[str, Any], input: Any) -> None:
+    """`first` and `prefer` take a name, or numbers."""
+    if not isinstance(keywords.get("prefer"), str | None):
+        keywords["prefer as numbers"] = numpy.asarray(to_array(keywords.pop("prefer"), "`prefer`")).tolist()
+    if isinstance(first := keywords.get("first"), str):
+        held_ids = input._ids if isinstance(input, Bits | PreparedPoints) else None
+        if held_ids and first in held_ids:
+            keywords["first"] = held_ids.index(first)
+        else:
+            keywords["first as text"] = keywords.pop("first")
+
+
 def _describe(keywords: dict[str, Any], keyword: str, value: Any) -> Kind:
     is_input = keyword == "input"
-    name = "the input" if is_input else "`queries`"
+    name = "the input" if is_input else f"`{keyword}`"
     if is_path(value):
         keywords[keyword] = path_of(value)
         return None
+    if keywords.get("metric") in _METRICS_OF_SLOTS:
+        return _describe_slots(keywords, keyword, value, name)
     if isinstance(value, Bits):
         if keywords.get("holds points") or says_points(keywords):
             raise Error(f"{name} holds bits, but the search is of points")
@@ -159,14 +194,17 @@ def _answer(function: str, input: Any, options: Mapping[str, Any]) -> tuple[dict
     describe_space(keywords)
     if function == "histogram" and isinstance(keywords.get("edges"), str):
         keywords["edges as text"] = keywords.pop("edges")
-    queries = keywords.get("queries")
+    if function in ("clusters", "pick"):
+        _describe_order(keywords, input)
+    others = "have" if function == "pick" else "queries"
+    queries = keywords.get(others)
     if _is_named_row(queries) and _has_names(input):
         queries = queries.to_frame().T.infer_objects()  # type: ignore[union-attr]
     kind = _describe(keywords, "input", input)
-    query_kind = None if queries is None else _describe(keywords, "queries", queries)
+    query_kind = None if queries is None else _describe(keywords, others, queries)
     describe_lists(keywords, ("skip", "groups", "query_groups"))
     answer = run(function, keywords)
-    for name, given in (("ids", input), ("query_ids", queries)):
+    for name, given in (("ids", input), ("query_ids", None if function == "pick" else queries)):
         if isinstance(given, Bits | PreparedPoints) and given._ids:
             answer[name] = given._ids
     return answer, kind or query_kind
@@ -271,9 +309,41 @@ def clusters(input: Any, **options: Unpack[ClustersOptions]) -> Result:
     array([0, 0, 2])
 
     method
-        "components", named by their first rows (the default); RDKit's "butina", named by their centres; or "dbscan",
-        named by their first core rows, with -1 for noise.
+        "components", named by their first rows (the default); RDKit's "butina", named by their centres; "dbscan",
+        named by their first core rows, with -1 for noise; or "leader": in order, a row becomes a centre unless one is
+        within the limit, and else joins the first.
+    prefer
+        For "leader", a column or a number for each row, of which the highest come first.
     min_samples
         For "dbscan", a core row has so many rows within the limit, itself included.
     """
     return Result(*_answer("clusters", input, options))
+
+
+@_with_shared_keywords
+def pick(input: Any, k: int, **options: Unpack[PickOptions]) -> Result:
+    """A diverse subset by MaxMin: k rows `i`, each with its `distance` or `similarity` to the nearest pick before it.
+
+    >>> pick([[0.0], [1.0], [10.0], [4.0]], k=3).i
+    array([0, 2, 3])
+
+    Each is the row farthest from all before it, ties to the lower row. A k past the number of rows picks them all.
+
+    first
+        The first pick, by its number or its id (default: row 0).
+    have
+        Rows that are held already, which the picks are far from too.
+    """
+    return Result(*_answer("pick", input, {**options, "k": k}))
+
+
+@_with_shared_keywords
+def tree(input: Any, **options: Unpack[TreeOptions]) -> Result:
+    """The minimum spanning tree, in the order (value, i, j): `i`, `j`, and `distance` or `similarity`.
+
+    >>> tree([[0.0], [10.0], [4.0]]).to_linkage().tolist()
+    [[0.0, 2.0, 4.0, 2.0], [1.0, 3.0, 6.0, 3.0]]
+
+    A limit or skipped pairs may leave a forest.
+    """
+    return Result(*_answer("tree", input, options))

@@ -3,9 +3,9 @@
 import re
 
 _VALUES = "double|single|sum|all|file|point|comma|bits|hex|uint64|fps|fasta|packed|hamming|snp|tanimoto|tversky"
-_VALUES += "|euclidean|manhattan|chebyshev|cosine|dot"
+_VALUES += "|euclidean|manhattan|chebyshev|cosine|dot|alleles|minhash|minmax"
 _TAKE_WORDS = "precision|reduce|position|box|decimal|format|metric"
-_SWITCHES = "allow-nonfinite|one-based|all-sites|count|self|forces|total|virial"
+_SWITCHES = "allow-nonfinite|one-based|all-sites|sites|count|self|forces|total|virial"
 
 # In order: phrases first, and then the remaining flags by rule.
 _RULES = [

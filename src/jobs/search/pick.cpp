@@ -1,0 +1,243 @@
+// MaxMin picking (Gonzalez, 1985): again and again, the row that is farthest from all picked.
+//
+// A sweep meets all other rows with the latest picks. The root then takes the farthest rows as candidates, and picks
+// among those alone, with a row of their matrix for each pick, until none is farther than the other rows may still be.
+#include <algorithm>
+#include <cmath>
+
+#include "everypair/jobs/search/sequence.hpp"
+
+namespace everypair::detail {
+namespace {
+
+// A sweep costs each row as much as hundreds of picks cost a candidate, so there are as many candidates as stay in a
+// cache. The root takes about a second at most between two sweeps.
+constexpr std::int64_t kCandidateBytes = 1 << 22;
+constexpr std::int64_t kBytesBetweenSweeps = std::int64_t{1} << 32;
+constexpr std::int64_t kLeastCandidates = 256;
+constexpr std::int64_t kMostCandidates = 1 << 14;
+
+struct Picking {
+  static constexpr std::int64_t kHeldToCome = -1;
+
+  std::vector<RowNumber> picks;
+  std::int64_t met = 0;  // how many of them all rows have met
+
+  // Of each row to the nearest of those, and of a pick to the nearest before it. A similarity is negated.
+  std::vector<double> distances;
+
+  State save() const { return {{"picks", Array(picks)}, {"met", Array::scalar(met)}, {"distances", Array(distances)}}; }
+
+  static Picking restore(const State& saved, std::int64_t rows) {
+    const auto distances = entry(saved, "distances", rows).as<const double>();
+    const std::int64_t picks = entry(saved, "picks").size();
+    return {saved_rows(saved, "picks", -1, rows),
+            saved_number(saved, "met", kHeldToCome, picks),
+            {distances.begin(), distances.end()}};
+  }
+
+  // Ascending.
+  std::vector<RowNumber> others() const {
+    std::vector<bool> is_picked(distances.size());
+    for (const RowNumber row : picks) is_picked[row] = true;
+    std::vector<RowNumber> rows = all_rows(std::ssize(distances));
+    std::erase_if(rows, [&](RowNumber row) { return is_picked[row]; });
+    return rows;
+  }
+};
+
+struct Candidate {
+  double distance;
+  RowNumber row;
+
+  // Is picked sooner.
+  bool operator<(const Candidate& other) const {
+    return distance > other.distance || (distance == other.distance && row < other.row);
+  }
+};
+
+// In these two, a candidate that has been picked is NaN, and stays so.
+template <class Value>
+void draw_nearer(std::span<double> distances, std::span<const Value> values, double sign) {
+  for (std::size_t n = 0; n < distances.size(); ++n) {
+    const double distance = sign * values[n];
+    distances[n] = distance < distances[n] ? distance : distances[n];
+  }
+}
+
+// The first among equals.
+std::int64_t farthest(std::span<const double> distances) {
+  std::int64_t place = 0;
+  while (place + 1 < std::ssize(distances) && std::isnan(distances[place])) ++place;
+  for (auto next = distances.begin() + place; next != distances.end();) {
+    place = next - distances.begin();
+    next = std::find_if(next, distances.end(), [most = *next](double distance) { return distance > most; });
+  }
+  return place;
+}
+
+// The values of one row of a small set with all of them.
+class MatrixRows {
+ public:
+  MatrixRows(const Device& device, const Comparison& comparison)
+      : device_(device),
+        values_(device.allocate("pick::values", scoring_of(comparison).value_field().type, comparison.input.count())),
+        source_(make_source(device, comparison, reducer_of(0))) {
+    source_->load();
+    source_->plan();
+  }
+
+  // On the host, until the next call.
+  Array operator[](std::int64_t row) const {
+    const DenseValues reducer = reducer_of(row);
+    source_->run(Region::of(reducer.patch), reducer);
+    device_.fence();
+    return device_.download(values_);
+  }
+
+ private:
+  DenseValues reducer_of(std::int64_t row) const {
+    return {{row, row + 1, 0, values_.size()}, values_.data(), static_cast<int>(size_of(values_.type()))};
+  }
+
+  Device device_;
+  Array values_;
+  std::unique_ptr<PairSource> source_;
+};
+
+State pick_options(const PickRequest& request) {
+  return {{"k", Array::scalar(request.k)},
+          {"first", Array::scalar(request.first.value_or(-1))},
+          {"have", Array::text(request.held ? "yes" : "no")}};
+}
+
+class PickJob final : public SearchSequence {
+ public:
+  PickJob(const Context& context, const Comparison& comparison, PickRequest request)
+      : SearchSequence(context, comparison, pick_options(request)),
+        request_(std::move(request)),
+        sign_(is_similarity(comparison.metric) ? -1 : 1) {}
+
+  Needs needs() const override {
+    const Comparison& largest = request_.held ? *request_.held : comparison_;
+    return needs_beside(*make_knn_job(context_, largest, 1), 48, 16 * request_.k);
+  }
+
+  Plan plan() override {
+    Plan plan = SearchSequence::plan();
+    const std::int64_t held = request_.held ? request_.held->input.count() : 0;
+    plan.pairs = static_cast<std::uint64_t>(held * rows() + (request_.k - 1) * (2 * rows() - request_.k) / 2);
+    return plan;
+  }
+
+ private:
+  State first_state() const override {
+    Picking first{.met = Picking::kHeldToCome, .distances = std::vector(rows(), HUGE_VAL)};
+    if (!request_.held) take_first(first);
+    return first.save();
+  }
+
+  void take_first(Picking& picking) const {
+    picking.met = 0;
+    picking.picks = {static_cast<RowNumber>(request_.first.value_or(0))};
+  }
+
+  std::unique_ptr<Job> search_from(const State& state) override {
+    picking_ = Picking::restore(state, rows());
+    if (picking_.met == Picking::kHeldToCome) {
+      queries_ = all_rows(rows());
+      return make_knn_job(context_, request_.held.value(), 1);
+    }
+    if (std::ssize(picking_.picks) >= request_.k) {
+      set_result(listed_picks());
+      return nullptr;
+    }
+    queries_ = picking_.others();
+    const auto latest = std::span(picking_.picks).subspan(picking_.met);
+    return make_knn_job(context_, subset_of(device_, comparison_, latest, queries_), 1);
+  }
+
+  State after(Fold& fold) override {
+    const Array nearest = columns_of(fold)[1];
+    for (std::int64_t n = 0; n < nearest.size(); ++n) {
+      double& distance = picking_.distances[queries_[n]];
+      distance = std::min(distance, sign_ * value_at(nearest, n));
+    }
+    if (picking_.met == Picking::kHeldToCome && request_.first) {
+      take_first(picking_);
+    } else {
+      picking_.met = std::ssize(picking_.picks);
+      pick_among_farthest();
+    }
+    return picking_.save();
+  }
+
+  std::int64_t row_bytes() const { return comparison_.input.bytes() / rows() + 16; }
+
+  void pick_among_farthest() {
+    std::vector<Candidate> ranked;
+    ranked.reserve(queries_.size());
+    for (const RowNumber row : queries_) ranked.push_back({picking_.distances[row], row});
+    const std::int64_t wanted = std::clamp(kCandidateBytes / row_bytes(), kLeastCandidates, kMostCandidates);
+    const std::int64_t count = std::min(wanted, std::ssize(ranked));
+    std::nth_element(ranked.begin(), ranked.begin() + count, ranked.end());
+    const Candidate rival = count < std::ssize(ranked) ? ranked[count] : Candidate{-HUGE_VAL, ~RowNumber{0}};
+
+    std::vector<RowNumber> numbers(count);
+    std::transform(ranked.begin(), ranked.begin() + count, numbers.begin(), [](Candidate one) { return one.row; });
+    std::ranges::sort(numbers);
+    const std::int64_t affordable = kBytesBetweenSweeps / (count * row_bytes()) + 1;
+    pick_before(rival, numbers, std::min(request_.k, picking_.met + affordable));
+  }
+
+  // Until there are `most` picks.
+  void pick_before(const Candidate& rival, const std::vector<RowNumber>& numbers, std::int64_t most) {
+    const MatrixRows matrix(device_, subset_of(device_, comparison_, numbers));
+    std::vector<double> distances(numbers.size());
+    std::ranges::transform(numbers, distances.begin(), [&](RowNumber row) { return picking_.distances[row]; });
+    for (std::int64_t place = farthest(distances); Candidate{distances[place], numbers[place]} < rival;) {
+      picking_.picks.push_back(numbers[place]);
+      picking_.distances[numbers[place]] = std::exchange(distances[place], NAN);
+      if (std::ssize(picking_.picks) == most) return;
+      const Array values = matrix[place];
+      values.type() == Type::f64 ? draw_nearer(distances, values.as<const double>(), sign_)
+                                 : draw_nearer(distances, values.as<const std::int32_t>(), sign_);
+      place = farthest(distances);
+    }
+  }
+
+  Result listed_picks() const {
+    const std::vector<RowNumber>& picks = picking_.picks;
+    std::vector<double> values(picks.size());
+    std::ranges::transform(picks, values.begin(), [&](RowNumber row) { return sign_ * picking_.distances[row] + 0.0; });
+    const Field value{scoring_of(comparison_).value_field().name, Type::f64};
+    return {{Layout::records, {{"i", Type::i64, Role::input_row}, value}, std::ssize(picks)},
+            {Array(std::vector<std::int64_t>(picks.begin(), picks.end())), Array(std::move(values))}};
+  }
+
+  PickRequest request_;
+  double sign_;
+  Picking picking_;
+  std::vector<RowNumber> queries_;  // of this sweep
+};
+
+}  // namespace
+
+Comparison against_held(Comparison comparison) {
+  std::swap(comparison.input, comparison.queries.value());
+  comparison.prepared = nullptr;
+  return comparison;
+}
+
+std::unique_ptr<Job> make_pick_job(const Context& context, const Comparison& comparison, PickRequest request) {
+  need_undirected(comparison, "picking needs");
+  const std::int64_t rows = comparison.input.count();
+  if (request.k < 1) refuse("k must be at least 1, not {}", request.k);
+  if (const std::int64_t first = request.first.value_or(0); rows > 0 && (first < 0 || first >= rows)) {
+    refuse("--first is row {}, but the rows are 0 to {}", first, rows - 1);
+  }
+  request.k = std::min(request.k, rows);
+  return std::make_unique<PickJob>(context, comparison, std::move(request));
+}
+
+}  // namespace everypair::detail
