@@ -59,6 +59,8 @@ class Packet {
       least_[k] = across(x_[k], [](auto a, auto b) { return math::min(a, b); });
       most_[k] = across(x_[k], [](auto a, auto b) { return math::max(a, b); });
     }
+    for (int n = 0; pass_.labels != nullptr && n < kQueries; ++n)
+      labels_[n] = pass_.pairs.skips.query_groups[rows_[std::min(n, count_ - 1)]];
     first_leaf_ = pass_.start_of(places_[count_ / 2]) >> BoxTree::kLeafBits;
     return place;
   }
@@ -235,6 +237,8 @@ class Packet {
       sums[n] = math::where(stays, sums[n], Doubles(kNoSum));
     }
     if (!pass_.pairs.skips.any) return;
+    const bool is_one_group = pass_.labels != nullptr && pass_.labels[leaf].differing == 0;
+    if (is_one_group && pass_.pairs.skips.count == 0 && queries_outside_group(0, leaf) == ~0U) return;
     each_passing([&](int n) { return sums[n] < bounds(vector); },
                  [&](int lane, int n) {
                    const RowNumber j = tree_.row_at(leaf * BoxTree::kLeafRows + n);
@@ -269,9 +273,22 @@ class Packet {
     bound_sums<false>(
         sums, [&](int k, int n) EVERYPAIR_INLINED { return x(n, k) - box[(2 * k + 1) * BoxTree::kChildren]; },
         [&](int k, int n) EVERYPAIR_INLINED { return box[2 * k * BoxTree::kChildren] - x(n, k); });
+    const unsigned foreign = pass_.labels != nullptr ? queries_outside_group(level, node) : ~0U;
     unsigned near = 0;
-    for (int n = 0; n < kVectors; ++n) near |= (math::any(sums[n] < bounds(n)) ? 1U : 0U) << n;
+    for (int n = 0; n < kVectors; ++n)
+      near |= (((sums[n] < bounds(n)).to_bits() & foreign >> n * kLanes) != 0 ? 1U : 0U) << n;
     return near;
+  }
+
+  // A bit for each query that does not skip the whole node.
+  unsigned queries_outside_group(int level, std::int64_t node) const {
+    const NodeLabel label = pass_.labels[tree_.first_nodes[level] + node];
+    const Skips& skips = pass_.pairs.skips;
+    unsigned outside = ~0U;
+    for (int n = 0; n < kQueries && skips.share_a_group(label.differing); ++n) {
+      outside ^= (label.is_skipped_by(skips, labels_[n]) ? 1U : 0U) << n;
+    }
+    return outside;
   }
 
   template <class Visitor>
@@ -307,6 +324,7 @@ class Packet {
   int count_ = 0;
   RowNumber rows_[kQueries] = {};
   std::int64_t places_[kQueries] = {};
+  std::int64_t labels_[kQueries] = {};                        // of their groups, if any
   alignas(64) double x_[kMostTreeDimensions][kQueries] = {};  // the last query fills the lanes that are left
   alignas(64) double bounds_[kQueries] = {};
   double bound_ = 0;  // the highest of them

@@ -49,6 +49,7 @@ class TreeEngine final : public Engine {
   EnginePlan plan() override {
     if (!tree_) tree_ = std::make_shared<OwnedTree>(device_, pairs_.input, static_cast<int>(pairs_.dimensions));
     if (!pairs_.one_set) query_order_ = order_along(device_, tree_->view().curve, pairs_.queries);
+    if (pairs_.skips.input_groups != nullptr) labels_ = label_nodes(device_, tree_->view(), pairs_.skips.input_groups);
     const std::int64_t queries_at_once = kOnHost ? 2048 * device_.concurrency() : 1 << 20;
     return {.kernel = std::string(loops_.name) + ", tree",
             .tiles = tiles(),
@@ -63,6 +64,7 @@ class TreeEngine final : public Engine {
     TreePass pass = pass_for(reducer);
     const Key* const order = pass.order;
     pass.bin_table = bin_table_for(pass.reducer.bins);
+    pass.labels = labels_.data();
     if (region.tiles.count() > 0) {
       pass.first = region.tiles.first * kTileQueries;
       pass.end = region.tiles.end * kTileQueries;
@@ -129,6 +131,7 @@ class TreeEngine final : public Engine {
   std::shared_ptr<const OwnedTree> tree_;
   Buffer<std::uint64_t> evaluated_;
   Buffer<Key> query_order_;
+  Buffer<NodeLabel> labels_;
   std::optional<BinTable> bin_table_;
 };
 

@@ -1,7 +1,7 @@
 // What a launch of the tree's traversal is given.
 #pragma once
 #include "everypair/kernels/points/tiles.hpp"
-#include "everypair/kernels/points/tree/box_tree.hpp"
+#include "everypair/kernels/points/tree/node_groups.hpp"
 
 namespace everypair::detail::points {
 
@@ -27,6 +27,7 @@ struct TreePass {
   bool by_patch = false;
 
   const BinTable* bin_table = nullptr;  // on the host, for a histogram of not too many bins
+  const NodeLabel* labels = nullptr;    // of every node, where there are groups
 
   // In `order`. It may be past the last query.
   EVERYPAIR_FUNCTION std::int64_t place_of_query(std::int64_t n) const {

@@ -49,6 +49,10 @@ class NeighbourVisitor : public QueryVisitor {
 
   template <class Way>
   EVERYPAIR_FUNCTION bool opens(const Way& /*way*/, int level, std::int64_t node, double least) const {
+    const Skips& skips = pass_.pairs.skips;
+    if (pass_.labels != nullptr &&
+        pass_.labels[pass_.tree.first_nodes[level] + node].is_skipped_by(skips, skips.query_groups[i_]))
+      return false;
     if (least < reach_ * (1 - 0x1p-40) - DBL_MIN) return true;
     return Key{score_of(least), pass_.tree.least_row(level, node)} < worst_;  // of equal points, the lowest rows matter
   }
