@@ -53,15 +53,17 @@ struct Routine {
   int deciding = 0;         // the first instructions, which make that mask
 };
 
-// The ports of a pair formula are its row terms and then its column terms; those of one row, its inputs and outputs.
+// The ports of a pair formula are its row terms, its column terms, and for products r2 and dot. Those of a formula of
+// one row are its inputs and outputs.
 struct Bytecode {
   bool single = false;
   int first_ports = 0;
+  int measured_ports = 0;  // the last
   int channels = 0;
   Routine plain;
   std::optional<Routine> scaled;  // see kernels/sum/scaled_exp.hpp
 
-  int other_ports() const { return plain.ports - first_ports; }
+  int other_ports() const { return plain.ports - first_ports - measured_ports; }
 
   static const Bytecode& of_functor(const void* functor) { return **static_cast<const Bytecode* const*>(functor); }
 };

@@ -113,8 +113,11 @@ class Bins {
     const bool negative = static_cast<std::int64_t>(positive.high_) < 0;
     const Bins digits = negative ? carried(~std::uint64_t{0}) : positive;
     const double fraction = (static_cast<double>(digits.middle_) + static_cast<double>(digits.low_) * kStep) * kStep;
+    const double units = static_cast<double>(digits.high_) + fraction;
+    const int exponent = static_cast<int>(top_ - shift) * kWidth - kPlaceOfOne;
+    const bool has_power = exponent > -1023 && exponent < 1024;  // which is quicker than a call
     const double size =
-        ldexp(static_cast<double>(digits.high_) + fraction, static_cast<int>(top_ - shift) * kWidth - kPlaceOfOne);
+        has_power ? units * double_of(static_cast<std::uint64_t>(exponent + 1023) << 52) : ldexp(units, exponent);
     return negative ? -size : size;
   }
 

@@ -5,6 +5,7 @@
 #include "everypair/kernels/sum/cuda_tiles.hpp"
 #include "everypair/kernels/sum/near_pairs.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
+#include "everypair/kernels/sum/product_threads.hpp"
 
 namespace everypair::detail {
 
@@ -36,6 +37,15 @@ __device__ __forceinline__ std::int64_t thread_number() {
     if (const std::int64_t n = thread_number(); n < (end - first) * kClusterRows) {                     \
       NearThreads<Functor, Reducer>{functor, work, first}(n);                                           \
     }                                                                                                   \
+  }
+
+#define EVERYPAIR_PRODUCT_ENTRIES(Reducer)                                                                         \
+  extern "C" __global__ void run(const Functor functor, const TileWork work, const std::int64_t first) {           \
+    ProductThreads<Functor, Reducer>{functor, work, first}(thread_number());                                       \
+  }                                                                                                                \
+  extern "C" __global__ void list(const Functor functor, const ListWork work, const std::int64_t first,            \
+                                  const std::int64_t end) {                                                        \
+    if (const std::int64_t n = thread_number(); n < end - first) ListedProducts<Functor>{functor, work, first}(n); \
   }
 
 #define EVERYPAIR_EVAL_ENTRY(Reader)                                                                                \

@@ -3,6 +3,8 @@
 #include <functional>
 #include <string>
 
+#include "everypair/kernels/sum/kernel.hpp"
+
 namespace everypair::detail {
 
 // The constants of a functor.
@@ -15,7 +17,7 @@ struct FunctorShape {
   int column_terms = 0;
   int channels = 0;
   bool gives_columns = true;
-  bool has_cutoff = false;
+  PairLoops loops = PairLoops::grid;
 
   // Of a row functor.
   int inputs = 0;

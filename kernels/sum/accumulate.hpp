@@ -134,6 +134,13 @@ struct GatherSegments {
   double column_sign;  // of outputs
 
   EVERYPAIR_FUNCTION void operator()(std::int64_t place) const {
+#ifndef __CUDA_ARCH__
+    // The rows are scattered, and a CPU would wait for each cell.
+    constexpr int kAhead = 8;
+    for (int which = 0; which < layout.cells && place + kAhead < partials.places; ++which) {
+      __builtin_prefetch(cells + layout.place(partials.rows[place + kAhead], which), 1);
+    }
+#endif
     const std::int64_t cluster = partials.rooms.first_cluster + place / kClusterRows;
     const std::int64_t end = partials.rooms.first_segment(cluster + 1);
     for (std::int64_t n = partials.rooms.first_segment(cluster); n < end && partials.segments[n].count > 0; ++n) {

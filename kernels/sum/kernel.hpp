@@ -18,6 +18,10 @@ struct NearWork;
 // Which tile loops to compile: that for sums, that for the other reductions, or both.
 enum class Loops : std::uint8_t { sum, others, all };
 
+// What a formula's functor is compiled into: the grid's loops, those and the loop over near pairs, or those of
+// products.
+enum class PairLoops : std::uint8_t { grid, cutoff, products };
+
 // Rows are stored in blocks. A block holds each row's first packet of terms, then each row's second, and so on.
 struct TermLayout {
   int block = 1;   // rows

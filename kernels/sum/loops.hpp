@@ -1,5 +1,7 @@
 // Small aids for loops that are written once over any lane type.
 #pragma once
+#include <cstdint>
+
 #include "everypair/kernels/math/lanes.hpp"
 
 // Arrays stay in registers only where their loops are unrolled, and cold loops compile sooner where they are not.
@@ -31,6 +33,25 @@ EVERYPAIR_FUNCTION void store_lanes(T value, ScalarOf<T>* to) {
     value.store(to);
   } else {
     *to = value;
+  }
+}
+
+// Lane k is bit k.
+template <class T>
+EVERYPAIR_FUNCTION MaskOf<T> mask_of_bits(std::uint32_t bits) {
+  if constexpr (kIsLanes<T>) {
+    return MaskOf<T>::from_bits(bits);
+  } else {
+    return (bits & 1U) != 0;
+  }
+}
+
+template <class Mask>
+EVERYPAIR_FUNCTION unsigned bits_of_mask(Mask mask) {
+  if constexpr (std::is_same_v<Mask, bool>) {
+    return mask ? 1 : 0;
+  } else {
+    return mask.to_bits();
   }
 }
 

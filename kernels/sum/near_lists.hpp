@@ -1,6 +1,7 @@
 // Lists, for each cluster of a spatial plan, the rows within reach of its box. A cluster is a leaf of one tree, and
 // walks the other. The tests of boxes and points bound it, and vectors take a family or a leaf at once.
 #pragma once
+#include "everypair/kernels/bit_counts.hpp"
 #include "everypair/kernels/points/tree/box_tree.hpp"
 #include "everypair/kernels/sum/loops.hpp"
 #include "everypair/kernels/sum/work.hpp"
@@ -20,7 +21,7 @@ struct PlacedRows {
 // Two boxes may hold a pair if no gap between them passes `reach`, nor the sum of the gaps' squares `squared_reach`.
 struct NearSearch {
   using Tree = points::BoxTree;
-  static_assert(Tree::kLeafRows == kClusterRows);
+  static_assert(Tree::kLeafRows == kClusterRows && Tree::kChildren * kClusterRows == 2 * 64);
 
   PlacedRows own;
   PlacedRows other;
@@ -33,52 +34,58 @@ struct NearSearch {
   const std::int64_t* skip_starts = nullptr;  // for each own row, into `skips`; null where there are none
   const std::uint32_t* skips = nullptr;       // other rows
 
-  // Sets near[n] to 1 or 0 for each of kCount boxes. Their least coordinates along axis k lie at `least(k)`, and their
-  // greatest kOffset further on.
-  template <int kCount, int kOffset, class Least>
-  EVERYPAIR_FUNCTION void test(std::int64_t cluster, const Least& least, std::int64_t (&near)[kCount]) const {
-    double squares[kCount] = {};  // doubled, and 0 for a gap below 0
-    double widest[kCount] = {};
+  // Bit n says whether box n of kCount is within reach. Their least coordinates along axis k lie at `least(k)`, and
+  // their greatest kOffset further on. T is double, or Lanes of it.
+  template <class T, int kCount, int kOffset, class Least>
+  EVERYPAIR_FUNCTION unsigned within_reach(std::int64_t cluster, const Least& least) const {
+    constexpr int kLanes = kLaneCount<T>;
+    T squares[kCount / kLanes];
+    T widest[kCount / kLanes];
+    EVERYPAIR_UNROLLED
+    for (int v = 0; v < kCount / kLanes; ++v) squares[v] = widest[v] = T(0);
     for (int k = 0; k < own.tree.curve.dimensions; ++k) {
       const double low = own.tree.least(0, cluster, k)[0];
       const double high = own.tree.least(0, cluster, k)[Tree::kChildren];
-      const double period = periods[k];
       const double* const theirs = least(k);
-      EVERYPAIR_ROLLED
-      for (int n = 0; n < kCount; ++n) {
-        const double below = low - theirs[n + kOffset];
-        const double above = theirs[n] - high;
-        const double direct = below > above ? below : above;
-        const double around = period + (below < above ? below : above);
-        const double apart = direct < around ? direct : around;
-        widest[n] = apart > widest[n] ? apart : widest[n];
-        squares[n] += apart * (apart + std::fabs(apart));
+      // Most clusters reach round no face of the cell, and the sum of squares then decides.
+      const bool is_plain =
+          squared_reach <= reach * reach && (std::isinf(periods[k]) || (low > reach && high + reach < periods[k]));
+      EVERYPAIR_UNROLLED
+      for (int v = 0; v < kCount / kLanes; ++v) {
+        const T below = T(low) - load_lanes<T>(theirs + v * kLanes + kOffset);
+        const T above = load_lanes<T>(theirs + v * kLanes) - T(high);
+        T gap = math::max(math::max(below, above), T(0));
+        if (!is_plain) {
+          gap = math::max(math::min(gap, T(periods[k]) + math::min(below, above)), T(0));
+          widest[v] = math::max(widest[v], gap);
+        }
+        squares[v] = squares[v] + gap * gap;
       }
     }
-    EVERYPAIR_ROLLED
-    for (int n = 0; n < kCount; ++n)
-      near[n] = std::int64_t{widest[n] <= reach} & std::int64_t{squares[n] <= 2 * squared_reach};
+    unsigned bits = 0;
+    EVERYPAIR_UNROLLED
+    for (int v = 0; v < kCount / kLanes; ++v)
+      bits |= bits_of_mask(widest[v] <= T(reach) && squares[v] <= T(squared_reach)) << v * kLanes;
+    return bits;
   }
 
+  template <class T>
   EVERYPAIR_FUNCTION unsigned near_children(std::int64_t cluster, int level, std::int64_t family) const {
     const std::int64_t first = family * Tree::kChildren;
-    std::int64_t near[Tree::kChildren];
-    test<Tree::kChildren, Tree::kChildren>(
-        cluster, [&](int k) { return other.tree.least(level, first, k); }, near);
-    unsigned bits = 0;
-    for (int n = 0; n < Tree::kChildren; ++n) bits |= static_cast<unsigned>(near[n]) << n;
+    const auto least = [&](int k) { return other.tree.least(level, first, k); };
+    const unsigned bits = within_reach<T, Tree::kChildren, Tree::kChildren>(cluster, least);
     const std::int64_t left = other.tree.nodes(level) - first;
     return left < Tree::kChildren ? bits & ((1U << left) - 1) : bits;
   }
 
   // Calls `visit(first_leaf, bits)` for each family of leaves within reach, in ascending order.
-  template <class Visit>
+  template <class T, class Visit>
   EVERYPAIR_FUNCTION void each_family(std::int64_t cluster, const Visit& visit) const {
     const int top = other.tree.levels - 1;
     unsigned pending[Tree::kMostLevels];
     std::int64_t family = 0;
     for (int level = top;; --level) {
-      pending[level] = near_children(cluster, level, family);
+      pending[level] = near_children<T>(cluster, level, family);
       if (level == 0) visit(family * Tree::kChildren, pending[0]);
       for (; level == 0 || pending[level] == 0; ++level, family /= Tree::kChildren) {
         if (level == top) return;
@@ -87,40 +94,38 @@ struct NearSearch {
       pending[level] &= pending[level] - 1;
     }
   }
-
-  EVERYPAIR_FUNCTION static int lowest_bit(unsigned bits) { return count_bits(~bits & (bits - 1)); }
-
-  // Of eight.
-  EVERYPAIR_FUNCTION static int count_bits(unsigned bits) {
-    constexpr std::uint64_t kOfNibbles = 0x4332322132212110;
-    return static_cast<int>((kOfNibbles >> 4 * (bits & 15U) & 15U) + (kOfNibbles >> 4 * (bits >> 4 & 15U) & 15U));
-  }
 };
 
-// The room that each cluster's list needs.
+// Each of these has a thread for each cluster, and is run over a lane type by OverLanes.
+
+// The room that each list needs.
 struct MeasureLists {
   NearSearch search;
   std::int64_t* room;
 
-  EVERYPAIR_FUNCTION void operator()(std::int64_t cluster) const {
+  template <class T>
+  EVERYPAIR_FUNCTION void run(std::int64_t cluster) const {
     std::int64_t leaves = 0;
-    search.each_family(cluster, [&](std::int64_t /*first*/, unsigned bits) { leaves += NearSearch::count_bits(bits); });
+    search.each_family<T>(cluster, [&](std::int64_t /*first*/, unsigned bits) { leaves += count_bits(bits); });
     room[cluster] = leaves * kClusterRows;
   }
 };
 
-// One thread for each cluster of a batch.
+// The lists of a batch.
 struct FillLists {
   NearSearch search;
   ListRooms rooms;
   Partner* partners;
   Segment* segments;
+  std::uint64_t* listed_pairs;  // a running count
 
-  EVERYPAIR_FUNCTION void operator()(std::int64_t n) const {
+  template <class T>
+  EVERYPAIR_FUNCTION void run(std::int64_t n) const {
     const std::int64_t cluster = rooms.first_cluster + n;
     std::int64_t first = rooms.first_partner(cluster);
     Partner* const list = partners + first;
-    const std::int64_t count = fill(cluster, list);
+    const std::int64_t count = fill<T>(cluster, list);
+    Kokkos::atomic_add(listed_pairs, static_cast<std::uint64_t>(count * search.own.tree.rows_in(0, cluster)));
     if (search.own.groups != nullptr || search.sides == 2) sort_out_lanes(cluster, list, count);
     if (search.one_set || search.skips != nullptr) leave_out(cluster, list, count);
 
@@ -133,19 +138,23 @@ struct FillLists {
   }
 
   // In ascending order. Returns how many.
+  template <class T>
   EVERYPAIR_FUNCTION std::int64_t fill(std::int64_t cluster, Partner* list) const {
     const std::uint32_t lanes = (1U << search.own.tree.rows_in(0, cluster)) - 1;
     std::int64_t count = 0;
-    search.each_family(cluster, [&](std::int64_t first_leaf, unsigned bits) {
-      for (; bits != 0; bits &= bits - 1) {
-        const std::int64_t first = (first_leaf + NearSearch::lowest_bit(bits)) * kClusterRows;
-        std::int64_t near[kClusterRows];
-        search.test<kClusterRows, 0>(
-            cluster, [&](int k) { return search.other.tree.coordinate(first, k); }, near);
-        for (int k = 0; k < kClusterRows; ++k) {
-          list[count] = {static_cast<std::uint32_t>(first + k), lanes};
-          count += near[k];
-        }
+    search.each_family<T>(cluster, [&](std::int64_t first_leaf, unsigned leaves) {
+      // All leaves are tested first, so that a mispredicted end of one loop does not hold up the arithmetic.
+      std::uint64_t near[2] = {};
+      for (; leaves != 0; leaves &= leaves - 1) {
+        const int leaf = lowest_bit(leaves);
+        const auto least = [&](int k) { return search.other.tree.coordinate((first_leaf + leaf) * kClusterRows, k); };
+        near[leaf / 4] |= std::uint64_t{search.within_reach<T, kClusterRows, 0>(cluster, least)}
+                          << leaf % 4 * kClusterRows;
+      }
+      auto first = static_cast<std::uint32_t>(first_leaf * kClusterRows);
+      for (std::uint64_t bits : near) {
+        for (; bits != 0; bits &= bits - 1) list[count++] = {first + lowest_bit(bits), lanes};
+        first += 4 * kClusterRows;
       }
     });
     while (count > 0 && list[count - 1].place >= search.other.tree.rows) --count;
@@ -197,6 +206,13 @@ struct FillLists {
     for (; count > 0; count /= 2) low += list[low + count / 2].place < place ? (count + 1) / 2 : 0;
     return low;
   }
+};
+
+template <class T, class Pass>
+struct OverLanes {
+  Pass pass;
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t n) const { pass.template run<T>(n); }
 };
 
 }  // namespace everypair::detail

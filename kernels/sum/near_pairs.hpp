@@ -8,15 +8,6 @@ namespace everypair::detail {
 
 inline constexpr int kPartnerChain = 64;  // additions, before they join the segment's
 
-template <class T>
-EVERYPAIR_FUNCTION MaskOf<T> mask_of_bits(std::uint32_t bits) {
-  if constexpr (kIsLanes<T>) {
-    return MaskOf<T>::from_bits(bits);
-  } else {
-    return (bits & 1U) != 0;
-  }
-}
-
 // As many rows of a segment's cluster as T has lanes, as rows i (side 0) or rows j (side 1).
 template <class T>
 struct NearRows {
@@ -71,7 +62,7 @@ EVERYPAIR_FUNCTION bool sum_near_rows(const Form& functor, const NearWork& work,
     Partial chain[2][kChannels];  // the other side's is never read
     EVERYPAIR_UNROLLED
     for (int k = 0; k < kChannels; ++k) chain[0][k] = chain[1][k] = reducer.start();
-    const Receiver<T, Reducer<T>> out(reducer, chain[0], chain[1]);
+    const Receiver<T, Branchless<Reducer<T>>> out({reducer}, chain[0], chain[1]);
     const std::uint32_t end = first + kPartnerChain < rows.count ? first + kPartnerChain : rows.count;
     EVERYPAIR_ROLLED
     for (std::uint32_t n = first; n < end; ++n) {

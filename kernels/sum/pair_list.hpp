@@ -4,6 +4,13 @@
 
 namespace everypair::detail {
 
+// One row's terms, from the layout of a GPU.
+template <class Real, int kTerms>
+EVERYPAIR_FUNCTION void load_terms(const void* terms, std::int64_t row, Real (&values)[kTerms]) {
+  constexpr TermLayout kLayout = kPacketLayout<Real>;
+  for (int k = 0; k < kTerms; ++k) values[k] = static_cast<const Real*>(terms)[kLayout.place(row, k, kTerms)];
+}
+
 // Keeps what a functor gives for one pair, and whether it gave anything.
 template <class T>
 struct Recording {

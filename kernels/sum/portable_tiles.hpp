@@ -51,12 +51,6 @@ struct PortableTiles {
     }
   }
 
-  template <int kTerms>
-  KOKKOS_FUNCTION static void load(const void* terms, std::int64_t row, Real (&values)[kTerms]) {
-    constexpr TermLayout kLayout = kPacketLayout<Real>;
-    for (int k = 0; k < kTerms; ++k) values[k] = static_cast<const Real*>(terms)[kLayout.place(row, k, kTerms)];
-  }
-
   KOKKOS_FUNCTION void square(const Tile<Functor>& tile, int first_row, int first_column) const {
     const Reducer<Real> reducer(work.reduction);
     std::uint32_t words[kSquare];
@@ -68,12 +62,12 @@ struct PortableTiles {
     EVERYPAIR_ROLLED
     for (int r = 0; r < kSquare; ++r) {
       Real i[Functor::kRowTerms];
-      load(work.row_terms, tile.top + first_row + r, i);
+      load_terms(work.row_terms, tile.top + first_row + r, i);
       EVERYPAIR_ROLLED
       for (int c = 0; c < kSquare; ++c) {
         if ((words[r] >> c & 1) != 0) continue;
         Real j[Functor::kColumnTerms];
-        load(work.column_terms, tile.left + first_column + c, j);
+        load_terms(work.column_terms, tile.left + first_column + c, j);
         functor(i, j, Receiver<Real, Reducer<Real>>(reducer, rows + r * kChannels, columns + c * kChannels));
       }
     }

@@ -37,6 +37,15 @@ inline constexpr bool kGivesColumns = true;
 template <class Functor>
 requires(Functor::kRowsOnly) inline constexpr bool kGivesColumns<Functor> = false;
 
+// A reducer under which a functor on vectors never returns early, for loops in which that would be hard to predict.
+template <class Reducer>
+struct Branchless : Reducer {};
+
+template <class Reducer>
+inline constexpr bool kIsBranchless = false;
+template <class Reducer>
+inline constexpr bool kIsBranchless<Branchless<Reducer>> = true;
+
 // Leaves pairs out by selection, so they add exactly nothing even where f is infinite or NaN.
 template <class T, class Reducer, class Mask = KeepAll>
 class Receiver {
@@ -63,7 +72,7 @@ class Receiver {
 
   // False where every lane is left out, so that the functor may return early.
   EVERYPAIR_FUNCTION bool any() const {
-    if constexpr (std::is_same_v<Mask, KeepAll>) {
+    if constexpr (std::is_same_v<Mask, KeepAll> || (kIsBranchless<Reducer> && kIsLanes<T>)) {
       return true;
     } else {
       return math::any(keep_);

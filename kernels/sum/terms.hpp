@@ -3,7 +3,7 @@
 #include <Kokkos_Core.hpp>
 #include <cmath>
 
-#include "everypair/kernels/sum/kernel.hpp"
+#include "everypair/kernels/sum/work.hpp"
 
 namespace everypair::detail {
 
@@ -41,6 +41,25 @@ struct PackTerm {
     const std::int64_t held = place < order.places ? place : order.places - 1;
     packed[layout.place(place, term, terms)] =
         values[is_shared ? 0 : (order.rows != nullptr ? order.rows[held] : held)];
+  }
+};
+
+// Turns what listed pairs give their two rows into that times each weight of the other row. One thread for each result.
+template <class Real>
+struct WeighListed {
+  ListWork work;
+  const Real* factors;  // as `work` would have them for one channel
+  bool gives_columns;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
+    constexpr TermLayout kLayout = kWeightLayout;
+    const int weights = work.products.weights;
+    const bool is_column = n / work.count >= weights;
+    const ListedPair pair = work.pairs[n % work.count];
+    const auto place = kLayout.place(is_column && gives_columns ? pair.i : pair.j,
+                                     static_cast<int>(n / work.count % weights), weights);
+    static_cast<Real*>(work.partials)[n] = factors[(is_column ? work.count : 0) + n % work.count] *
+                                           static_cast<const Real*>(work.products.weight_values)[place];
   }
 };
 

@@ -85,6 +85,16 @@ struct Omissions {
     return skips + band_starts[row / kBandRows + 1];
   }
 
+  // For any reason.
+  EVERYPAIR_FUNCTION bool omits(std::int64_t row, std::int64_t column) const {
+    if ((word(row, column - column % kWordRows) >> column % kWordRows & 1) != 0) return true;
+    for (const std::uint64_t* skip = first_skip(row, column); skip != end_of_skips(row) && column_of(*skip) == column;
+         ++skip) {
+      if (row_in_band(*skip) == row % kBandRows) return true;
+    }
+    return false;
+  }
+
   EVERYPAIR_FUNCTION static std::int64_t column_of(std::uint64_t skip) {
     return static_cast<std::int64_t>(skip / kBandRows);
   }
@@ -98,6 +108,24 @@ struct Reduction {
   int column_sign = 1;
 };
 
+// Each row's weights lie together, with zeros to fill whole vectors.
+inline constexpr TermLayout kWeightLayout{.block = 1, .packet = 16};
+
+// What a kernel for products takes in loops of its own, and not among its functor's terms. That functor reads the
+// position's r2 and dot from a third argument. With weights, it has one channel, and each weight gives one.
+struct Products {
+  int axes = 0;
+  const void* row_positions = nullptr;  // in the layout of the terms
+  const void* column_positions = nullptr;
+  bool reads_square = false;
+  bool reads_dot = false;
+
+  int weights = 0;
+  const void* weight_values = nullptr;  // of the rows j
+};
+
+inline constexpr int kAxisChain = 64;  // additions, before they join a position's r2 or dot
+
 struct PairWork {
   const Device* device = nullptr;
   const void* functor = nullptr;  // in host memory
@@ -106,6 +134,7 @@ struct PairWork {
   void* partials = nullptr;
   Reduction reduction;
   const void* code = nullptr;  // the kernel's
+  Products products{};
 
   template <class Functor>
   Functor copy_of_functor() const {
@@ -129,15 +158,15 @@ template <class Functor>
 struct Tile {
   using Real = typename Functor::Real;
 
-  EVERYPAIR_FUNCTION Tile(const TileWork& work, std::int64_t index) {
+  EVERYPAIR_FUNCTION Tile(const TileWork& work, std::int64_t index, int channels = Functor::kChannels) {
     const TilePlace place = work.grid.place(work.first_tile + index);
     top = place.row * work.side;
     left = place.column * work.side;
     height = static_cast<int>(work.rows - top < work.side ? work.rows - top : work.side);
     width = static_cast<int>(work.columns - left < work.side ? work.columns - left : work.side);
     diagonal = work.grid.is_triangle() && top == left;
-    row_partials = static_cast<Real*>(work.partials) + index * 2 * Functor::kChannels * work.side;
-    column_partials = row_partials + Functor::kChannels * work.side;
+    row_partials = static_cast<Real*>(work.partials) + index * 2 * channels * work.side;
+    column_partials = row_partials + channels * work.side;
   }
 
   // The columns that the rows before `end_row` pair with.
@@ -165,7 +194,7 @@ struct ListWork : PairWork {
 
 // A spatial plan orders the rows, and gives each cluster of them a list of partners, which is cut into segments.
 inline constexpr int kClusterRows = 16;
-inline constexpr int kSegmentPartners = 4096;
+inline constexpr int kSegmentPartners = 1024;
 
 struct Partner {
   std::uint32_t place;  // in the order of the plan

@@ -17,6 +17,7 @@ import harness
 MODULES = (
     "sums",
     "cutoffs",
+    "products",
     "bits",
     "hashes",
     "hard_inputs",

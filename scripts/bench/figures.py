@@ -10,6 +10,8 @@ from harness import ROOT, Row
 # docs/exp.md has the figures of exp.
 TITLES = {
     "sums": "Pair sums",
+    "cutoffs": "Sums with a cutoff",
+    "products": "Kernel products",
     "bits": "Bit vectors",
     "hashes": "Near copies among hashes",
     "hard_inputs": "Hard inputs",

@@ -135,6 +135,11 @@ WithNames<SumResult<Real>> FormulaCalls<Real>::sum(const Columns* queries, const
   const PairFunction function = check_sum(call, request);
   SumInput input;
   describe_tables(context, *ranks, table, queries, input);
+  input.times.name = "--times";
+  for (const std::vector<double>& column : request.times) {
+    if (column.empty()) throw Error("--times has a column with no rows");
+    input.times.columns.push_back(Array::borrow(column.data(), std::ssize(column)));
+  }
   const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
 
   WithNames<SumResult<Real>> result;

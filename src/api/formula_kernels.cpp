@@ -88,7 +88,7 @@ KernelFiller filler_of(const std::string& image, const FormulaProgram& program) 
                                    .column_terms = count(program.terms_j),
                                    .channels = of_pairs ? count(program.results) / 2 : 0,
                                    .gives_columns = !program.rows_only,
-                                   .has_cutoff = program.source.has_cutoff,
+                                   .loops = program.source.loops,
                                    .inputs = count(program.inputs),
                                    .outputs = count(program.results)});
 }
@@ -137,6 +137,10 @@ KernelMaker prebuilt_kernel(const KernelSource& source) {
 
 KernelFiller provide_kernel(const Call& call, const FormulaProgram& program, KernelNeed need) {
   const KernelSource& source = program.source;
+  if (source.loops == PairLoops::products && !kToolchain.on_gpu) {
+    if (call.compile_only) call.note("a CPU interprets the formula of a product, so there is nothing to compile");
+    return nullptr;
+  }
   Policy policy{};
   call.ranks.agree([&] { policy = policy_of(call); });
   if (const KernelMaker built_in = prebuilt_kernel(source)) {

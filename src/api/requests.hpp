@@ -28,6 +28,7 @@ struct SumRequest {
   SumOptions options{};
   bool virial = false;  // adds the totals w_xx, w_xy, ...
   PairValues pair_values{};
+  std::vector<std::vector<double>> times{};  // the columns of V, for the sums of f(i, j) V[j, k] as value_1, ...
 };
 
 struct EvalRequest {

@@ -40,7 +40,7 @@ class BackwardBinder {
     for (int k = 0; k < std::ssize(sources); ++k) {
       const Meaning meaning{Op::input_i, k};
       const bool is_named = binding_.names.inputs[k] == name && !name.starts_with('#');
-      if (is_named && !request_.values.contains(name)) {
+      if (is_named && sources[k].given.size() == 0) {
         return {meaning, binding_.sources_i[k].column < 0, binding_.sources_j[k].column < 0, true};
       }
       if (is_named || name == fmt::format("#{}", sources[k].column + 1))

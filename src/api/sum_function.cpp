@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "everypair/core/rounding.hpp"
+#include "everypair/core/row_runs.hpp"
 #include "everypair/formula/bytecode_writer.hpp"
 #include "everypair/formula/digits_check.hpp"
 #include "everypair/jobs/interpreted.hpp"
@@ -28,12 +29,12 @@ bool requirements_follow_settings(const FormulaProgram& program, const PairBindi
   });
 }
 
-PairSet pairs_of(const SumProblem& problem, int dimensions) {
+PairSet pairs_of(const SumProblem& problem, const FormulaProgram& program, int dimensions) {
   const SumOptions& options = problem.options;
   PairSet pairs{.rows = problem.rows,
                 .queries = problem.queries,
                 .dimensions = dimensions,
-                .channels = static_cast<int>(problem.fields.size()),
+                .channels = static_cast<int>(std::min(problem.fields.size(), program.results.size() / 2)),
                 .reduce = options.reduce,
                 .negates_columns = options.mirror == Mirror::minus,
                 .dropped = options.drop,
@@ -85,7 +86,7 @@ bool check_data(const Call& call, const FormulaProgram& regrouped, const Formula
                 const PairBinding& binding, const LeafValues& values, const SumProblem& problem) {
   const State decision = call.ranks.from_root([&] {
     const bool single = typed.arithmetic.single;
-    const PairSet pairs = pairs_of(problem, binding.axes);
+    const PairSet pairs = pairs_of(problem, typed, binding.axes);
     const RangeVerdict verdict = check_pair_range(regrouped, typed, values, pairs);
     if (verdict.as_typed) call.note("the formula runs as typed, since regrouping it would underflow or overflow");
     if (verdict.lost_row) {
@@ -144,6 +145,27 @@ SharedProgram choose_program(const Call& call, const Formula& formula, const Pai
   return program;
 }
 
+SumFunction function_of(const Call& call, const SharedProgram& program, const PairRequest& request, KernelNeed need) {
+  return {program, provide_kernel(call, *program, std::move(need)), request.loops_over_axes ? request.dimensions : 0,
+          request.loops_over_weights ? request.weights : std::vector<int>{}};
+}
+
+Array in_precision(const Array& doubles, Type type) {
+  if (type == Type::f64) return doubles;
+  Array floats(type, doubles.size());
+  for_row_runs(doubles.size(), [&](std::int64_t first, std::int64_t end) {
+    std::copy_n(doubles.as<const double>().begin() + first, end - first, floats.as<float>().begin() + first);
+  });
+  return floats;
+}
+
+bool reads_input(const FormulaProgram& program, int input) {
+  NodeIds roots = program.results;
+  roots.push_back(program.kept);
+  std::erase(roots, kNoNode);
+  return std::ranges::binary_search(program.graph.reachable(roots), program.inputs.at(input));
+}
+
 }  // namespace
 
 double pair_count(const SumProblem& problem) {
@@ -154,16 +176,15 @@ double pair_count(const SumProblem& problem) {
 
 SumFunction choose_function(const Call& call, const PairFunction& function, const PairBinding& binding,
                             const PairRequest& request, const LeafValues& values, const SumProblem& problem) {
+  if (request.loops_over_axes) return typed_function(call, function.formula, request, pair_count(problem));
   std::vector<KernelSource> spare;
   const SharedProgram program = choose_program(call, function.formula, binding, request, values, problem, spare);
-  return {program,
-          provide_kernel(call, *program, {pair_count(problem), std::move(spare), function.builtin != nullptr})};
+  return function_of(call, program, request, {pair_count(problem), std::move(spare), function.builtin != nullptr});
 }
 
 SumFunction typed_function(const Call& call, const Formula& formula, PairRequest request, double pairs) {
   request.arithmetic = request.arithmetic.typed();
-  const SharedProgram program = program_for(formula, request);
-  return {program, provide_kernel(call, *program, {pairs})};
+  return function_of(call, program_for(formula, request), request, {pairs});
 }
 
 void SumFunction::fill(const LeafValues& values, SumProblem& problem) const {
@@ -179,16 +200,28 @@ void SumFunction::fill(const LeafValues& values, SumProblem& problem) const {
   problem.formula = program->source.functor;
   // A plain column is converted once for both sides.
   std::map<std::pair<const void*, std::int64_t>, Array> converted;
+  const auto convert = [&](const Array& column) {
+    const auto [place, is_new] = converted.try_emplace({column.data(), column.size()});
+    if (is_new) place->second = in_precision(column, type);
+    return place->second;
+  };
   const auto values_of = [&](NodeId term) {
     const Node node = graph[term];
     if (node.op != Op::input_i && node.op != Op::input_j) return evaluate_term(graph, term, values, type);
-    const Array& column = (node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index];
-    const auto [place, is_new] = converted.try_emplace({column.data(), column.size()});
-    if (is_new) place->second = evaluate_term(graph, term, values, type);
-    return place->second;
+    return convert((node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index]);
   };
   for (const NodeId term : program->terms_i) problem.row_terms.push_back(values_of(term));
   for (const NodeId term : program->terms_j) problem.column_terms.push_back(values_of(term));
+
+  ProductTerms& products = problem.products;
+  for (const int weight : weights) products.weights.push_back(convert(values.inputs_j[weight]));
+  if (axes == 0) return;
+  products.reads_square = reads_input(*program, kSquareInput);
+  products.reads_dot = reads_input(*program, kDotInput);
+  for (int axis = 0; axis < axes; ++axis) {
+    products.row_positions.push_back(convert(values.inputs_i[axis]));
+    products.column_positions.push_back(convert(values.inputs_j[axis]));
+  }
 }
 
 }  // namespace everypair::detail

@@ -11,6 +11,10 @@ struct SumFunction {
   std::shared_ptr<const FormulaProgram> program;
   KernelFiller make;  // empty where the program is interpreted
 
+  // What its kernel loops over: so many of the first inputs, and these.
+  int axes = 0;
+  std::vector<int> weights{};
+
   // Gives the problem its kernel, functor and terms.
   void fill(const LeafValues& values, SumProblem& problem) const;
 };

@@ -78,16 +78,20 @@ PairRequest program_request(const Call& call, const SumRequest& request, const S
 // In the order of the program's channels.
 void name_fields(const Formula& formula, const PairBinding& binding, const PairRequest& request, SumProblem& problem) {
   const std::vector<std::string>& inputs = binding.names.inputs;
-  std::vector<std::string>& fields = problem.fields = formula.output_names;
+  std::vector<std::string>& fields = problem.fields;
+  if (request.weights.empty()) fields = formula.output_names;
+  while (fields.size() < request.weights.size()) fields.push_back(fmt::format("value_{}", fields.size() + 1));
+  const std::size_t outputs = fields.size();
   for (int n = 0; request.virial && n < binding.axes * binding.axes; ++n) {
     fields.push_back("w_" + inputs[n / binding.axes] + inputs[n % binding.axes]);
   }
   for (const int parameter : request.parameter_gradient) fields.push_back("d_" + binding.parameter_name(parameter));
   problem.outputs = static_cast<int>(fields.size());
-  problem.bare_outputs = static_cast<int>(fields.size() - formula.outputs.size());
+  problem.bare_outputs = static_cast<int>(fields.size() - outputs);
   for (int axis = 0; request.forces && axis < binding.axes; ++axis) fields.push_back('f' + inputs[axis]);
   for (const int input : request.gradient) fields.push_back("d_" + inputs[input]);
-  if (fields.size() > kMostSumChannels) refuse("a sum has at most {} outputs and gradients", kMostSumChannels);
+  if (fields.size() > std::max<std::size_t>(kMostSumChannels, request.weights.size()))
+    refuse("a sum has at most {} outputs and gradients", kMostSumChannels);
   require_distinct(fields);
 }
 
@@ -146,8 +150,10 @@ std::vector<Array> read_sources(const SumInput& input, const TableHeader& header
   std::vector<Array> arrays;
   arrays.reserve(sources.size());
   for (const InputSource& source : sources) {
-    if (source.given.size() > 0 && source.given.size() != rows)
-      refuse("{} has changed its number of rows", header.name);
+    if (source.given.size() > 0 && source.given.size() != rows) {
+      refuse("{} has {} rows, but {} has {}", input.times.columns.empty() ? "the gradient" : input.times.name,
+             source.given.size(), header.name, rows);
+    }
     const Array& held = source.column < 0 ? source.given : table.columns[places.at(source.column)];
     arrays.push_back(source.column < 0 && held.size() == 0 ? Array::scalar(source.value) : held);
   }
@@ -188,6 +194,44 @@ LeafValues read_values(const SumInput& input, const PairBinding& binding, SumPro
   return values;
 }
 
+// Only the plain sums of a built-in share their functors.
+bool is_plain_builtin(const SumRequest& request, const PairFunction& function, const SumInput& input) {
+  return function.builtin != nullptr && request.grad.empty() && !request.virial && input.times.columns.empty() &&
+         !input.as_typed && input.backward == nullptr && (!request.forces || request.options.reduce == Reduce::sum);
+}
+
+// A later sweep finds a row's least or greatest term by computing it again, to the last bit.
+bool is_compared(const PairRequest& program) {
+  return program.backward && (program.backward->reduce == Reduce::min || program.backward->reduce == Reduce::max);
+}
+
+// Gives the problem its fields, and the program its derivatives, but for those that take later sweeps.
+ReductionGradient settle_channels(const SumInput& input, const Formula& formula, PairBinding& binding,
+                                  PairRequest& program, SumProblem& problem) {
+  problem.is_oriented = is_oriented(program);
+  name_fields(formula, binding, program, problem);
+  const Reduce reduce = problem.options.reduce;
+  ReductionGradient gradient = reduce == Reduce::sum ? ReductionGradient{} : take_gradient(program, problem);
+  if (input.totals_only && reduce != Reduce::sum && gradient.fields.empty()) {
+    refuse("--total needs --reduce sum, not {}", kReduceNames.at(static_cast<int>(reduce)));
+  }
+  if (input.backward != nullptr) {
+    program.backward = bind_backward(*input.backward, input.queries.has_value(), binding, problem);
+    if (problem.options.reduce == Reduce::sum) program.kind = KernelKind::sum;
+  }
+  if (input.as_typed || is_compared(program)) program.arithmetic = program.arithmetic.typed();
+  return gradient;
+}
+
+LoopLimits loop_limits(const SumInput& input, const PairRequest& program, const SumProblem& problem,
+                       bool has_pair_values) {
+  const bool has_derivatives =
+      problem.fields.size() > program.weights.size() || (program.backward && !program.backward->steps.empty());
+  return {.spells_out_axes = has_pair_values || problem.frame || input.as_typed,
+          .spells_out_weights = has_pair_values || problem.frame || has_derivatives,
+          .prefers_axes_spelled_out = input.keeps_to_grid || problem.options.only || is_compared(program)};
+}
+
 }  // namespace
 
 const PairFunction& check_sum(const Call& call, const SumRequest& request) {
@@ -208,27 +252,13 @@ std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& r
                                            const SumInput& input) {
   // On a GPU, one thread's passes over a million rows would add a third to their sum.
   const PassThreads threads(call.threads);
-  const bool is_builtin = function.builtin != nullptr && request.grad.empty() && !request.virial && !input.as_typed &&
-                          input.backward == nullptr && (!request.forces || request.options.reduce == Reduce::sum);
+  const bool is_builtin = is_plain_builtin(request, function, input);
   PairBinding binding = bind_pair(call, request, function, input.table, input.queries, is_builtin);
   const PeriodicBox box = checked_box(request, input, binding);
   PairRequest program = program_request(call, request, input, binding, box);
+  program.weights = bind_weights(input.times, request, function.formula, call.real, input.queries.has_value(), binding);
   auto problem = std::make_shared<SumProblem>(SumProblem{.options = request.options});
-  problem->is_oriented = is_oriented(program);
-  name_fields(function.formula, binding, program, *problem);
-
-  const Reduce reduce = request.options.reduce;
-  ReductionGradient gradient = reduce == Reduce::sum ? ReductionGradient{} : take_gradient(program, *problem);
-  if (input.totals_only && reduce != Reduce::sum && gradient.fields.empty()) {
-    refuse("--total needs --reduce sum, not {}", kReduceNames.at(static_cast<int>(reduce)));
-  }
-  if (input.backward != nullptr) {
-    program.backward = bind_backward(*input.backward, input.queries.has_value(), binding, *problem);
-    if (problem->options.reduce == Reduce::sum) program.kind = KernelKind::sum;
-  }
-  // A later sweep finds a row's least or greatest term by computing it again, to the last bit.
-  const bool is_compared = program.backward && (reduce == Reduce::min || reduce == Reduce::max);
-  if (input.as_typed || is_compared) program.arithmetic = program.arithmetic.typed();
+  ReductionGradient gradient = settle_channels(input, function.formula, binding, program, *problem);
   if (is_builtin && program.dimensions == kBuiltinDimensions) program = as_builtin(program);
   if (box.is_skewed()) program.cell_parameter = binding.parameter_number(binding.parameters.size());
 
@@ -240,9 +270,11 @@ std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& r
   if (!request.pair_values.pairs.empty() || !request.pair_values.values.empty()) {
     valued = std::make_shared<ValuedPairs>(call, request.pair_values, binding, transposed, *problem);
   }
-  if (request.cutoff && !problem->options.only && !input.visits_all_pairs && !call.compile_only) {
+  const bool can_spell_out = std::max<std::int64_t>(program.dimensions, std::ssize(program.weights)) <= kMostUnrolled;
+  if (request.cutoff && can_spell_out && !problem->options.only && !input.keeps_to_grid) {
     problem->frame = frame_of(call, *request.cutoff, box, binding.axes, values, *problem);
   }
+  choose_loops(loop_limits(input, program, *problem, valued != nullptr), gradient.variables, program);
   set_functions(call, {function, binding, program, values, valued, std::move(gradient)}, *problem);
   return call.compile_only ? nullptr : problem;
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <span>
 
+#include "everypair/api/products.hpp"
 #include "everypair/api/sum_backward.hpp"
 #include "everypair/core/periodic_box.hpp"
 #include "everypair/core/table.hpp"
@@ -26,9 +27,10 @@ struct SumInput {
   // Where set, gives the box for these axes, in place of the request.
   std::function<PeriodicBox(std::span<const std::string>)> cell{};
 
-  bool totals_only = false;       // forces and gradients by columns are checked, but not computed
-  bool as_typed = false;          // nothing is regrouped, so that no pair's value depends on the other rows
-  bool visits_all_pairs = false;  // even beyond the cutoff, as the run that a checkpoint is from did
+  bool totals_only = false;    // forces and gradients by columns are checked, but not computed
+  bool as_typed = false;       // nothing is regrouped, so that no pair's value depends on the other rows
+  bool keeps_to_grid = false;  // no spatial plan or product of positions, as in the run that a checkpoint is from
+  Weights times{};
   const BackwardRequest* backward = nullptr;
 };
 

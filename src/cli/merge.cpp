@@ -46,7 +46,7 @@ void merge_parts(Run& run, const Context& context, const std::vector<std::string
   parts.for_each_fold([&](const State& saved) { fold->absorb(saved); });
   fold->finish();
   const Result result = download(context, fold->result());
-  run.announce(result);
+  run.announce(result, parts.presentation().stacked_fields);
   const Result shown = parts.streams() ? Result{parts.stream_shape()} : result;
   for (const std::string& warning : output_warnings(output, shown, parts.presentation())) run.warn(warning);
 

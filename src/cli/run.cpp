@@ -152,9 +152,9 @@ void Run::warn_from_any_rank(const std::string& message) const {
   std::fprintf(stderr, "everypair: warning: %s\n", message.c_str());
 }
 
-void Run::announce(const Result& result) const {
+void Run::announce(const Result& result, int untold) const {
   for (const std::string& warning : result.warnings) warn(warning);
-  for (std::int64_t k = 0; k < result.totals.size(); ++k) {
+  for (std::int64_t k = untold; k < result.totals.size(); ++k) {
     with_type(result.totals.type(), [&](auto zero) {
       note(fmt::format("total of {}: {}", result.shape.totals[k], result.totals.as<decltype(zero)>()[k]));
     });

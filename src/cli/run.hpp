@@ -42,8 +42,8 @@ class Run {
   // Of what this rank alone has seen.
   void warn_from_any_rank(const std::string& message) const;
 
-  // The result's warnings, and its totals as notes.
-  void announce(const Result& result) const;
+  // The result's warnings, and its totals as notes, but for the first few, which are of weights.
+  void announce(const Result& result, int untold) const;
 
  private:
   CommandLine line_;

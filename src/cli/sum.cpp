@@ -33,6 +33,7 @@ SumReading reading_of(const Arguments& arguments) {
           .drop = arguments.text("--drop"),
           .only = arguments.text("--only"),
           .pair_values = arguments.text("--pair-values"),
+          .times = arguments.text("--times"),
           .one_based = arguments.has("--one-based"),
           .box_is_from_file = arguments.list("--box") == std::vector<std::string>{"file"},
           .total = arguments.has("--total")};
@@ -56,7 +57,7 @@ std::shared_ptr<const SumProblem> read_sum_problem(Run& run, Presentation& prese
            arguments.required("--reduce"));
   }
   SumReading reading = reading_of(arguments);
-  reading.visits_all_pairs = request.cutoff && !began_with_tile_plan(run).value_or(true);
+  reading.keeps_to_grid = !began_with_tile_plan(run).value_or(true);
   if (!reading.box_is_from_file) {
     for (const std::string& length : arguments.list("--box")) request.box.push_back(parse_number(length, "--box"));
   }
@@ -78,7 +79,7 @@ Command sum_command() {
       {"TABLE", "", "Text, XYZ or a LAMMPS dump (also compressed, or -), .npy, file.npz:name or file.h5:/path.",
        Kind::input},
       {"--pair", "NAME|FORMULA",
-       "A built-in (see `everypair formulas`), a formula in q_i, q_j, r, r2, dx, ..., or @FILE."},
+       "A built-in (see `everypair formulas`), a formula in q_i, q_j, r, r2, dot, dx, ..., or @FILE."},
       {"--columns", "a,b,c", "Name the table's columns, in order."},
       {"--id", "COLUMN", "Label the rows by this column, by name or as '#1'."},
       header_option(),
@@ -90,6 +91,7 @@ Command sum_command() {
       {"--query-columns", "a,b,c", "Name the columns of the queries (default: as --columns)."},
       query_header_option(),
       {"--query-frame", "N", "The frame of the queries (default: as --frame)."},
+      {"--times", "FILE", "An array V with a row for each row j: sum f(i, j) V[j, :], as value_1, ...", Kind::input},
       {"--mirror", "swap|minus|plus", "What row j receives from a pair i > j: f(j, i) (default), -f(i, j) or f(i, j)."},
       {"--skip", "FILE", "Leave out these pairs: two row numbers a line.", Kind::input},
       {"--skip-lower-index", "FILE", "Leave out these pairs, given as i(i-1)/2 + j.", Kind::input},

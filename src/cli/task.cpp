@@ -279,7 +279,7 @@ class Performance {
   }
 
   void announce(const Result& result, const Result& shown) const {
-    run_.announce(result);
+    run_.announce(result, task_.presentation.stacked_fields);
     for (const std::string& warning : output_warnings(path_, shown, task_.presentation)) run_.warn(warning);
   }
 

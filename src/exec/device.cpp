@@ -2,6 +2,7 @@
 #include "everypair/exec/device.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 
 #include "everypair/core/amounts.hpp"
@@ -24,7 +25,20 @@ std::shared_ptr<void> owned(const Bytes<Space>& bytes) {
   return {std::make_shared<Bytes<Space>>(bytes), bytes.data()};
 }
 
-// Kokkos would start its threads, and fill a byte at a time. Launches on OpenMP's are done when they return.
+// On a CPU, Kokkos's own fill takes a byte at a time.
+struct FillRuns {
+  static constexpr std::size_t kRun = 1 << 16;
+
+  std::uint8_t* to;
+  std::size_t bytes;
+  std::uint8_t byte;
+
+  KOKKOS_FUNCTION void operator()(std::size_t run) const {
+    memset(to + run * kRun, byte, bytes - run * kRun < kRun ? bytes - run * kRun : kRun);
+  }
+};
+
+// Kokkos would start its threads. Launches on OpenMP's are done when they return.
 bool is_small_on_host([[maybe_unused]] std::size_t bytes) {
 #ifdef KOKKOS_ENABLE_OPENMP
   if (std::is_same_v<ExecutionSpace, Kokkos::OpenMP>) return bytes <= std::size_t{1} << 18;
@@ -80,7 +94,12 @@ Array Device::allocate_pinned(const std::string& label, Type type, std::int64_t 
 
 void Device::fill_bytes(void* to, std::size_t bytes, std::uint8_t byte) const {
   if (is_small_on_host(bytes)) return void(std::fill_n(static_cast<std::uint8_t*>(to), bytes, byte));
-  Kokkos::deep_copy(space_, Bytes<MemorySpace>(static_cast<std::uint8_t*>(to), bytes), byte);
+  if constexpr (kOnHost) {
+    const auto runs = static_cast<std::int64_t>((bytes + FillRuns::kRun - 1) / FillRuns::kRun);
+    for_each("fill", runs, FillRuns{static_cast<std::uint8_t*>(to), bytes, byte});
+  } else {
+    Kokkos::deep_copy(space_, Bytes<MemorySpace>(static_cast<std::uint8_t*>(to), bytes), byte);
+  }
 }
 
 void Device::copy_bytes(void* to, Place to_place, const void* from, Place from_place, std::size_t bytes) const {

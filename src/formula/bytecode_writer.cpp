@@ -254,6 +254,7 @@ Bytecode pair_bytecode(const FormulaProgram& program, const Array& functor) {
   std::erase(roots, kNoNode);
   NodeIds terms = program.terms_i;
   terms.insert(terms.end(), program.terms_j.begin(), program.terms_j.end());
+  terms.insert(terms.end(), program.inputs.begin(), program.inputs.end());
   const std::vector<bool> needed = needed_by_operations(program.graph, roots);
   const auto routine = [&](std::vector<bool> scaled) {
     BytecodeWriter writer(program, functor, terms, static_cast<int>(terms.size()), roots, std::move(scaled));
@@ -265,6 +266,7 @@ Bytecode pair_bytecode(const FormulaProgram& program, const Array& functor) {
   };
   Bytecode code{.single = program.arithmetic.single,
                 .first_ports = static_cast<int>(program.terms_i.size()),
+                .measured_ports = static_cast<int>(program.inputs.size()),
                 .channels = static_cast<int>(program.results.size() / 2),
                 .plain = routine({})};
   if (!program.source.scaled_functor.empty()) code.scaled = routine(scaled_nodes(program.graph, roots));

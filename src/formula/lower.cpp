@@ -100,6 +100,7 @@ class Lowerer {
   }
 
   NodeId squared_distance(NodeId sum) {
+    if (lowering_.square != kNoNode) return add_nodes(graph_, sum, lowering_.square);
     for (const NodeId d : lowering_.displacements) {
       sum = sum == kNoNode ? graph_.make(Op::multiply, d, d) : graph_.make(Op::fma, d, d, sum);
     }

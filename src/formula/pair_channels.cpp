@@ -1,6 +1,8 @@
 // The outputs for both rows of a pair, and then what the request derives from the first.
 #include "everypair/formula/pair_channels.hpp"
 
+#include <algorithm>
+
 namespace everypair::detail {
 namespace {
 
@@ -8,6 +10,16 @@ namespace {
 bool is_symmetric(Graph graph, NodeId output) {
   const NodeIds both = regroup(graph, {output, with_rows_swapped(graph, {output})[0]}, false);
   return both[0] == both[1];
+}
+
+std::vector<Channel> weighted(Graph& graph, Channel output, const std::vector<int>& weights) {
+  std::vector<Channel> channels;
+  channels.reserve(weights.size());
+  for (const int weight : weights) {
+    const NodeId to_i = graph.make(Op::multiply, output.to_i, graph.leaf(Op::input_j, weight));
+    channels.push_back({to_i, graph.make(Op::multiply, output.to_j, graph.leaf(Op::input_i, weight))});
+  }
+  return channels;
 }
 
 // The virial and the derivatives by parameters are totals alone, so both rows receive the same.
@@ -55,7 +67,10 @@ NodeIds with_rows_swapped(Graph& graph, const NodeIds& outputs) {
 std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula, const PairRequest& request) {
   Graph& graph = program.graph;
   const bool rewrites = !request.arithmetic.as_typed;
-  NodeIds outputs = bound_outputs(graph, formula, request.meanings);
+  std::vector<Meaning> meanings = request.meanings;
+  if (request.loops_over_axes)
+    std::ranges::replace(meanings, Meaning{Op::multiply, request.dimensions}, Meaning{Op::input, kDotInput});
+  NodeIds outputs = bound_outputs(graph, formula, meanings);
   if (rewrites) outputs = avoid_roots(graph, outputs);
   if (rewrites && request.factor) outputs = factor_by_row(graph, outputs, request.arithmetic.single, program.required);
 
@@ -66,11 +81,14 @@ std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula
   std::vector<Channel> channels;
   channels.reserve(outputs.size());
   for (std::size_t k = 0; k < outputs.size(); ++k) channels.push_back({outputs[k], mirrored[k]});
+  if (!request.weights.empty() && !request.loops_over_weights)
+    channels = weighted(graph, channels.front(), request.weights);
+  const std::size_t output_count = channels.size();
   add_derivatives(graph, channels, request);
   if (request.to_column == ToColumn::nothing) {
     for (Channel& channel : channels) channel.to_j = kNoNode;
   }
-  return request.backward ? backward_channels(graph, std::move(channels), outputs.size(), request) : channels;
+  return request.backward ? backward_channels(graph, std::move(channels), output_count, request) : channels;
 }
 
 }  // namespace everypair::detail

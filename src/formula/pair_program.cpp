@@ -14,6 +14,8 @@
 namespace everypair::detail {
 namespace {
 
+bool has_products(const PairRequest& request) { return request.loops_over_axes || request.loops_over_weights; }
+
 // GCC folds a sign into a fused product only where the negation has one use, so a `repeated` product carries it on the
 // other factor.
 std::string receiver_arguments(FunctorWriter& writer, const Graph& graph, NodeId id, const std::vector<bool>& needed,
@@ -50,6 +52,7 @@ std::string write_functor(FormulaProgram& program, const PairRequest& request, c
                           const NodeIds& roots, const std::vector<bool>& scaled) {
   Graph& graph = program.graph;
   FunctorWriter writer(program, request.arithmetic, roots, scaled);
+  for (int input = 0; has_products(request) && input <= kDotInput; ++input) writer.number(graph.leaf(Op::input, input));
   if (request.cutoff) {
     writer.write(fmt::format("const auto kept = out.only_if({});", writer.mask(roots.back())));
     writer.write("if (!kept.any()) return;");
@@ -75,8 +78,9 @@ std::string write_functor(FormulaProgram& program, const PairRequest& request, c
       "  static constexpr int kChannels = {};\n{}",
       program.terms_i.size(), program.terms_j.size(), channels.size(),
       request.to_column == ToColumn::nothing ? "  static constexpr bool kRowsOnly = true;\n" : "");
-  const std::string signature =
-      "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, Out out)";
+  const std::string signature = fmt::format(
+      "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, {}Out out)",
+      has_products(request) ? "const T* in, " : "");
   return writer.finish(scaled.empty() ? constants : "", signature);
 }
 
@@ -97,17 +101,23 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
   const bool fast = request.arithmetic.fast;
   const bool rewrites = !request.arithmetic.as_typed;
   if (rewrites) roots = regroup(graph, roots, fast);
-  roots = lower(graph, roots, {.fuse = rewrites, .fast = fast, .displacements = displacements_of(graph, request)});
+  Lowering lowering{.fuse = rewrites, .fast = fast};
+  for (int input = 0; has_products(request) && input <= kDotInput; ++input) graph.leaf(Op::input, input);
+  if (request.loops_over_axes) lowering.square = graph.leaf(Op::input, kSquareInput);
+  if (!request.loops_over_axes) lowering.displacements = displacements_of(graph, request);
+  roots = lower(graph, roots, lowering);
   if (request.cutoff) program.kept = roots.back();
 
   std::string scaled_functor;
-  if (const std::vector<bool> scaled = scaled_nodes(graph, roots); rewrites && !scaled.empty()) {
+  if (const std::vector<bool> scaled = scaled_nodes(graph, roots);
+      (rewrites || has_products(request)) && !scaled.empty()) {
     FormulaProgram copy = program;
     scaled_functor = "\nnamespace scaled {\n" + write_functor(copy, request, channels, roots, scaled) + "}\n";
   }
   program.rows_only = request.to_column == ToColumn::nothing;
-  program.source = {write_functor(program, request, channels, roots, {}), request.kind, false, scaled_functor,
-                    request.cutoff};
+  program.source = {write_functor(program, request, channels, roots, {}), request.kind, false, scaled_functor};
+  if (request.cutoff) program.source.loops = PairLoops::cutoff;
+  if (has_products(request)) program.source.loops = PairLoops::products;
   require_normal_terms(program, request.arithmetic.single);
   return program;
 }

@@ -29,7 +29,8 @@ NodeIds regroup(Graph& graph, const NodeIds& roots, bool fast);
 struct Lowering {
   bool fuse = false;  // multiply and add with one rounding
   bool fast = false;
-  NodeIds displacements;  // what stands for each such leaf, and so makes up r2
+  NodeIds displacements;    // what stands for each such leaf, and so makes up r2
+  NodeId square = kNoNode;  // where set, r2 itself
 };
 
 // Leaves only operations that a kernel has.

@@ -11,7 +11,8 @@
 namespace everypair::detail {
 
 inline constexpr int kMostOperations = 5000;  // for each pair or row, derivatives included
-inline constexpr std::size_t kMostDimensions = 256;
+inline constexpr std::size_t kMostDimensions = 65536;
+inline constexpr int kMostUnrolled = 256;  // axes, or weights, that a functor spells out
 inline constexpr std::string_view kCudaHeader = "everypair/kernels/nvrtc/entry_points.hpp";
 
 // The loops that a functor is compiled into. On a CPU those of `strips` serve both `eval` and `top`.
@@ -23,7 +24,7 @@ struct KernelSource {
   KernelKind kind = KernelKind::sum;
   bool reads_grid = false;       // and not columns; only NVRTC compiles for one alone
   std::string scaled_functor{};  // defines `scaled::Functor`, or is empty
-  bool has_cutoff = false;       // so it also gets the loop over near pairs
+  PairLoops loops = PairLoops::grid;
 
   std::string_view header() const;
 
@@ -59,7 +60,7 @@ struct FormulaProgram {
   NodeIds parameters;
   NodeIds terms_i;
   NodeIds terms_j;
-  NodeIds inputs;  // leaves, in a formula of one row
+  NodeIds inputs;  // leaves, in a formula of one row; r2 and dot, in one of products
 
   NodeIds results;         // what it gives; of a pair, to row i and row j for each channel, or kNoNode
   bool rows_only = false;  // row j receives nothing
@@ -115,6 +116,10 @@ inline constexpr int kCutoffParameter = 0;                      // the least r2 
 constexpr int box_parameter(int axis) { return 1 + 2 * axis; }  // the length and then its reciprocal; both 0 for none
 constexpr int first_named_parameter(int dimensions) { return box_parameter(dimensions); }
 
+// The inputs of a functor for products.
+inline constexpr int kSquareInput = 0;
+inline constexpr int kDotInput = 1;
+
 // How the nearest image is found in a skewed cell: by rounding, which serves within a cutoff, or by then trying the
 // neighbouring images too.
 enum class Skew : std::uint8_t { none, rounded, searched };
@@ -149,6 +154,11 @@ struct PairRequest {
   bool virial = false;
   std::vector<int> parameter_gradient{};
   std::optional<Backward> backward{};
+
+  // Products. A functor may spell out the axes and the weights, or leave either to the loops of its kernel.
+  std::vector<int> weights{};  // the one output becomes that times each of these inputs of the other row
+  bool loops_over_axes = false;
+  bool loops_over_weights = false;
 
   bool operator==(const PairRequest&) const = default;
 };

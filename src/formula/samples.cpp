@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <tuple>
 
 namespace everypair::detail {
@@ -119,16 +120,44 @@ RowNumbers InputRows::nearest(const InputRows& others, std::int64_t other, std::
   return rows;
 }
 
+namespace {
+
+struct Projected {
+  double along;
+  double first_axis;  // spares most pairs a visit to their rows
+  std::int64_t row;   // complemented for a query
+};
+
+// Dealing the rows into equal steps first spares most of the mispredicted comparisons.
+void sort_along(std::vector<Projected>& rows) {
+  if (rows.empty()) return;
+  const auto [least, greatest] = std::ranges::minmax(rows, {}, &Projected::along);
+  const double origin = least.along / 2;
+  const double width = greatest.along / 2 - origin + std::numeric_limits<double>::min();
+  const std::size_t steps = rows.size() / 2;
+  const auto step_of = [&](const Projected& row) {
+    return static_cast<std::size_t>((row.along / 2 - origin) / width * static_cast<double>(steps));
+  };
+  std::vector<std::size_t> starts(steps + 3);
+  for (const Projected& row : rows) ++starts[step_of(row) + 2];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Projected> dealt(rows.size());
+  for (const Projected& row : rows) dealt[starts[step_of(row) + 1]++] = row;
+  for (std::size_t step = 0; step <= steps; ++step) {
+    std::sort(dealt.data() + starts[step], dealt.data() + starts[step + 1], [](const Projected& a, const Projected& b) {
+      return std::tie(a.along, a.row) < std::tie(b.along, b.row);
+    });
+  }
+  rows = std::move(dealt);
+}
+
+}  // namespace
+
 // Sorts the rows along a direction that no lattice has, and compares each with the next few.
 std::optional<std::array<std::int64_t, 2>> close_pair(const InputRows& side_i, const InputRows& side_j,
                                                       const RowPairFilter& counts) {
   constexpr std::size_t kNeighbours = 4;
   const bool one_set = &side_i == &side_j;
-  struct Projected {
-    double along;
-    double first_axis;  // spares most pairs a visit to their rows
-    std::int64_t row;   // complemented for a query
-  };
   std::vector<Projected> order;
   const auto project = [&](const InputRows& side, bool complemented) {
     for (std::int64_t row = 0; row < side.size(); ++row) {
@@ -139,8 +168,7 @@ std::optional<std::array<std::int64_t, 2>> close_pair(const InputRows& side_i, c
   };
   project(side_j, false);
   if (!one_set) project(side_i, true);
-  std::sort(order.begin(), order.end(),
-            [](const Projected& a, const Projected& b) { return std::tie(a.along, a.row) < std::tie(b.along, b.row); });
+  sort_along(order);
 
   std::optional<std::array<std::int64_t, 2>> closest;
   double least = std::numeric_limits<double>::infinity();

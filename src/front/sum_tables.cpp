@@ -24,8 +24,9 @@ class SumTables {
     };
     input_.read_lists = [this](SumProblem& problem) { read_lists(problem); };
     input_.totals_only = presentation.totals_only = reading.total;
-    input_.visits_all_pairs = reading.visits_all_pairs;
+    input_.keeps_to_grid = reading.keeps_to_grid;
     input_.backward = reading.backward;
+    if (reading.times) read_weights(*reading.times);
     if (!reading.box_is_from_file) return;
     input_.cell = [this](std::span<const std::string> axes) {
       return box_of_file(*input_file_, input_.table.name, axes);
@@ -66,6 +67,20 @@ class SumTables {
     check_has_frames(reading_.query_frame, *query_file_, "--query-frame");
     if (!query_file_->trajectory()) check_has_frames(reading_.options.frame, *input_file_);
     input_.queries = header_of(queries->name, *query_file_);
+  }
+
+  void read_weights(const Input& times) {
+    TableFile file(times, {.warn = call_.warn}, call_.ranks);
+    std::vector<ColumnRequest> requests(file.names().size());
+    if (requests.size() > kMostWeights)
+      refuse("{} has {} columns, and --times takes {} at most", times.name, requests.size(), kMostWeights);
+    for (int column = 0; column < std::ssize(requests); ++column) {
+      requests[column] = {column, times.is_file() ? ColumnRequest::As::number : ColumnRequest::As::number_or_nan};
+    }
+    Table table = file.read(requests);
+    if (table.rows == 0 || requests.empty()) refuse("{}: the table is empty", times.name);
+    input_.times = {times.name, std::move(table.columns)};
+    presentation_.stacked_fields = static_cast<int>(requests.size());
   }
 
   Table read_columns(const TableHeader& header, const std::vector<int>& columns) {

@@ -23,13 +23,14 @@ struct SumReading {
   std::optional<Input> drop{};
   std::optional<Input> only{};
   std::optional<Input> pair_values{};
+  std::optional<Input> times{};
   bool one_based = false;
 
   bool box_is_from_file = false;
   bool total = false;
 
   // As in SumInput.
-  bool visits_all_pairs = false;
+  bool keeps_to_grid = false;
   const BackwardRequest* backward = nullptr;
 };
 

@@ -31,6 +31,27 @@ Shape listed_shape(Shape shape) {
   return shape;
 }
 
+// The fields of a result by rows, side by side. Their totals stay those of that one field.
+Shape stacked_shape(const Shape& shape) {
+  const auto width = std::ssize(shape.fields);
+  Shape stacked{Layout::matrix, {{"value", shape.fields.front().type}}, shape.records * width, width, shape.totals};
+  std::fill_n(stacked.totals.begin(), std::min(width, std::ssize(stacked.totals)), "value");
+  return stacked;
+}
+
+Block stacked_block(const Block& block) {
+  const auto width = std::ssize(block.columns);
+  const Array stacked(block.columns.front().type(), block.count() * width);
+  with_type(stacked.type(), [&]<class T>(T) {
+    const std::span<T> to = stacked.as<T>();
+    for (std::int64_t k = 0; k < width; ++k) {
+      const std::span<const T> column = block.columns[k].as<const T>();
+      for (std::int64_t row = 0; row < block.count(); ++row) to[row * width + k] = column[row];
+    }
+  });
+  return {block.first * width, {stacked}};
+}
+
 Block listed_block(const Shape& shape, Block block) {
   std::vector<std::int64_t> rows(block.count());
   std::iota(rows.begin(), rows.end(), block.first);
@@ -109,11 +130,14 @@ class FormattedOutput final : public Output {
         shape_(shape),
         ranks_(ranks),
         no_room_(no_room) {
-    const bool plain_npy = format_ == OutputFormat::npy && shape.fields.size() == 1 &&
-                           shape.layout != Layout::neighbours && !presentation.words.contains(shape.fields[0].name);
-    lists_ =
-        shape.layout == Layout::neighbours ? format_ != OutputFormat::hdf5 : shape.layout == Layout::rows && !plain_npy;
-    const Shape stored = lists_ ? listed_shape(shape) : shape;
+    stacks_ =
+        !is_text(format_) && shape.layout == Layout::rows && std::ssize(shape.fields) == presentation.stacked_fields;
+    Shape stored = stacks_ ? stacked_shape(shape) : shape;
+    const bool plain_npy = format_ == OutputFormat::npy && stored.fields.size() == 1 &&
+                           stored.layout != Layout::neighbours && !presentation.words.contains(stored.fields[0].name);
+    lists_ = stored.layout == Layout::neighbours ? format_ != OutputFormat::hdf5
+                                                 : stored.layout == Layout::rows && !plain_npy;
+    if (lists_) stored = listed_shape(shape);
     if (is_text(format_)) {
       if (shape.layout == Layout::condensed) throw std::logic_error("a condensed matrix cannot stream to text");
       text_ = std::make_unique<TextFormat>(format_, stored, presentation);
@@ -148,6 +172,10 @@ class FormattedOutput final : public Output {
     if (!std::ranges::equal(block.columns, shape_.fields, {}, &Array::type, &Field::type)) {
       throw std::logic_error("a block's types differ from the result's");
     }
+    if (stacks_) {
+      const std::int64_t rows = kListedAtOnce / std::ssize(block.columns) + 1;
+      return for_each_piece(block, rows, [&](const Block& piece) { store(stacked_block(piece)); });
+    }
     if (!lists_) return store(block);
     for_each_piece(block, kListedAtOnce, [&](const Block& piece) { store(listed_block(shape_, piece)); });
   }
@@ -180,6 +208,7 @@ class FormattedOutput final : public Output {
   Shape shape_;
   Ranks& ranks_;
   Error::Cause no_room_;
+  bool stacks_ = false;
   bool lists_ = false;
   double least_text_bytes_ = 0;
   std::unique_ptr<TextFormat> text_;

@@ -40,6 +40,8 @@ struct Presentation {
   std::map<std::string, Labels> words;  // fields whose i64 values stand for these texts
   Array diagonal;                       // of a condensed matrix, for its square in text; empty: zeros
 
+  int stacked_fields = 0;  // where a result by rows has just so many, .npy and HDF5 hold them as one 2-D array, `value`
+
   // What the numbers in a field stand for; null where they are shown as they are.
   const Labels* labels_of(const Field& field) const;
 

@@ -25,6 +25,7 @@ State Presentation::save() const {
     names.push_back(name);
   }
   saved["worded_fields"] = pack_texts(names);
+  if (stacked_fields > 0) saved["stacked_fields"] = Array::scalar(stacked_fields);
   return saved;
 }
 
@@ -34,6 +35,7 @@ Presentation Presentation::restore(const State& saved) {
                             .has_queries = scalar<std::uint8_t>(saved, "has_queries") != 0,
                             .totals_only = scalar<std::uint8_t>(saved, "totals_only") != 0,
                             .diagonal = entry(saved, "diagonal")};
+  if (saved.contains("stacked_fields")) presentation.stacked_fields = scalar<int>(saved, "stacked_fields");
   const std::vector<std::string> names = unpack_texts(entry(saved, "worded_fields"));
   for (std::size_t k = 0; k < names.size(); ++k) {
     presentation.words[names[k]] = Labels(unnest(saved, fmt::format("words_{}", k)));

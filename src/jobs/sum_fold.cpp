@@ -53,7 +53,7 @@ SumRecipe SumRecipe::restore(const State& saved) {
                    .allow_nonfinite = scalar<std::uint8_t>(saved, "allow_nonfinite") != 0};
   const auto channels = std::ssize(recipe.fields);
   if (recipe.rows < 1 || recipe.rows > kMostSumRows || recipe.outputs < 1 || recipe.outputs > channels ||
-      recipe.bare_outputs < 0 || recipe.bare_outputs >= recipe.outputs || channels > kMostSumChannels ||
+      recipe.bare_outputs < 0 || recipe.bare_outputs >= recipe.outputs || channels > kMostWeights ||
       recipe.reduce > Reduce::logsumexp || recipe.mirror > Mirror::plus) {
     refuse("the description of the sum is damaged");
   }

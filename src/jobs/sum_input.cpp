@@ -21,9 +21,10 @@ void validate_functor(const SumProblem& problem) {
   };
   const bool has_loop = (problem.options.reduce == Reduce::sum ? kernel.sum_tiles : kernel.other_tiles) != nullptr;
   if (!fit(problem.row_terms, kernel.row_terms, result_rows(problem)) ||
-      !fit(problem.column_terms, kernel.column_terms, problem.rows) || std::ssize(problem.fields) > kernel.channels ||
-      problem.outputs < 1 || problem.outputs > std::ssize(problem.fields) ||
-      std::ssize(problem.functor.bytes()) > kernel.functor_bytes || !has_loop) {
+      !fit(problem.column_terms, kernel.column_terms, problem.rows) ||
+      std::ssize(problem.fields) > channel_count(problem) || problem.outputs < 1 ||
+      problem.outputs > std::ssize(problem.fields) || std::ssize(problem.functor.bytes()) > kernel.functor_bytes ||
+      !has_loop) {
     fail("the pair function was compiled for other terms, outputs or reductions than it was given");
   }
   if (kernel.channels > kMostSumChannels) refuse("a sum has at most {} outputs and gradients", kMostSumChannels);

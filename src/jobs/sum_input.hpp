@@ -10,6 +10,11 @@ namespace everypair::detail {
 // The rows that get a result.
 inline std::int64_t result_rows(const SumProblem& problem) { return problem.queries.value_or(problem.rows); }
 
+// Of the partial results.
+inline int channel_count(const SumProblem& problem) {
+  return problem.products.weights.empty() ? problem.kernel.channels : static_cast<int>(problem.products.weights.size());
+}
+
 inline std::int64_t padded_rows(std::int64_t rows) { return (rows + kBandRows - 1) / kBandRows * kBandRows; }
 
 template <class T>

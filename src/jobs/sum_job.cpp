@@ -94,6 +94,13 @@ class SumJob final : public Job {
                       {"only", options_.only ? borrow_bytes(*options_.only) : Array::text("all")},
                       {"tiles", Array::text(fmt::format("{} {}", kernel().name, grid_side(*problem_)))}});
     if (problem_->frame) state[kTilePlanName] = Array::text("along Hilbert's curve");
+    const ProductTerms& products = problem_->products;
+    if (!products.weights.empty()) state["times"] = checksums(products.weights);
+    if (!products.row_positions.empty()) {
+      state[kTilePlanName] = Array::text("products of positions");
+      state["positions"] = Array(
+          std::vector{checksum(checksums(products.row_positions)), checksum(checksums(products.column_positions))});
+    }
     if (const SumProblem* const valued = problem_->valued.get()) {
       const std::uint64_t values =
           checksum(checksums(valued->column_terms).bytes(), checksum(checksums(valued->row_terms)));
@@ -111,6 +118,7 @@ class SumJob final : public Job {
   }
 
   Fold& fold() override { return fold_; }
+  std::optional<std::uint64_t> pairs_evaluated() const override { return parts_.front().tiles->pairs_evaluated(); }
 
   void check() override {
     if (options_.allow_nonfinite) return;

@@ -41,9 +41,19 @@ namespace detail {
 
 inline constexpr std::int64_t kMostSumRows = 4'000'000'000;
 inline constexpr int kMostSumChannels = 1024;
+inline constexpr int kMostWeights = 4096;
 
 struct SpatialFrame;
 struct GradientSweeps;
+
+// Terms that a kernel for products takes in loops of its own: see Products in kernels/sum/work.hpp.
+struct ProductTerms {
+  std::vector<Array> row_positions;
+  std::vector<Array> column_positions;
+  bool reads_square = false;
+  bool reads_dot = false;
+  std::vector<Array> weights;  // all finite
+};
 
 struct SumProblem {
   SumKernel kernel;
@@ -58,7 +68,8 @@ struct SumProblem {
   // on the host or the device.
   std::vector<Array> row_terms;     // of the queries, if there are any
   std::vector<Array> column_terms;  // of the input
-  std::int64_t rows = 0;            // of the input
+  ProductTerms products;
+  std::int64_t rows = 0;  // of the input
   std::optional<std::int64_t> queries;
 
   std::vector<std::string> fields;  // a name for each channel; those beyond the last name are discarded

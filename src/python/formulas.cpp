@@ -129,6 +129,7 @@ Work sum_work(Keywords& keywords) {
                      .drop = keywords.input("drop"),
                      .only = keywords.input("only"),
                      .pair_values = keywords.input("pair_values"),
+                     .times = keywords.input("times"),
                      .one_based = keywords.flag("one_based"),
                      .box_is_from_file = keywords.flag("box from file"),
                      .total = keywords.flag("total")};
@@ -151,7 +152,7 @@ Work sum_work(Keywords& keywords) {
     // The binding checks the values, and computes each row's terms, on the host.
     bring_to_host(session, reading.table);
     bring_to_host(session, {&reading.queries, &reading.skip, &reading.skip_lower_index, &reading.drop, &reading.only,
-                            &reading.pair_values});
+                            &reading.pair_values, &reading.times});
     Call call = session.call(real);
     if (backward) reading.backward = &backward->read(session);
     if (backward && !reading.backward->steps.empty()) call.warn = ignore_warning;  // the forward pass has told

@@ -36,6 +36,15 @@ TEST_CASE("NVRTC compiles the tiles of a sum", "[.nvrtc]") {
   }
 }
 
+TEST_CASE("NVRTC compiles the loops of a product", "[.nvrtc]") {
+  const Formula formula = parse_formula({"q_j*exp(-r2) + dot", "test"});
+  const PairRequest request{
+      .meanings = sort_pair_names(formula, {"x", "y"}).meanings, .dimensions = 2, .loops_over_axes = true};
+  const std::string ptx = ptx_of(pair_program(formula, request).source);
+  CHECK(holds(ptx, ".entry run("));
+  CHECK(holds(ptx, ".entry list("));
+}
+
 TEST_CASE("NVRTC compiles every function, for eval and top", "[.nvrtc]") {
   std::string text = "hypot(x, 2) + pow(x, 0.3) + atan2(x, 2) + min(x, 2) + max(x, 2) + mod(x, 2) + where(x < 1, x, 2)";
   for (const char* name : {"exp",  "expm1", "log",  "log1p",  "log2", "log10", "sqrt", "rsqrt", "cbrt", "sin",

@@ -28,7 +28,7 @@ def leaves(seed, *shapes):
 
 
 def everything(result):
-    names = [name for name in dir(result) if name not in ("i", "keys", "to_pandas", "to_scipy")]
+    names = [name for name in dir(result) if name not in ("i", "keys") and not name.startswith("to_")]
     values = [getattr(result, name) for name in names]
     assert all(value.requires_grad for value in values), names
     return tuple(values)
@@ -60,6 +60,21 @@ def test_queries(formula, options):
         return everything(ep.sum(table, formula, queries=queries, set={"h": h}, **lists, **options))
 
     check_twice(function, leaves(2, (5, 2), (3, 2), 5, 3, ()))
+
+
+@pytest.mark.parametrize("shape", [(4,), (4, 9), (4, 66)])
+def test_times(shape):
+    def function(x, y, v, h):
+        one_set = ep.sum(x, "x_i*exp(-r2/h)", times=v, set={"h": h}, self=True)
+        return one_set.value, one_set.total, ep.sum(x, "exp(-r/h)", queries=y, times=v, set={"h": h}).value
+
+    check_twice(function, leaves(11, (4, 2), (3, 2), shape, ()))
+
+
+def test_many_dimensions():
+    x = leaves(12, (5, 300))[0].detach() / 5
+    check_twice(lambda v, h: ep.sum(x, "exp(-r2/h)*dot", times=v, set={"h": h}).value, leaves(13, (5, 2), ()))
+    check_twice(lambda x: ep.sum(x, "-r2", reduce="logsumexp").value, leaves(14, (4, 40)))
 
 
 def test_plain_arrays_built_ins_and_stand_ins():

@@ -31,7 +31,7 @@ def run_blocks(text, capsys):
 RECIPES = dict(section.split("\n", 1) for section in (ROOT / "docs/recipes.md").read_text().split("\n## ")[1:])
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/products.md"])
 def test_pages(page, capsys):
     shutil.copytree(ROOT / "inputs", "inputs")
     run_blocks((ROOT / page).read_text(), capsys)
@@ -102,7 +102,7 @@ def test_the_two_sides_of_the_readme_agree(program):
         pd.testing.assert_frame_equal(eval(call, variables).to_pandas(), expected, check_dtype=False, check_exact=True)
 
 
-@pytest.mark.parametrize("name", ["everypair", *FUNCTIONS, "prepare"])
+@pytest.mark.parametrize("name", ["everypair", *FUNCTIONS, "prepare", "operator"])
 def test_docstrings(name):
     documented = getattr(ep, name, ep)
     example = doctest.DocTestParser().get_doctest(documented.__doc__, dict(vars(ep)), name, None, None)

@@ -9,7 +9,8 @@ namespace everypair::detail {
 SumKernel sum_interpreter(const Bytecode& code);
 RowKernel row_interpreter(const Bytecode& code);
 
-// The loop of `sum_interpreter` over near pairs.
+// The loops of `sum_interpreter` over listed pairs and over near ones.
+void interpret_listed(const ListWork& work, std::int64_t first, std::int64_t end);
 void interpret_near(const NearWork& work, std::int64_t first, std::int64_t end);
 
 }  // namespace everypair::detail

@@ -1,12 +1,15 @@
 // Interprets a pair formula. A block is four rows against eight vectors of columns, and each row and column takes its
 // terms in the order of kernels/sum/vector_tiles.hpp. Where a cutoff leaves few vectors of a block, those are gathered
-// into blocks of their own, whole and in order.
+// into blocks of their own, whole and in order. In a product, r2 and dot come from a matrix that is made before each
+// chain, and the values go to one that then multiplies the weights.
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <utility>
 
 #include "everypair/kernels/interpreter/cpu/interpreters.hpp"
 #include "everypair/kernels/interpreter/cpu/machine.hpp"
+#include "everypair/kernels/sum/cpu/chain_products.hpp"
 #include "everypair/kernels/sum/vector_tiles.hpp"
 
 namespace everypair::detail {
@@ -47,19 +50,23 @@ class InterpretedTile {
 
   InterpretedTile(const TileWork& work, const Bytecode& code, std::int64_t index)
       : work_(work),
-        tile_(work, index),
+        tile_(work, index, work.products.weights > 0 ? work.products.weights : code.channels),
         reducer_(work.reduction),
         row_terms_(code.first_ports),
         column_terms_(code.other_ports()),
         channels_(code.channels),
-        most_columns_(panel_columns<Real>(column_terms_, channels_)),
+        most_columns_(code.measured_ports > 0 ? kChain * kLanes : panel_columns<Real>(column_terms_, channels_)),
         most_vectors_(std::max(most_columns_ / kLanes, kLineVectors)),
         strip_(row_terms_ * kBlockVectors),
         panel_(column_terms_ * most_vectors_),
         rows_(channels_ * kChain),
         columns_(channels_ * most_vectors_) {
-    tile_.row_partials = static_cast<Real*>(work.partials) + index * 2 * channels_ * work.side;
-    tile_.column_partials = tile_.row_partials + channels_ * work.side;
+    if (work.products.axes > 0) distances_.emplace(work.products);
+    if (work.products.weights == 0) return;
+    const std::vector<Share>& shares = code.plain.shares;
+    const int sides = work.grid.is_triangle() ? 2 : 1;
+    const bool is_symmetric = shares.size() == 1 && shares[0].row_sign == shares[0].column_sign;
+    weighted_.emplace(work.products, work.side, sides, is_symmetric ? 1 : sides);
   }
 
   bool sweep(const Routine& routine, bool scaled) {
@@ -67,8 +74,10 @@ class InterpretedTile {
     machine_.load(routine);
     if (routine.kept) gatherer_.load(routine);
     for (int k = 0; k < row_terms_; ++k) machine_[k] = Block::of(&strip_[k * kBlockVectors]);
-    return sweep_panels<Reducer>(work_, tile_, channels_, most_columns_, scaled, mask_,
-                                 [&](int first_row, int panel, int width) { chain(first_row, panel, width); });
+    const auto each_chain = [&](int first_row, int panel, int width) { chain(first_row, panel, width); };
+    if (!weighted_) return sweep_panels<Reducer>(work_, tile_, channels_, most_columns_, scaled, mask_, each_chain);
+    sweep_panels<Reducer>(work_, tile_, 0, most_columns_, false, mask_, each_chain);
+    return weighted_->move_to(tile_.row_partials, scaled ? 1 / kScale<T> : 1);
   }
 
   void chain(int first_row, int panel, int width) {
@@ -78,6 +87,9 @@ class InterpretedTile {
     if (first_row % kBandRows == 0) load_panel(panel, vectors);
     std::ranges::fill(rows_, reducer_.start());
     std::ranges::fill(columns_, reducer_.start());
+    if (distances_) distances_->measure(tile_.top + first_row, tile_.left + panel, rows, vectors);
+    const bool has_gaps = tile_.diagonal || routine_->kept || rows < kChain || width < most_columns_;
+    for (int side = 0; weighted_ && has_gaps && side < 2; ++side) weighted_->factors(side).clear();
 
     for (int row = 0; row < rows; row += kBlockLines) {
       for (int k = 0; k < row_terms_; ++k) {
@@ -94,6 +106,7 @@ class InterpretedTile {
         block({row, vector}, masked);
       }
     }
+    if (weighted_) return weighted_->add(tile_.top, tile_.left, first_row, panel, rows, width);
     run_gathered();
     close(rows, panel, vectors);
   }
@@ -141,6 +154,11 @@ class InterpretedTile {
     for (int k = 0; k < column_terms_; ++k) {
       machine_[row_terms_ + k] = Block::of(&panel_[k * most_vectors_ + corner.vector], 0);
     }
+    for (int k = 0; distances_ && k < 2; ++k) {
+      PairMatrix<Real>& measured = k == 0 ? distances_->squares : distances_->dots;
+      if (measured.is_used())
+        machine_[row_terms_ + column_terms_ + k] = {measured.at(corner.row, corner.vector), measured.kPitch};
+    }
     Block keep = Block::of(keep_);
     if (routine_->kept) {
       machine_.run(0, routine_->deciding);
@@ -153,12 +171,16 @@ class InterpretedTile {
       std::uint32_t live = 0;
       EVERYPAIR_UNROLLED
       for (int n = 0; n < kBlockVectors; ++n) live |= std::uint32_t{math::any(as_mask(nth_vector(keep, n)))} << n;
-      if (std::popcount(live) <= kMostGathered) return gather(corner, keep, live);
+      if (std::popcount(live) <= (distances_ || weighted_ ? 0 : kMostGathered)) return gather(corner, keep, live);
       run_gathered();
     }
     machine_.run(routine_->deciding, static_cast<int>(routine_->instructions.size()));
     for (const Share& share : routine_->shares) {
       if constexpr (kIsSum) {
+        if (weighted_) {
+          masked ? give_factors<true>(share, corner, keep) : give_factors<false>(share, corner, keep);
+          continue;
+        }
         masked ? give_sum<true>(share, corner, keep) : give_sum<false>(share, corner, keep);
       } else {
         if (!masked) std::fill_n(keep_, kBlockVectors, as_bits(MaskOf<T>(true)));
@@ -180,6 +202,25 @@ class InterpretedTile {
     if (share.column_sign == 0) return give<true, false, kMasked>(share, corner, keep);
     if (share.row_sign == 0) return give<false, true, kMasked>(share, corner, keep);
     give<true, true, kMasked>(share, corner, keep);
+  }
+
+  template <bool kMasked>
+  void give_factors(const Share& share, Place corner, Block keep) {
+    const Block a = machine_[share.factors[0]];
+    const Block b = machine_[share.factors[1]];
+    for (int side = 0; side < 2; ++side) {
+      const T sign(side == 0 ? share.row_sign : share.column_sign);
+      PairMatrix<Real>& factors = weighted_->factors(side);
+      if (sign[0] == 0 || !factors.is_used()) continue;
+      const Block out{factors.at(corner.row, corner.vector), factors.kPitch};
+      for (int line = 0; line < kBlockLines; ++line) {
+        EVERYPAIR_UNROLLED
+        for (int v = 0; v < kLineVectors; ++v) {
+          const T factor = sign * a.load(line, v) * b.load(line, v);
+          (kMasked ? math::where(as_mask(keep.load(line, v)), factor, T(0)) : factor).store(out.at(line, v));
+        }
+      }
+    }
   }
 
   template <bool kToRows, bool kToColumns, bool kMasked>
@@ -283,60 +324,16 @@ class InterpretedTile {
   const Routine* routine_ = nullptr;
   Machine<Real> machine_;
   GatheringMachine<Real> gatherer_;
+  std::optional<ChainDistances<Real>> distances_;
+  std::optional<WeightedSums<Real>> weighted_;
   int first_row_ = 0;  // of the chain
   int gathered_ = 0;
 };
 
-// As `evaluate_listed` does, with zeros in the lanes past the last pair.
-template <class Real>
-void interpret_listed(const ListWork& work, std::int64_t first, std::int64_t end) {
-  using T = Lanes<Real>;
-  constexpr int kLanes = T::kCount;
-  constexpr TermLayout kLayout = kVectorLayout<Real>;
-  const Bytecode& code = Bytecode::of_functor(work.functor);
-  const Routine& routine = code.plain;
-  const Real nothing = work.reduction.reduce == Reduce::sum ? 0.0 : kMinusInfinity;
-  GatheringMachine<Real> machine;
-  machine.load(routine);
-
-  for (; first < end; first += kBlockVectors * kLanes) {
-    const auto count = static_cast<int>(std::min<std::int64_t>(end - first, kBlockVectors * kLanes));
-    const int vectors = (count + kLanes - 1) / kLanes;
-    for (int port = 0; port < routine.ports; ++port) {
-      const bool of_row = port < code.first_ports;
-      const auto* terms = static_cast<const Real*>(of_row ? work.row_terms : work.column_terms);
-      machine.input(port, vectors - 1) = T(0);
-      for (int n = 0; n < count; ++n) {
-        const ListedPair pair = work.pairs[first + n];
-        machine[port].first[n] = terms[of_row ? kLayout.place(pair.i, port, code.first_ports)
-                                              : kLayout.place(pair.j, port - code.first_ports, code.other_ports())];
-      }
-    }
-    machine.run_vectors(vectors);
-
-    const auto values_of = [&](int k) { return static_cast<Real*>(work.partials) + k * work.count + first; };
-    const auto record = [&](const Share& share, int k, int sign, int reduction_sign) {
-      for (int n = 0; sign != 0 && n < vectors; ++n) {
-        const T a = nth_vector(machine[share.factors[0]], n);
-        T value = T(reduction_sign) * math::fma(sign < 0 ? -a : a, nth_vector(machine[share.factors[1]], n), T(-0.0));
-        if (routine.kept) value = math::where(as_mask(nth_vector(machine[*routine.kept], n)), value, T(nothing));
-        for (int lane = 0; lane < std::min(kLanes, count - n * kLanes); ++lane) {
-          values_of(k)[n * kLanes + lane] = value[lane];
-        }
-      }
-    };
-    for (int k = 0; k < 2 * code.channels; ++k) std::fill_n(values_of(k), count, nothing);
-    for (const Share& share : routine.shares) {
-      record(share, share.channel, share.row_sign, work.reduction.row_sign);
-      record(share, code.channels + share.channel, share.column_sign, work.reduction.column_sign);
-    }
-  }
-}
-
 // It bears the name of the compiled kernel, since checkpoints take that for the order of additions.
 template <class Real>
 SumKernel interpreter_of(const Bytecode& code) {
-  return {.name = VectorLoops::kName,
+  return {.name = code.measured_ports > 0 ? "sum-vector-products" : VectorLoops::kName,
           .real_bytes = sizeof(Real),
           .functor_bytes = sizeof(void*),
           .row_terms = code.first_ports,
@@ -345,7 +342,7 @@ SumKernel interpreter_of(const Bytecode& code) {
           .layout = kVectorLayout<Real>,
           .sum_tiles = InterpretedTile<Real, SumReducer>::run,
           .other_tiles = InterpretedTile<Real, MaxReducer>::run,
-          .list = interpret_listed<Real>,
+          .list = interpret_listed,
           .near = interpret_near};
 }
 

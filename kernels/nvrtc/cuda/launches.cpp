@@ -74,6 +74,11 @@ void run_tiles(const TileWork& work, std::int64_t first, std::int64_t end) {
   code_of(work).launch(*work.device, "run", (end - first) * kBlockThreads, work.functor, &work, &first);
 }
 
+void run_products(const TileWork& work, std::int64_t first, std::int64_t end) {
+  static_assert(kBandRows % kBlockThreads == 0, "no thread lies past the last tile");
+  code_of(work).launch(*work.device, "run", (end - first) * 2 * work.side, work.functor, &work, &first);
+}
+
 void run_list(const ListWork& work, std::int64_t first, std::int64_t end) {
   code_of(work).launch(*work.device, "list", end - first, work.functor, &work, &first, &end);
 }
@@ -112,8 +117,9 @@ std::function<void(void*)> cuda_kernel_maker(const std::string& image, const Fun
                                           run_eval,     run_filter,    code};
       return;
     }
+    const bool of_products = shape.loops == PairLoops::products;
     const int real_bytes = shape.single ? 4 : 8;
-    *static_cast<SumKernel*>(kernel) = {.name = "sum-cuda",
+    *static_cast<SumKernel*>(kernel) = {.name = of_products ? "sum-products" : "sum-cuda",
                                         .real_bytes = real_bytes,
                                         .functor_bytes = shape.parameters * real_bytes,
                                         .row_terms = shape.row_terms,
@@ -122,10 +128,10 @@ std::function<void(void*)> cuda_kernel_maker(const std::string& image, const Fun
                                         .gives_columns = shape.gives_columns,
                                         .launches = true,
                                         .layout = shape.single ? kPacketLayout<float> : kPacketLayout<double>,
-                                        .sum_tiles = run_tiles,
-                                        .other_tiles = run_tiles,
+                                        .sum_tiles = of_products ? run_products : run_tiles,
+                                        .other_tiles = of_products ? run_products : run_tiles,
                                         .list = run_list,
-                                        .near = shape.has_cutoff ? run_near : nullptr,
+                                        .near = shape.loops == PairLoops::cutoff ? run_near : nullptr,
                                         .code = code};
   };
 }

@@ -7,6 +7,7 @@
 //   opens(way, level, node, least)   whether to look inside a box whose least sum is within reach
 //   meet(place, sum)         for each pair within reach
 #pragma once
+#include "everypair/kernels/bit_counts.hpp"
 #include "everypair/kernels/points/tiles.hpp"
 #include "everypair/kernels/points/tree/box_tree.hpp"
 
@@ -96,14 +97,6 @@ class Traversal {
     return bits;
   }
 
-  EVERYPAIR_FUNCTION static int lowest(unsigned bits) {
-#ifdef __CUDA_ARCH__
-    return __ffs(static_cast<int>(bits)) - 1;
-#else
-    return __builtin_ctz(bits);
-#endif
-  }
-
   template <class Visitor>
   EVERYPAIR_FUNCTION void meet_leaf(Visitor& visitor, std::int64_t leaf, unsigned wanted) const {
     const std::int64_t first = leaf * BoxTree::kLeafRows;
@@ -117,7 +110,8 @@ class Traversal {
           [&](int k) { return load_lanes<T>(coordinates + k * BoxTree::kLeafRows + n); });
     });
     for (; wanted != 0; wanted &= wanted - 1) {
-      if (sums[lowest(wanted)] <= visitor.reach()) visitor.meet(first + lowest(wanted), sums[lowest(wanted)]);
+      if (sums[lowest_bit(wanted)] <= visitor.reach())
+        visitor.meet(first + lowest_bit(wanted), sums[lowest_bit(wanted)]);
     }
   }
 
@@ -134,7 +128,7 @@ class Traversal {
           [&](int k) { return load_lanes<T>(boxes + 2 * k * BoxTree::kChildren + n) - T(x_[k]); });
     });
     for (const int bottom = count; wanted != 0; wanted &= wanted - 1) {
-      const Pending child{sums[lowest(wanted)], static_cast<std::uint32_t>(first + lowest(wanted)), level};
+      const Pending child{sums[lowest_bit(wanted)], static_cast<std::uint32_t>(first + lowest_bit(wanted)), level};
       int slot = count++;
       for (; Visitor::kNearestFirst && slot > bottom && pending[slot - 1].least <= child.least; --slot)
         pending[slot] = pending[slot - 1];

@@ -38,6 +38,11 @@ class GradientJob final : public Job, public Fold {
   Fold& fold() override { return *this; }
   void check() override { sweep_->check(); }
 
+  std::optional<std::uint64_t> pairs_evaluated() const override {
+    const std::optional<std::uint64_t> now = sweep_->pairs_evaluated();
+    return now ? std::optional(evaluated_before_ + *now) : std::nullopt;
+  }
+
   State identity() override {
     State state = sweep_->identity();
     state["gradient"] = pack_texts(sweeps_.fields);
@@ -61,6 +66,7 @@ class GradientJob final : public Job, public Fold {
   Plan plan_next(const State& carried) override {
     const std::int64_t rows = result_rows(*problem_);
     carried_ = carried;
+    evaluated_before_ = pairs_evaluated().value_or(0);
     sweep_.reset();
     const Array results(as_doubles(entry(carried, result_name(0), rows)));
     const Array weights = carried.contains("weights") ? entry(carried, "weights", rows) : Array::scalar(1.0);
@@ -100,6 +106,7 @@ class GradientJob final : public Job, public Fold {
   const GradientSweeps& sweeps_;
   std::unique_ptr<Job> sweep_;
   State carried_;
+  std::uint64_t evaluated_before_ = 0;
 };
 
 }  // namespace

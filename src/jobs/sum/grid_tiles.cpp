@@ -67,7 +67,7 @@ class GridTiles final : public SumTiles {
                       .channel_stride = work_.side,
                       .target_bits = std::countr_zero(static_cast<unsigned>(work_.side))};
     partials.entries.reserve(2 * count);
-    const std::uint32_t size = kernel.channels * work_.side;
+    const std::uint32_t size = channel_count(problem_) * work_.side;
     for (std::uint32_t k = 0; k < count; ++k) {
       const TilePlace place = work_.grid.place(first + k);
       partials.entries.push_back({static_cast<std::uint32_t>(place.row), 2 * k * size});
@@ -94,9 +94,12 @@ int grid_side(const SumProblem& problem) {
   const double pairs = static_cast<double>(problem.rows) * (problem.queries ? *problem.queries : problem.rows / 2);
   // Larger tiles leave less to fold. Only floats on a CPU need that, and have room for it in their bound on errors.
   const bool large = kOnHost && problem.kernel.real_bytes == 4;
-  const double enough = kOnHost ? (large ? 48 : 128) : 3000;
+  // Weights leave much more to fold, and a thread holds a tile's sums of them.
+  const auto weights = std::ssize(problem.products.weights);
+  const double enough = kOnHost ? (large ? 48.0 : 128.0) / (weights > 0 ? 2 : 1) : 3000;
+  constexpr std::int64_t kMostWeightedSums = 1 << 20;
   int side = large ? 2048 : 1024;
-  while (side > kBandRows && pairs < enough * side * side) side /= 2;
+  while (side > kBandRows && (pairs < enough * side * side || weights * side > kMostWeightedSums)) side /= 2;
   return side;
 }
 

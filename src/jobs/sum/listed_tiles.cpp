@@ -36,7 +36,10 @@ class ListEvaluator {
         at_once_(listed_at_once(function, size())),
         on_device_(function.device().upload("sum::listed_pairs",
                                             borrow_bytes(list_.terms.empty() ? list_.rows : list_.terms))),
-        scratch_(function.allocate_partials(at_once_ * function.pair_bytes())) {}
+        scratch_(function.allocate_partials(at_once_ * function.pair_bytes())) {
+    if (function.load().products.weights > 0)
+      factors_ = function.allocate_partials(at_once_ * 2 * function.kernel().real_bytes);
+  }
 
   std::int64_t size() const { return std::ssize(list_.rows); }
   ListedPair operator[](std::int64_t n) const { return list_.rows[n]; }
@@ -47,18 +50,29 @@ class ListEvaluator {
     for (; first < end; first += at_once_) {
       const std::int64_t count = std::min(at_once_, end - first);
       ListWork work{function_.load(), static_cast<const ListedPair*>(on_device_.data()) + first, count};
-      work.partials = scratch_.data();
+      const Array values = scratch_.slice(0, count * function_.pair_bytes() / function_.kernel().real_bytes);
+      work.partials = factors_.size() > 0 ? factors_.data() : values.data();
       function_.launch(function_.kernel().list, work, count, kPairsPerThread);
-      take(first, count, scratch_.slice(0, count * 2 * function_.kernel().channels));
+      work.partials = values.data();
+      if (factors_.size() > 0)
+        factors_.type() == Type::f32 ? weigh<float>(work, values.size()) : weigh<double>(work, values.size());
+      take(first, count, values);
     }
   }
 
  private:
+  template <class Real>
+  void weigh(const ListWork& work, std::int64_t results) const {
+    const WeighListed<Real> kernel{work, factors_.data_if<Real>(), function_.is_of_one_set()};
+    function_.device().for_each("sum::weigh_listed", results, kernel);
+  }
+
   LoadedFunction& function_;
   ListedTerms list_;
   std::int64_t at_once_;
   Array on_device_;
   Array scratch_;
+  Array factors_;  // of the weights, where the kernel has any
 };
 
 class ListedTiles final : public SumTiles {
@@ -73,7 +87,6 @@ class ListedTiles final : public SumTiles {
   std::int64_t most_entries() const override { return 2 * listed_at_once(function_, most_pairs()); }
 
   void load(const OmissionLists& omissions) override {
-    function_.load();
     if (valued_) {
       evaluator_.emplace(function_, valued_list(problem_));
       return;

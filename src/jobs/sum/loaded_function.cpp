@@ -36,10 +36,15 @@ Array pack_terms(const Device& device, TermLayout layout, const std::vector<Arra
 }  // namespace
 
 std::int64_t LoadedFunction::term_bytes() const {
+  const auto padded = [](TermLayout layout, const std::vector<Array>& terms) {
+    return layout.padded(static_cast<int>(terms.size()));
+  };
   const TermLayout layout = kernel().layout;
-  return (padded_rows(result_rows(problem_)) * layout.padded(kernel().row_terms) +
-          padded_rows(problem_.rows) * layout.padded(kernel().column_terms)) *
-         kernel().real_bytes;
+  const ProductTerms& products = problem_.products;
+  const int of_row = padded(layout, problem_.row_terms) + padded(layout, products.row_positions);
+  const int of_column = padded(layout, problem_.column_terms) + padded(layout, products.column_positions) +
+                        padded(kWeightLayout, products.weights);
+  return (padded_rows(result_rows(problem_)) * of_row + padded_rows(problem_.rows) * of_column) * kernel().real_bytes;
 }
 
 Array LoadedFunction::allocate_partials(std::int64_t bytes) const {
@@ -53,11 +58,28 @@ const PairWork& LoadedFunction::load(RowOrder rows, RowOrder columns) {
   std::ranges::fill(functor_.bytes(), std::byte{0});
   std::ranges::copy(problem_.functor.bytes(), functor_.bytes().begin());
 
-  const auto pack = kernel().real_bytes == 4 ? pack_terms<float> : pack_terms<double>;
-  const bool are_alike = !problem_.queries &&
-                         std::ranges::equal(problem_.row_terms, problem_.column_terms, {}, &Array::data, &Array::data);
-  row_terms_ = pack(device_, kernel().layout, problem_.row_terms, rows);
-  column_terms_ = are_alike ? row_terms_ : pack(device_, kernel().layout, problem_.column_terms, columns);
+  const auto pack = [&](TermLayout layout, const std::vector<Array>& terms, RowOrder order) -> const void* {
+    if (terms.empty()) return nullptr;
+    return packed_
+        .emplace_back(
+            (kernel().real_bytes == 4 ? pack_terms<float> : pack_terms<double>)(device_, layout, terms, order))
+        .data();
+  };
+  const auto pack_both = [&](const std::vector<Array>& of_rows, const std::vector<Array>& of_columns) {
+    const bool are_alike = !problem_.queries && std::ranges::equal(of_rows, of_columns, {}, &Array::data, &Array::data);
+    const void* const first = pack(kernel().layout, of_rows, rows);
+    return std::pair(first, are_alike ? first : pack(kernel().layout, of_columns, columns));
+  };
+  const auto [row_terms, column_terms] = pack_both(problem_.row_terms, problem_.column_terms);
+  const ProductTerms& terms = problem_.products;
+  const auto [row_positions, column_positions] = pack_both(terms.row_positions, terms.column_positions);
+  const Products products{.axes = static_cast<int>(terms.row_positions.size()),
+                          .row_positions = row_positions,
+                          .column_positions = column_positions,
+                          .reads_square = terms.reads_square,
+                          .reads_dot = terms.reads_dot,
+                          .weights = static_cast<int>(terms.weights.size()),
+                          .weight_values = pack(kWeightLayout, terms.weights, columns)};
 
   const SumOptions& options = problem_.options;
   Reduction reduction{options.reduce};
@@ -67,10 +89,11 @@ const PairWork& LoadedFunction::load(RowOrder rows, RowOrder columns) {
   }
   return work_ = {.device = &device_,
                   .functor = functor_.bytes().data(),
-                  .row_terms = row_terms_.data(),
-                  .column_terms = column_terms_.data(),
+                  .row_terms = row_terms,
+                  .column_terms = column_terms,
                   .reduction = reduction,
-                  .code = kernel().code};
+                  .code = kernel().code,
+                  .products = products};
 }
 
 }  // namespace everypair::detail

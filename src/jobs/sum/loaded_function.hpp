@@ -13,10 +13,11 @@ class LoadedFunction {
 
   const Device& device() const { return device_; }
   const SumKernel& kernel() const { return problem_.kernel; }
+  bool is_of_one_set() const { return !problem_.queries; }
   std::int64_t term_bytes() const;
 
   // Of one result in each channel, for both rows of a pair.
-  std::int64_t pair_bytes() const { return std::int64_t{2} * kernel().channels * kernel().real_bytes; }
+  std::int64_t pair_bytes() const { return std::int64_t{2} * channel_count(problem_) * kernel().real_bytes; }
   Array allocate_partials(std::int64_t bytes) const;
 
   // With the rows in their own order, or in those of a plan. Only the first call loads.
@@ -40,8 +41,7 @@ class LoadedFunction {
   const Device& device_;
   const SumProblem& problem_;
   Array functor_;
-  Array row_terms_;
-  Array column_terms_;
+  std::vector<Array> packed_;
   PairWork work_;
 };
 

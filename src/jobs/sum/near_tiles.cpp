@@ -37,7 +37,7 @@ class NearTiles final : public SumTiles {
     const std::int64_t wanted = kOnHost ? device.concurrency() << 18 : kSumScratchBytes;
     most_partners_ =
         std::max(std::min(wanted, kSumScratchBytes / 2 / std::int64_t{sizeof(Partner)}), padded_rows(problem.rows));
-    most_segments_ = std::min(most_partners_ / 512, kSumScratchBytes / 4 / segment_bytes());
+    most_segments_ = std::min(most_partners_ / 256, kSumScratchBytes / 4 / segment_bytes());
     most_segments_ = std::max(most_segments_, problem.rows / kSegmentPartners + 2);
   }
 
@@ -50,6 +50,7 @@ class NearTiles final : public SumTiles {
   }
 
   void load(const OmissionLists& /*omissions*/) override {
+    listed_pairs_ = device_.zeros<std::uint64_t>("sum::listed_pairs", 1);
     file_skips();
     if (problem_.options.skip_same.empty()) return;
     groups_ = keep("sum::groups", problem_.options.skip_same);
@@ -89,6 +90,10 @@ class NearTiles final : public SumTiles {
       run_clusters({device_rooms_, first}, end, on_host.first_segment(end), fold);
     }
     device_.fence();
+  }
+
+  std::optional<std::uint64_t> pairs_evaluated() const override {
+    return device_.download(listed_pairs_.array()).as<const std::uint64_t>()[0];
   }
 
  private:
@@ -143,7 +148,7 @@ class NearTiles final : public SumTiles {
     if constexpr (kOnHost) {
       cpu_kernels().measure_lists(device_, pass, clusters);
     } else {
-      device_.for_each("sum::measure_lists", clusters, pass);
+      device_.for_each("sum::measure_lists", clusters, OverLanes<double, MeasureLists>{pass});
     }
     room_before_.assign(clusters + 1, 0);
     device_.copy(room_before_.data() + 1, Place::host, room.data(), Place::device, clusters);
@@ -152,11 +157,11 @@ class NearTiles final : public SumTiles {
   }
 
   void run_clusters(ListRooms rooms, std::int64_t end, std::int64_t segments, SumFold& fold) {
-    const FillLists pass{search_, rooms, partners_.data(), segments_.data()};
+    const FillLists pass{search_, rooms, partners_.data(), segments_.data(), listed_pairs_.data()};
     if constexpr (kOnHost) {
       cpu_kernels().fill_lists(device_, pass, end - rooms.first_cluster);
     } else {
-      device_.for_each("sum::fill_lists", end - rooms.first_cluster, pass);
+      device_.for_each("sum::fill_lists", end - rooms.first_cluster, OverLanes<double, FillLists>{pass});
     }
     constexpr std::int64_t kSegmentsPerThread = 8;
     function_.launch(problem_.kernel.near, work_, segments, kSegmentsPerThread);
@@ -186,6 +191,7 @@ class NearTiles final : public SumTiles {
   std::vector<std::int64_t> room_before_;
   const std::int64_t* device_rooms_ = nullptr;
 
+  Buffer<std::uint64_t> listed_pairs_;
   Buffer<Partner> partners_;
   Buffer<Segment> segments_;
   Array scratch_;

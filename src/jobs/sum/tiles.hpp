@@ -21,6 +21,7 @@ class SumTiles {
   virtual Plan plan() = 0;
   virtual double work_before(std::int64_t tile) const { return static_cast<double>(tile); }
   virtual void run(Tiles batch, SumFold& fold) = 0;
+  virtual std::optional<std::uint64_t> pairs_evaluated() const { return std::nullopt; }
 };
 
 // Every pair, in squares of `grid_side` rows.

@@ -32,6 +32,7 @@ from . import _core
 from ._bits import Bits
 from ._calls import Error
 from ._formulas import eval, sum, top
+from ._operator import operator
 from ._result import Result
 from ._searches import closest, clusters, histogram, knn, matrix, pick, prepare, tree, within
 
@@ -45,6 +46,7 @@ __all__ = [
     "histogram",
     "knn",
     "matrix",
+    "operator",
     "pick",
     "prepare",
     "sum",

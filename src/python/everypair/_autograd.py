@@ -18,6 +18,8 @@ from ._result import Result
 Keywords = dict[str, Any]
 Runner = Callable[[Keywords], Result]
 
+_MOST_WEIGHTS = 64  # of `times` in one call, since its backward pass spells them out
+
 
 def _is_tracked(value: Any) -> bool:
     return getattr(value, "requires_grad", False) is True
@@ -35,7 +37,9 @@ def needs_gradient(keywords: Keywords) -> bool:
     for name in ("box", "cutoff"):
         if _is_tracked(keywords.get(name)):
             raise Error(f"`{name}` requires a gradient, which would not flow through this call; pass tensor.detach()")
-    return any(_is_tracked(value) for name in ("table", "queries", "set") for _, value in _items(keywords.get(name)))
+    return any(
+        _is_tracked(value) for name in ("table", "queries", "set", "times") for _, value in _items(keywords.get(name))
+    )
 
 
 @dataclass(frozen=True)
@@ -209,15 +213,15 @@ def _gradients(
 def _tracked(keywords: Keywords) -> tuple[tuple[_Slot, ...], tuple[Any, ...]]:
     """The tensors that require a gradient, with their slots."""
     found = [(_Slot("set", key, (key,)), value) for key, value in _items(keywords.get("set")) if _is_tracked(value)]
-    for keyword in ("table", "queries"):
-        side = "j" if keyword == "table" and keywords.get("queries") is not None else "i"
+    for keyword, prefix in (("table", "#"), ("queries", "#"), ("times", "times:")):
+        side = "j" if keyword != "queries" and keywords.get("queries") is not None else "i"
         items = list(_items(keywords.get(keyword)))
         first = 1
         for key, value in items if any(_is_tracked(value) for _, value in items) else ():
             shape = getattr(value, "shape", None) or numpy.shape(value)
             width = shape[1] if len(shape) > 1 else 1
             if _is_tracked(value):
-                found.append((_Slot(keyword, key, tuple(f"#{first + k}" for k in range(width)), side), value))
+                found.append((_Slot(keyword, key, tuple(f"{prefix}{first + k}" for k in range(width)), side), value))
             first += width
     return tuple(slot for slot, _ in found), tuple(tensor for _, tensor in found)
 
@@ -252,8 +256,27 @@ class _Differentiable(Result):
 def differentiable_sum(run: Runner, keywords: Keywords) -> Result:
     if keywords.get("reduce") not in (None, "sum") and (keywords.get("forces") or keywords.get("grad")):
         raise Error('autograd takes `forces` and `grad` only with reduce="sum"; use torch.autograd.grad for those')
+    keywords = _as_now(keywords)
+    times = keywords.get("times")
+    width = times.shape[1] if getattr(times, "ndim", 1) == 2 and not hasattr(times, "columns") else 1
+    if width <= _MOST_WEIGHTS or any(keywords.get(name) for name in ("forces", "grad", "virial")):
+        return _Differentiable(*_apply_sum(run, keywords))
+
+    answer: dict[str, Any] = {"columns": {}, "totals": {}, "n_outputs": width, "n_totals": width}
+    outputs = {}
+    for first in range(0, width, _MOST_WEIGHTS):
+        result, own = _apply_sum(run, {**keywords, "times": times[:, first : first + _MOST_WEIGHTS]})
+        for number, name in enumerate(result._answer["totals"], first + 1):
+            outputs |= {f"{kind}value_{number}": own[kind + name] for kind in ("", "total:") if kind + name in own}
+            for part in ("columns", "totals"):
+                if name in result._answer[part]:
+                    answer[part][f"value_{number}"] = result._answer[part][name]
+    return _Differentiable(Result(result._answer | answer, result._kind), outputs)
+
+
+def _apply_sum(run: Runner, keywords: Keywords) -> tuple[Result, dict[str, Any]]:
     slots, tensors = _tracked(keywords)
-    return _Differentiable(*_apply(_Sum(run, _as_now(keywords), slots), tensors))
+    return _apply(_Sum(run, keywords, slots), tensors)
 
 
 def differentiable_eval(run: Runner, keywords: Keywords) -> Result:

@@ -30,7 +30,7 @@ def _describe(keywords: dict[str, Any], keyword: str, value: Any) -> Table | Non
     if is_path(value):
         keywords[keyword] = path_of(value)
         return None
-    name = "the table" if keyword == "table" else "`queries`"
+    name = "the table" if keyword == "table" else f"`{keyword}`"
     table = Table(value, name, (keywords.get("id"), keywords.get("skip_same")))
     keywords[keyword] = table.described()
     return table
@@ -78,6 +78,8 @@ def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
         The columns that give r; by default "position", or those of x, y and z that exist.
     queries
         A second table, over which i runs.
+    times
+        An array V with a row for each row of the table. `value` is then the sum of f(i, j) * V[j], shaped like V.
     forces, grad, virial
         Add minus the gradient of the total by position; d_a, ..., its gradient by these columns or parameters, or by
         "all" columns; and the sum of each pair's displacement times its force.
@@ -96,13 +98,19 @@ def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
         How the tables are read, as on the command line.
 
     The result has `value`, or a column for each output; `total`; and `forces`, `virial` and d_a, ... where they were
-    asked for. PyTorch can differentiate each by the tensors among the tables and `set`.
+    asked for. PyTorch can differentiate each by the tensors among the tables, `set` and `times`.
     """
     keywords: dict[str, Any] = {**options, "table": table, "pair": pair if type(pair) is str else text_of(pair)}
-    return differentiable_sum(_run_sum, keywords) if needs_gradient(keywords) else _run_sum(keywords)
+    times = keywords.get("times")
+    result = differentiable_sum(run_sum, keywords) if needs_gradient(keywords) else run_sum(keywords)
+    if times is not None:
+        result._stack_outputs(
+            is_flat=not is_path(times) and len(getattr(times, "shape", None) or numpy.shape(times)) == 1
+        )
+    return result
 
 
-def _run_sum(keywords: dict[str, Any]) -> Result:
+def run_sum(keywords: dict[str, Any]) -> Result:
     given = _describe(keywords, "table", keywords["table"])
     queries = None if keywords.get("queries") is None else _describe(keywords, "queries", keywords["queries"])
     if given:
@@ -111,9 +119,10 @@ def _run_sum(keywords: dict[str, Any]) -> Result:
                 keywords[name] = given.parts_of(keywords[name]) or keywords[name]
         _choose_position(keywords, given, queries)
     describe_lists(keywords, ("skip", "only", "drop", "skip_lower_index", "pair_values"))
+    weights = None if keywords.get("times") is None else _describe(keywords, "times", keywords["times"])
     if "box" in keywords:
         describe_box(keywords)
-    return Result(run("sum", keywords), _kind(given) or _kind(queries))
+    return Result(run("sum", keywords), _kind(given) or _kind(queries) or _kind(weights))
 
 
 def eval(table: Any = None, formula: Path | None = None, **options: Unpack[EvalOptions]) -> Result:

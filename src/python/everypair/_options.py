@@ -38,15 +38,12 @@ class _Formula(_Running, total=False):
     frame: int
 
 
-class SumOptions(_Formula, total=False):
+class OperatorOptions(_Formula, total=False):
     position: Names
     queries: Any
     query_columns: Names
     query_header: bool
     query_frame: int
-    mirror: Literal["swap", "minus", "plus"]
-    reduce: Literal["sum", "min", "max", "logsumexp"]
-    self: bool
     skip: Any
     skip_lower_index: Any
     skip_same: str
@@ -56,11 +53,18 @@ class SumOptions(_Formula, total=False):
     one_based: bool
     box: float | Sequence[float] | Literal["file"] | Any
     cutoff: float | None
+    allow_nonfinite: bool
+
+
+class SumOptions(OperatorOptions, total=False):
+    mirror: Literal["swap", "minus", "plus"]
+    reduce: Literal["sum", "min", "max", "logsumexp"]
+    self: bool
+    times: Any
     forces: bool
     virial: bool
     grad: Names
     total: bool
-    allow_nonfinite: bool
 
 
 class _Rows(_Formula, total=False):

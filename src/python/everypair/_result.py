@@ -42,6 +42,14 @@ class Result:
         if _OWN_NAMES.isdisjoint(columns):
             vars(self).update(columns)  # quicker than __getattr__
 
+    def _stack_outputs(self, is_flat: bool) -> None:
+        """Of `sum` with `times`: value_1, ... become `value`."""
+        names = list(self._columns)[: self._answer["n_outputs"]]
+        if names:
+            value = self._given[names[0]] if is_flat else self._side_by_side(names)
+            others = dict(list(self._given.items())[len(names) :])
+            self._give({"value": value, **others})
+
     def _on_host(self) -> dict[str, NDArray[Any]]:
         return {name: numpy.asarray(column) for name, column in self._columns.items()}
 
@@ -50,7 +58,7 @@ class Result:
 
     def keys(self) -> list[str]:
         """The names of the columns."""
-        return ["i", *self._columns] if self._has_a_record_a_row() else list(self._columns)
+        return ["i", *self._given] if self._has_a_record_a_row() else list(self._given)
 
     def _has_a_record_a_row(self) -> bool:
         """Its `i` then merely counts, and is made on demand."""
