@@ -66,7 +66,8 @@ const PairWork& LoadedFunction::load(RowOrder rows, RowOrder columns) {
         .data();
   };
   const auto pack_both = [&](const std::vector<Array>& of_rows, const std::vector<Array>& of_columns) {
-    const bool are_alike = !problem_.queries && std::ranges::equal(of_rows, of_columns, {}, &Array::data, &Array::data);
+    const auto is_same = [](const Array& a, const Array& b) { return a.data() == b.data(); };
+    const bool are_alike = !problem_.queries && std::ranges::equal(of_rows, of_columns, is_same);
     const void* const first = pack(kernel().layout, of_rows, rows);
     return std::pair(first, are_alike ? first : pack(kernel().layout, of_columns, columns));
   };

@@ -257,13 +257,13 @@ def differentiable_sum(run: Runner, keywords: Keywords) -> Result:
     if keywords.get("reduce") not in (None, "sum") and (keywords.get("forces") or keywords.get("grad")):
         raise Error('autograd takes `forces` and `grad` only with reduce="sum"; use torch.autograd.grad for those')
     keywords = _as_now(keywords)
-    times = keywords.get("times")
+    times: Any = keywords.get("times")
     width = times.shape[1] if getattr(times, "ndim", 1) == 2 and not hasattr(times, "columns") else 1
     if width <= _MOST_WEIGHTS or any(keywords.get(name) for name in ("forces", "grad", "virial")):
         return _Differentiable(*_apply_sum(run, keywords))
 
     answer: dict[str, Any] = {"columns": {}, "totals": {}, "n_outputs": width, "n_totals": width}
-    outputs = {}
+    outputs: dict[str, Any] = {}
     for first in range(0, width, _MOST_WEIGHTS):
         result, own = _apply_sum(run, {**keywords, "times": times[:, first : first + _MOST_WEIGHTS]})
         for number, name in enumerate(result._answer["totals"], first + 1):

@@ -58,7 +58,7 @@ def operator(table: Any, pair: Path, diagonal: Any = 0.0, **options: Unpack[Oper
     def product(vectors: NDArray[Any], is_transposed: bool = False) -> NDArray[Any]:
         vectors = numpy.asarray(vectors).reshape(len(vectors), -1)
         if numpy.iscomplexobj(vectors):
-            return product(vectors.real, is_transposed) + 1j * product(vectors.imag, is_transposed)
+            return numpy.asarray(product(vectors.real, is_transposed) + 1j * product(vectors.imag, is_transposed))
         multiply, most = (transposed_times, _MOST_TRANSPOSED) if is_transposed else (times, _MOST_WEIGHTS)
         runs = (multiply(vectors[:, first : first + most]) for first in range(0, vectors.shape[1], most))
         result = numpy.column_stack([column for run in runs for column in run.values()])
