@@ -44,6 +44,7 @@ struct FormulaPairs {
   }
 
   EVERYPAIR_FUNCTION void offer(const AnyReducer& reducer, RowNumber i, RowNumber j, double value) const {
+    if (numbers != nullptr && first_query == 0 && i == j) value = 0;  // no job on a subset reads it
     const Score score = scale.score(value);
     const bool is_nan = value != value;
     if (score > max_score && !is_nan) return;

@@ -125,5 +125,5 @@ def trees(bench: Bench) -> Iterator[Row]:
         needed = np.minimum(rows, nearest) * len(x) + np.maximum(rows, nearest)
         check(len(edges.i) == len(x) - 1 and np.isin(needed, edges.i * len(x) + edges.j).all(), "the nearest edges")
         yield Row(
-            f"tree over knn -k 10, {name}", seconds_of(bench, tree, 1) / seconds_of(bench, knn, 1), "×", at_most=4
+            f"tree over knn -k 10, {name}", seconds_of(bench, tree, 3) / seconds_of(bench, knn, 3), "×", at_most=4
         )

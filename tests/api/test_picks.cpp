@@ -9,22 +9,17 @@ namespace {
 using namespace everypair;
 using api_tests::error_of;
 using api_tests::Numbers;
+using api_tests::rows_of;
 using api_tests::says;
 using api_tests::values_of;
 using Integers = std::vector<std::int64_t>;
 using Distances = std::vector<std::int32_t>;
 
-template <class T>
-auto table_of(const std::vector<T>& values, std::size_t columns) {
-  using View = Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace>;
-  return api_tests::filled_view<View>(values, values.size() / columns, columns);
-}
-
 }  // namespace
 
 TEST_CASE("a tree, picks and leaders of five numbers", "[mpi]") {
   const Context context = api_tests::all_ranks();
-  const Points points = table_of(Numbers{0, 0, 10, 10, 4}, 1);
+  const Points points = rows_of(Numbers{0, 0, 10, 10, 4}, 1);
 
   const PointPairs edges = tree(context, points);
   CHECK(values_of(edges.i) == Integers{0, 2, 0, 2});
@@ -34,7 +29,7 @@ TEST_CASE("a tree, picks and leaders of five numbers", "[mpi]") {
   const Picks picks = pick(context, points, {.k = 9});
   CHECK(values_of(picks.i) == Integers{0, 2, 4, 1, 3});
   CHECK(values_of(picks.distance) == Numbers{INFINITY, 10, 4, 0, 0});
-  CHECK(values_of(pick(context, points, {.k = 2, .have = table_of(Numbers{1}, 1)}).i) == Integers{2, 4});
+  CHECK(values_of(pick(context, points, {.k = 2, .have = rows_of(Numbers{1}, 1)}).i) == Integers{2, 4});
   CHECK(says(error_of([&] { pick(context, points, {.first = 5}); }), "rows are 0 to 4"));
 
   const PointOptions leader{.max_distance = 4, .method = ClusterOptions::Method::leader, .prefer = {0, 0, 0, 1, 2}};
@@ -43,8 +38,8 @@ TEST_CASE("a tree, picks and leaders of five numbers", "[mpi]") {
 
 TEST_CASE("slots take the calls on bit vectors", "[mpi]") {
   const Context context = api_tests::all_ranks();
-  const BitVectors rows = pack_slots(context, table_of(std::vector<std::uint8_t>{1, 7, 0, 1, 7, 3, 2, 8, 4}, 3));
-  const BitVectors query = pack_slots(context, table_of(std::vector<std::uint64_t>{2, 263, 4}, 3));
+  const BitVectors rows = pack_slots(context, rows_of(std::vector<std::uint8_t>{1, 7, 0, 1, 7, 3, 2, 8, 4}, 3));
+  const BitVectors query = pack_slots(context, rows_of(std::vector<std::uint64_t>{2, 263, 4}, 3));
 
   CHECK(values_of(matrix(context, rows, {.metric = Metric::alleles}).distance) == Distances{0, 2, 3});
   CHECK(values_of(matrix(context, rows, {.metric = Metric::minmax}).similarity) == Numbers{8. / 11, 8. / 14, 11. / 14});

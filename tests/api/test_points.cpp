@@ -11,15 +11,10 @@ namespace {
 using namespace everypair;
 using api_tests::error_of;
 using api_tests::Numbers;
+using api_tests::rows_of;
 using api_tests::says;
 using api_tests::values_of;
 using Integers = std::vector<std::int64_t>;
-
-template <class T>
-auto rows_of(const std::vector<T>& values, std::size_t dimensions) {
-  using View = Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace>;
-  return api_tests::filled_view<View>(values, values.size() / dimensions, dimensions);
-}
 
 }  // namespace
 

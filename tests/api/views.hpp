@@ -29,6 +29,11 @@ View filled_view(const std::vector<T>& values, Extents... extents) {
   return view;
 }
 
+template <class T>
+auto rows_of(const std::vector<T>& values, std::size_t columns) {
+  return filled_view<Kokkos::View<T**, Kokkos::LayoutRight, MemorySpace>>(values, values.size() / columns, columns);
+}
+
 // In the order of their memory, so a result comes column by column.
 template <class View>
 std::vector<typename View::value_type> values_of(const View& view) {

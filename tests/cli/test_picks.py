@@ -32,15 +32,18 @@ def test_picks_from_a_first_row_and_from_what_is_held(everypair, name):
 @pytest.mark.parametrize(
     ("shape", "options", "measure"),
     [
-        ((40_000, 2), (), "euclidean"),
-        ((20_000, 2), ("--distance", "r2"), "sqeuclidean"),
-        ((20_000, 24), ("--metric", "hamming"), "cityblock"),
+        ((120_000, 2), (), "euclidean"),
+        ((80_000, 2), ("--distance", "r2"), "sqeuclidean"),
+        ((3000, 16_000), ("--metric", "hamming", "--format", "packed"), "cityblock"),
         ((700, 3000), ("--metric", "euclidean"), "euclidean"),
     ],
 )
 def test_more_rows_than_are_candidates_at_once(everypair, shape, options, measure):
-    rows = np.random.default_rng(4).integers(12 if shape[1] == 2 else 2, size=shape).astype(float)
-    np.save("rows.npy", rows.astype(bool) if "hamming" in options else rows)
+    rows = (
+        np.random.default_rng(4).integers(7 if shape[1] == 2 else 2, size=(shape[0], min(shape[1], 24))).astype(float)
+    )
+    padded = np.pad(rows.astype(bool) if "hamming" in options else rows, ((0, 0), (0, shape[1] - rows.shape[1])))
+    np.save("rows.npy", np.packbits(padded, axis=1) if "hamming" in options else padded)
 
     class Distances:
         def __len__(self):
@@ -49,7 +52,7 @@ def test_more_rows_than_are_candidates_at_once(everypair, shape, options, measur
         def __getitem__(self, row):
             return cdist(rows[row : row + 1], rows, measure)[0]
 
-    assert picks_of(everypair("pick", "rows.npy", *options, "-k", 300)) == max_min(Distances(), 300)
+    assert picks_of(everypair("pick", "rows.npy", *options, "-k", 100)) == max_min(Distances(), 100)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -67,6 +70,14 @@ def test_leaders_with_skipped_pairs_and_too_many_edges_for_one_sweep(everypair, 
         )
         passes = (distances <= limit) & (groups[:, None] != groups)
         assert outcome.column("cluster", int) == leaders(passes, range(len(passes)))
+
+
+def test_a_formula_may_be_nan_for_a_row_with_itself_but_not_for_a_pair(everypair):
+    job = ("pick", "rows.csv", "-k", 4, "--distance", "abs(dx)/(abs(x_i)+abs(x_j))")
+    write("rows.csv", "x\n1\n3\n0\n")
+    assert everypair(*job).rows == [["0", "inf"], ["2", "1"], ["1", "0.5"]]
+    write("rows.csv", "x\n1\n3\n0\n0\n")
+    assert "row 2 and row 3 is NaN" in everypair.refuses(*job)
 
 
 def test_five_numbers(everypair):

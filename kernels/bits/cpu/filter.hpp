@@ -99,16 +99,9 @@ class Filter {
   }
 
   // Where many pass, a vector loop leaves out those of the row's own group. For rows in their own order.
-  Columns beyond_own_group(const Run<Distance>& run, Columns columns) const {
+  EVERYPAIR_FUNCTION void drop_own_group(const Run<Distance>& run, Columns& columns) const {
     constexpr int kMany = 8;
-    const Skips skips = pairs_.skips;
-    if (skips.input_groups == nullptr || columns.count() < kMany) return columns;
-    const std::int64_t own = skips.query_groups[run.row];
-    const std::int64_t* const groups = skips.input_groups + run.first;
-    PerColumn<std::uint8_t> shared{};
-    for (int k = 0, end = run.to; k < end; ++k) shared[k] = skips.share_a_group(groups[k] ^ own) ? 255 : 0;
-    for (int word = 0; word < Columns::kWords; ++word) columns.words[word] &= ~flags_to_bits(&shared[64 * word]);
-    return columns;
+    if (pairs_.skips.input_groups != nullptr && columns.count() >= kMany) compare_groups(run, columns);
   }
 
   EVERYPAIR_FUNCTION Columns within_limit(const Run<Distance>& run) const {
@@ -121,6 +114,15 @@ class Filter {
   static constexpr Distance kMost = std::numeric_limits<Distance>::max();
 
   using Real = std::conditional_t<sizeof(Distance) == 4, double, float>;
+
+  __attribute__((noinline)) void compare_groups(const Run<Distance>& run, Columns& columns) const {
+    const Skips skips = pairs_.skips;
+    const std::int64_t own = skips.query_groups[run.row];
+    const std::int64_t* const groups = skips.input_groups + run.first;
+    PerColumn<std::uint8_t> shared{};
+    for (int k = 0, end = run.to; k < end; ++k) shared[k] = skips.share_a_group(groups[k] ^ own) ? 255 : 0;
+    for (int word = 0; word < Columns::kWords; ++word) columns.words[word] &= ~flags_to_bits(&shared[64 * word]);
+  }
 
   // The cosine's bound is loose where the similarity is low, so its threshold is t = 1 - its square, and the test
   // (2c)^2 >= 4 (1 - t) |a| |b|. Rounding costs far less than the threshold's last unit.

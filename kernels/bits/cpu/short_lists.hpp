@@ -197,7 +197,7 @@ class ShortListVisitor {
   }
 
   __attribute__((noinline)) void offer_all(const Run<Distance>& run, Columns columns) {
-    columns = filter_.beyond_own_group(run, columns);
+    filter_.drop_own_group(run, columns);
     if (columns.count() >= kCrowd) columns = offer_nearest(run);
     offer(run, columns);
     if (rows_.full()) rows_.flush(block_ + kBlock);
@@ -207,7 +207,9 @@ class ShortListVisitor {
   // An empty list lets a whole run in. Its nearest columns go first, and shut out most others; returns the rest.
   __attribute__((noinline)) Columns offer_nearest(const Run<Distance>& run) {
     const auto below = [&](Distance threshold) {
-      return filter_.beyond_own_group(run, filter_.passing(run, [threshold](int) { return threshold; }));
+      Columns columns = filter_.passing(run, [threshold](int) { return threshold; });
+      filter_.drop_own_group(run, columns);
+      return columns;
     };
     Distance wide = rows_.threshold(run.row - first_row_);
     if (below(wide).count() < kCrowd) return passing(run);

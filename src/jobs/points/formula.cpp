@@ -195,6 +195,12 @@ class FormulaSource final : public PairSource {
   }
 
   [[noreturn]] void refuse_nan(std::size_t i, std::size_t j) const {
+    if (comparison_.is_subset) {
+      const Array terms = device_.download(both_.values);
+      const auto number = [&](std::size_t row) { return terms.as<const double>()[(row + 1) * pairs_.width - 1]; };
+      refuse("the distance of row {:.0f} and row {:.0f} is NaN; change the formula", number(pairs_.first_query + i),
+             number(j));
+    }
     if (!comparison_.queries && i == j) refuse("the distance of row {} to itself is NaN", i);
     refuse("the distance of {} {} and row {} is NaN; change the formula, or leave the pair out",
            comparison_.queries ? "query" : "row", i, j);

@@ -15,7 +15,10 @@ namespace {
 constexpr std::int64_t kCandidateBytes = 1 << 22;
 constexpr std::int64_t kBytesBetweenSweeps = std::int64_t{1} << 32;
 constexpr std::int64_t kLeastCandidates = 256;
-constexpr std::int64_t kMostCandidates = 1 << 14;
+
+// Short rows fit by the hundred thousand. That many repay their cost only while picks are few.
+constexpr std::int64_t kUsualCandidates = 1 << 14;
+constexpr std::int64_t kPicksForSweep = 100;
 
 struct Picking {
   static constexpr std::int64_t kHeldToCome = -1;
@@ -178,7 +181,8 @@ class PickJob final : public SearchSequence {
     std::vector<Candidate> ranked;
     ranked.reserve(queries_.size());
     for (const RowNumber row : queries_) ranked.push_back({picking_.distances[row], row});
-    const std::int64_t wanted = std::clamp(kCandidateBytes / row_bytes(), kLeastCandidates, kMostCandidates);
+    const std::int64_t repaying = std::max(kPicksForSweep * rows() / (picking_.met + 1), kUsualCandidates);
+    const std::int64_t wanted = std::clamp(kCandidateBytes / row_bytes(), kLeastCandidates, repaying);
     const std::int64_t count = std::min(wanted, std::ssize(ranked));
     std::nth_element(ranked.begin(), ranked.begin() + count, ranked.end());
     const Candidate rival = count < std::ssize(ranked) ? ranked[count] : Candidate{-HUGE_VAL, ~RowNumber{0}};
