@@ -174,6 +174,7 @@ def test_a_row_with_no_call_draws_a_warning_and_a_table_with_no_metric_a_hint(ev
         ("x 1 2\ny 1 2 3\nz 1 2 3\n", ALLELES, "line 2: 4 cells, but line 1 has 3"),
         ("id,a,b\nx,1,2.5\n", ALLELES, "line 2: column 'b' holds '2.5', which is no integer"),
         ("id,a,b\n", ALLELES, "empty"),
+        ('""\n', (*ALLELES, "--header", "yes"), "empty"),
         ("a,b\n1,2\n3,-4\n", ("--metric", "minmax"), "line 3: column 'b' holds '-4', but a count cannot be negative"),
         ("1 2\n1073741823 1\n", ("--metric", "minmax"), "line 2: the counts add up to more than"),
         ("1,2\n3,\n4,5\n", ("--metric", "minhash"), "line 2"),

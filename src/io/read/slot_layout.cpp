@@ -20,7 +20,9 @@ std::vector<SampleRow> cut_slot_lines(const std::vector<Line>& sample, char sepa
   for (const Line& line : sample) {
     if (is_empty_row(line.text)) continue;
     const std::size_t start = is_comment(line.text) ? line.text.find_first_not_of("# ") : 0;
-    if (start != line.text.npos) rows.push_back(split_row(line, std::string_view(line.text).substr(start), separator));
+    if (start == line.text.npos) continue;
+    SampleRow row = split_row(line, std::string_view(line.text).substr(start), separator);
+    if (row.filled > 0) rows.push_back(std::move(row));
   }
   return rows;
 }
