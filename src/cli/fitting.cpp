@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <filesystem>
 
 #include "everypair/core/amounts.hpp"
@@ -38,6 +39,12 @@ std::optional<std::optional<PanelLayout>> layout_begun(const std::string& checkp
   });
   if (begun.empty()) return std::nullopt;
   return PanelLayout::named(text(begun, "layout"));
+}
+
+double room_to_spill() {
+  std::error_code error;
+  const std::uintmax_t free = std::filesystem::space(std::filesystem::temp_directory_path(error), error).available;
+  return error ? 0 : static_cast<double>(free);
 }
 
 class Fitting {
@@ -84,7 +91,9 @@ class Fitting {
     const auto most_of = [](double free) { return static_cast<std::int64_t>(std::min<double>(0.9 * free, kAny)); };
     const Gpu gpu = run_.runtime().gpu();
     const double on_gpu = static_cast<double>(gpu.free_bytes) / run_.placement().ranks_on_gpu;
-    return {std::min(bound - held_, most_of(free_memory(run_.placement()))),
+    // A checkpoint keeps this choice, and a run that resumes it on more ranks holds more for MPI.
+    const std::int64_t spare = long_run_.checkpoint.empty() ? 0 : std::max<std::int64_t>(16 << 20, bound / 32);
+    return {std::min(bound - held_ - spare, most_of(free_memory(run_.placement()))),
             gpu.name.empty() ? kAny : std::min(bound, most_of(on_gpu))};
   }
 
@@ -108,6 +117,7 @@ class Fitting {
     const Needs needs = job->needs();
     const bool spares = needs.host < host_bytes() || needs.device < fitted_.needs.device;
     if (!options.layout && !on_any_rank(spares)) return;
+    if (options.must_pay && on_any_rank(most_spilled(needs.output) > room_to_spill())) return;
     if (options.spills) ranks_.agree([&] { check_disks(needs.output); });
     fitted_.job = std::move(job);
     fitted_.needs = needs;
@@ -115,16 +125,19 @@ class Fitting {
     if (!options.layout) how_ = " even in its smallest panels";
   }
 
-  // Results that wait in a file take about as much as they will as arrays, and no less than half of that.
+  // On this node, where each rank meets a few blocks. Results in a file take from half to all of what they will as
+  // arrays.
+  double most_spilled(std::int64_t output) const {
+    constexpr double kBlocks = 4;
+    return static_cast<double>(output) * run_.placement().ranks_on_node * kBlocks / std::sqrt(ranks_.size());
+  }
+
   void check_disks(std::int64_t output) const {
     const double least = static_cast<double>(output) / 2;
     const double on_node = least * run_.placement().ranks_on_node / ranks_.size();
-    std::error_code unknown;
-    const std::filesystem::path folder = std::filesystem::temp_directory_path(unknown);
-    const auto free = static_cast<double>(std::filesystem::space(folder, unknown).available);
-    if (on_node > free) {
-      refuse("the job needs {} of memory a rank, or in panels over {} in TMPDIR ({}), which has {} free",
-             show_bytes(static_cast<double>(host_bytes())), show_bytes(on_node), folder.string(), show_bytes(free));
+    if (on_node > room_to_spill()) {
+      refuse("the job needs {} of memory a rank, or in panels over {} in TMPDIR, which has {} free",
+             show_bytes(static_cast<double>(host_bytes())), show_bytes(on_node), show_bytes(room_to_spill()));
     }
     const std::string path = run_.arguments().text("-o").value_or("");
     if (ranks_.is_root() && output_format(path) == OutputFormat::hdf5)

@@ -58,7 +58,7 @@ def in_least_memory(everypair, words, output, **options):
     ("job", "output"),
     [
         ("knn bits.npy -k 7", "out.h5"),
-        ("knn bits.h5 -k 700 --self --metric tanimoto", "out.npy"),
+        ("knn bits.h5 -k 150 --self --metric tanimoto", "out.npy"),
         ("knn bits.npy -k 3 --metric tversky --alpha 0.3 --beta 1 --groups groups.txt --skip skip.txt", "out.tsv"),
         ("knn bits.npy -k 4 --queries few_bits.npy --max-distance 3", "out.csv.gz"),
         ("knn few_bits.npy -k 2 --queries bits.h5", "out.h5"),
@@ -157,6 +157,11 @@ def test_other_jobs_are_refused_with_a_size_that_is_enough(everypair, inputs, jo
     message, size = size_needed(everypair, words)
     assert "cannot run in panels" in message and os.listdir() == []
     assert "panels" not in everypair(*words, "--memory", size).err
+
+
+def test_panels_are_refused_where_their_results_have_no_folder(everypair, inputs):
+    message = everypair.refuses(*words_of("knn bits.npy -k 3 --memory 60M", inputs), env={"TMPDIR": "missing"})
+    assert "in TMPDIR, which has 0 bytes free" in message
 
 
 def test_a_dry_run_gives_the_memory_of_its_panels(everypair, inputs):
