@@ -145,6 +145,11 @@ void StagedFile::publish() {
   sync_folder(folder_of(destination_));
 }
 
+fs::path partial_path(const std::string& destination, std::uint64_t token) {
+  const fs::path target = behind_links(destination);
+  return folder_of(target) / fmt::format("{}{:016x}", partial_prefix(target, {}), token);
+}
+
 void remove_abandoned(const std::string& destination) {
   for (const fs::path& path : partial_files(behind_links(destination), {})) {
     if (is_abandoned(path)) ::unlink(path.c_str());

@@ -41,6 +41,9 @@ void check_writable(const std::string& path);
 // For a program to call once: an interrupt then leaves no partial file that a checkpoint does not need.
 void discard_partial_files_on_signals();
 
+// A name beside `destination` that `remove_abandoned` knows.
+std::filesystem::path partial_path(const std::string& destination, std::uint64_t token);
+
 // Removes what killed runs without a checkpoint left beside `destination`.
 void remove_abandoned(const std::string& destination);
 

@@ -74,7 +74,7 @@ std::vector<Segments::Segment> Segments::unpack(const State& state) {
 std::filesystem::path Segments::path_of(std::uint64_t file) const {
   const std::string name = fmt::format("{:016x}{}", file, kSegmentEnding);
   if (!options_.checkpoint.empty()) return side_folder(options_.checkpoint) / name;
-  return (options_.path.empty() ? std::filesystem::temp_directory_path() : folder_of(options_.path)) / name;
+  return options_.path.empty() ? std::filesystem::temp_directory_path() / name : partial_path(options_.path, file);
 }
 
 void Segments::open(const State& saved) {
@@ -110,7 +110,7 @@ void Segments::create_file() {
   // The root has made the folder, but an NFS client may remember it as missing until it tries for itself.
   if (!options_.checkpoint.empty()) make_side_folder(options_.checkpoint);
   file_ = File(path, O_RDWR | O_CREAT | O_EXCL, beside_output ? options_.path : path.string());
-  // Only this rank will read it, and without a name it cannot be left behind.
+  // Only this rank will read it. What a kill just before this leaves goes as an abandoned partial file.
   if (options_.checkpoint.empty()) ::unlink(path.c_str());
 }
 
