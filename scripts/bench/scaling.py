@@ -8,7 +8,9 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 from harness import Bench, Row, Timing, Unavailable, case, check, median_seconds
 
 Job = tuple[object, ...]
@@ -88,6 +90,46 @@ def two_cores(bench: Bench) -> Iterator[Row]:
             yield Row(f"{name}: 2 {what} against 1", one.seconds / two.seconds, "×", at_least=1.8, command=two.command)
 
 
+def last_report(bench: Bench, name: str = "report.json") -> dict[str, Any]:
+    report: dict[str, Any] = json.loads((bench.work / name).read_text())
+    return report
+
+
+@case("cpu")
+def many_ranks(bench: Bench) -> Iterator[Row]:
+    """Bytes do not depend on how many cores the ranks share, but for the blocks that they steal from each other."""
+    os.environ.setdefault("OMPI_MCA_rmaps_base_oversubscribe", "1")
+    rows = rows_for(bench, 24_000)
+    np.save(bench.work / "wide.npy", np.random.default_rng(1).standard_normal((rows, 1024), np.float32))
+    reports: dict[int, list[dict[str, Any]]] = {4: [], 16: []}
+    for ranks in (4, 16, 16, 16):
+        timing = bench.everypair("knn", "wide.npy", "-k", 10, "-o", f"{ranks}.npy", repeat=1, threads=1, ranks=ranks)
+        reports[ranks].append(last_report(bench))
+    check_same(bench, "4.npy", "16.npy")
+    for key in ("peak_bytes", "bytes_sent"):
+        few, many = (statistics.median(report[key] for report in reports[ranks]) for ranks in (4, 16))
+        name = f"knn -k 10, {rows:,} × 1,024: {key}, 16 ranks ({many / 1e6:.3g} MB) against 4"
+        yield Row(name, many / few, "×", at_most=0.65, command=timing.command)
+
+
+@case("cpu")
+def panels(bench: Bench) -> Iterator[Row]:
+    """By processor time, with the two runs taking turns on one core."""
+    name, job = knn_job(bench, rows_for(bench, 1_000_000))
+    bench.everypair(*job, "-o", "whole.npy", repeat=1)
+    bound = ("--memory", f"{last_report(bench)['peak_bytes'] // 4 >> 20}M")
+    whole, in_panels = bench.share_a_core(
+        min(os.sched_getaffinity(0)),
+        (*job, "-o", "whole.npy", "--report", "whole.json"),
+        (*job, *bound, "-o", "panels.npy", "--report", "panels.json"),
+    )
+    check_same(bench, "whole.npy", "panels.npy")
+    command = " ".join(map(str, (*job, *bound)))
+    peak = last_report(bench, "panels.json")["peak_bytes"] / last_report(bench, "whole.json")["peak_bytes"]
+    yield Row(f"{name}: peak_bytes in panels against whole", peak, "×", at_most=0.25, command=command)
+    yield Row(f"{name}: time in panels against whole", in_panels / whole, "×", at_most=1.25, command=command)
+
+
 def against_middle_part(bench: Bench, job: Job, indices: Sequence[int], repeat: int) -> list[float]:
     """The time of each of these parts of 64, in units of the middle part's, which runs beside it on the same core.
 
@@ -101,7 +143,7 @@ def against_middle_part(bench: Bench, job: Job, indices: Sequence[int], repeat: 
 
     timed = (*part(32, "middle"), "--report", "middle.json")
     alone = median_seconds(lambda: bench.share_a_core(core, timed), repeat=1)
-    phases = json.loads((bench.work / "middle.json").read_text())["seconds"]
+    phases = last_report(bench, "middle.json")["seconds"]
     computing = repeat * (phases["compute"] + phases["merge"]) / alone  # both by the clock, so never above 1
     times = []
     for index in indices:
