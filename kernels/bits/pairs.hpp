@@ -2,26 +2,12 @@
 #pragma once
 #include <cstdint>
 
+#include "everypair/kernels/bit_counts.hpp"
 #include "everypair/kernels/bits/metrics/by_name.hpp"
 #include "everypair/kernels/patch.hpp"
 #include "everypair/kernels/skips.hpp"
 
 namespace everypair::detail {
-
-EVERYPAIR_FUNCTION std::uint32_t ones_in(std::uint64_t word) {
-#ifdef __CUDA_ARCH__
-  return __popcll(word);
-#else
-#if defined(__x86_64__) && !defined(__POPCNT__) && !defined(__CUDACC__)
-  // Built for plain x86-64, the builtin is a call that takes several times as long.
-  if (__builtin_cpu_supports("popcnt")) {
-    __asm__ volatile("popcnt %0, %0" : "+r"(word) : : "cc");
-    return static_cast<std::uint32_t>(word);
-  }
-#endif
-  return __builtin_popcountll(word);
-#endif
-}
 
 // Row-major words on the device, aligned to 8 bytes, with no padding. Bits past the width are 0.
 struct WordRows {

@@ -106,7 +106,7 @@ struct MeasureLists {
   template <class T>
   EVERYPAIR_FUNCTION void run(std::int64_t cluster) const {
     std::int64_t leaves = 0;
-    search.each_family<T>(cluster, [&](std::int64_t /*first*/, unsigned bits) { leaves += count_bits(bits); });
+    search.each_family<T>(cluster, [&](std::int64_t /*first*/, unsigned bits) { leaves += ones_in(bits); });
     room[cluster] = leaves * kClusterRows;
   }
 };

@@ -111,6 +111,8 @@ class PairBinder {
       const int column = binding.sources_j[axis].column;
       columns.push_back(column >= 0 ? table_j_.columns[column] : position_[axis]);
     }
+    constexpr std::size_t kMostNamed = 16;
+    if (columns.size() > kMostNamed) columns = {columns[0], columns[1], "...", columns.back()};
     summary_.insert(summary_.begin(), fmt::format("position = {}", fmt::join(columns, ", ")));
   }
 

@@ -23,6 +23,12 @@ std::vector<int> parameters_of(const PairValues& given, const PairBinding& bindi
   std::vector<int> parameters;
   for (const auto& [name, values] : given.values) {
     const int place = find_column(known, name, "--pair-values");
+    if (place < 0 && find_column(binding.names.inputs, name, "--pair-values") >= 0) {
+      refuse(
+          "--pair-values: each row has its own {0}, and only parameters take values by pair; type a formula with a "
+          "parameter that scales it",
+          name);
+    }
     if (place < 0) refuse("--pair-values: the formula has no parameter {}{}", name, suggestion(name, known));
     if (std::ranges::count(parameters, binding.parameter_number(place)) > 0) {
       refuse("--pair-values: two columns give the parameter {}", known[place]);

@@ -19,13 +19,14 @@ bool reads_distances(const PairRequest& program) {
          });
 }
 
-bool needs_each_axis(const PairRequest& program, const std::vector<Variable>& later) {
+// Which a functor does best from the differences that also give its r2.
+bool reads_single_axes(const PairRequest& program, const std::vector<Variable>& later) {
   const auto is_axis = [&](int input) { return input < program.dimensions; };
   const auto has_axis = [&](const std::vector<Variable>& variables) {
     return std::ranges::any_of(
         variables, [&](const Variable& by) { return by.meaning.op != Op::parameter && is_axis(by.meaning.index); });
   };
-  return program.box || program.forces || program.virial || std::ranges::any_of(program.gradient, is_axis) ||
+  return program.forces || program.virial || std::ranges::any_of(program.gradient, is_axis) ||
          std::ranges::count(program.meanings, Op::displacement, &Meaning::op) > 0 || has_axis(later) ||
          (program.backward && std::ranges::any_of(program.backward->steps, has_axis, &Pullback::variables));
 }
@@ -59,16 +60,15 @@ std::vector<int> bind_weights(const Weights& weights, const SumRequest& request,
 }
 
 void choose_loops(const LoopLimits& limits, const std::vector<Variable>& later, PairRequest& program) {
-  const bool spells_out_axes = limits.spells_out_axes || needs_each_axis(program, later);
-  const int most_axes = kToolchain.on_gpu || spells_out_axes || limits.prefers_axes_spelled_out ? kMostUnrolled : 31;
+  const bool spells_out_axes = limits.spells_out_axes || program.box;
+  const bool prefers_that = kToolchain.on_gpu || limits.prefers_axes_spelled_out || reads_single_axes(program, later);
+  const int most_axes = spells_out_axes || prefers_that ? kMostUnrolled : 31;
   const int most_weights = limits.spells_out_weights ? kMostUnrolled : (kToolchain.on_gpu ? 64 : 7);
   program.loops_over_axes = program.dimensions > most_axes && reads_distances(program);
   program.loops_over_weights = std::ssize(program.weights) > most_weights;
   if (program.loops_over_axes && spells_out_axes) {
-    refuse(
-        "the position has {} columns; one of more than {} gives only r, r2 and dot to a sum, with no box, no pair "
-        "values and no gradient by it",
-        program.dimensions, kMostUnrolled);
+    refuse("the position has {} columns; with a box, pair values or a search's formula it may have {} at most",
+           program.dimensions, kMostUnrolled);
   }
   if (program.loops_over_weights && limits.spells_out_weights) {
     refuse("--times has {} columns; with more than {} it takes no gradient or pair values", program.weights.size(),

@@ -18,7 +18,7 @@ namespace {
 // So that r2 decides exactly as r >= cutoff would.
 template <class Real>
 double least_square_left_out(double typed_cutoff) {
-  const auto cutoff = static_cast<Real>(typed_cutoff);
+  const Real cutoff = std::max(static_cast<Real>(typed_cutoff), std::numeric_limits<Real>::denorm_min());
   Real square = cutoff * cutoff;
   while (square > 0 && std::sqrt(std::nextafter(square, Real{0})) >= cutoff) square = std::nextafter(square, Real{0});
   while (std::sqrt(square) < cutoff) square = std::nextafter(square, std::numeric_limits<Real>::infinity());
@@ -82,6 +82,9 @@ void name_fields(const Formula& formula, const PairBinding& binding, const PairR
   if (request.weights.empty()) fields = formula.output_names;
   while (fields.size() < request.weights.size()) fields.push_back(fmt::format("value_{}", fields.size() + 1));
   const std::size_t outputs = fields.size();
+  constexpr int kMostVirialAxes = 16;
+  if (request.virial && binding.axes > kMostVirialAxes)
+    refuse("--virial takes a position of {} columns at most, not {}", kMostVirialAxes, binding.axes);
   for (int n = 0; request.virial && n < binding.axes * binding.axes; ++n) {
     fields.push_back("w_" + inputs[n / binding.axes] + inputs[n % binding.axes]);
   }
@@ -122,7 +125,7 @@ ReductionGradient take_gradient(PairRequest& program, SumProblem& problem) {
 // rows forces that depend on it.
 bool is_oriented(const PairRequest& program) {
   const auto is_of_axis = [&](Meaning meaning) {
-    return meaning.op == Op::displacement || meaning.op == Op::multiply ||
+    return meaning.op == Op::displacement || meaning.op == Meaning::kDot ||
            ((meaning.op == Op::input_i || meaning.op == Op::input_j) && meaning.index < program.dimensions);
   };
   return program.to_column != ToColumn::swapped ||
@@ -200,10 +203,8 @@ bool is_plain_builtin(const SumRequest& request, const PairFunction& function, c
          !input.as_typed && input.backward == nullptr && (!request.forces || request.options.reduce == Reduce::sum);
 }
 
-// A later sweep finds a row's least or greatest term by computing it again, to the last bit.
-bool is_compared(const PairRequest& program) {
-  return program.backward && (program.backward->reduce == Reduce::min || program.backward->reduce == Reduce::max);
-}
+// A later sweep sets each term against its row's result, so both must compute it alike, to the last bit.
+bool is_compared(const PairRequest& program) { return program.backward && program.backward->reduce != Reduce::sum; }
 
 // Gives the problem its fields, and the program its derivatives, but for those that take later sweeps.
 ReductionGradient settle_channels(const SumInput& input, const Formula& formula, PairBinding& binding,

@@ -2,7 +2,6 @@
 #include "everypair/cli/begun_plan.hpp"
 
 #include "everypair/io/progress_files.hpp"
-#include "everypair/jobs/search/searches.hpp"
 
 namespace everypair::detail {
 

@@ -1,11 +1,11 @@
 // The options of all searches, and their inputs.
 #include "everypair/cli/search_command.hpp"
 
+#include "everypair/cli/begun_plan.hpp"
 #include "everypair/cli/formula_input.hpp"
 #include "everypair/cli/text_reading.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/front/edges.hpp"
-#include "everypair/io/progress_files.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -186,14 +186,9 @@ void allow_for_sweeps(const Run& run, const char* job) {
 
 void settle_tile_skipping(Run& run, Comparison& comparison) {
   if (run.arguments().has("--part")) comparison.skipping = TileSkipping::never;
-  const std::optional<std::string> path = run.arguments().text("--checkpoint");
-  if (!path || !is_similarity(comparison.metric)) return;
-  const State begun = run.ranks().from_root([&]() -> State {
-    const std::optional<JobRecord> job = job_of_checkpoint(*path);
-    if (!job) return {};
-    return {{job->identity.contains(kTilePlanName) ? "listed" : "whole", Array()}};
-  });
-  if (!begun.empty()) comparison.skipping = begun.contains("listed") ? TileSkipping::always : TileSkipping::never;
+  if (!is_similarity(comparison.metric)) return;
+  if (const auto listed = began_with_tile_plan(run))
+    comparison.skipping = *listed ? TileSkipping::always : TileSkipping::never;
 }
 
 std::int64_t read_k(const Arguments& arguments) {

@@ -9,6 +9,9 @@
 
 namespace everypair::detail {
 
+// A job's identity has this entry where its tiles are not the grid's, so a checkpoint tells which it was begun with.
+inline constexpr const char* kTilePlanName = "tile plan";
+
 struct JobRecord {
   std::string command;
   std::map<std::string, std::uint64_t> identity;  // a checksum for each named input or option

@@ -66,10 +66,7 @@ class BackwardPass {
 
   void note_shares() {
     shares_.clear();
-    for (const auto [to_i, to_j] : channels_) {
-      const bool is_mean = is_one_set() && to_i != to_j;
-      shares_.push_back(is_mean ? graph_.make(Op::divide, add_nodes(graph_, to_i, to_j), graph_.constant(2)) : to_i);
-    }
+    for (const Channel channel : channels_) shares_.push_back(share_of_total(graph_, channel, request_));
   }
 
   NodeId weighted_sum(const Pullback& step) {

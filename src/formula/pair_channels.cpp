@@ -30,8 +30,7 @@ void add_derivatives(Graph& graph, std::vector<Channel>& channels, const PairReq
   inputs.insert(inputs.end(), request.gradient.begin(), request.gradient.end());
   if (inputs.empty() && request.parameter_gradient.empty()) return;
 
-  const auto [to_i, to_j] = channels.front();
-  const NodeId share = to_i == to_j ? to_i : graph.make(Op::divide, graph.make(Op::add, to_i, to_j), graph.constant(2));
+  const NodeId share = share_of_total(graph, channels.front(), request);
   std::vector<Channel> by_inputs = gradient_channels(graph, share, inputs, request);
   for (int axis = 0; axis < axes; ++axis) {
     for (NodeId* side : {&by_inputs[axis].to_i, &by_inputs[axis].to_j}) *side = negated_node(graph, *side);
@@ -64,12 +63,17 @@ NodeIds with_rows_swapped(Graph& graph, const NodeIds& outputs) {
   });
 }
 
+NodeId share_of_total(Graph& graph, Channel channel, const PairRequest& request) {
+  if (request.to_column == ToColumn::nothing || channel.to_i == channel.to_j) return channel.to_i;
+  return graph.make(Op::divide, add_nodes(graph, channel.to_i, channel.to_j), graph.constant(2));
+}
+
 std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula, const PairRequest& request) {
   Graph& graph = program.graph;
   const bool rewrites = !request.arithmetic.as_typed;
   std::vector<Meaning> meanings = request.meanings;
   if (request.loops_over_axes)
-    std::ranges::replace(meanings, Meaning{Op::multiply, request.dimensions}, Meaning{Op::input, kDotInput});
+    std::ranges::replace(meanings, Meaning{Meaning::kDot, request.dimensions}, Meaning{Op::input, kDotInput});
   NodeIds outputs = bound_outputs(graph, formula, meanings);
   if (rewrites) outputs = avoid_roots(graph, outputs);
   if (rewrites && request.factor) outputs = factor_by_row(graph, outputs, request.arithmetic.single, program.required);

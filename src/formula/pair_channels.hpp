@@ -13,6 +13,9 @@ struct Channel {
 // Starts the program's graph, and adds to what it requires.
 std::vector<Channel> channels_of(FormulaProgram& program, const Formula& formula, const PairRequest& request);
 
+// What a pair adds to the total of a channel.
+NodeId share_of_total(Graph& graph, Channel channel, const PairRequest& request);
+
 // The gradient of a pair's `share` of a total by each of `inputs`.
 std::vector<Channel> gradient_channels(Graph& graph, NodeId share, const std::vector<int>& inputs,
                                        const PairRequest& request);

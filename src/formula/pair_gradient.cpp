@@ -62,10 +62,12 @@ std::vector<Channel> gradient_channels(Graph& graph, NodeId share, const std::ve
   }
   const NodeIds lengths = request.arithmetic.as_typed ? lengths_in(graph, share) : NodeIds{};
   variables.insert(variables.end(), lengths.begin(), lengths.end());
+  if (request.loops_over_axes) variables.push_back(graph.leaf(Op::input, kDotInput));
   const NodeId r2 = graph.leaf(Op::r2);
   variables.push_back(r2);
   const NodeIds derivatives = differentiate(graph, share, variables);
 
+  const NodeId by_dot = request.loops_over_axes ? derivatives[derivatives.size() - 2] : kNoNode;
   NodeId radial = derivatives.back();
   if (radial != kNoNode && needs_guard_at_zero(graph, share)) {
     const NodeId zero = graph.constant(0);
@@ -86,6 +88,10 @@ std::vector<Channel> gradient_channels(Graph& graph, NodeId share, const std::ve
     }
     const NodeId to_i = plus(derivatives[3 * n], along);
     channels.push_back({to_i, plus(derivatives[3 * n + 1], negated_node(graph, along))});
+    if (!is_axis || by_dot == kNoNode) continue;
+    Channel& last = channels.back();
+    last.to_i = plus(last.to_i, graph.make(Op::multiply, by_dot, variables[3 * n + 1]));
+    last.to_j = plus(last.to_j, graph.make(Op::multiply, by_dot, variables[3 * n]));
   }
   return channels;
 }

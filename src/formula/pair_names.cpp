@@ -15,7 +15,7 @@ Meaning meaning_of(PairNames& names, const std::string& name, const SameColumn& 
   for (int axis = 0; name.size() > 1 && name[0] == 'd' && axis < names.dimensions; ++axis) {
     if (same(names.inputs[axis], name.substr(1))) return {Op::displacement, axis};
   }
-  if (name == "dot" && !dot_is_set) return {Op::multiply, names.dimensions};
+  if (name == "dot" && !dot_is_set) return {Meaning::kDot, names.dimensions};
   names.parameters.push_back(name);
   return {Op::parameter, first_named_parameter(names.dimensions) + static_cast<int>(names.parameters.size()) - 1};
 }
@@ -29,7 +29,7 @@ bool PairNames::uses_geometry() const {
 }
 
 bool PairNames::uses_position() const {
-  return uses_geometry() || std::ranges::count(meanings, Op::multiply, &Meaning::op) > 0;
+  return uses_geometry() || std::ranges::count(meanings, Meaning::kDot, &Meaning::op) > 0;
 }
 
 PairNames sort_pair_names(const Formula& formula, const std::vector<std::string>& position, const SameColumn& same,

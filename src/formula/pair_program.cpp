@@ -104,7 +104,10 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
   Lowering lowering{.fuse = rewrites, .fast = fast};
   for (int input = 0; has_products(request) && input <= kDotInput; ++input) graph.leaf(Op::input, input);
   if (request.loops_over_axes) lowering.square = graph.leaf(Op::input, kSquareInput);
-  if (!request.loops_over_axes) lowering.displacements = displacements_of(graph, request);
+  const auto is_displacement = [&](NodeId id) { return graph[id].op == Op::displacement; };
+  if (!request.loops_over_axes || std::ranges::any_of(graph.reachable(roots), is_displacement)) {
+    lowering.displacements = displacements_of(graph, request);
+  }
   roots = lower(graph, roots, lowering);
   if (request.cutoff) program.kept = roots.back();
 

@@ -83,7 +83,7 @@ NodeIds bound_outputs(Graph& graph, const Formula& formula, const std::vector<Me
   return graph.substitute(formula.outputs, [&](NodeId id) {
     if (graph[id].op != Op::name) return id;
     const Meaning meaning = meanings[graph[id].index];
-    if (meaning.op == Op::multiply) return inner_product(graph, meaning.index);
+    if (meaning.op == Meaning::kDot) return inner_product(graph, meaning.index);
     return meaning.op == Op::sqrt ? graph.make(Op::sqrt, graph.leaf(Op::r2)) : graph.leaf(meaning.op, meaning.index);
   });
 }

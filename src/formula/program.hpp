@@ -68,8 +68,10 @@ struct FormulaProgram {
   std::vector<Requirement> required;
 };
 
-// What a free name stands for: a leaf, Op::sqrt for r, or Op::multiply for `dot` over `index` axes.
+// What a free name stands for: a leaf, Op::sqrt for r, or kDot over `index` axes.
 struct Meaning {
+  static constexpr Op kDot = Op::multiply;
+
   Op op = Op::parameter;
   int index = 0;
 

@@ -70,12 +70,15 @@ class SumTables {
   }
 
   void read_weights(const Input& times) {
-    TableFile file(times, {.warn = call_.warn}, call_.ranks);
-    std::vector<ColumnRequest> requests(file.names().size());
+    TableFile file(times, {.warn = call_.warn, .text = reading_.options.text}, call_.ranks);
+    // An earlier sum's result starts with the rows' numbers or ids.
+    const int first = file.names().size() > 1 && file.names().front() == "i" ? 1 : 0;
+    std::vector<ColumnRequest> requests(file.names().size() - first);
     if (requests.size() > kMostWeights)
       refuse("{} has {} columns, and --times takes {} at most", times.name, requests.size(), kMostWeights);
     for (int column = 0; column < std::ssize(requests); ++column) {
-      requests[column] = {column, times.is_file() ? ColumnRequest::As::number : ColumnRequest::As::number_or_nan};
+      requests[column] = {first + column,
+                          times.is_file() ? ColumnRequest::As::number : ColumnRequest::As::number_or_nan};
     }
     Table table = file.read(requests);
     if (table.rows == 0 || requests.empty()) refuse("{}: the table is empty", times.name);
@@ -153,8 +156,10 @@ class SumTables {
   SumInput input_;
 };
 
-PairValues read_pair_values(const Call& call, const Input& input, bool one_based) {
-  TableFile file(input, {.warn = call.warn}, call.ranks);
+PairValues read_pair_values(const Call& call, const Input& input, const SumReading& reading) {
+  TableOptions options{.warn = call.warn, .text = reading.options.text};
+  options.text.has_header = true;
+  TableFile file(input, options, call.ranks);
   const std::vector<std::string> names = file.names();
   std::vector<ColumnRequest> requests{{file.find("i")}, {file.find("j")}};
   if (!file.has_names() || requests[0].column < 0 || requests[1].column < 0 || names.size() < 3) {
@@ -168,7 +173,7 @@ PairValues read_pair_values(const Call& call, const Input& input, bool one_based
   const Table table = file.read(requests);
 
   PairValues read;
-  const int base = one_based ? 1 : 0;
+  const int base = reading.one_based ? 1 : 0;
   const auto row_number = [&](int side, std::int64_t n) {
     const double number = table.columns[side].as<const double>()[n];
     if (number >= base && number < 0x1p53 && number == std::floor(number))
@@ -178,7 +183,9 @@ PairValues read_pair_values(const Call& call, const Input& input, bool one_based
   for (std::int64_t n = 0; n < table.rows; ++n) read.pairs.push_back({row_number(0, n), row_number(1, n)});
   for (std::size_t k = 2; k < requests.size(); ++k) {
     const auto values = table.columns[k].as<const double>();
-    read.values[names[requests[k].column]].assign(values.begin(), values.end());
+    const std::string& name = names[requests[k].column];
+    if (!read.values.try_emplace(name, values.begin(), values.end()).second)
+      refuse("{}: two columns are named {}", input.name, name);
   }
   return read;
 }
@@ -189,7 +196,7 @@ std::shared_ptr<const SumProblem> read_sum(const Call& call, SumRequest request,
                                            Presentation& presentation) {
   const PairFunction& function = check_sum(call, request);
   SumTables tables(call, request, reading, presentation);
-  if (reading.pair_values) request.pair_values = read_pair_values(call, *reading.pair_values, reading.one_based);
+  if (reading.pair_values) request.pair_values = read_pair_values(call, *reading.pair_values, reading);
   return bind_sum(call, request, function, tables.input());
 }
 

@@ -5,7 +5,6 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/files/job_record.hpp"
-#include "everypair/jobs/search/searches.hpp"
 #include "everypair/jobs/sum/gradient_sweeps.hpp"
 #include "everypair/jobs/sum/tiles.hpp"
 

@@ -112,6 +112,8 @@ def test_a_skip_wins_with_a_warning(everypair):
         ("0,1,0.5\n", "needs the columns i and j"),
         ("i,j\n0,1\n", "one named for each parameter"),
         ("i,j,scal\n0,1,2\n", "no parameter scal; did you mean scale?"),
+        ("i,j,q\n0,1,2\n", "each row has its own q"),
+        ("i,j,scale,scale\n0,1,2,3\n", "named scale"),
         ("i,j,scale\n0,3,2\n", "out of range"),
         ("i,j,scale\n0,1.5,2\n", "j is 1.5 in pair 1"),
         ("i,j,scale\n1,1,2\n", "paired with itself"),

@@ -75,7 +75,21 @@ def test_the_widest_position(everypair):
     result = run(everypair, *job)
     assert result["a"].tolist() == cdist(x, x, "sqeuclidean").sum(1).tolist()
     assert result["b"].tolist() == (2 * (x @ x.sum(0) - (x * x).sum(1))).tolist()
-    assert "one of more than 256 gives only r, r2 and dot" in everypair.refuses("sum", *job, "--grad", "x5")
+    assert run(everypair, *job, "--grad", "x5")["d_x5"].tolist() == (2 * (3 * x[:, 4] - x[:, 4].sum())).tolist()
+    assert "it may have 256 at most" in everypair.refuses("sum", *job, "--box", 100)
+    assert "16 columns at most" in everypair.refuses("sum", *job, "--virial")
+
+
+def test_gradients_are_of_the_first_column(everypair):
+    tables = (
+        write("t.txt", "0\n1\n3\n"),
+        "--queries",
+        write("q.txt", "5\n"),
+        "--times",
+        write("v.txt", "1 0\n2 0\n3 0\n"),
+    )
+    result = run(everypair, *tables, "--pair", "h*r2", "--set", "h=2", "--forces", "--grad", "h")
+    assert (result["value_1"], result["d_h"], result["fx"]) == ([138], 69, [-76])
 
 
 def test_a_scaled_exp_that_overflows_is_done_again(everypair):
@@ -109,6 +123,10 @@ def test_text_and_mistakes(everypair):
     job = ("sum", write("t.txt", "0\n1\n3\n"), "--pair", "r", "--times")
     outcome = everypair(*job, write("v.csv", "a,b\n1,10\n2,20\n3,30\n"))
     assert (outcome.header, outcome.column("value_2")) == (["i", "value_1", "value_2"], [110, 70, 70])
+    assert everypair(*job, write("earlier.tsv", outcome.out)).column("value_1") == [28, 25, 47]
+    assert everypair(
+        *job[:1], saved("t.npy", [0.0, 1]), *job[2:], write("pd.csv", "0,1\n2.0,3.0\n4.0,5.0\n"), "--header", "yes"
+    ).column("value_2") == [5, 3]
     assert "short.txt has 2 rows, but t.txt has 3" in everypair.refuses(*job, write("short.txt", "1\n2\n"))
     assert "must be finite" in everypair.refuses(*job, write("inf.txt", "1\ninf\n2\n"))
     assert "4096 at most" in everypair.refuses(*job, saved("wide.npy", np.ones((3, 4097))))

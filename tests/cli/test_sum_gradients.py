@@ -56,6 +56,13 @@ def test_ties_share_a_rows_gradient(everypair, precision):
     assert "no --part" in everypair.refuses("sum", *job, "--forces", "--part", "0/2", "-o", "part.h5")
 
 
+def test_a_sharp_logsumexp_in_single_precision(everypair):
+    generator = np.random.default_rng(3)
+    table = save("t.npy", x=generator.uniform(size=(50, 3)), w=generator.uniform(size=50))
+    job = (table, "--pair", "w_i - r2/h", "--set", "h=1e-7", "--reduce", "logsumexp", "--precision", "single")
+    assert_allclose(run(everypair, *job, "--grad", "w")["d_w"], 1, rtol=1e-6)
+
+
 def test_later_sweeps_on_a_plan_and_on_ranks(everypair):
     x = np.random.default_rng(2).uniform(0, 30, (1500, 2))
     job = ("sum", save("t.npy", x=x), "--pair", "r", "--cutoff", 2, "--reduce", "min", "--forces")

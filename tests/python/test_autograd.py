@@ -74,6 +74,8 @@ def test_times(shape):
 def test_many_dimensions():
     x = leaves(12, (5, 300))[0].detach() / 5
     check_twice(lambda v, h: ep.sum(x, "exp(-r2/h)*dot", times=v, set={"h": h}).value, leaves(13, (5, 2), ()))
+    check_twice(lambda x, y: ep.sum(x / 9, "exp(-r)*dot + dx7", queries=y / 9).value, leaves(15, (3, 300), (2, 300)))
+    check_twice(lambda x: ep.sum(x / 9, "dot - r2", reduce="logsumexp").value, leaves(16, (3, 260)))
     check_twice(lambda x: ep.sum(x, "-r2", reduce="logsumexp").value, leaves(14, (4, 40)))
 
 
@@ -108,10 +110,23 @@ def test_eval():
     check_twice(lambda a: ep.eval(grid={"t": range(3)}, formula="exp(a*t)", set={"a": a}).value, leaves(9, ()))
 
 
+def test_inputs_may_change_before_the_backward_pass():
+    x, m, q = leaves(17, (4, 1))[0], torch.ones(4), np.ones(4)
+    total = ep.sum({"position": x, "m": m, "q": q}, "m_j*q_i*x_i").total
+    m *= 2
+    q *= 3
+    total.backward()
+    assert x.grad.ravel().tolist() == [1.5] * 4
+
+
 def test_what_has_no_gradient_is_refused():
     x, length = leaves(10, (3, 1), ())
     with pytest.raises(ep.Error, match="`box` requires a gradient"):
         ep.sum(x, "r", box=length)
+    with pytest.raises(ep.Error, match="`pair_values` requires a gradient"):
+        ep.sum(x, "s*r", set={"s": 1}, pair_values={"i": [0], "j": [1], "s": length[None]})
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(ep.Error, match="has a tangent"):
+        ep.sum(torch.autograd.forward_ad.make_dual(x.detach(), x.detach()), "r")
     with pytest.raises(ep.Error, match=r"only with reduce=.sum."):
         ep.sum(x, "r", reduce="min", forces=True)
     value = ep.sum(x, "r").value

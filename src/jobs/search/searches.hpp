@@ -31,9 +31,6 @@ struct Loops;
 // Whether a search by a similarity's limit orders the rows by weight, and visits only the tiles that can pass.
 enum class TileSkipping : std::uint8_t { where_it_pays, always, never };
 
-// A job's identity has this entry where its tiles are listed, so a checkpoint tells which it was begun with.
-inline constexpr const char* kTilePlanName = "tile plan";
-
 // What all searches start from. Copies share the arrays, which lie on the host or the device.
 struct Comparison {
   RowSet input;

@@ -67,6 +67,8 @@ def _from_dlpack(value: Any, name: str) -> Any:
         if torch.is_grad_enabled():
             raise Error(f"{name} requires a gradient, which would not flow through this call; pass tensor.detach()")
         value = value.detach()
+    if torch and torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+        raise Error(f"{name} has a tangent, and no derivative flows forward through this call; use reverse mode")
     if torch and value.is_neg():
         value = value.resolve_neg()
     # NumPy lacks these types, and single precision holds their values exactly.

@@ -18,11 +18,19 @@ from ._result import Result
 Keywords = dict[str, Any]
 Runner = Callable[[Keywords], Result]
 
-_MOST_WEIGHTS = 64  # of `times` in one call, since its backward pass spells them out
+# In one call, since a backward pass spells them out.
+MOST_SPELLED_WEIGHTS = 64
+_MOST_VARIABLES = 256
 
 
 def _is_tracked(value: Any) -> bool:
     return getattr(value, "requires_grad", False) is True
+
+
+def _holds_tracked(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_is_tracked, value.values()))
+    return any(map(_holds_tracked, value)) if isinstance(value, list | tuple) else _is_tracked(value)
 
 
 def _items(value: Any) -> Iterator[tuple[Any, Any]]:
@@ -34,8 +42,8 @@ def needs_gradient(keywords: Keywords) -> bool:
     torch = sys.modules.get("torch")
     if not hasattr(torch, "is_grad_enabled") or not torch.is_grad_enabled():  # type: ignore[union-attr]
         return False
-    for name in ("box", "cutoff"):
-        if _is_tracked(keywords.get(name)):
+    for name in ("box", "cutoff", "pair_values"):
+        if name in keywords and _holds_tracked(keywords[name]):
             raise Error(f"`{name}` requires a gradient, which would not flow through this call; pass tensor.detach()")
     return any(
         _is_tracked(value) for name in ("table", "queries", "set", "times") for _, value in _items(keywords.get(name))
@@ -202,10 +210,13 @@ def _gradients(
     weighed = replace(call, slots=(*call.slots, *(slot for slot, _ in added)))
     for side in sorted({call.slots[k].side for k in wanted}):
         own = [k for k in wanted if call.slots[k].side == side]
-        step = weighed.step(side, [name for k in own for name in call.slots[k].variables])
-        _, outputs = _apply(step, (*tensors, *(tensor for _, tensor in added)))
+        variables = [name for k in own for name in call.slots[k].variables]
+        outputs: dict[str, Any] = {}
+        for first in range(0, len(variables), _MOST_VARIABLES):
+            step = weighed.step(side, variables[first : first + _MOST_VARIABLES])
+            outputs |= _apply(step, (*tensors, *(tensor for _, tensor in added)))[1]
         for k in own:
-            columns = sys.modules["torch"].stack(step.derivative(call.slots[k], outputs), -1)
+            columns = sys.modules["torch"].stack(call.derivative(call.slots[k], outputs), -1)
             gradients[k] = columns.reshape(tensors[k].shape).to(tensors[k])
     return gradients
 
@@ -226,14 +237,15 @@ def _tracked(keywords: Keywords) -> tuple[tuple[_Slot, ...], tuple[Any, ...]]:
     return tuple(slot for slot, _ in found), tuple(tensor for _, tensor in found)
 
 
-def _as_now(keywords: Keywords) -> Keywords:
-    """The backward pass comes later, when a dict may have changed and an iterator has ended."""
-    copies = {name: dict(value) for name, value in keywords.items() if isinstance(value, Mapping)}
-    return {
-        **keywords,
-        **copies,
-        **{name: list(value) for name, value in keywords.items() if isinstance(value, Iterator)},
-    }
+def _snapshot(value: Any) -> Any:
+    """The backward pass comes later, when an input may have changed. PyTorch itself watches the tensors it tracks."""
+    if isinstance(value, Mapping):
+        return {key: _snapshot(item) for key, item in value.items()}
+    if isinstance(value, list | Iterator):
+        return [_snapshot(item) for item in value]
+    if isinstance(value, sys.modules["torch"].Tensor):
+        return value if value.requires_grad else value.clone()
+    return value.copy() if hasattr(value, "copy") and not callable(value) else value
 
 
 class _Differentiable(Result):
@@ -256,16 +268,16 @@ class _Differentiable(Result):
 def differentiable_sum(run: Runner, keywords: Keywords) -> Result:
     if keywords.get("reduce") not in (None, "sum") and (keywords.get("forces") or keywords.get("grad")):
         raise Error('autograd takes `forces` and `grad` only with reduce="sum"; use torch.autograd.grad for those')
-    keywords = _as_now(keywords)
+    keywords = _snapshot(keywords)
     times: Any = keywords.get("times")
     width = times.shape[1] if getattr(times, "ndim", 1) == 2 and not hasattr(times, "columns") else 1
-    if width <= _MOST_WEIGHTS or any(keywords.get(name) for name in ("forces", "grad", "virial")):
+    if width <= MOST_SPELLED_WEIGHTS or any(keywords.get(name) for name in ("forces", "grad", "virial")):
         return _Differentiable(*_apply_sum(run, keywords))
 
     answer: dict[str, Any] = {"columns": {}, "totals": {}, "n_outputs": width, "n_totals": width}
     outputs: dict[str, Any] = {}
-    for first in range(0, width, _MOST_WEIGHTS):
-        result, own = _apply_sum(run, {**keywords, "times": times[:, first : first + _MOST_WEIGHTS]})
+    for first in range(0, width, MOST_SPELLED_WEIGHTS):
+        result, own = _apply_sum(run, {**keywords, "times": times[:, first : first + MOST_SPELLED_WEIGHTS]})
         for number, name in enumerate(result._answer["totals"], first + 1):
             outputs |= {f"{kind}value_{number}": own[kind + name] for kind in ("", "total:") if kind + name in own}
             for part in ("columns", "totals"):
@@ -284,7 +296,7 @@ def differentiable_eval(run: Runner, keywords: Keywords) -> Result:
     if is_path(keywords["table"]):
         raise Error("no gradient flows through `eval` of a file; read the table first, or pass tensor.detach()")
     slots, tensors = _tracked(keywords)
-    given = _Eval(run, _as_now(keywords), slots)
+    given = _Eval(run, _snapshot(keywords), slots)
     first = given(tensors)
     header = first._answer["header"]
     if keywords["table"] is None:

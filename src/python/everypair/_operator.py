@@ -5,13 +5,13 @@ from typing import Any, Unpack
 import numpy
 from numpy.typing import NDArray
 
+from ._autograd import MOST_SPELLED_WEIGHTS
 from ._calls import Error
 from ._formulas import run_sum, text_of
 from ._inputs import Table
 from ._options import OperatorOptions, Path
 
-_MOST_WEIGHTS = 4096
-_MOST_TRANSPOSED = 64  # in one call, since a backward pass spells them out
+_MOST_WEIGHTS = 4096  # of `times`
 
 
 def operator(table: Any, pair: Path, diagonal: Any = 0.0, **options: Unpack[OperatorOptions]) -> Any:
@@ -59,7 +59,7 @@ def operator(table: Any, pair: Path, diagonal: Any = 0.0, **options: Unpack[Oper
         vectors = numpy.asarray(vectors).reshape(len(vectors), -1)
         if numpy.iscomplexobj(vectors):
             return numpy.asarray(product(vectors.real, is_transposed) + 1j * product(vectors.imag, is_transposed))
-        multiply, most = (transposed_times, _MOST_TRANSPOSED) if is_transposed else (times, _MOST_WEIGHTS)
+        multiply, most = (transposed_times, MOST_SPELLED_WEIGHTS) if is_transposed else (times, _MOST_WEIGHTS)
         runs = (multiply(vectors[:, first : first + most]) for first in range(0, vectors.shape[1], most))
         result = numpy.column_stack([column for run in runs for column in run.values()])
         if added.any():
