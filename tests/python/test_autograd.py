@@ -74,8 +74,11 @@ def test_times(shape):
 def test_many_dimensions():
     x = leaves(12, (5, 300))[0].detach() / 5
     check_twice(lambda v, h: ep.sum(x, "exp(-r2/h)*dot", times=v, set={"h": h}).value, leaves(13, (5, 2), ()))
-    check_twice(lambda x, y: ep.sum(x / 9, "exp(-r)*dot + dx7", queries=y / 9).value, leaves(15, (3, 300), (2, 300)))
-    check_twice(lambda x: ep.sum(x / 9, "dot - r2", reduce="logsumexp").value, leaves(16, (3, 260)))
+    check_twice(
+        lambda x, y: ep.sum(x / 9, "exp(-r)*dot + dx7", queries=y / 9, position="all").value,
+        leaves(15, (3, 300), (2, 300)),
+    )
+    check_twice(lambda x: ep.sum(x / 9, "dot - r2", reduce="logsumexp", position="all").value, leaves(16, (3, 260)))
     check_twice(lambda x: ep.sum(x, "-r2", reduce="logsumexp").value, leaves(14, (4, 40)))
 
 

@@ -1,6 +1,7 @@
 // The pair source of bit vectors and sequences: it brings the rows and the skips to the device, and chooses the engine.
 #include "everypair/jobs/bits/source.hpp"
 
+#include "everypair/files/job_record.hpp"
 #include "everypair/jobs/bits/by_weight.hpp"
 #include "everypair/jobs/bits/comparison.hpp"
 #include "everypair/jobs/search/skip_arrays.hpp"
