@@ -109,7 +109,7 @@ def test_a_skip_wins_with_a_warning(everypair):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("0,1,0.5\n", "needs the columns i and j"),
+        ("0,1,0.5\n0,2,0.5\n", "needs the columns i and j"),
         ("i,j\n0,1\n", "one named for each parameter"),
         ("i,j,scal\n0,1,2\n", "no parameter scal; did you mean scale?"),
         ("i,j,q\n0,1,2\n", "each row has its own q"),

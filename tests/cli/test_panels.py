@@ -54,6 +54,16 @@ def in_least_memory(everypair, words, output, **options):
     return report, float(size.split()[0]) * MIB
 
 
+def test_a_block_of_tiny_points_is_no_fault(everypair, inputs):
+    points = np.load(inputs / "points.npy")
+    points[:-100] *= 1e-200
+    np.save("tiny.npy", points)
+    job = ["knn", "tiny.npy", "-k", "2", "--metric", "cosine", "--threads", "1"]
+    everypair(*job, "-o", "whole.npy")
+    in_least_memory(everypair, job, "panels.npy")
+    assert content("panels.npy") == content("whole.npy")
+
+
 @pytest.mark.parametrize(
     ("job", "output"),
     [

@@ -187,7 +187,7 @@ def test_pytorch():
         assert distances(learned) == [5, 10, 5]
     for tensor, words in ((learned, "detach"), (learned.to("meta"), "is on meta"), (learned.data.to_sparse(), "array")):
         with pytest.raises(ep.Error, match=words):
-            ep.sum(tensor, "r")
+            ep.top(tensor, "x", k=1)
 
 
 def test_jax():

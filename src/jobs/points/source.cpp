@@ -201,8 +201,7 @@ class PointSource final : public PairSource {
   void check_rows() const {
     double largest = prepared_ ? prepared_->largest : input_.check(device_, pairs_.metric, "input");
     if (comparison_.queries) largest = std::max(largest, queries_.check(device_, pairs_.metric, "queries"));
-    if (comparison_.is_subset) return;
-    check_largest(largest);
+    if (!comparison_.is_subset) check_largest(largest);
     space_.check(device_, input_.set(), "input");
     if (comparison_.queries) space_.check(device_, queries_.set(), "queries");
   }

@@ -1,6 +1,8 @@
 // Every array of a set of rows has equally many elements for each row, so all are cut alike.
 #include "everypair/jobs/search/panel_rows.hpp"
 
+#include <algorithm>
+#include <cfloat>
 #include <numeric>
 
 #include "everypair/core/mapped_pages.hpp"
@@ -46,6 +48,14 @@ void pass_over_panels(const Array& plane, bool is_mapped, const PanelList& list,
   }
 }
 
+// Points are refused where all their squares underflow, which one block cannot tell.
+bool has_normal_square(const RowSet& set) {
+  if (!set.has_points() || set.points().values.type() != Type::f64 || set.points().values.place() != Place::host)
+    return false;
+  return std::ranges::any_of(set.points().values.as<const double>(),
+                             [](double value) { return value * value >= DBL_MIN; });
+}
+
 Array skips_in(const Array& skip, const PanelBlock& block) {
   std::vector<std::int64_t> inside;
   for (auto rest = skip.as<const std::int64_t>(); rest.size() >= 2; rest = rest.subspan(2)) {
@@ -61,6 +71,7 @@ Array skips_in(const Array& skip, const PanelBlock& block) {
 PanelRows::PanelRows(const Device& device, Comparison whole, const std::function<bool(const Array&)>& is_mapped)
     : device_(device), whole_(std::move(whole)) {
   whole_.prepared = nullptr;
+  whole_.is_subset = has_normal_square(whole_.input) || (whole_.queries && has_normal_square(*whole_.queries));
   whole_.skipping = TileSkipping::where_it_pays;  // the same in every run
   for (const Array& plane : planes_of(whole_)) {
     if (is_mapped && is_mapped(plane)) mapped_.push_back(plane.data());

@@ -57,7 +57,7 @@ struct Comparison {
   Array skip;
   bool has_two_groups = false;  // as in Skips
 
-  bool is_subset = false;              // of rows that were checked as a whole
+  bool is_subset = false;              // of rows whose size was checked as a whole
   bool portable = false;               // do without the tuned engine
   std::optional<std::int64_t> buffer;  // the pairs that a job holds at a time
   TileSkipping skipping = TileSkipping::where_it_pays;
