@@ -2,6 +2,7 @@
 #include "everypair/io/slot_file.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/first_lines.hpp"
@@ -13,11 +14,25 @@
 namespace everypair::detail {
 namespace {
 
+constexpr const char* kHintOfIds = "; --id names a column of labels";
+
 // EnteroBase and GrapeTree put these beside the loci: the sequence type, the levels of HierCC, and remarks.
 bool is_no_locus(std::string_view name) {
-  const bool is_level = name.size() > 2 && name.starts_with("HC") && is_digit(name[2]);
+  const bool is_level = name.size() > 2 && equal_in_any_case(name.substr(0, 2), "HC") && is_digit(name[2]);
   return is_level || name.starts_with('#') || equal_in_any_case(name, "ST") || equal_in_any_case(name, "ST_id") ||
          equal_in_any_case(name, "cgST");
+}
+
+bool is_call_or_gap(std::string_view cell) { return is_slot_value(cell) || is_missing_call(cell); }
+
+// The cells of an array's first column, as far as they are needed to tell ids from slots.
+std::vector<std::string> first_cells(ArrayFile& array) {
+  constexpr std::int64_t kMostCells = 100;
+  std::vector<std::string> cells(std::min({array.rows, array.block_rows(), kMostCells}));
+  if (cells.empty() || array.fields[0].items == 0) return {};
+  const Values values = array.values(0, 0, std::ssize(cells));
+  for (std::int64_t row = 0; row < std::ssize(cells); ++row) cells[row] = trim(values.text(row, 0));
+  return cells;
 }
 
 struct ColumnRoles {
@@ -78,6 +93,7 @@ class SlotReader {
       refuse_group_column(file_, described, names.back().empty() ? "its columns have no names" : shown(names));
     }
     if (roles.id < 0 && starts_with_ids) roles.id = 0;
+    has_id_column_ = roles.id >= 0;
     for (int column = 0; column < std::ssize(names); ++column) {
       if (column == roles.id || column == roles.group || column == roles.preference) continue;
       if (kind_ == SlotKind::alleles && is_no_locus(names[column])) {
@@ -96,6 +112,12 @@ class SlotReader {
       values_.emplace(kind_, std::ssize(roles.slots));
     }
     return roles;
+  }
+
+  void doubt_first_column(const std::vector<std::string>& names, const ColumnRoles& roles) const {
+    if (of_queries_ || roles.id >= 0 || roles.slots.front() != 0) return;
+    warn_(fmt::format("{}: the first column, {}, is compared like the others; if it holds labels, pass --id '#1'",
+                      file_, shown(names[0])));
   }
 
   void check_query_width(std::int64_t slots) const {
@@ -124,11 +146,11 @@ class SlotReader {
     const std::string where = fmt::format("{}{}: {} holds {}", file_, place, name, shown(cell));
     if (fault == SlotValues::Fault::negative) refuse("{}, but a count cannot be negative", where);
     if (fault == SlotValues::Fault::no_integer) {
-      refuse("{}, which is no integer{}", where,
-             is_slot_value(cell) || is_missing_call(cell) ? "" : "; --id names a column of labels");
+      refuse("{}, which is no integer{}", where, is_call_or_gap(cell) ? "" : kHintOfIds);
     }
     warned_of_code_ = true;
-    warn_(where + ", which is neither a call nor a known code; it and any like it are taken as missing");
+    warn_(where + ", which is neither a call nor a known code; it and any like it are taken as missing" +
+          (has_id_column_ ? "" : kHintOfIds));
   }
 
   bool is_worth_reporting(SlotValues::Fault fault) const {
@@ -147,15 +169,30 @@ class SlotReader {
     refuse("{}, {} {}: the counts add up to more than the limit of {}", file_, unit, number, kMostCountTotal);
   }
 
+  // Of a comment with as many cells as a row, since a label may start with #.
+  bool is_row_after_all(const Cells& cells, const ColumnRoles& roles, std::int64_t line) {
+    if (roles.id != 0 && roles.group != 0) return false;
+    const auto is_set = [&](int column) { return !cells[column].empty() && is_call_or_gap(cells[column]); };
+    if (is_slot_value(cells[roles.slots.back()])) return true;
+    if (2 * std::ranges::count_if(roles.slots, is_set) >= std::ssize(roles.slots)) return true;
+    if (cells[0] != "#" && !cells[0].starts_with("# ") && !std::exchange(warned_of_comment_, true)) {
+      warn_(
+          fmt::format("{}, line {}: taken as a comment, as is any like it; if {} is the id of a row, put it in quotes",
+                      file_, line, shown(cells[0])));
+    }
+    return false;
+  }
+
   void read_text(LineReader lines, Labels& ids) {
     file_ = lines.name();
     TextOptions text = options_.text;
     if (of_queries_) text = {.has_header = options_.queries_have_header, .is_of_queries = true};
-    const SlotLayout layout = find_slot_layout(lines.sample(), file_, text, warn_);
+    const SlotLayout layout = find_slot_layout(lines.sample(), file_, text, kind_ == SlotKind::alleles, warn_);
     if (layout.width == 0) return;
     std::vector<std::string> names = layout.header;
     names.resize(layout.width);
     const ColumnRoles roles = assign(names, layout.starts_with_ids || kind_ == SlotKind::alleles);
+    if (may_start_with_ids(names)) doubt_first_column(names, roles);
 
     lines.skip_to(layout.first_line);
     Cells cells;
@@ -164,8 +201,7 @@ class SlotReader {
       if (is_empty_row(line)) continue;
       const Cells::Fault fault = cells.split(line, layout.separator, kMaxInputColumns);
       const bool fits = fault == Cells::Fault::none && cells.filled() <= layout.width && layout.width <= cells.size();
-      // An id may start with #.
-      if (is_comment(line) && !(fits && roles.id == 0 && is_slot_value(cells[roles.slots.back()]))) continue;
+      if (is_comment(line) && !(fits && is_row_after_all(cells, roles, lines.number()))) continue;
       if (fault == Cells::Fault::too_many) lines.refuse_line("more than the limit of {} columns", kMaxInputColumns);
       if (fault != Cells::Fault::none) lines.refuse_line("a quote is not closed at the end of its cell");
       if (!fits) {
@@ -204,6 +240,17 @@ class SlotReader {
     add_row("row", 0);
   }
 
+  // A table's ids may be in its index, so even among alleles its first column holds them only where it looks so.
+  ColumnRoles assign_in_array(ArrayFile& array, const std::vector<std::string>& names) {
+    if (names.size() < 2 || (names[0].empty() && !array.fields[0].element.is_text())) return assign(names, false);
+    const std::vector<std::string> cells = first_cells(array);
+    const bool holds_words = 2 * std::ranges::count_if(cells, is_call_or_gap) < std::ssize(cells);
+    ColumnRoles roles = assign(names, holds_words || (!names[0].empty() && names_ids(names[0])));
+    const bool all_differ = cells.size() >= 5 && std::set(cells.begin(), cells.end()).size() == cells.size();
+    if (may_start_with_ids(names) || (kind_ == SlotKind::alleles && all_differ)) doubt_first_column(names, roles);
+    return roles;
+  }
+
   void read_array(ArrayFile& array, Labels& ids) {
     file_ = array.name;
     std::vector<std::string> names;
@@ -220,7 +267,7 @@ class SlotReader {
     }
     // A flat array is one query.
     if (of_queries_ && names.size() == 1 && slot_names_.size() > 1 && !wants_groups()) return read_flat_query(array);
-    const ColumnRoles roles = assign(names, false);
+    const ColumnRoles roles = assign_in_array(array, names);
     if (!of_queries_) values_->expect(array.fields[items[roles.slots.front()].first].element);
     const int first_field = items[roles.slots.front()].first;
     const bool is_one_field =
@@ -270,6 +317,8 @@ class SlotReader {
   std::vector<std::string> slot_names_;  // of the input; empty ones where it has none
   std::string file_;                     // that is being read
   bool of_queries_ = false;
+  bool has_id_column_ = false;
+  bool warned_of_comment_ = false;
   bool warned_of_code_ = false;
   bool warned_of_gaps_ = false;
   SlotInputs result_;

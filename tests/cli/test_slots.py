@@ -127,6 +127,7 @@ PROFILES = {
     "pandas": ",a,b,c\nx,1,7,\ny,1,7,3.0\nz,2,8,\n",
     "R": '"a" "b" "c"\n"x" 1 7 NA\n"y" 1 7 3\n"z" 2 8 NA\n',
     "spreadsheet": "\ufeffOutbreak 2024;;;;\r\n;;;;\r\nid;a;b;c;\r\nx;1;7;lnf;\r\n;;;;\r\ny; 1;7;3;\r\nz;2;8;;\r\n",
+    "lower case": "name,st,hc5,a,b,c\nx,11,1,1,7,0\ny,12,2,1,7,3\nz,13,3,2,8,0\n",
 }
 
 
@@ -135,6 +136,90 @@ def test_allele_tables_as_tools_write_them(everypair, name):
     outcome = everypair("matrix", write("table.txt", PROFILES[name]), *ALLELES, "--long", "--sites")
     assert outcome.rows == [["x", "y", "0", "2"], ["x", "z", "2", "2"], ["y", "z", "2", "2"]]
     assert "warning" not in outcome.err
+
+
+ROWS = "x,1,7,LNF,2\ny,1,7,3,2\nz,2,8,0,2\n"
+PAIRS = [["x", "y", "0", "3"], ["x", "z", "2", "3"], ["y", "z", "2", "3"]]
+
+
+def all_pairs(everypair, text, *options):
+    return everypair("matrix", write("table.txt", text), *ALLELES, "--long", "--sites", *options)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Outbreak 2024,exported 3 May,,,\nFILE,a,b,c,d",
+        "Outbreak,2024,,,\nName,a,b,c,d",
+        "Outbreak,2024,,,\n,,,,\nRun,7,8,,\nStrain,a,b,c,d",
+        "Outbreak,of May,by the lab,draft,do not share\nName,a,b,c,d",
+        "Name,Outbreak,,,\nFILE,a,b,c,d",
+        "Outbreak,2024,,,\n#Strain,a,b,c,d",
+        "Outbreak,2024,,,\nKey,1,2,3,4",
+        "2024,,,,\n,a,b,c,d",
+        "Sample ID,1001,1002,1003,1004",
+        "#SampleName,1,2,3,4",
+    ],
+)
+def test_titles_and_numbered_loci(everypair, top, separator):
+    outcome = all_pairs(everypair, f"{top}\n{ROWS}".replace(",", separator))
+    assert outcome.rows == PAIRS
+    assert "warning" not in outcome.err
+
+
+@pytest.mark.parametrize("header", ["", "FILE,a,b,c,d\n", "#Strain,a,b,c,d\n", "# a remark\n"])
+@pytest.mark.parametrize("last", ["LNF", "", "? (failed)"])
+def test_an_id_may_start_as_a_comment_does(everypair, header, last):
+    outcome = all_pairs(everypair, f"{header}#1,1,7,4,{last}\n{ROWS}")
+    assert outcome.rows == [["#1", "x", "0", "2"], ["#1", "y", "1", "3"], ["#1", "z", "2", "2"], *PAIRS]
+
+
+def test_a_row_with_no_call_under_a_commented_header(everypair):
+    assert all_pairs(everypair, f"#Strain,a,b,c,d\nw,,,,\n{ROWS}").rows[0] == ["w", "x", "0", "0"]
+
+
+@pytest.mark.parametrize(
+    ("first", "words", "is_row"),
+    [
+        ("w,,,,", "a title", False),
+        ("w,? (failed),? (not found),? (short),1", "the header", False),
+        ("w,failed,failed,failed,failed", "the header", False),
+        ("sample,4,1,LNF,1", "the header", False),
+        ("Probe,1001,1002,1003,1004", "a row", True),
+    ],
+)
+def test_a_doubtful_first_line_draws_a_warning_that_header_settles(everypair, first, words, is_row):
+    text = f"{first}\n{ROWS}"
+    guessed, told = all_pairs(everypair, text), all_pairs(everypair, text, "--header", "yes" if is_row else "no")
+    assert f"line 1: taken as {words}" in guessed.err
+    assert "--header" not in told.err
+    assert (len(guessed.rows), len(told.rows)) == ((6, 3) if is_row else (3, 6))
+
+
+def test_a_title_that_may_be_a_row_draws_a_warning(everypair):
+    outcome = all_pairs(everypair, f"Outbreak,2024,,,\nProbe,a,b,c,d\n{ROWS}")
+    assert outcome.rows == PAIRS
+    assert "line 1: taken as a title" in outcome.err
+
+
+def test_a_comment_that_may_be_a_row_draws_a_warning(everypair):
+    assert "line 4: taken as a comment" in all_pairs(everypair, f"{ROWS}#1,1,,,\n").err
+    assert len(all_pairs(everypair, f'{ROWS}"#1",1,,,\n').rows) == 6
+    assert "warning" not in all_pairs(everypair, f"{ROWS}# the end,,,,\n").err
+
+
+@pytest.mark.parametrize("metric", ["minhash", "minmax"])
+def test_numbers_as_ids(everypair, metric):
+    def closest(name, *options):
+        rows = write("rows.csv", f"{name},h1,h2\n7,1,2\n8,1,2\n")
+        return everypair("closest", rows, "--metric", metric, "-k", 1, *options)
+
+    for outcome in (closest("doc_id"), closest("doc", "--id", "#1")):
+        assert outcome.rows == [["7", "8", "1"]]
+        assert "warning" not in outcome.err
+    assert all("pass --id '#1'" in closest(name).err for name in ("doc", "paper"))
+    assert "warning" not in closest("h0").err
 
 
 def test_queries_are_matched_by_their_loci_and_share_hashes(everypair):

@@ -15,6 +15,12 @@ struct SlotLayout {
 };
 
 SlotLayout find_slot_layout(const std::vector<Line>& sample, const std::string& file, const TextOptions& options,
-                            const Warn& warn);
+                            bool of_alleles, const Warn& warn);
+
+// Whether a first column of this name holds the ids, as `FILE` or `Sample ID` does.
+bool names_ids(std::string_view name);
+
+// Whether the first name only hints at that, as `doc` does, or any word before `h1`, `h2` and so on.
+bool may_start_with_ids(const std::vector<std::string>& names);
 
 }  // namespace everypair::detail
