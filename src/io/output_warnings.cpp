@@ -1,4 +1,4 @@
-// Labels that CSV or PHYLIP must change, and labels that cannot tell clusters apart.
+// Labels that CSV or PHYLIP must change, labels that cannot tell clusters apart, and negative branches.
 #include "everypair/io/output_warnings.hpp"
 
 #include <fmt/format.h>
@@ -55,6 +55,13 @@ std::optional<std::pair<std::int64_t, std::int64_t>> find_split_id(std::span<con
   return std::nullopt;
 }
 
+// The first edge of a tree is its shortest.
+bool has_negative_branch(const Result& tree) {
+  if (tree.columns.size() < 3 || tree.columns[2].type() != Type::f64 || tree.columns[2].size() == 0) return false;
+  const double value = tree.columns[2].as<const double>()[0];
+  return tree.shape.fields[2].name == "similarity" ? value > 1 : value < 0;
+}
+
 }  // namespace
 
 std::vector<std::string> output_warnings(const std::string& path, const Result& result,
@@ -75,6 +82,11 @@ std::vector<std::string> output_warnings(const std::string& path, const Result& 
     warnings.push_back(
         fmt::format("{}: a blank ends a name in PHYLIP, so {} is written as {}, and any like it likewise", path,
                     shown(presentation.ids[row]), shown(name)));
+  }
+  if (format == OutputFormat::newick && has_negative_branch(result)) {
+    warnings.push_back(fmt::format(
+        "{}: some branches are negative, from a distance below 0 or a similarity above 1; tree viewers may refuse them",
+        path));
   }
   const std::vector<Field>& fields = result.shape.fields;
   const bool names_clusters =

@@ -145,6 +145,18 @@ def test_each_sweep_resumes_on_other_ranks(everypair, command):
     assert np.load("out.npy").tobytes() == np.load("whole.npy").tobytes()
 
 
+def test_messages_on_held_rows_speak_of_no_queries(everypair):
+    points = ("pick", write("rows.txt", "0.5 1\n2 3\n4 4\n"), "-k", 1, "--have")
+    slots = ("pick", write("calls.txt", "x 1 7 3\ny 2 7 3\n"), "--metric", "alleles", "-k", 1, "--have")
+    for words, message in {
+        "same columns": everypair.refuses(*points, write("wide.txt", "1 2 3.5\n4 5 6\n")),
+        "2 held rows": everypair(*points, write("held.txt", "1 2.5\n4 5\n")).err,
+        "header of names": everypair(*slots, write("doubt.txt", "Probe 1 2 3\nz 1 7 4\n")).err,
+    }.items():
+        assert words in message
+        assert "quer" not in message
+
+
 def test_rdkits_answers(everypair, data):
     library = data / "fingerprints/chembl10k.fps.gz"
     assert everypair("pick", library, "-k", 5, "--indices").column("i", int) == [0, 216, 2105, 863, 8834]

@@ -111,6 +111,22 @@ def test_phylip_holds_one_minus_a_similarity(everypair):
     assert Path("m.phy").read_text() == "3\n0          0 0.75 1\n1          0.75 0 1\n2          1 1 0\n"
 
 
+@pytest.mark.parametrize("options", [("--metric", "dot"), ("--distance", "abs(x_i - x_j) - 5")])
+def test_negative_distances(everypair, options):
+    job = (write("rows.csv", "x\n1\n2\n3\n"), *options)
+    for ranks in (1, 2):
+        assert "no negative distances" in everypair("matrix", *job, "-o", "m.phy", ranks=ranks, status=2).err
+    assert [path.name for path in Path().iterdir()] == ["rows.csv"]
+    assert "branches are negative" in everypair("tree", *job, "-o", "tree.nwk").err
+    assert "warning" not in everypair("tree", *job).err
+
+
+def test_dot_products_of_unit_vectors(everypair):
+    job = (write("rows.csv", "x,y\n1.0000001,0\n1,0\n0,1\n"), "--metric", "dot")
+    everypair("matrix", *job, "-o", "m.phy")
+    assert Path("m.phy").read_text().splitlines()[1].split() == ["0", "0", "0", "1"]
+
+
 CODES = ROOT / "inputs/codes.txt"
 ONE_WAY = ("--metric", "tversky", "--alpha", 1, "--beta", 0)
 

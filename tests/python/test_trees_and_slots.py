@@ -53,9 +53,33 @@ def test_columns_of_a_dataframe():
     assert ep.knn([[1, 2, 3], [1, 2, 4]], k=1, metric="minhash", queries=[9, 2, 4]).similarity.tolist() == [[2 / 3]]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("name", "ids"), [("FILE", [101, 102]), ("Unnamed: 0", [101, 102]), ("Probe", ["p", "q"])])
+def test_the_first_column_of_a_table_holds_the_ids(name, ids):
+    table = pd.DataFrame({name: ids, "l1": [1, 1], "l2": [2, 3]})
+    found = ep.closest(table, k=1, metric="alleles", sites=True)
+    assert (found.distance.tolist(), found.sites.tolist(), found.ids) == ([1], [2], [str(one) for one in ids])
+    assert ep.closest(table.set_index(name), k=1, metric="alleles", sites=True).sites.tolist() == [2]
+    assert ep.knn(table, queries=table[1:], k=2, metric="minhash").similarity.tolist() == [[1, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "metric"),
+    [({"doc": [7, 8], "a": [1, 1]}, "minhash"), ({"Probe": range(1, 7), "aroC": [1] * 6}, "alleles")],
+)
+def test_numbers_that_may_be_ids_draw_a_warning(columns, metric):
+    with pytest.warns(Warning, match='id="#1"'):
+        ep.closest(pd.DataFrame(columns), k=1, metric=metric)
+
+
+def test_the_linkage_of_dot_products_that_round_past_one():
+    assert hierarchy.is_valid_linkage(ep.tree([[1.0000001, 0], [1, 0], [0, 1]], metric="dot").to_linkage())
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
+        (lambda: ep.tree([[1.0], [2.0], [3.0]], metric="dot").to_linkage(), "no negative distances"),
         (lambda: ep.knn([[1, 2], [3, -4]], k=1, metric="minmax"), "row 1: slot 1 holds '-4'"),
         (lambda: ep.pick([[0.0], [1.0]], k=1, first=2), "rows are 0 to 1"),
         (lambda: ep.clusters([[0.0], [1.0]], max_distance=1, method="leader", prefer=[1]), "1 value"),

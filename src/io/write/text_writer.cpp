@@ -18,6 +18,7 @@ namespace {
 constexpr std::size_t kTextBufferBytes = 1 << 20;
 constexpr std::size_t kLongestNumber = 25;        // with its separator
 constexpr std::ptrdiff_t kPhylipNameLength = 10;  // at the least
+constexpr double kRoundingPastOne = 1e-6;         // in the dot product of unit vectors in single precision
 
 // The digits of each number below 1,000, and in the last byte how many they are. Distances are mostly that small, and
 // a branch on their length would be guessed wrong.
@@ -194,8 +195,13 @@ char* TextFormat::put_matrix(const Block& block, char* out) const {
     std::vector<double> distances(column.size());
     for (std::int64_t n = 0; n < column.size(); ++n) {
       distances[n] = (block.first + n) % (shape_.width + 1) == 0 ? 0 : 1 - column.as<const double>()[n];
+      if (distances[n] < 0 && distances[n] > -kRoundingPastOne) distances[n] = 0;
     }
     column = Array(std::move(distances));
+  }
+  const auto is_negative = [](double distance) { return distance < 0; };
+  if (is_phylip_ && column.type() == Type::f64 && std::ranges::any_of(column.as<const double>(), is_negative)) {
+    refuse("PHYLIP holds no negative distances, and so no similarities above 1; -o FILE.tsv holds any values");
   }
   return with_type(column.type(), [&, separator = separator_, width = shape_.width]<class T>(T) {
     char* end = out;

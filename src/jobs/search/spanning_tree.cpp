@@ -6,6 +6,7 @@
 #include <map>
 
 #include "everypair/jobs/search/sequence.hpp"
+#include "everypair/kernels/points/tree/hilbert.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -13,7 +14,6 @@ namespace {
 // Of a row, in one sweep. In few dimensions a far query costs as much as its list is long, and a sweep is cheap.
 constexpr std::int64_t kListedEdges = 6;
 constexpr std::int64_t kListedFarEdges = 1;
-constexpr std::int64_t kFewTreeDimensions = 6;
 
 constexpr Key kNoEdge{~Score{0}, ~std::uint64_t{0}};
 
@@ -155,7 +155,7 @@ class TreeJob final : public SearchSequence {
     if (!tree_.edges.empty()) skip_within_components(between);
     if (std::ssize(tree_.open) < rows()) between = subset_of(device_, between, all_rows(rows()), tree_.open);
     const bool has_boxes =
-        comparison_.input.has_points() && !comparison_.formula && comparison_.width() <= kFewTreeDimensions;
+        comparison_.input.has_points() && !comparison_.formula && comparison_.width() <= points::kMostTreeDimensions;
     return make_knn_job(context_, between, has_boxes && !tree_.edges.empty() ? kListedFarEdges : kListedEdges);
   }
 

@@ -185,12 +185,16 @@ class Result:
     def to_linkage(self) -> NDArray[numpy.float64]:
         """Of `tree`: SciPy's single-linkage matrix, at the distance or at 1 - similarity, as a NumPy array.
 
-        The trees of a forest join at infinity.
+        The trees of a forest join at infinity. A negative height is refused, as SciPy would.
         """
         if "n_leaves" not in self._answer:
             raise Error("only the result of ep.tree makes a linkage")
         columns, rows = self._on_host(), self._answer["n_leaves"]
         heights = columns["distance"] if "distance" in columns else 1 - columns["similarity"]
+        rounding = 0 if "distance" in columns else 1e-6  # in the dot product of unit vectors in single precision
+        if (heights < -rounding).any():
+            raise Error("a linkage holds no negative distances, and so no similarities above 1")
+        heights = numpy.maximum(heights, 0)
         edges = zip(columns["i"].tolist(), columns["j"].tolist(), heights.tolist(), strict=True)
         parents, sizes = list(range(rows)), [1] * rows
         joins: list[tuple[int, int, float, int]] = []
