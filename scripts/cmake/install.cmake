@@ -16,7 +16,8 @@ install(FILES ${PROJECT_BINARY_DIR}/everypairConfig.cmake ${PROJECT_BINARY_DIR}/
 
 # The public header, and what it and typed formulas include.
 install(FILES src/everypair.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair)
-install(FILES src/api/calls.hpp src/api/requests.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair/api)
+install(FILES src/api/calls.hpp src/api/requests.hpp src/api/weighted_histogram.hpp
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair/api)
 install(DIRECTORY src/core src/exec src/mpi src/sweep src/jobs kernels DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/everypair
         FILES_MATCHING PATTERN *.hpp)
 
