@@ -6,7 +6,7 @@
 #include "everypair/core/array_view.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/identity.hpp"
-#include "everypair/jobs/sum_input.hpp"
+#include "everypair/jobs/sum/input.hpp"
 #include "everypair/kernels/sum/terms.hpp"
 
 namespace everypair::detail {

@@ -6,7 +6,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/download.hpp"
-#include "everypair/jobs/sum_input.hpp"
+#include "everypair/jobs/sum/input.hpp"
 
 namespace everypair::detail {
 namespace {

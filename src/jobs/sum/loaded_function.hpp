@@ -1,7 +1,7 @@
 // A sum's functor and terms where its kernel reads them, and the way to run that kernel's loops.
 #pragma once
 #include "everypair/exec/threads.hpp"
-#include "everypair/jobs/sum_input.hpp"
+#include "everypair/jobs/sum/input.hpp"
 #include "everypair/kernels/sum/terms.hpp"
 
 namespace everypair::detail {

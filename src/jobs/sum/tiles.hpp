@@ -1,8 +1,8 @@
 // The kinds of tiles that a sum is made of. Each writes a batch's partial results to scratch memory of bounded size,
 // from which the fold gathers them.
 #pragma once
+#include "everypair/jobs/sum/fold.hpp"
 #include "everypair/jobs/sum/loaded_function.hpp"
-#include "everypair/jobs/sum_fold.hpp"
 
 namespace everypair::detail {
 

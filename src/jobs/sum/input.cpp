@@ -1,5 +1,5 @@
 // Lists of pairs are put in one order here, so that the order and the repeats of a user's list change nothing.
-#include "everypair/jobs/sum_input.hpp"
+#include "everypair/jobs/sum/input.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -1,5 +1,5 @@
 // Accumulators stay on the device; only the bands of rows that a tile touched are saved.
-#include "everypair/jobs/sum_fold.hpp"
+#include "everypair/jobs/sum/fold.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -7,7 +7,7 @@
 
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/precision_advice.hpp"
-#include "everypair/jobs/sum_input.hpp"
+#include "everypair/jobs/sum/input.hpp"
 #include "everypair/kernels/sum/accumulate.hpp"
 #include "everypair/sweep/row_fold.hpp"
 
