@@ -41,7 +41,7 @@ PeriodicBox box_of_file(const TableFile& table, const std::string& path, std::sp
   if (edges.empty()) {
     refuse("--box file: {} says that no axis of the position is periodic; leave --box out, or give it lengths", path);
   }
-  const PeriodicBox whole(edges);
+  PeriodicBox whole(edges);
   if (!whole.is_skewed()) {
     std::vector<double> lengths(order.size());
     std::ranges::transform(order, lengths.begin(), [&](std::size_t axis) { return whole.lengths()[axis]; });

@@ -35,7 +35,7 @@ TEST_CASE("a search in the least memory gives the same result, and other calls s
     return std::stod(size) * (std::string_view(size).find("GiB") < 6 ? 0x1p30 : 0x1p20);
   };
   const double least = needed(error_of([&] { knn(context, wide, {.k = 3, .self = true}); }));
-  CHECK(needed(error_of([&] { matrix(context, wide); })) > kRows * (kRows - 1) / 2 * sizeof(double));
+  CHECK(needed(error_of([&] { matrix(context, wide); })) > 0.5 * kRows * (kRows - 1) * sizeof(double));
   context.memory = std::llround(least);
   const PointNeighbours bounded = knn(context, wide, {.k = 3, .self = true});
   const PointNeighbours whole = knn({}, wide, {.k = 3, .self = true});
@@ -51,7 +51,8 @@ TEST_CASE("the ranks' own rows make up the result", "[mpi]") {
   const auto check_own = [&](const std::vector<std::int64_t>& own, const std::vector<std::int64_t>& whole) {
     const std::vector<std::size_t> sizes = ranks->gather(own.size());
     REQUIRE(std::accumulate(sizes.begin(), sizes.end(), std::size_t{0}) == whole.size());
-    const auto first = whole.begin() + std::accumulate(sizes.begin(), sizes.begin() + ranks->rank(), std::int64_t{0});
+    const std::size_t before = std::accumulate(sizes.begin(), sizes.begin() + ranks->rank(), std::size_t{0});
+    const auto first = whole.begin() + static_cast<std::ptrdiff_t>(before);
     CHECK(own == std::vector(first, first + std::ssize(own)));
   };
   const PointOptions options{.k = 9, .max_distance = 0.1, .self = true};
