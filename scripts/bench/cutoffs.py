@@ -88,5 +88,5 @@ def growth(bench: Bench) -> Iterator[Row]:
     soft = "(6.25 - r2)^2"
     for name, make, sizes in (("even", liquid, (46, 99)), ("clumped", clumps, (100_000, 1_000_000))):
         small, large = (our_forces(bench, *make(size), soft) for size in sizes)
-        ratio = 1 / warm_seconds(small) * median_seconds(large)
+        ratio = median_seconds(large, 5) / warm_seconds(small)
         yield Row(f"forces with a cutoff, {name}: a million rows against 100,000", ratio, "×", at_most=13)

@@ -114,6 +114,14 @@ def test_the_releases_own_tests_pass(source):
     command += ["--deselect", "tests/cli/test_bits_cases.py::test_bad_input[knn v.txt -k 1 --metric cosine"]
     # Its manual cannot name the options that came later.
     command += ["--deselect", "tests/cli/test_docs.py::test_the_manual_names_every_option"]
+    # It lists its own commands alone, and refuses gradients that there are now.
+    for test in (
+        "docs.py::test_help_lists_every_command",
+        "formulas.py::test_shows_what_a_formula_compiles_to",
+        "sum.py::test_gradients_are_by_what_row_i_has",
+        *(f"sum.py::test_bad_input_leaves_the_output_alone[arguments{number}-" for number in (14, 22, 26)),
+    ):
+        command += ["--deselect", f"tests/cli/test_{test}"]
     # These expect a job of a few rows to start the compiler.
     compiling = "test_cache or test_install"
     for chosen, more in ((f"not ({compiling})", {}), (compiling, COMPILE)):
