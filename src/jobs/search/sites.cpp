@@ -208,8 +208,8 @@ Array KnownSites::count(const Array& i, const Array& j, std::int64_t width) cons
   const auto sites = device_.allocate<std::int32_t>("search::sites", j.size());
   CountSites kernel{{}, {}, always_, of_i.data_if<std::int64_t>(), of_j.data_if<std::int64_t>(), width, sites.data()};
   for (std::size_t n = 0; n < planes_.size(); ++n) {
-    (n % 2 == 0 ? kernel.input : kernel.queries)[n / 2] = {planes_[n].words.data_if<std::uint64_t>(),
-                                                           planes_[n].words_per_row()};
+    WordRows* const planes = n % 2 == 0 ? kernel.input : kernel.queries;
+    planes[n / 2] = WordRows{planes_[n].words.data_if<std::uint64_t>(), planes_[n].words_per_row()};
   }
   device_.for_each("search::count_sites", j.size(), kernel);
   device_.fence();
