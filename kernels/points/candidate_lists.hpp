@@ -79,13 +79,19 @@ struct AppendCandidates {
     }
   }
 
+  EVERYPAIR_FUNCTION bool leaves_out(std::uint32_t row, std::uint32_t column) const {
+    if (pairs.one_set && row == column) return true;
+    return pairs.skips.any && pairs.skips.contains(pairs.queries.row_at(row), pairs.input.row_at(column));
+  }
+
+  EVERYPAIR_FUNCTION float least_cost(std::uint32_t row, std::uint32_t column, float product) const {
+    return float_below(static_cast<double>(rows.low[row]) + columns.low[column] - product);
+  }
+
   EVERYPAIR_FUNCTION std::uint32_t append(Survivor survivor) const {
     const auto [row, column, product, use] = survivor;
-    if (pairs.one_set && row == column) return Survivor::kNone;
-    if (pairs.skips.any && pairs.skips.contains(pairs.queries.row_at(row), pairs.input.row_at(column))) {
-      return Survivor::kNone;
-    }
-    const float least = float_below(static_cast<double>(rows.low[row]) + columns.low[column] - product);
+    if (leaves_out(row, column)) return Survivor::kNone;
+    const float least = least_cost(row, column, product);
     std::uint32_t left = lists.append(row, {least, column}) ? Survivor::kNone : Survivor::kForRow;
     if (use == Survivor::kForBoth && !lists.append(column, {least, row})) left |= Survivor::kForColumn;
     return left;
@@ -102,23 +108,34 @@ struct TightenThresholds {
   WideLists exact;  // its keys are null while there are none
   float* reach;
 
+  EVERYPAIR_FUNCTION double width_of(std::int64_t row) const {
+    return static_cast<double>(rows.high[row]) - rows.low[row];
+  }
+
+  EVERYPAIR_FUNCTION float most_cost(double own_width, float least, std::uint32_t column) const {
+    const double width = own_width + (static_cast<double>(columns.high[column]) - columns.low[column]);
+    // The last term undoes the rounding of `least`.
+    return float_above(least + width + (math::abs(least) * 0x1p-21 + 0x1p-123));
+  }
+
+  // The threshold, or what the row's exact list makes of it.
+  EVERYPAIR_FUNCTION float by_exact_list(std::int64_t row, float threshold) const {
+    if (exact.keys == nullptr) return threshold;
+    const Score worst = exact.list(pairs.queries.row_at(row))->score;
+    return worst < pairs.scale.worst() ? math::min(threshold, costs.most_at(pairs.scale.value(worst))) : threshold;
+  }
+
   KOKKOS_FUNCTION void operator()(std::int64_t row) const {
     const std::int64_t count = lesser(lists.counts[row], lists.capacity);
-    const double own_width = static_cast<double>(rows.high[row]) - rows.low[row];
+    const double own_width = width_of(row);
     float root = lists.heap(row, 0);
     for (std::int64_t slot = lists.ranked[row]; slot < count; ++slot) {
       const auto [least, column] = lists.entry(row, slot);
       if (!(least < root)) continue;
-      const double width = own_width + (static_cast<double>(columns.high[column]) - columns.low[column]);
-      // The last term undoes the rounding of `least`.
-      const float most = float_above(least + width + (math::abs(least) * 0x1p-21 + 0x1p-123));
+      const float most = most_cost(own_width, least, column);
       if (most < root) root = lists.replace_root(row, most);
     }
-    float threshold = math::min(root, lists.thresholds[row]);
-    if (exact.keys != nullptr) {
-      const Score worst = exact.list(pairs.queries.row_at(row))->score;
-      if (worst < pairs.scale.worst()) threshold = math::min(threshold, costs.most_at(pairs.scale.value(worst)));
-    }
+    const float threshold = by_exact_list(row, math::min(root, lists.thresholds[row]));
     std::int64_t kept = threshold < lists.thresholds[row] ? 0 : count;
     for (std::int64_t slot = kept; slot < count; ++slot) {
       const Candidate candidate = lists.entry(row, slot);

@@ -160,15 +160,32 @@ void Filtering::find_neighbours(Tiles tiles, const AnyReducer& reducer) {
   }
 }
 
+TightenThresholds Filtering::tightening(const WideLists& exact) const {
+  return {pairs_, lists(), row_bounds(), column_bounds(), costs_, exact, reach_.data()};
+}
+
 void Filtering::tighten(const WideLists& exact) {
-  device_.for_each("points::tighten", pairs_.queries.rows,
-                   TightenThresholds{pairs_, lists(), row_bounds(), column_bounds(), costs_, exact, reach_.data()});
+  if (unit_->lists != nullptr) return unit_->lists->tighten(device_, tightening(exact));
+  device_.for_each("points::tighten", pairs_.queries.rows, tightening(exact));
+}
+
+void Filtering::append(const Survivors& survivors) {
+  const AppendCandidates pass{pairs_, survivors, lists(), row_bounds(), column_bounds()};
+  if (unit_->lists != nullptr) return unit_->lists->append(device_, pass);
+  device_.for_each("points::append_candidates", segments_ * pass.runs(), pass);
 }
 
 void Filtering::flush(const AnyReducer& reducer) {
   if (!holds_candidates_) return;
   holds_candidates_ = false;
   tighten(reducer.lists);
+  refine_lists(reducer);
+  device_.clear(counts_);
+  device_.clear(ranked_);
+}
+
+void Filtering::refine_lists(const AnyReducer& reducer) {
+  if (unit_->lists != nullptr) return unit_->lists->refine(device_, tightening(reducer.lists), reducer);
   const std::int64_t at_once = survivors_.size() / list_capacity();
   for (std::int64_t first = 0; first < pairs_.queries.rows; first += at_once) {
     const std::int64_t rows = std::min(at_once, pairs_.queries.rows - first);
@@ -176,8 +193,6 @@ void Filtering::flush(const AnyReducer& reducer) {
     device_.for_each("points::list_candidates", slots, ListCandidates{lists(), first, rows, survivors_.data()});
     unit_->refine(device_, {pairs_, reducer, {survivors_.data(), nullptr, 1, slots, slots}});
   }
-  device_.clear(counts_);
-  device_.clear(ranked_);
 }
 
 void Filtering::filter(const Blocks& blocks, Survivor::Use use, double most_share, const AnyReducer* reducer) {
@@ -205,10 +220,7 @@ void Filtering::filter(const Blocks& blocks, Survivor::Use use, double most_shar
     if (!fits) continue;
     first += some.count();
 
-    if (neighbours_ > 0) {
-      const AppendCandidates append{pairs_, survivors, lists(), row_bounds(), column_bounds()};
-      device_.for_each("points::append_candidates", segments_ * append.runs(), append);
-    }
+    if (neighbours_ > 0) append(survivors);
     if (reducer == nullptr) continue;
     if (totals.longest > 0) unit_->refine(device_, {pairs_, *reducer, survivors});
     if (totals.dense_strips > 0) {

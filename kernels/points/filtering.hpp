@@ -38,7 +38,10 @@ class Filtering {
 
   void set_threshold(float cost);
   void sample_thresholds();
+  TightenThresholds tightening(const WideLists& exact) const;
   void tighten(const WideLists& exact);
+  void append(const Survivors& survivors);
+  void refine_lists(const AnyReducer& reducer);
 
   // Without a reducer, dense strips and pairs that find no room in the lists are dropped.
   void filter(const Blocks& blocks, Survivor::Use use, double most_share, const AnyReducer* reducer);

@@ -98,6 +98,16 @@ struct RefinePass {
   }
 };
 
+// Tuned loops in place of the portable kernels of candidate_lists.hpp. `refine` offers the exact value of every
+// candidate that may still count.
+struct AppendCandidates;
+struct TightenThresholds;
+struct ListLoops {
+  void (*append)(const Device& device, const AppendCandidates& pass);
+  void (*tighten)(const Device& device, const TightenThresholds& pass);
+  void (*refine)(const Device& device, const TightenThresholds& pass, const AnyReducer& reducer);
+};
+
 struct FilterLoops {
   const char* name;
   int strip_rows;
@@ -112,6 +122,8 @@ struct FilterLoops {
 
   // Of a unit of bytes: one of 16 bits, for rows whose few large elements would leave the rest no digits.
   const FilterLoops* finer = nullptr;
+
+  const ListLoops* lists = nullptr;
 };
 
 struct TreePass;

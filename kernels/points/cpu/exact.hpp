@@ -2,11 +2,19 @@
 #pragma once
 #include "everypair/kernels/points/loops.hpp"
 
+// For a lambda in an inner loop, which GCC would otherwise call.
+#define EVERYPAIR_INLINED __attribute__((always_inline))
+
 namespace everypair::detail::points {
 
 void direct_on_cpu(const Device& device, const DirectPass& pass);
 void refine_on_cpu(const Device& device, const RefinePass& pass);
 void traverse_on_cpu(const Device& device, const TreePass& pass);
+
+void append_on_cpu(const Device& device, const AppendCandidates& pass);
+void tighten_on_cpu(const Device& device, const TightenThresholds& pass);
+void refine_lists_on_cpu(const Device& device, const TightenThresholds& pass, const AnyReducer& reducer);
+inline constexpr ListLoops kListLoopsOnCpu{append_on_cpu, tighten_on_cpu, refine_lists_on_cpu};
 
 // With the best matrix unit that this build and processor have.
 const Loops& cpu_loops();

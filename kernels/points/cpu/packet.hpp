@@ -9,11 +9,9 @@
 #pragma once
 #include <bit>
 
+#include "everypair/kernels/points/cpu/exact.hpp"
 #include "everypair/kernels/points/tree/bin_table.hpp"
 #include "everypair/kernels/points/tree/pass.hpp"
-
-// For a lambda in an inner loop, which GCC would otherwise call.
-#define EVERYPAIR_INLINED __attribute__((always_inline))
 
 namespace everypair::detail::points {
 

@@ -3,7 +3,8 @@
 //   kRows, kColumns  of its tile; the columns are whole groups
 //   kWordsAtOnce     rows are padded with zeros to a multiple of this
 //   kColumnBias      128 where it takes the columns' bytes as unsigned, which are then stored with that added; else 0
-//   multiply(rows, columns, words, sums)
+//   multiply(rows, columns, words, sums, meanwhile)
+//                    one that leaves the vector registers free calls `meanwhile()` for each kWordsAtOnce words
 // A thread makes one before it multiplies. A row's words are consecutive. Columns come in groups, which hold each
 // column's first word, then each one's second, and so on.
 #pragma once
@@ -24,6 +25,13 @@ struct VectorUnit : Step {
   static constexpr int kColumns = Step::kVectors * kLanes;
   static constexpr int kWordsAtOnce = 1;
 
+  template <class Meanwhile>
+  void multiply(const Word* rows, const Word* columns, std::int64_t words, Word (&sums)[Step::kRows][kColumns],
+                const Meanwhile& /*meanwhile*/) const {
+    multiply(rows, columns, words, sums);
+  }
+
+ private:
   __attribute__((noinline)) void multiply(const Word* rows, const Word* columns, std::int64_t words,
                                           Word (&sums)[Step::kRows][kColumns]) const {
     Vector held[Step::kRows][Step::kVectors] = {};

@@ -1,4 +1,6 @@
 // Tests each product of the groups that a filter stored, with a team for each segment. Bound by the latency of memory.
+//
+// With these tests in the filter itself, a search in 128 dimensions takes a third longer.
 #include "everypair/kernels/points/cuda/strip_test.hpp"
 
 namespace everypair::detail::points {

@@ -84,7 +84,15 @@ struct AmxModel {
 
 std::vector<const Loops*> all_filters() {
   const Loops& plain = loops_with<VectorUnit<PlainStep> >();
-  return {&tuned_loops(), &plain, &loops_with<VectorUnit<VnniModel> >(), &loops_with<AmxUnit<AmxModel> >(&plain)};
+  static FilterLoops with_portable_lists = *plain.filter;
+  with_portable_lists.lists = nullptr;
+  static const Loops as_on_a_gpu{plain.name, plain.direct, &with_portable_lists, plain.traverse};
+#ifdef __AVX512VNNI__
+  using Vnni = VnniStep;
+#else
+  using Vnni = VnniModel;
+#endif
+  return {&tuned_loops(), &as_on_a_gpu, &loops_with<VectorUnit<Vnni> >(), &loops_with<AmxUnit<AmxModel> >(&plain)};
 }
 
 }  // namespace point_tests

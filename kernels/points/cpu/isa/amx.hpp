@@ -64,7 +64,9 @@ struct AmxUnit {
   AmxUnit(const AmxUnit&) = delete;
   ~AmxUnit() { Tiles::release(); }
 
-  void multiply(const Word* rows, const Word* columns, std::int64_t words, Word (&sums)[kRows][kColumns]) const {
+  template <class Meanwhile>
+  __attribute__((always_inline)) void multiply(const Word* rows, const Word* columns, std::int64_t words,
+                                               Word (&sums)[kRows][kColumns], const Meanwhile& meanwhile) const {
     constexpr std::int64_t kLine = kGroupColumns * sizeof(Word);
     const std::int64_t row_bytes = words * std::int64_t{sizeof(Word)};
     Tiles::template zero<0>();
@@ -80,6 +82,7 @@ struct AmxUnit {
       Tiles::template load<5>(rows + 16 * words + k, row_bytes);
       Tiles::template multiply_add<2, 5, 6>();
       Tiles::template multiply_add<3, 5, 7>();
+      meanwhile();
     }
     Tiles::template store<0>(&sums[0][0], sizeof sums[0]);
     Tiles::template store<1>(&sums[0][16], sizeof sums[0]);
