@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <set>
 
 #include "everypair/api/names.hpp"
 #include "everypair/core/column_names.hpp"
@@ -92,10 +92,17 @@ ValuedPairs::ValuedPairs(const Call& call, const PairValues& given, const PairBi
     std::ranges::sort(listed);
     std::erase_if(pairs, [&](const auto& pair) { return !std::ranges::binary_search(listed, pair.first); });
   }
+  // The pairs of a dropped row go without a word.
+  const std::set<std::int64_t> dropped(options.drop.begin(), options.drop.end());
+  const std::set<std::int64_t> dropped_queries(problem.dropped_queries.begin(), problem.dropped_queries.end());
+  std::erase_if(pairs, [&](const auto& pair) {
+    const auto [i, j] = pair.first;
+    return (problem.queries ? dropped_queries : dropped).contains(i) || dropped.contains(j);
+  });
   const auto counts = pair_filter(problem);
   const std::size_t skipped =
       std::erase_if(pairs, [&](const auto& pair) { return !counts(pair.first.first, pair.first.second); });
-  if (skipped > 0 && options.drop.empty()) {
+  if (skipped > 0) {
     call.warn(fmt::format(
         "{} of the pairs of --pair-values are also skipped, and add nothing; take them out of one or the other",
         skipped));

@@ -11,8 +11,6 @@ namespace {
 
 using Vector = PeriodicBox::Vector;
 
-double inner(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
 Vector plus_times(const Vector& a, double factor, const Vector& b) {
   return {a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2]};
 }
@@ -22,7 +20,8 @@ Vector height_of(std::vector<Vector> edges, std::size_t k) {
   std::swap(edges[k], edges.back());
   for (std::size_t n = 0; n < edges.size(); ++n) {
     for (std::size_t later = n + 1; later < edges.size(); ++later) {
-      edges[later] = plus_times(edges[later], -inner(edges[later], edges[n]) / inner(edges[n], edges[n]), edges[n]);
+      edges[later] = plus_times(edges[later],
+                                -inner_product(edges[later], edges[n]) / inner_product(edges[n], edges[n]), edges[n]);
     }
   }
   return edges.back();
@@ -74,12 +73,12 @@ PeriodicBox::PeriodicBox(std::vector<double> numbers, int axes) {
 
 PeriodicBox::PeriodicBox(std::vector<Vector> edges) {
   for (const Vector& edge : edges) {
-    if (!std::isfinite(inner(edge, edge))) refuse("--box: the vectors of a cell must be finite");
+    if (!std::isfinite(inner_product(edge, edge))) refuse("--box: the vectors of a cell must be finite");
   }
   constexpr double kLeastSineSquared = 1e-12;
   for (std::size_t k = 0; k < edges.size(); ++k) {
     const Vector height = height_of(edges, k);
-    if (!(inner(height, height) > kLeastSineSquared * inner(edges[k], edges[k]))) {
+    if (!(inner_product(height, height) > kLeastSineSquared * inner_product(edges[k], edges[k]))) {
       refuse("--box: the cell is flat, since its vectors lie in one plane or one of them is 0");
     }
   }
@@ -95,7 +94,7 @@ std::vector<Vector> PeriodicBox::duals() const {
   std::vector<Vector> duals;
   for (std::size_t k = 0; k < edges_.size(); ++k) {
     const Vector height = height_of(edges_, k);
-    duals.push_back(plus_times({}, 1 / inner(height, height), height));
+    duals.push_back(plus_times({}, 1 / inner_product(height, height), height));
   }
   return duals;
 }
@@ -112,8 +111,9 @@ PeriodicBox PeriodicBox::reduced() const {
       others.erase(others.begin() + static_cast<std::ptrdiff_t>(k));
       for (const Vector& step : small_sums(others)) {
         if (step == Vector{}) continue;
-        const Vector shorter = plus_times(edge, -std::nearbyint(inner(edge, step) / inner(step, step)), step);
-        if (!(inner(shorter, shorter) < inner(edge, edge) * (1 - 0x1p-48))) continue;
+        const Vector shorter =
+            plus_times(edge, -std::nearbyint(inner_product(edge, step) / inner_product(step, step)), step);
+        if (!(inner_product(shorter, shorter) < inner_product(edge, edge) * (1 - 0x1p-48))) continue;
         edge = shorter;
         shortened = true;
       }
@@ -133,7 +133,7 @@ double PeriodicBox::least_width() const {
   for (const double length : lengths_) least = std::min(least, length);
   for (std::size_t k = 0; k < edges_.size(); ++k) {
     const Vector height = height_of(edges_, k);
-    least = std::min(least, std::sqrt(inner(height, height)));
+    least = std::min(least, std::sqrt(inner_product(height, height)));
   }
   return least;
 }

@@ -46,4 +46,8 @@ class PeriodicBox {
   std::vector<Vector> edges_;
 };
 
+inline double inner_product(const PeriodicBox::Vector& a, const PeriodicBox::Vector& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
 }  // namespace everypair::detail

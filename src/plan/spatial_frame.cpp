@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <random>
 
 #include "everypair/core/row_runs.hpp"
@@ -22,21 +21,17 @@ constexpr double kLargestCoordinate = 1e150;  // so that squares of gaps are fin
 // A list meets each pair of one set twice, and costs more a pair than the grid does.
 constexpr double kMostListedShare = 0.3;
 
-double inner_product_of(const PeriodicBox::Vector& a, const PeriodicBox::Vector& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
 class Framer {
  public:
   Framer(const PeriodicBox& box, Type real, std::size_t dimensions) : single_(real == Type::f32) {
     for (PeriodicBox::Vector normal : box.duals()) {
-      const double width = 1 / std::sqrt(inner_product_of(normal, normal));
+      const double width = 1 / std::sqrt(inner_product(normal, normal));
       for (double& component : normal) component *= width;
       normals_.push_back(normal);
       periods_.push_back(width);
     }
     for (const PeriodicBox::Vector& edge : box.edges()) {
-      largest_ = std::max(largest_, std::sqrt(inner_product_of(edge, edge)));
+      largest_ = std::max(largest_, std::sqrt(inner_product(edge, edge)));
       slant_ = largest_ / box.least_width();
     }
     if (box.is_skewed()) return;
@@ -76,7 +71,7 @@ class Framer {
     double most = 1;
     for (const PeriodicBox::Vector& normal : normals_) {
       double sum = 0;
-      for (const PeriodicBox::Vector& other : normals_) sum += std::abs(inner_product_of(normal, other));
+      for (const PeriodicBox::Vector& other : normals_) sum += std::abs(inner_product(normal, other));
       most = std::max(most, sum);
     }
     return most;

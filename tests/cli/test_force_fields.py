@@ -106,6 +106,13 @@ def test_a_skip_wins_with_a_warning(everypair):
     assert "1 of the pairs of --pair-values are also skipped" in outcome.err
 
 
+def test_only_skipped_pairs_draw_that_warning_beside_dropped_rows(everypair):
+    write("values.csv", "i,j,scale\n0,1,5\n1,2,5\n2,3,5\n")
+    job = (save("t.npy", x=[0, 1, 2, 3], q=[1] * 4), *SCALED, "--set", "scale=1", "--drop", write("drop.txt", "2\n"))
+    assert "warning" not in everypair("sum", *job).err
+    assert "1 of the pairs" in everypair("sum", *job, "--skip", save_pairs("skip.txt", [[1, 0]])).err
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -144,24 +144,15 @@ class BitSource final : public PairSource {
   }
 
   State identity() const override {
-    State identity = skips_.identity(device_);
-    identity["metric"] = metric_array(pairs_.metric);
-    identity["limit"] = Array::scalar(pairs_.max_score);
+    State identity = shared_identity(comparison_, pairs_.metric, pairs_.max_score, skips_.identity(device_),
+                                     [&](const RowSet& rows) { return set_identity(device_, rows.bit_set()); });
     identity["min_sites"] = Array::scalar(pairs_.min_sites);
-    identity["input"] = set_identity(device_, comparison_.input.bit_set());
-    identity["queries"] =
-        comparison_.queries ? set_identity(device_, comparison_.queries->bit_set()) : Array::text("none");
     if (pairs_.metric == Metric::tversky) identity["alpha or beta"] = scoring_of(comparison_).with({}).at("weights");
     if (lists_tiles_) identity[kTilePlanName] = Array::text("by weight");
     return identity;
   }
 
-  Comparison on_device() const override {
-    Comparison resident = comparison_;
-    resident.input = input_;
-    if (resident.queries) resident.queries = queries_;
-    return resident;
-  }
+  Comparison on_device() const override { return with_rows(comparison_, input_, queries_); }
 
   Array own_scores() const override {
     const auto scores = device_.allocate<Score>("bits::own_scores", pairs_.input.rows);

@@ -94,22 +94,13 @@ class FormulaSource final : public PairSource {
   }
 
   State identity() const override {
-    State identity = skips_.identity(device_);
+    State identity = shared_identity(comparison_, Metric::formula, pairs_.max_score, skips_.identity(device_),
+                                     [&](const RowSet& rows) { return points_identity(device_, rows.points()); });
     identity.insert(comparison_.formula->identity.begin(), comparison_.formula->identity.end());
-    identity["metric"] = metric_array(Metric::formula);
-    identity["limit"] = Array::scalar(pairs_.max_score);
-    identity["input"] = points_identity(device_, comparison_.input.points());
-    identity["queries"] =
-        comparison_.queries ? points_identity(device_, comparison_.queries->points()) : Array::text("none");
     return identity;
   }
 
-  Comparison on_device() const override {
-    Comparison resident = comparison_;
-    resident.input = input_;
-    if (resident.queries) resident.queries = queries_;
-    return resident;
-  }
+  Comparison on_device() const override { return with_rows(comparison_, input_, queries_); }
 
   Array own_scores() const override {
     const Array values = own_values();

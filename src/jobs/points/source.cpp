@@ -154,22 +154,13 @@ class PointSource final : public PairSource {
   }
 
   State identity() const override {
-    State identity = skips_.identity(device_);
+    State identity = shared_identity(comparison_, pairs_.metric, pairs_.max_score, skips_.identity(device_),
+                                     [&](const RowSet& rows) { return points_identity(device_, rows.points()); });
     identity.merge(save_space(comparison_));
-    identity["metric"] = metric_array(pairs_.metric);
-    identity["limit"] = Array::scalar(pairs_.max_score);
-    identity["input"] = points_identity(device_, comparison_.input.points());
-    identity["queries"] =
-        comparison_.queries ? points_identity(device_, comparison_.queries->points()) : Array::text("none");
     return identity;
   }
 
-  Comparison on_device() const override {
-    Comparison resident = comparison_;
-    resident.input = input_.set();
-    if (resident.queries) resident.queries = queries_.set();
-    return resident;
-  }
+  Comparison on_device() const override { return with_rows(comparison_, input_.set(), queries_.set()); }
 
   Array own_scores() const override {
     const auto scores = device_.allocate<Score>("points::own_scores", pairs_.input.rows);

@@ -57,6 +57,21 @@ Scoring scoring_of(const Comparison& comparison) {
   return (comparison.input.has_points() ? point_scoring : bit_scoring)(comparison);
 }
 
+State shared_identity(const Comparison& comparison, Metric metric, Score limit, State of_skips,
+                      const std::function<Array(const RowSet&)>& of_rows) {
+  of_skips.merge(State{{"metric", metric_array(metric)},
+                       {"limit", Array::scalar(limit)},
+                       {"input", of_rows(comparison.input)},
+                       {"queries", comparison.queries ? of_rows(*comparison.queries) : Array::text("none")}});
+  return of_skips;
+}
+
+Comparison with_rows(Comparison comparison, RowSet input, RowSet queries) {
+  comparison.input = std::move(input);
+  if (comparison.queries) comparison.queries = std::move(queries);
+  return comparison;
+}
+
 std::unique_ptr<PairSource> make_source(const Device& device, const Comparison& comparison, const Reducer& kind) {
   scoring_of(comparison);
   if (comparison.formula) return make_formula_source(device, comparison);

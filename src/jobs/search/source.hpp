@@ -1,6 +1,8 @@
 // A pair source: a comparison's rows on the device, and the engine that meets their pairs. The searches know rows only
 // through this page.
 #pragma once
+#include <functional>
+
 #include "everypair/jobs/search/scoring.hpp"
 #include "everypair/jobs/search/searches.hpp"
 #include "everypair/kernels/engine.hpp"
@@ -22,6 +24,13 @@ class PairSource : public Engine {
   // Of each row of the input with itself, on the device. After `load`.
   virtual Array own_scores() const = 0;
 };
+
+// What every source has in its identity. `of_rows` gives that of the input or the queries.
+State shared_identity(const Comparison& comparison, Metric metric, Score limit, State of_skips,
+                      const std::function<Array(const RowSet&)>& of_rows);
+
+// `queries` count only where the comparison has some.
+Comparison with_rows(Comparison comparison, RowSet input, RowSet queries);
 
 // Checks the comparison and allocates nothing large. `kind` is the reducer to come, with its sizes and null pointers.
 std::unique_ptr<PairSource> make_source(const Device& device, const Comparison& comparison, const Reducer& kind);

@@ -11,7 +11,8 @@
 namespace everypair::detail {
 namespace {
 
-// Of a row, in one sweep. In few dimensions a far query costs as much as its list is long, and a sweep is cheap.
+// Of a row, in one sweep. In few dimensions a far query costs as much as its list is long, and a sweep is cheap:
+// with six edges in every sweep, clumped points take a third longer.
 constexpr std::int64_t kListedEdges = 6;
 constexpr std::int64_t kListedFarEdges = 1;
 

@@ -127,22 +127,13 @@ class SlotSource final : public PairSource {
   }
 
   State identity() const override {
-    State identity = skips_.identity(device_);
-    identity["metric"] = metric_array(pairs_.metric);
-    identity["limit"] = Array::scalar(pairs_.max_score);
+    State identity = shared_identity(comparison_, pairs_.metric, pairs_.max_score, skips_.identity(device_),
+                                     [&](const RowSet& rows) { return slots_identity(device_, rows.slots()); });
     identity["min_sites"] = Array::scalar(pairs_.min_sites);
-    identity["input"] = slots_identity(device_, comparison_.input.slots());
-    identity["queries"] =
-        comparison_.queries ? slots_identity(device_, comparison_.queries->slots()) : Array::text("none");
     return identity;
   }
 
-  Comparison on_device() const override {
-    Comparison resident = comparison_;
-    resident.input = input_.set;
-    if (resident.queries) resident.queries = queries_.set;
-    return resident;
-  }
+  Comparison on_device() const override { return with_rows(comparison_, input_.set, queries_.set); }
 
   Array own_scores() const override {
     const auto scores = device_.allocate<Score>("slots::own_scores", tiles_.columns);
