@@ -5,6 +5,9 @@
 // keeps a strip of rows in registers and meets 32 columns in 32 steps: at step s a lane has column `lane ^ s`, whose
 // partial results follow it from lane to lane by shuffles. Only steps that have a pair to leave out are masked.
 // Partial results join a second level every 16 or 32 steps, which is what bounds the rounding error.
+//
+// Gravity forces take 3 to 8% longer with four rows a thread, with all sums in registers, or launched by Kokkos's
+// teams. Longer unrolling gains 2% there, and costs Yukawa 15 to 23%.
 #pragma once
 #include "everypair/kernels/sum/cuda_warp.hpp"
 #include "everypair/kernels/sum/receiver.hpp"

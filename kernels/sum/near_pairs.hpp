@@ -1,6 +1,10 @@
 // Sums over the lists of a spatial plan, a row to a lane, as in the cluster-pair method of Páll and Hess. Lists are
 // full: each row meets all its partners itself, so nothing is scattered. The functor's arithmetic bounds it.
+//
+// Many partners are beyond the cutoff of a whole vector of rows. A branch on that is seldom predicted, so a CPU first
+// marks the others in a word.
 #pragma once
+#include "everypair/kernels/bit_counts.hpp"
 #include "everypair/kernels/sum/receiver.hpp"
 #include "everypair/kernels/sum/scaled_exp.hpp"
 
@@ -39,6 +43,24 @@ struct NearRows {
   Real* partials;
 };
 
+// Runs the functor on the rows' terms and a partner's.
+template <class Form, class T, int kSide, int kTerms>
+struct Meeting {
+  const Form& functor;
+  const T* own;
+  const ScalarOf<T>* other_terms;
+  TermLayout layout;
+
+  template <class Out>
+  EVERYPAIR_FUNCTION void operator()(Partner partner, Out out) const {
+    const ScalarOf<T>* const terms = other_terms + layout.place(partner.place, 0, kTerms);
+    T other[kTerms];
+    EVERYPAIR_UNROLLED
+    for (int k = 0; k < kTerms; ++k) other[k] = T(terms[layout.place(0, k, kTerms)]);
+    functor(kSide == 0 ? own : other, kSide == 0 ? other : own, out);
+  }
+};
+
 // `Form` is the functor, or its scaled form.
 template <class T, class Functor, template <class> class Reducer, int kSide, class Form>
 EVERYPAIR_FUNCTION bool sum_near_rows(const Form& functor, const NearWork& work, std::int64_t index, int lane,
@@ -57,21 +79,31 @@ EVERYPAIR_FUNCTION bool sum_near_rows(const Form& functor, const NearWork& work,
     own[k] = load_lanes<T>(rows.own_terms + layout.place(rows.first_place, k, kOwnTerms));
   EVERYPAIR_UNROLLED
   for (int k = 0; k < kChannels; ++k) sums[k] = reducer.start();
+  const Meeting<Form, T, kSide, kOtherTerms> meeting{functor, own, rows.other_terms, layout};
 
   for (std::uint32_t first = 0; first < rows.count; first += kPartnerChain) {
+    const Partner* const partners = rows.partners + first;
+    const int count = rows.count - first < kPartnerChain ? static_cast<int>(rows.count - first) : kPartnerChain;
     Partial chain[2][kChannels];  // the other side's is never read
     EVERYPAIR_UNROLLED
     for (int k = 0; k < kChannels; ++k) chain[0][k] = chain[1][k] = reducer.start();
-    const Receiver<T, Branchless<Reducer<T>>> out({reducer}, chain[0], chain[1]);
-    const std::uint32_t end = first + kPartnerChain < rows.count ? first + kPartnerChain : rows.count;
-    EVERYPAIR_ROLLED
-    for (std::uint32_t n = first; n < end; ++n) {
-      const Partner partner = rows.partners[n];
-      const auto* const terms = rows.other_terms + layout.place(partner.place, 0, kOtherTerms);
-      T other[kOtherTerms];
-      EVERYPAIR_UNROLLED
-      for (int k = 0; k < kOtherTerms; ++k) other[k] = T(terms[layout.place(0, k, kOtherTerms)]);
-      functor(kSide == 0 ? +own : +other, kSide == 0 ? +other : +own, out.only_if(rows.lanes_of(partner)));
+    const Receiver<T, Reducer<T>> out(reducer, chain[0], chain[1]);
+    if constexpr (kIsLanes<T>) {
+      static_assert(kPartnerChain <= 64);
+      std::uint64_t marked = 0;
+      EVERYPAIR_ROLLED
+      for (int n = count - 1; n >= 0; --n) {
+        unsigned lanes = 0;
+        meeting(partners[n], KeptLanes<T>{true, &lanes});
+        marked += marked + (lanes != 0 ? 1 : 0);
+      }
+      for (; marked != 0; marked &= marked - 1) {
+        const Partner partner = partners[lowest_bit(marked)];
+        meeting(partner, out.only_if(rows.lanes_of(partner)));
+      }
+    } else {
+      EVERYPAIR_ROLLED
+      for (int n = 0; n < count; ++n) meeting(partners[n], out.only_if(rows.lanes_of(partners[n])));
     }
     EVERYPAIR_UNROLLED
     for (int k = 0; k < kChannels; ++k) reducer.merge(sums[k], chain[kSide][k]);

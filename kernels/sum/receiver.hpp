@@ -37,15 +37,6 @@ inline constexpr bool kGivesColumns = true;
 template <class Functor>
 requires(Functor::kRowsOnly) inline constexpr bool kGivesColumns<Functor> = false;
 
-// A reducer under which a functor on vectors never returns early, for loops in which that would be hard to predict.
-template <class Reducer>
-struct Branchless : Reducer {};
-
-template <class Reducer>
-inline constexpr bool kIsBranchless = false;
-template <class Reducer>
-inline constexpr bool kIsBranchless<Branchless<Reducer>> = true;
-
 // Leaves pairs out by selection, so they add exactly nothing even where f is infinite or NaN.
 template <class T, class Reducer, class Mask = KeepAll>
 class Receiver {
@@ -72,7 +63,7 @@ class Receiver {
 
   // False where every lane is left out, so that the functor may return early.
   EVERYPAIR_FUNCTION bool any() const {
-    if constexpr (std::is_same_v<Mask, KeepAll> || (kIsBranchless<Reducer> && kIsLanes<T>)) {
+    if constexpr (std::is_same_v<Mask, KeepAll>) {
       return true;
     } else {
       return math::any(keep_);
@@ -84,6 +75,23 @@ class Receiver {
   Partial* row_;
   Partial* column_;
   Mask keep_;
+};
+
+// Finds the lanes in which a functor keeps a pair, and has it return early, so that it computes no more than its
+// cutoff.
+template <class T>
+struct KeptLanes {
+  MaskOf<T> keep;
+  unsigned* found;  // a bit for each lane
+
+  EVERYPAIR_FUNCTION void row(int /*channel*/, T /*a*/, T /*b*/ = T(0)) const { *found |= bits_of_mask(keep); }
+  EVERYPAIR_FUNCTION void column(int channel, T a, T b = T(0)) const { row(channel, a, b); }
+  EVERYPAIR_FUNCTION KeptLanes only_if(MaskOf<T> also) const { return {keep && also, found}; }
+
+  EVERYPAIR_FUNCTION bool any() const {
+    *found |= bits_of_mask(keep);
+    return false;
+  }
 };
 
 }  // namespace everypair::detail
