@@ -101,7 +101,9 @@ class BitReader {
                                    [&](const ArrayField& field) { return equal_in_any_case(field.name, name); });
       };
       const BitOptions options = input ? options_for_queries(options_, has_field) : options_;
-      return read_vector_array(opened.array, options, input, groups_, warn);
+      VectorFile file = read_vector_array(opened.array, options, input, groups_, warn);
+      if (file.set.bits.width == std::ssize(given.bit_names)) file.bit_names = given.bit_names;
+      return file;
     }
     const bool is_guessed = !options_.format && options_.column.empty() && options_.id.empty();
     if (const TrajectoryFormat* atoms = is_guessed ? find_trajectory_format(opened.text.value()) : nullptr) {

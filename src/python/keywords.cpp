@@ -249,6 +249,8 @@ std::optional<Input> Keywords::input(const char* name, HeldBits* held) {
   const nb::object fields = value[2];
   for (const nb::handle field : fields) input.fields.push_back(as_field(field, input.rows));
   if (input.fields.empty()) refuse("{} has no columns", input.name);
+  const nb::object bit_names = value[3];
+  for (const nb::handle bit : bit_names) input.bit_names.push_back(as_text(name, bit));
   on_device_ |= lies_on_device(input);
   return input;
 }

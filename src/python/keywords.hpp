@@ -43,9 +43,9 @@ class Keywords {
   std::map<std::string, double> settings(const char* name);
   std::vector<Range> ranges(const char* name);
 
-  // As _inputs.py makes it: the bytes of a path; or a name for messages, and then either a capsule or the rows and the
-  // fields, each a name, a NumPy type code and an array. The input refers to those arrays, which may lie on the device
-  // (device_arrays.hpp).
+  // As _inputs.py makes it: the bytes of a path; or a name for messages, and then either a capsule or the rows, the
+  // fields (each a name, a NumPy type code and an array) and the names of the bits. The input refers to those arrays,
+  // which may lie on the device (device_arrays.hpp).
   std::optional<Input> input(const char* name, HeldBits* held = nullptr);
   bool has_input_on_device() const { return on_device_; }
 

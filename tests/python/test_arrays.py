@@ -141,6 +141,43 @@ def test_every_way_to_make_bits():
     assert ep.matrix(hashes, query="1").distance.tolist() == [[0, 1, 63]]
 
 
+@pytest.mark.parametrize("held", [pd.DataFrame, ep.Bits, ep.prepare, lambda t: pickle.loads(pickle.dumps(ep.Bits(t)))])
+def test_named_bits_are_compared_by_name(held):
+    table = pd.DataFrame(BITS).add_prefix("gene")
+    shuffled = table.iloc[:, RANDOM.permutation(BITS.shape[1])]
+    table.astype(int).to_csv("genes.csv", index=False)
+    for rows, queries in ((held(table), shuffled), (table, held(shuffled))):
+        assert np.array_equal(ep.matrix(rows, queries=queries).distance, HAMMING)
+    assert np.array_equal(ep.matrix("genes.csv", header=True, queries=held(shuffled)).distance, HAMMING)
+
+
+@pytest.mark.parametrize("chosen", [[0, 2], [0, 2, 1], [1, 2], [4, 0, 1, 2]])
+def test_numbered_columns_are_all_axes(chosen):
+    x = RANDOM.random((6, 5))
+    expected = cdist(x[:, chosen], x[:, chosen])
+    assert np.allclose(squareform(ep.matrix(pd.DataFrame(x)[chosen]).distance), expected)
+    assert np.allclose(ep.sum(pd.DataFrame(x)[chosen], "r").value, expected.sum(axis=1))
+
+
+@pytest.mark.parametrize("third", [5, -5])
+def test_labels_of_64_bits_keep_their_digits(third):
+    labels = [2**63 + 1, 2**63 + 2, third]
+    assert ep.sum({"x": [0.0, 1, 3], "g": labels}, "r", skip_same="g").value.tolist() == [4, 3, 5]
+    assert len(ep.within([[0.0], [1], [3], [4]], max_distance=9, groups=[*labels, third]).i) == 5
+
+
+def test_short_ids():
+    table = {"x": [0.0, 1.0], "name": ["first of two", "second"]}
+    for rows, options in ((table, {"id": "name"}), (ep.prepare(table, id="name"), {})):
+        assert ep.knn(rows, 1, short_ids=True, **options).ids == ["first", "second"]
+        assert ep.knn(rows, 1, **options).ids == table["name"]
+
+
+def test_eval_differentiates_by_a_wide_column():
+    out = ep.eval({"p": [[2.0, 3.0]]}, "p1*p2", grad="p")
+    assert (out.d_p1[0], out.d_p2[0]) == (3, 2)
+
+
 def test_bits_keep_a_copy():
     codes = np.zeros((2, 8), np.uint8)
     held = [ep.Bits.packed(codes), ep.prepare(codes, format="packed")]

@@ -121,6 +121,12 @@ def test_inputs_may_change_before_the_backward_pass():
     total.backward()
     assert x.grad.ravel().tolist() == [1.5] * 4
 
+    (a,) = leaves(18, ())
+    value = ep.eval({"m": m}, "a*m", set={"a": a}).value
+    m *= 2
+    value.sum().backward()
+    assert a.grad.item() == 8
+
 
 def test_what_has_no_gradient_is_refused():
     x, length = leaves(10, (3, 1), ())

@@ -111,7 +111,7 @@ def test_docstrings(name):
 
 
 # They concern files of results, or the process.
-NO_KEYWORD = "help config o output quiet report repeat dry_run part indices short_ids time_limit"
+NO_KEYWORD = "help config o output quiet report repeat dry_run part indices time_limit"
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

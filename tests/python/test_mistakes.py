@@ -24,6 +24,10 @@ class OnAGpu:
 MISTAKES = [
     (lambda: ep.sum(OnAGpu(), "r"), "the table is on hip:0, and this build"),
     (lambda: ep.knn(BITS, 1, queries=OnAGpu()), "`queries` is on hip:0"),
+    (lambda: ep.sum(X, "q_i", columns=pd.Index(["x", "y"])), "q"),
+    (lambda: ep.clusters(X, max_distance=1, method="leader", prefer=[1, np.nan, 2]), "`prefer` "),
+    (lambda: ep.operator(X, "r", diagonal=np.nan), "`diagonal` must be a finite number"),
+    (lambda: ep.Bits(np.broadcast_to(True, (10**12, 8))), "memory"),
     (lambda: ep.sum(None, "r"), "the table must be an array, and not None"),
     (lambda: ep.sum(np.zeros((2, 2, 2)), "r"), "the shape (2, 2, 2)"),
     (lambda: ep.sum([[1, 2], [3]], "r"), "cannot be taken as an array"),

@@ -34,6 +34,11 @@ def test_an_operator_and_its_transpose():
             assert_allclose(matrix @ (vectors[:, 0] * (1 + 2j)), want @ vectors[:, 0] * (1 + 2j), atol=1e-12)
 
 
+def test_an_operator_keeps_the_pairs_of_an_iterator():
+    matrix = ep.operator([[0.0], [5.0], [10.0]], "r", diagonal=None, skip=zip([0], [1], strict=True))
+    assert (matrix @ np.ones(3)).tolist() == [10, 5, 15]
+
+
 def test_an_operator_checks_its_arguments_at_once():
     with pytest.raises(ep.Error, match="h is not known"):
         ep.operator(X, "exp(-r/h)")

@@ -149,6 +149,20 @@ def test_the_environment_is_left_as_it_was(script):
     assert script(code, HDF5_USE_FILE_LOCKING="FALSE").stdout == "FALSE\n"
 
 
+def test_a_communicator_needs_mpi_to_be_running(script):
+    pytest.importorskip("mpi4py")
+    code = """if True:
+        import everypair as ep, mpi4py
+        mpi4py.rc.initialize = False
+        from mpi4py import MPI
+        try:
+            ep.sum([0.0, 1.0], "r", comm=MPI.COMM_WORLD)
+        except ep.Error as error:
+            print(error)
+    """
+    assert "needs MPI to be running" in script(code).stdout
+
+
 def test_ranks_share_a_call(script):
     pytest.importorskip("mpi4py")
     code = f"""{START}

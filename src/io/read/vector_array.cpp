@@ -245,6 +245,8 @@ VectorFile read_vector_array(const std::shared_ptr<ArrayFile>& source, const Bit
         "a bit a value; for points, pass --position all",
         array.name);
   }
+  // A word a row at least, before all are looked at.
+  if (options.format == BitFormat::bits) check_memory(8.0 * static_cast<double>(array.rows), array.name);
   const bool is_packed_as_input = input != nullptr && element.is_integer() && input->integer_bytes == element.size &&
                                   input->set.bits.width == 8 * element.size * vectors.items();
   const bool must_be_packed =

@@ -7,7 +7,8 @@ array([1, 0, 1])
 5.0
 
 Each function is the command of its name, and gives the same bytes. Its options are keywords, with _ for -, and take
-arrays where the command takes files. Every function also takes:
+arrays where the command takes files. Every function takes the first two of these, and all but `prepare`
+the rest:
 
 threads
     By default OMP_NUM_THREADS, or one for each core.

@@ -91,6 +91,9 @@ def to_array(value: Any, name: str) -> NDArray[Any]:
             raise _refuse_device(value, name)
         else:
             array = numpy.asarray(value)
+        # NumPy rounds a list of hashes that lie on both sides of 2^63.
+        if array.dtype == float and type(value) in (list, tuple) and value and all(type(n) is int for n in value):
+            array = numpy.array(value, numpy.uint64 if min(value) >= 0 else object)
         # pandas makes objects of a mixture of its types.
         if (
             array.dtype.kind == "O"

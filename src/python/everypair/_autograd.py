@@ -303,11 +303,11 @@ def differentiable_eval(run: Runner, keywords: Keywords) -> Result:
         table = {name: first[name] for name in header if name in first}
     else:
         with sys.modules["torch"].no_grad():
-            table = dict(zip(header, Table(keywords["table"], "the table").single_columns(), strict=True))
+            table = dict(zip(header, Table(given.keywords["table"], "the table").single_columns(), strict=True))
     for slot, tensor in zip(slots, tensors, strict=True):
         for k, number in enumerate(() if slot.is_shared else slot.variables):
             table[header[int(number[1:]) - 1]] = tensor if tensor.ndim == 1 else tensor[:, k]
-    named = {**given.keywords, "table": table, "grid": None, "columns": None}
+    named = {**given.keywords, "table": table, "grid": None, "columns": None, "kind of arrays": first._kind}
     slots, tensors = _tracked(named)
     slots = tuple(replace(slot, variables=(slot.key,)) for slot in slots)
     return _Differentiable(first, _apply(_Eval(run, named, slots), tensors)[1])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ._arrays import Kind, kind_of, to_array
 from ._calls import Error, run
-from ._inputs import Table
+from ._inputs import Table, names_of
 
 
 def _rows_of_bytes(rows: list[bytes]) -> NDArray[numpy.uint8]:
@@ -43,7 +43,8 @@ def _numbers_of(x: Any, cure: str) -> NDArray[Any]:
 class Bits:
     """Bit vectors, a row each: from an array of 0 and 1 (or -1 and 1), or from RDKit's bit vectors.
 
-    One vector alone is one row. The bits are copied, so the array may change afterwards.
+    One vector alone is one row. The bits are copied, so the array may change afterwards. Where the columns of both
+    input and queries have names, as a DataFrame's do, those decide which bits are compared.
 
     width
         The bits in a row.
@@ -61,9 +62,13 @@ class Bits:
         array = _of_rdkit(x)
         if array is None:
             array = _numbers_of(x, "ep.Bits.packed takes bytes, as from bytes.fromhex")
+        self._read(array, names_of(list(getattr(x, "columns", ()))), kind_of(x))
+
+    def _read(self, array: NDArray[Any], names: list[str], kind: Kind) -> None:
         rows = Table(array[None] if array.ndim == 1 else array, "the array")
+        rows.bit_names = self._names = names
         try:
-            self._hold(run("Bits", {"input": rows.described(), "format": "bits"}), kind_of(x))
+            self._hold(run("Bits", {"input": rows.described(), "format": "bits"}), kind)
         except Error as error:
             if "neither 0 nor 1" not in str(error):
                 raise
@@ -120,5 +125,8 @@ class Bits:
         kind, items = self._packed_as or (numpy.dtype(numpy.uint8), (self.width + 7) // 8)
         bits = numpy.unpackbits(own, axis=1, count=8 * kind.itemsize * items, bitorder="little")
         if self._packed_as is None:
-            return Bits, (bits[:, : self.width],)
+            return object.__new__, (Bits,), (bits[:, : self.width], self._names)
         return Bits.packed, (numpy.packbits(bits, axis=1).view(kind), self.width)
+
+    def __setstate__(self, state: tuple[NDArray[Any], list[str]]) -> None:
+        self._read(*state, None)

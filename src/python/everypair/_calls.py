@@ -1,6 +1,7 @@
 """Hands a call to the module's thread, and waits for it where Ctrl-C and other threads are heard."""
 
 import os
+import re
 import select
 import sys
 import time
@@ -48,6 +49,8 @@ def _handle_of(comm: Any) -> int:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
         raise Error(f"`comm` must be a communicator of mpi4py, such as MPI.COMM_WORLD, not {comm!r}")
+    if not mpi.Is_initialized() or mpi.Is_finalized():
+        raise Error("`comm` needs MPI to be running: after MPI.Init(), and before MPI.Finalize()")
     return int(comm.py2f())
 
 
@@ -75,7 +78,7 @@ def warn(message: str) -> None:
 
 def _refusal(message: str, keywords: dict[str, Any]) -> Error:
     """A VCF, say, may serve as a plain table, so its format is named only where the call is refused."""
-    if not any(keywords.get(name) for name in ("columns", "column", "format")):
+    if all(keywords.get(name) is None for name in ("columns", "column", "format")):
         for name in ("table", "input", "queries"):
             path = keywords.get(name)
             if isinstance(path, bytes) and (explanation := _core.explain_foreign_format(path)):
@@ -83,9 +86,14 @@ def _refusal(message: str, keywords: dict[str, Any]) -> Error:
     return Error(in_python_words(message))
 
 
+def first_words(ids: list[str]) -> list[str]:
+    return [re.sub(r"(?s)(?<=[^ \t])[ \t].*", "", text) for text in ids]
+
+
 def run(function: str, keywords: dict[str, Any]) -> dict[str, Any]:
     """The keywords hold inputs as _inputs.py makes them. Returns what module.cpp makes of the answer."""
     progress = _progress_function(keywords.pop("progress")) if "progress" in keywords else None
+    cuts_ids = keywords.pop("short_ids", False)
     if keywords.get("comm") is not None:
         keywords["comm"] = _handle_of(keywords["comm"])
     if "checkpoint" in keywords and isinstance(keywords["checkpoint"], os.PathLike):
@@ -107,6 +115,8 @@ def run(function: str, keywords: dict[str, Any]) -> dict[str, Any]:
         answer = call.answer()
     except _core.Refusal as refusal:
         raise _refusal(refusal.args[0], keywords) from None
+    if cuts_ids:
+        answer.update({name: first_words(answer[name]) for name in ("ids", "query_ids") if answer.get(name)})
     if progress:
         progress(1.0)
     return answer

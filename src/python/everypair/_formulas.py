@@ -94,7 +94,7 @@ def sum(table: Any, pair: Path, **options: Unpack[SumOptions]) -> Result:
         "sum", "min", "max" or "logsumexp"; what row j receives: "swap", "minus" or "plus"; and whether f(i, i) counts.
     precision, math, allow_nonfinite, total
         "double" or "single"; "accurate" or "fast"; whether NaN may pass; and whether to give the total alone.
-    columns, id, header, decimal, frame, query_columns, query_header, query_frame
+    columns, id, short_ids, header, decimal, frame, query_columns, query_header, query_frame
         How the tables are read, as on the command line.
 
     The result has `value`, or a column for each output; `total`; and `forces`, `virial` and d_a, ... where they were
@@ -139,7 +139,7 @@ def eval(table: Any = None, formula: Path | None = None, **options: Unpack[EvalO
         A dict of ranges, or of tuples (start, stop[, step]): every combination, the last varying fastest.
     grad
         Adds d_a, ...: the derivatives by these columns or parameters, or by "all".
-    set, precision, math, columns, id, header, decimal, frame
+    set, precision, math, columns, id, short_ids, header, decimal, frame
         As in `sum`.
 
     The result has `value`, or a column for each output; the derivatives; and a grid's coordinates. PyTorch can
@@ -150,8 +150,12 @@ def eval(table: Any = None, formula: Path | None = None, **options: Unpack[EvalO
 
 
 def _run_eval(keywords: dict[str, Any]) -> Result:
+    """Columns that autograd has taken from tensors no longer show their kind, so it comes as a keyword."""
+    kind = keywords.pop("kind of arrays", None)
     given = None if keywords["table"] is None else _describe(keywords, "table", keywords["table"])
-    return Result(run("eval", keywords), _kind(given))
+    if given and isinstance(keywords.get("grad"), str):
+        keywords["grad"] = given.parts_of(keywords["grad"]) or keywords["grad"]
+    return Result(run("eval", keywords), _kind(given) or kind)
 
 
 def top(table: Any = None, score: Path | None = None, k: int | None = None, **options: Unpack[TopOptions]) -> Result:
@@ -168,7 +172,7 @@ def top(table: Any = None, score: Path | None = None, k: int | None = None, **op
         Lower scores are better.
     threshold, keep_better_than
         Drop the scores that are worse than this; and keep, past k, all that are strictly better than this.
-    set, precision, math, columns, id, header, decimal, frame
+    set, precision, math, columns, id, short_ids, header, decimal, frame
         As in `sum`.
 
     The result has the rows `i`, their `score`, and their values in the other columns.

@@ -9,6 +9,8 @@ import numpy
 from ._arrays import Kind, as_labels, kind_of, to_array
 from ._calls import Error
 
+_INTEGERS = (int, numpy.integer)
+
 
 def is_path(value: object) -> bool:
     return isinstance(value, (str, bytes)) or hasattr(value, "__fspath__")
@@ -34,6 +36,14 @@ def _named_columns(value: Any) -> Iterable[tuple[Any, Any]] | None:
     return None
 
 
+def names_of(keys: list[Any]) -> list[str]:
+    """pandas numbers the columns that have no names, and they keep their numbers where some are chosen."""
+    numbered = [place for place, key in enumerate(keys) if isinstance(key, _INTEGERS)]
+    if len(numbered) < len(keys) and all(keys[place] != place for place in numbered):
+        return list(map(str, keys))
+    return ["" if isinstance(key, _INTEGERS) else str(key) for key in keys]
+
+
 def _holds_objects(column: Any) -> bool:
     """Of a column of pandas, which would be slow to convert and is rarely read."""
     return hasattr(column, "iloc") and column.ndim == 1 and column.dtype.kind == "O"
@@ -42,7 +52,7 @@ def _holds_objects(column: Any) -> bool:
 class Table:
     """Columns in memory. `name` is for messages, and `labels` are the columns that may be read as text."""
 
-    __slots__ = ("axes", "columns", "kind", "name", "rows")
+    __slots__ = ("axes", "bit_names", "columns", "kind", "name", "rows")
 
     def __init__(self, value: Any, name: str, labels: Iterable[object] = ()) -> None:
         self.name = name
@@ -50,13 +60,14 @@ class Table:
         self.rows = -1
         self.axes: list[str] = []  # of the column `position`
         self.columns: list[tuple[str, Any]] = []  # a plain array is one, with no name
+        self.bit_names: list[str] = []  # of the columns that were joined into bit vectors
         named = _named_columns(value)
         if named is None:
             self._add("", value, labels)
             return
-        for place, (key, column) in enumerate(named):
-            # pandas numbers the columns that have no names.
-            self._add(key if type(key) is str else "" if key == place else str(key), column, labels)
+        named = list(named)
+        for key, (_, column) in zip(names_of([key for key, _ in named]), named, strict=True):
+            self._add(key, column, labels)
         if not self.columns:
             raise Error(f"{name} has no columns")
 
@@ -115,7 +126,7 @@ class Table:
             for k in range(1 if column.ndim == 1 else column.shape[1])
         ]
 
-    def described(self) -> tuple[str, int, list[tuple[str, str, Any]]]:
+    def described(self) -> tuple[str, int, list[tuple[str, str, Any]], list[str]]:
         """As Keywords::input takes it. What is neither numbers nor text is there by its name alone."""
         return (
             self.name,
@@ -126,6 +137,7 @@ class Table:
                 else (key, "", numpy.broadcast_to(False, column.shape))
                 for key, column in self.columns
             ],
+            self.bit_names if all(self.bit_names) else [],
         )
 
 

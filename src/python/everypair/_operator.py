@@ -1,5 +1,6 @@
 """The matrix of a pair function as SciPy's LinearOperator, for its iterative solvers."""
 
+from collections.abc import Iterator
 from typing import Any, Unpack
 
 import numpy
@@ -30,7 +31,8 @@ def operator(table: Any, pair: Path, diagonal: Any = 0.0, **options: Unpack[Oper
     if unknown := set(options) - OperatorOptions.__optional_keys__:
         raise TypeError(f"operator() got an unexpected keyword argument '{min(unknown)}'")
     has_queries = options.get("queries") is not None
-    keywords: dict[str, Any] = {**options, "table": table, "pair": text_of(pair), "self": not has_queries}
+    keywords: dict[str, Any] = {"table": table, "pair": text_of(pair), "self": not has_queries}
+    keywords |= {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
 
     def rows_of(**changes: Any) -> int:
         """A sum over no pairs also checks the arguments."""
@@ -40,7 +42,9 @@ def operator(table: Any, pair: Path, diagonal: Any = 0.0, **options: Unpack[Oper
     counting = {"pair": "0", "set": None, "queries": None, "query_columns": None, "query_frame": None}
     counting |= dict.fromkeys(("skip", "drop", "pair_values", "box", "cutoff", "query_header"))
     shape = (rows, rows_of(**counting) if has_queries else rows)
-    added = numpy.asarray(diagonal, float)
+    added = numpy.asarray(0.0 if diagonal is None else diagonal)
+    if added.dtype.kind not in "biuf" or not numpy.isfinite(added).all():
+        raise Error("`diagonal` must be a finite number, or one for each row")
     if added.any() and (shape[0] != shape[1] or added.shape not in ((), (rows,))):
         raise Error(f"`diagonal` has the shape {added.shape}, which does not fit a matrix of {shape[0]} by {shape[1]}")
 

@@ -33,6 +33,7 @@ class _Formula(_Running, total=False):
     math: Literal["accurate", "fast"]
     columns: Names
     id: str
+    short_ids: bool
     header: bool
     decimal: Literal["point", "comma"]
     frame: int
@@ -87,6 +88,7 @@ class PrepareOptions(_Threads, total=False):
     bits: int
     column: str
     id: str
+    short_ids: bool
     header: bool
     all_sites: bool
     position: Names

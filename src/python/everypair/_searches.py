@@ -7,7 +7,7 @@ import numpy
 
 from ._arrays import Kind, to_array
 from ._bits import Bits
-from ._calls import Error, run
+from ._calls import Error, first_words, run
 from ._formulas import text_of
 from ._inputs import Table, describe_lists, is_path, path_of
 from ._options import (
@@ -54,8 +54,8 @@ _SHARED = """
         With "snp" and "alleles", add to a list of pairs the `sites` at which each was compared.
     skip, one_based, groups, query_groups, skip_same
         Leave out these pairs; those with equal labels; or with equal values in this column (not `matrix` or `pick`).
-    format, bits, column, all_sites, columns, id, header, decimal, frame, query_columns, query_header, query_frame,
-    portable
+    format, bits, column, all_sites, columns, id, short_ids, header, decimal, frame, query_columns, query_header,
+    query_frame, portable
         As on the command line.
     """
 
@@ -74,6 +74,7 @@ def _vectors_of(table: Table, keywords: dict[str, Any]) -> Any:
     labels = {str(keywords.get(name)).lower() for name in ("id", "skip_same", "prefer") if keywords.get(name)}
     parts = [values for name, values in table.columns if name.lower() not in labels]
     if len(parts) > 1:
+        table.bit_names = [name for name, _ in table.columns if name.lower() not in labels]
         table.columns = [named for named in table.columns if named[0].lower() in labels]
         table.columns.append(("the vectors", numpy.column_stack(parts)))
         return table.columns[-1][1]
@@ -206,7 +207,7 @@ def _answer(function: str, input: Any, options: Mapping[str, Any]) -> tuple[dict
     answer = run(function, keywords)
     for name, given in (("ids", input), ("query_ids", None if function == "pick" else queries)):
         if isinstance(given, Bits | PreparedPoints) and given._ids:
-            answer[name] = given._ids
+            answer[name] = first_words(given._ids) if options.get("short_ids") else given._ids
     return answer, kind or query_kind
 
 

@@ -11,6 +11,7 @@ _SWITCHES = "allow-nonfinite|one-based|all-sites|sites|count|self|forces|total|v
 _RULES = [
     (r"^--(pair|formula)\b(?!-)", "the formula"),
     (r"^--score\b", "the score"),
+    (r"^(`\w+) as (?:numbers|text)`", r"\1`"),
     (r"run the same command as `everypair compile \.\.\.`", "first make the same call"),
     (r" in the header or with --columns", ""),
     (r"for such a file, --", "--"),
