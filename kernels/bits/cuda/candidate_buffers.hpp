@@ -1,6 +1,9 @@
 // Where the search for neighbours puts its candidates: each row has a threshold, and a buffer for the pairs below it. A
 // threshold that was too tight gives way to a looser one. A buffer that overflows holds a random sample instead, which
 // lowers the threshold by a factor whatever the order of the columns. Either way the row meets the columns again.
+//
+// Lists that are updated at each hit take two to three times as long, though a ninth of the time where all rows are
+// equal.
 #pragma once
 #include "everypair/kernels/bits/cuda/gather.hpp"
 #include "everypair/kernels/reducers/neighbour_lists.hpp"

@@ -1,6 +1,8 @@
 // exp, roots and reciprocals on NVIDIA GPUs. In single precision the special-function unit does them in one
 // instruction. Double precision is bound by its own arithmetic unit, so all that handles range is done on a double's
 // upper 32 bits, in units that would stand idle. Nothing branches, and nothing needs setting up or a converged warp.
+//
+// That unit bounds a Gaussian sum in single precision, yet moving an eighth of its exps to the FMA units gains nothing.
 #pragma once
 
 #include "everypair/kernels/math/tuned/portable.hpp"
