@@ -44,8 +44,9 @@ WeightBinding::WeightBinding(const Call& call, SumRequest request, const SumInpu
   Call quiet = call_;
   quiet.note = call_.warn;
   binding_ = bind_pair(quiet, request_, function_, input.table, input.queries, false);
-  if (on_sky && binding_.names.uses_geometry()) {
-    refuse("--weight: with --sky a formula has no r, r2 or differences such as dx; it may read any column, as dec_i");
+  if (on_sky && binding_.names.uses_position()) {
+    refuse(
+        "--weight: with --sky a formula has no r, r2, dot or differences such as dx; it may read any column, as dec_i");
   }
 }
 

@@ -15,6 +15,14 @@ void check_has_frames(std::optional<std::int64_t> frame, const TableFile& table,
   }
 }
 
+void doubt_query_cell(const TableFile& table, const TableFile& queries,
+                      const std::function<void(const std::string&)>& warn) {
+  const std::optional<PeriodicCell> cell = table.trajectory().value_or(TrajectoryInfo{}).cell;
+  const std::optional<PeriodicCell> other = queries.trajectory().value_or(TrajectoryInfo{}).cell;
+  if (!cell || !other || cell->vectors == other->vectors) return;
+  warn("--box file takes the input's cell, but the queries have another; give --box the lengths that are meant");
+}
+
 PeriodicBox box_of_file(const TableFile& table, const std::string& path, std::span<const std::string> axes) {
   const std::optional<PeriodicCell> cell = table.trajectory().value_or(TrajectoryInfo{}).cell;
   if (!cell) {

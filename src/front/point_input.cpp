@@ -22,6 +22,8 @@
 namespace everypair::detail {
 namespace {
 
+const std::vector<std::string> kAllColumns{"all"};
+
 std::vector<double> typed_point(const std::string& query) {
   std::vector<double> values;
   for (const std::string_view word : split_words(query, " \t\r\n,;[]()")) {
@@ -65,7 +67,7 @@ class PointTables {
     // Up to three such columns are x, y and z already.
     const bool is_xyz = input_.header.columns.size() <= 3 && reading_.id.empty() && reading_.skip_same.empty() &&
                         reading_.prefer.empty();
-    if (position_.empty() && !input_.file->has_names() && !is_xyz) position_ = {"all"};
+    if (position_.empty() && !input_.file->has_names() && !is_xyz) position_ = kAllColumns;
     if (!reading_.prefer.empty()) find_preferences();
     if (reading_.queries) {
       if (!points.query_columns.empty()) options.columns = points.query_columns;
@@ -79,6 +81,7 @@ class PointTables {
         require_column(input_.header.columns, reading_.id, input_.header.name);
       }
     }
+    if (queries_.file && points.box_is_from_file) doubt_query_cell(*input_.file, *queries_.file, call.warn);
     if (!queries_.file || !queries_.file->trajectory()) check_has_frames(points.frame, *input_.file);
     if (reading_.query) open_typed_query(*reading_.query);
     if (queries_.file) name_query_axes();
@@ -90,7 +93,8 @@ class PointTables {
                             queries_.file && !is_one_query_ ? queries_.header : input_.header);
     position.check(weight_ ? weight_->names_read() : std::vector<std::string>{});
     if (request_.points.has_box()) search.comparison.box = box_for(position.axes());
-    if (input_.file->has_names()) {
+    if (request_.points.sky == kAllColumns) doubt_sky_order(position.axes());
+    if (input_.file->has_names() || (!position_.empty() && position_ != kAllColumns)) {
       for (const std::string& axis : position.axes())
         search.axes.push_back(input_.header.columns[input_.file->find(axis)]);
     }
@@ -170,11 +174,19 @@ class PointTables {
 
   std::vector<std::string> sky_axes() const {
     const std::vector<std::string>& axes = request_.points.sky;
-    if (axes == std::vector<std::string>{"all"}) return axes;
+    if (axes == kAllColumns) return axes;
     if (axes.size() != 2) refuse("--sky needs two columns, the right ascension and the declination, as ra,dec");
     const std::vector<int> columns = columns_of(input_, axes);
     if (columns[0] == columns[1]) refuse("--sky names {} twice", axes[0]);
     return axes;
+  }
+
+  void doubt_sky_order(const std::vector<std::string>& axes) const {
+    const auto starts = [&](std::string_view with) { return equal_in_any_case(axes[0].substr(0, with.size()), with); };
+    if (axes.size() != 2 || !(starts("de") || starts("lat"))) return;
+    call_.warn(
+        fmt::format("--sky takes the first column, {}, as the right ascension; if it is not, name the two columns",
+                    shown(axes[0])));
   }
 
   PeriodicBox box_for(std::span<const std::string> axes) const {
@@ -221,7 +233,7 @@ class PointTables {
       refuse("--prefer: {} has no column {} ({})", input_.header.name, shown(reading_.prefer),
              column_list(input_.header.columns));
     }
-    if (position_ == std::vector<std::string>{"all"}) input_.header.columns[preference_] = "";
+    if (position_ == kAllColumns) input_.header.columns[preference_] = "";
   }
 
   void open_typed_query(const std::string& query) {
@@ -250,11 +262,18 @@ class PointTables {
     if (header.groups) std::erase(columns, header.find(*header.groups));
     if (axes.empty()) return;
     if (columns.size() != axes.size()) {
-      const auto is_numbered = [](const std::string& axis) { return column_number(axis) > 0; };
-      if (!position_.empty() && std::ranges::all_of(position_, is_numbered) && !reading_.query) return;
       is_one_query_ = header.columns.size() == 1 && columns.size() == 1 && !reading_.query && !request_.points.distance;
       if (is_one_query_) return;
+      const auto is_numbered = [](const std::string& axis) { return column_number(axis) > 0; };
+      if (!position_.empty() && std::ranges::all_of(position_, is_numbered) && !reading_.query) return;
       refuse_query_width(std::ssize(columns), std::ssize(axes));
+    }
+    if (!reading_.query && header.columns.size() == input_.header.columns.size() &&
+        !std::ranges::is_sorted(columns_of(input_, axes))) {
+      call_.warn(
+          fmt::format("the columns of {} have no names, and are taken as {}, which is not their order in {}; "
+                      "--query-columns names them",
+                      header.name, fmt::join(axes, ", "), input_.header.name));
     }
     std::ranges::fill(header.columns, "");
     for (std::size_t k = 0; k < axes.size(); ++k)
@@ -291,8 +310,9 @@ class PointTables {
     std::vector<int> columns;
     for (const std::string& axis : axes) {
       if (columns.emplace_back(header.find(axis)) >= 0) continue;
-      refuse("{}: {} has no column {} ({}){}", request_.points.sky.empty() ? "--position" : "--sky", header.name, axis,
-             column_list(header.columns), suggestion(axis, header.columns));
+      refuse("{}: {} has no column {} ({}){}{}", request_.points.sky.empty() ? "--position" : "--sky", header.name,
+             axis, column_list(header.columns), suggestion(axis, header.columns),
+             &side == &queries_ ? "; --query-columns renames its columns" : "");
     }
     return columns;
   }

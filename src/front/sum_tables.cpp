@@ -7,6 +7,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/front/frames.hpp"
 #include "everypair/front/tables.hpp"
+#include "everypair/io/read/number_text.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -28,6 +29,7 @@ class SumTables {
     input_.backward = reading.backward;
     if (reading.times) read_weights(*reading.times);
     if (!reading.box_is_from_file) return;
+    if (query_file_) doubt_query_cell(*input_file_, *query_file_, call.warn);
     input_.cell = [this](std::span<const std::string> axes) {
       return box_of_file(*input_file_, input_.table.name, axes);
     };
@@ -80,10 +82,34 @@ class SumTables {
       requests[column] = {first + column,
                           times.is_file() ? ColumnRequest::As::number : ColumnRequest::As::number_or_nan};
     }
+    presentation_.stacked_fields = static_cast<int>(requests.size());
+    if (first == 1) requests.push_back({0, ColumnRequest::As::anything});
     Table table = file.read(requests);
     if (table.rows == 0 || requests.empty()) refuse("{}: the table is empty", times.name);
+    if (first == 1) {
+      weight_labels_ = table.columns.back();
+      weight_words_ = file.words(0);
+      table.columns.pop_back();
+    }
     input_.times = {times.name, std::move(table.columns)};
-    presentation_.stacked_fields = static_cast<int>(requests.size());
+  }
+
+  // False where the column `i` of the weights shows that they are in another order than the table.
+  bool are_weights_in_order(const Labels& ids) const {
+    const bool has_ids = ids.size() == weight_labels_.size();
+    const auto in_every_row = [&](const auto& holds) {
+      std::int64_t row = 0;
+      while (row < ids.size() && holds(row)) ++row;
+      return row == ids.size();
+    };
+    if (!weight_words_.empty()) {
+      const auto words = weight_labels_.as<const std::int64_t>();
+      return !has_ids || in_every_row([&](auto row) { return weight_words_[words[row]] == ids[row]; });
+    }
+    const auto numbers = weight_labels_.as<const double>();
+    if (!has_ids) return std::ranges::is_sorted(numbers);
+    return in_every_row([&](auto row) { return numbers[row] == static_cast<double>(row); }) ||
+           in_every_row([&](auto row) { return parse_number(ids[row]) == numbers[row]; });
   }
 
   Table read_columns(const TableHeader& header, const std::vector<int>& columns) {
@@ -107,6 +133,12 @@ class SumTables {
     if (header.groups) {
       const auto codes = table.columns.back().as<std::int64_t>();
       groups_.insert(groups_.end(), codes.begin(), codes.end());
+    }
+    if (!of_queries && weight_labels_.size() > 0 && call_.ranks.is_root() && !are_weights_in_order(table.ids)) {
+      call_.warn(
+          fmt::format("{}: its rows meet the table's in their order, which its column i contradicts; sort it, or "
+                      "leave that column out",
+                      input_.times.name));
     }
     (of_queries ? presentation_.query_ids : presentation_.ids) = std::move(table.ids);
     presentation_.has_queries = of_queries;
@@ -153,6 +185,8 @@ class SumTables {
   std::unique_ptr<TableFile> input_file_;
   std::unique_ptr<TableFile> query_file_;
   std::vector<std::int64_t> groups_;  // of the rows that have been read
+  Array weight_labels_;               // of their column `i`: numbers, or places among the words
+  Labels weight_words_;
   SumInput input_;
 };
 

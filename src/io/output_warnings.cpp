@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <optional>
+#include <unordered_set>
 
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/write/text_writer.hpp"
@@ -55,6 +56,17 @@ std::optional<std::pair<std::int64_t, std::int64_t>> find_split_id(std::span<con
   return std::nullopt;
 }
 
+// PHYLIP and Newick know a row by its name alone.
+std::optional<std::string> find_repeated_name(const Labels& ids, OutputFormat format) {
+  if (format != OutputFormat::phylip && format != OutputFormat::newick) return std::nullopt;
+  std::unordered_set<std::string> seen;
+  for (std::int64_t row = 0; row < ids.size(); ++row) {
+    const auto [name, is_new] = seen.emplace(format == OutputFormat::phylip ? phylip_name(ids[row]) : ids[row]);
+    if (!is_new) return *name;
+  }
+  return std::nullopt;
+}
+
 // The first edge of a tree is its shortest.
 bool has_negative_branch(const Result& tree) {
   if (tree.columns.size() < 3 || tree.columns[2].type() != Type::f64 || tree.columns[2].size() == 0) return false;
@@ -82,6 +94,9 @@ std::vector<std::string> output_warnings(const std::string& path, const Result& 
     warnings.push_back(
         fmt::format("{}: a blank ends a name in PHYLIP, so {} is written as {}, and any like it likewise", path,
                     shown(presentation.ids[row]), shown(name)));
+  }
+  if (const std::optional<std::string> name = find_repeated_name(presentation.ids, format)) {
+    warnings.push_back(fmt::format("{}: several rows are named {}; --indices shows row numbers", path, shown(*name)));
   }
   if (format == OutputFormat::newick && has_negative_branch(result)) {
     warnings.push_back(fmt::format(

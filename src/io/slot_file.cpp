@@ -16,11 +16,12 @@ namespace {
 
 constexpr const char* kHintOfIds = "; --id names a column of labels";
 
-// EnteroBase and GrapeTree put these beside the loci: the sequence type, the levels of HierCC, and remarks.
+// EnteroBase and GrapeTree put these beside the loci: further labels, the sequence type and its complex, the levels of
+// HierCC, and remarks.
 bool is_no_locus(std::string_view name) {
   const bool is_level = name.size() > 2 && equal_in_any_case(name.substr(0, 2), "HC") && is_digit(name[2]);
-  return is_level || name.starts_with('#') || equal_in_any_case(name, "ST") || equal_in_any_case(name, "ST_id") ||
-         equal_in_any_case(name, "cgST");
+  return is_level || name.starts_with('#') || (!name.empty() && names_ids(name)) || equal_in_any_case(name, "cgST") ||
+         equal_in_any_case(name, "Uberstrain") || equal_in_any_case(name, "clonal_complex");
 }
 
 bool is_call_or_gap(std::string_view cell) { return is_slot_value(cell) || is_missing_call(cell); }
@@ -162,7 +163,8 @@ class SlotReader {
       warned_of_gaps_ = true;
       warn_(
           fmt::format("{}, {} {}: less than a tenth of the loci have a call, so this row, and any like it, is near "
-                      "every other; --min-sites N lets only pairs pass that can be compared at N loci",
+                      "every other; take such rows out, or in a search with limits let --min-sites N pass only the "
+                      "pairs that can be compared at N loci",
                       file_, unit, number));
     }
     if (values_->add_row()) return;

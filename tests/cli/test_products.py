@@ -132,3 +132,23 @@ def test_text_and_mistakes(everypair):
     assert "4096 at most" in everypair.refuses(*job, saved("wide.npy", np.ones((3, 4097))))
     assert "needs --reduce sum" in everypair.refuses(*job, "v.csv", "--reduce", "min")
     assert "do not go together" in everypair.refuses(*job, "v.csv", "--mirror", "minus")
+
+
+@pytest.mark.parametrize(
+    ("ids", "labels", "is_in_order"),
+    [
+        ("abc", "abc", True),
+        ("abc", "cba", False),
+        ("abc", "012", True),
+        ("312", "312", True),
+        ("312", "123", False),
+        (None, "012", True),
+        (None, "210", False),
+    ],
+)
+def test_weights_in_another_order_draw_a_warning(everypair, ids, labels, is_in_order):
+    table = write("t.csv", "name,x\n" + "".join(f"{name},{x}\n" for name, x in zip(ids or "abc", "013", strict=True)))
+    weights = write("v.csv", "i,v\n" + "".join(f"{name},{v}\n" for name, v in zip(labels, "123", strict=True)))
+    outcome = everypair("sum", table, "--pair", "r", "--times", weights, *(["--id", "name"] if ids else []))
+    assert outcome.column("value_1") == [11, 7, 7]
+    assert ("column i contradicts" not in outcome.err) == is_in_order

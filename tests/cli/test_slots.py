@@ -237,6 +237,11 @@ def test_signatures_in_text(everypair, text):
     assert everypair("closest", write("rows.txt", text), "--metric", "minhash", "-k", 1).rows == [["0", "1", "0.5"]]
 
 
+def test_further_labels_are_no_loci(everypair):
+    table = "Uberstrain\tName\tST\tclonal_complex\tL1\tL2\nSAL_1\t1001\t10\t4\t1\t2\nSAL_2\t1002\t11\t5\t1\t3\n"
+    assert everypair("closest", write("t.tsv", table), *ALLELES, "-k", 1).column("distance") == [1]
+
+
 def test_an_unknown_code_draws_one_warning(everypair):
     outcome = everypair("matrix", write("table.csv", "id,a,b\nx,1,~4\ny,2,5?\nz,2,4\n"), *ALLELES, "--long")
     assert outcome.column("distance") == [1, 1, 0]

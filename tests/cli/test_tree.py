@@ -95,6 +95,12 @@ def test_a_dendrogram_as_deep_as_it_has_rows_and_one_of_one_row(everypair):
     assert Path("tree.nwk").read_text() == "0;\n"
 
 
+@pytest.mark.parametrize(("command", "output", "second"), [("tree", "t.nwk", "S 1"), ("matrix", "m.phy", "S_1")])
+def test_names_that_repeat_draw_a_warning(everypair, command, output, second):
+    table = write("t.csv", f"id,x\nS 1,0\n{second},1\nb,3\n")
+    assert f"several rows are named '{second}'" in everypair(command, table, "--id", "id", "-o", output).err
+
+
 def test_phylip_whole_and_from_parts(everypair):
     write("rows.csv", "name,x\nshort,0\na rather long name,2.5\nc,7\n")
     expected = "3\nshort      0 2.5 7\na_rather_long_name 2.5 0 4.5\nc          7 4.5 0\n"

@@ -128,8 +128,16 @@ def test_inputs_may_change_before_the_backward_pass():
     assert a.grad.item() == 8
 
 
+def test_the_labels_of_weights_take_no_gradient():
+    (a,) = leaves(19, (3,))
+    ep.sum([0.0, 1, 3], "r", times={"i": [0, 1, 2], "a": a}).value.sum().backward()
+    assert a.grad.tolist() == [4, 3, 5]
+
+
 def test_what_has_no_gradient_is_refused():
     x, length = leaves(10, (3, 1), ())
+    with pytest.raises(ep.Error, match="must be one number"):
+        ep.sum(x, "h*r", set={"h": x})
     with pytest.raises(ep.Error, match="`box` requires a gradient"):
         ep.sum(x, "r", box=length)
     with pytest.raises(ep.Error, match="`pair_values` requires a gradient"):

@@ -11,6 +11,7 @@ from program import ROOT
 
 X = np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]])
 BITS = np.eye(4, dtype=bool)
+SKY = pd.DataFrame({"ra": [10.0, 10.0], "dec": [1.0, 2.0]})
 FASTA = ROOT / "inputs/isolates.fasta"
 
 
@@ -28,6 +29,9 @@ MISTAKES = [
     (lambda: ep.clusters(X, max_distance=1, method="leader", prefer=[1, np.nan, 2]), "`prefer` "),
     (lambda: ep.operator(X, "r", diagonal=np.nan), "`diagonal` must be a finite number"),
     (lambda: ep.Bits(np.broadcast_to(True, (10**12, 8))), "memory"),
+    (lambda: ep.histogram(SKY, sky=True, edges=[0, 2], weight="dot"), "a formula has no r, r2, dot or"),
+    (lambda: ep.knn(SKY, 1, sky="ra,dec", queries=SKY.add_suffix("J2000")), "`query_columns` renames"),
+    (lambda: ep.knn(ep.prepare(X), 1, box="file"), "`prepare` keeps no cell"),
     (lambda: ep.sum(None, "r"), "the table must be an array, and not None"),
     (lambda: ep.sum(np.zeros((2, 2, 2)), "r"), "the shape (2, 2, 2)"),
     (lambda: ep.sum([[1, 2], [3]], "r"), "cannot be taken as an array"),
@@ -129,6 +133,8 @@ def test_a_format_that_is_not_read_is_named():
     [
         (lambda: ep.top({"key": [5853498713190525697, 1]}, "key", 1), "is rounded, as integers past 2^53 are"),
         (lambda: ep.sum(np.eye(3, 50), "r"), "taken as 3 points of 50 dimensions; transpose it"),
+        (lambda: ep.knn(SKY[["dec", "ra"]], 1, sky=True), "the first column, 'dec', as the right ascension"),
+        (lambda: ep.knn(SKY[["dec", "ra"]], 1, sky="ra,dec", queries=X), "are taken as ra, dec, which is not their"),
         (lambda: ep.top([1, np.nan], "x", 1), "dropped 1 NaN score"),
         (lambda: ep.sum([17e8, 17e8 + 10], "gaussian", set={"h": 10}, precision="single"), 'pass precision="double"'),
     ],

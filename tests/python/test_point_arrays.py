@@ -146,3 +146,23 @@ def test_boxes_the_sky_and_weights():
         ep.knn(pair, 1, sky=True)
     with pytest.raises(ep.Error, match="`max_distance` 3 is more than half"):
         ep.within(pair, box=5, max_distance=3)
+
+
+def test_a_prepared_position_keeps_the_names_of_an_arrays_columns():
+    x = RANDOM.random((5, 3))
+    options = {"edges": [0, 50], "weight": "y_i*y_j"}
+    expected = np.triu(np.outer(x[:, 1], x[:, 1]), 1).sum()
+    assert ep.histogram(ep.prepare(x, position=["y", "z"]), **options).value[0] == pytest.approx(expected)
+
+
+def test_one_query_of_numbered_columns_and_edges_with_units():
+    assert ep.knn(np.eye(3), 1, position=["#1", "#2"], queries=np.array([0.0, 1.0])).j.tolist() == [[1]]
+    assert ep.histogram([[0, 0], [0, 0.5], [0, 3]], sky=True, edges=["1arcsec", 1, 4]).count.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("call", [lambda *a, **k: ep.knn(*a, 1, **k), lambda *a, **k: ep.sum(*a, "r", **k)])
+def test_queries_in_another_cell_draw_a_warning(call):
+    frames = (f'1\nLattice="{side} 0 0 0 {side} 0 0 0 {side}"\nAr 1 1 1\n' for side in (10, 12))
+    Path("npt.xyz").write_text("".join(frames))
+    with pytest.warns(UserWarning, match="the queries have another"):
+        call("npt.xyz", frame=0, queries="npt.xyz", query_frame=1, box="file")

@@ -224,10 +224,12 @@ def _gradients(
 def _tracked(keywords: Keywords) -> tuple[tuple[_Slot, ...], tuple[Any, ...]]:
     """The tensors that require a gradient, with their slots."""
     found = [(_Slot("set", key, (key,)), value) for key, value in _items(keywords.get("set")) if _is_tracked(value)]
+    if several := [slot.key for slot, value in found if value.numel() != 1]:
+        raise Error(f'set["{several[0]}"] must be one number; a value for each row is a column of the table')
     for keyword, prefix in (("table", "#"), ("queries", "#"), ("times", "times:")):
         side = "j" if keyword != "queries" and keywords.get("queries") is not None else "i"
         items = list(_items(keywords.get(keyword)))
-        first = 1
+        first = 0 if keyword == "times" and len(items) > 1 and items[0][0] == "i" else 1  # as that is left out
         for key, value in items if any(_is_tracked(value) for _, value in items) else ():
             shape = getattr(value, "shape", None) or numpy.shape(value)
             width = shape[1] if len(shape) > 1 else 1

@@ -104,6 +104,8 @@ def _check_meaning(table: Table, vectors: Any, keywords: dict[str, Any], is_inpu
 
 
 def _describe_prepared(keywords: dict[str, Any], points: PreparedPoints) -> Table:
+    if keywords.get("box from file"):
+        raise Error("`prepare` keeps no cell, so give `box` its lengths")
     keywords["holds points"] = True
     keywords["prepared points"] = ("", points._held)
     has_formula = keywords.get("distance") is not None
@@ -193,6 +195,8 @@ def _answer(function: str, input: Any, options: Mapping[str, Any]) -> tuple[dict
     for name in {"distance", "weight"} & keywords.keys():
         keywords[name] = text_of(keywords[name])
     describe_space(keywords)
+    if isinstance(edges := keywords.get("edges"), list | tuple) and any(isinstance(edge, str) for edge in edges):
+        keywords["edges"] = ",".join(map(str, edges))
     if function == "histogram" and isinstance(keywords.get("edges"), str):
         keywords["edges as text"] = keywords.pop("edges")
     if function in ("clusters", "pick"):
@@ -219,7 +223,8 @@ def prepare(input: Any, **options: Unpack[PrepareOptions]) -> Bits | PreparedPoi
     array([[0.5]])
 
     It takes what a search takes as its input, with `metric` and the keywords that say how that is read. It keeps a
-    copy, so the array may change afterwards. A search by another metric still gives the right result.
+    copy, so the array may change afterwards. A search by another metric still gives the right result. Of points it
+    keeps the position alone, in whose order it takes queries that have no names.
     """
     answer, kind = _answer("prepare", input, options)
     if "points" in answer["columns"]:
