@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
 namespace everypair::detail {
@@ -58,10 +59,30 @@ std::string help_entry(const std::string& term, const std::string& description, 
   return text + line + '\n';
 }
 
-std::string help_entries(const std::vector<Option>& options) {
+// The help lists a command's other options first, and then these under their headings.
+const std::vector<std::pair<std::string, std::set<std::string>>> kTopics{
+    {"Queries", {"--queries", "--query", "--query-header", "--query-columns", "--query-frame"}},
+    {"Leaving pairs out",
+     {"--skip", "--skip-lower-index", "--skip-same", "--groups", "--query-groups", "--drop", "--only", "--one-based"}},
+    {"Reading", {"--format", "--bits", "--column", "--columns", "--id", "--header", "--decimal", "--frame"}},
+    {"Writing", {"-o", "--indices", "--short-ids", "--report", "--quiet"}},
+    {"Running",
+     {"--dry-run", "--repeat", "--checkpoint", "--checkpoint-every", "--time-limit", "--memory", "--part", "--threads",
+      "--config", "--portable"}}};
+
+std::string help_entries(const Command& command) {
   constexpr std::size_t kIndent = 29;
   std::string text;
-  for (const Option& option : options) text += help_entry(option.name + ' ' + option.value, option.help, kIndent);
+  std::vector<std::string> of_topics(kTopics.size());
+  for (const Option& option : options_of(command)) {
+    std::size_t topic = 0;
+    while (topic < kTopics.size() && !kTopics[topic].second.contains(option.name)) ++topic;
+    const bool has_topic = topic < kTopics.size() && command.restore != nullptr;
+    (has_topic ? of_topics[topic] : text) += help_entry(option.name + ' ' + option.value, option.help, kIndent);
+  }
+  for (std::size_t topic = 0; topic < kTopics.size(); ++topic) {
+    if (!of_topics[topic].empty()) text += fmt::format("\n{}:\n{}", kTopics[topic].first, of_topics[topic]);
+  }
   return text;
 }
 
@@ -89,9 +110,8 @@ std::string command_help(const Command& command) {
   for (const Option& option : command.options) {
     if (is_positional(option)) usage += ' ' + option.name + (takes_several(option) ? "..." : "");
   }
-  return fmt::format("{}\n\nUsage: everypair {}{} [OPTIONS]\n\n{}\nShared options:\n{}\nExample:\n  {}\n",
-                     command.summary, command.name, usage, help_entries(command.options),
-                     help_entries(shared_options(command)), command.example);
+  return fmt::format("{}\n\nUsage: everypair {}{} [OPTIONS]\n\n{}\nExample:\n  {}\n", command.summary, command.name,
+                     usage, help_entries(command), command.example);
 }
 
 }  // namespace everypair::detail
