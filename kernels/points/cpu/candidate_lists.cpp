@@ -18,13 +18,13 @@ void append_run(const AppendCandidates& pass, Survivor* survivors, std::int64_t 
   struct Offer {
     Candidate candidate;
     std::uint32_t row;
-    std::uint16_t survivor;
-    std::uint16_t use;
+    int survivor;
+    std::uint32_t use;
   };
   const CandidateLists lists = pass.lists;
   Offer offers[2 * kRun];
   int offered = 0;
-  for (std::uint16_t n = 0; n < count; ++n) {
+  for (int n = 0; n < count; ++n) {
     const auto [row, column, product, use] = survivors[n];
     survivors[n].use = Survivor::kNone;
     if (pass.leaves_out(row, column)) continue;
