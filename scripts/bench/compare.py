@@ -1,10 +1,8 @@
 """Runs the benchmark cases that this machine allows, keeps their rows, and prints the table."""
 
 import argparse
-import dataclasses
 import fnmatch
 import importlib
-import json
 import os
 import sys
 import time
@@ -13,6 +11,8 @@ from pathlib import Path
 
 import figures
 import harness
+import results
+from publish import publish
 
 MODULES = (
     "sums",
@@ -40,10 +40,10 @@ def parse_arguments() -> argparse.Namespace:
         "--binary", type=Path, default=os.environ.get("EVERYPAIR_BINARY", harness.ROOT / "build/everypair")
     )
     parser.add_argument("--work", type=Path, default=harness.ROOT / "build/bench", help="for inputs and outputs")
-    parser.add_argument("--results", type=Path, help="rows are kept in this JSON file (default: in the work folder)")
+    parser.add_argument("--results", type=Path, help="rows are kept in this CSV file (default: in the work folder)")
     parser.add_argument("--threads", type=int, default=1, help="for everypair and every peer (default: 1)")
     parser.add_argument("--list", action="store_true", help="name the cases and run none")
-    parser.add_argument("--publish", action="store_true", help="also rewrite this backend's part of docs/")
+    parser.add_argument("--publish", action="store_true", help="also put the kept rows into docs/")
     return parser.parse_args()
 
 
@@ -61,8 +61,8 @@ def main() -> int:
         print("\n".join(case.name for case in chosen))
         return 0
 
-    path = (arguments.results or bench.work / f"{backend}.json").resolve()
-    kept = json.loads(path.read_text())["cases"] if path.exists() else {}
+    path = (arguments.results or bench.work / f"{backend}.csv").resolve()
+    hardware, commit = bench.hardware(), harness.commit()
     os.chdir(bench.work)
     failed = False
     for case in chosen:
@@ -75,12 +75,10 @@ def main() -> int:
         except Exception:
             traceback.print_exc()
             failed = True
-        print(f"{case.name}, {time.perf_counter() - start:.1f} s\n{figures.plain(rows)}", flush=True)
-        kept[case.name] = [dataclasses.asdict(row) for row in rows]
-        in_order = {one.name: kept[one.name] for one in cases if one.name in kept}
-        path.write_text(json.dumps({"backend": backend, "hardware": bench.hardware(), "cases": in_order}, indent=1))
+        print(f"{case.name}, {time.perf_counter() - start:.1f} s", *map(figures.line, rows), sep="\n  ", flush=True)
+        results.update(path, (results.Result(backend, case.name, row, hardware, commit) for row in rows))
     if arguments.publish:
-        figures.publish(path)
+        publish([path])
     return int(failed)
 
 

@@ -67,7 +67,7 @@ def neighbours(bench: Bench, job: str, x: Any, queries: Any = None, **target: fl
         f"knn -k {K}, {job}", seconds, "s", times, limit, at_most=target.get("at_most"), speedup=target.get("speedup")
     )
     if len(asking) >= CHECKED:
-        yield Row("… lists with a wrong neighbour", 0, "%", wrong)
+        yield Row(f"{job}: lists with a wrong neighbour", 0, "%", wrong)
 
 
 @case("cpu")

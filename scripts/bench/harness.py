@@ -164,6 +164,12 @@ def check(agrees: object, what: str) -> None:
         raise AssertionError(f"results differ: {what}")
 
 
+def commit() -> str:
+    """Of the checkout; empty in a copy without git's history."""
+    command = ["git", "rev-parse", "--short", "HEAD"]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout.strip()
+
+
 def limit_threads(threads: int) -> None:
     """Before any peer is imported."""
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENMM_CPU_THREADS", "NPROC"):
