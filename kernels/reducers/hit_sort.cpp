@@ -60,54 +60,91 @@ struct CountMisplacedHits {
   }
 };
 
-// Where each row's hits start and end, if they are one run in order.
+// A run is consecutive hits of one row, in order. Runs are counted, and moved to their rows' places in `to`; a row that
+// has several then merges them.
 struct HitRuns {
-  const Hit* hits;
-  std::int64_t count;
-  RowNumber first_row;
-  std::uint32_t* starts;  // 0 for a row with none, as its end is
-  std::uint32_t* ends;
-};
-
-struct FindHitRuns : HitRuns {
+  struct Move {};
+  struct Merge {};
   static constexpr std::int64_t kPiece = 1024;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t piece, std::int64_t& faults) const {
-    const std::int64_t end = (piece + 1) * kPiece < count ? (piece + 1) * kPiece : count;
-    std::int64_t own = 0;
-    for (std::int64_t n = piece * kPiece; n < end; ++n) {
-      if (n + 1 < count && hits[n + 1].i == hits[n].i) {
-        own += hits[n + 1].j < hits[n].j ? 1 : 0;
-        continue;
-      }
-      const auto next = static_cast<std::uint32_t>(n + 1);
-      own += Kokkos::atomic_exchange(ends + (hits[n].i - first_row), next) != 0 ? 1 : 0;
-      if (n + 1 < count) fresh_store(starts + (hits[n + 1].i - first_row), next);
-    }
-    faults += own;
-  }
-};
-
-struct MoveHitRuns : HitRuns {
+  Hit* hits;
   Hit* to;
+  std::int64_t count;
+  RowNumber first_row;
+  std::uint32_t* places;  // of each row: how many hits it has, then where they start, and after the move where they end
+  std::uint32_t* is_split;  // of each row
 
-  KOKKOS_FUNCTION void operator()(std::int64_t row, std::uint32_t& before, bool final) const {
-    for (std::uint32_t n = starts[row]; final && n < ends[row]; ++n) to[before + n - starts[row]] = hits[n];
-    before += ends[row] - starts[row];
+  KOKKOS_FUNCTION static std::int64_t end_of_run(const Hit* list, std::int64_t n, std::int64_t end) {
+    for (++n; n < end && list[n].i == list[n - 1].i && list[n].j >= list[n - 1].j;) ++n;
+    return n < end ? n : end;
+  }
+
+  // Those that start in the piece.
+  template <class Action>
+  KOKKOS_FUNCTION void each_run(std::int64_t piece, const Action& action) const {
+    const std::int64_t end = (piece + 1) * kPiece < count ? (piece + 1) * kPiece : count;
+    for (std::int64_t first = piece == 0 ? 0 : end_of_run(hits, piece * kPiece - 1, end); first < end;) {
+      const auto length = static_cast<std::uint32_t>(end_of_run(hits, first, count) - first);
+      action(hits[first].i - first_row, hits + first, length);
+      first += length;
+    }
+  }
+
+  KOKKOS_FUNCTION void operator()(std::int64_t piece, std::int64_t& splits) const {
+    each_run(piece, [&](RowNumber row, const Hit* /*run*/, std::uint32_t length) {
+      if (Kokkos::atomic_fetch_add(places + row, length) == 0) return;
+      fresh_store(is_split + row, 1U);
+      ++splits;
+    });
+  }
+
+  KOKKOS_FUNCTION void operator()(Move, std::int64_t piece) const {
+    each_run(piece, [&](RowNumber row, const Hit* run, std::uint32_t length) {
+      Hit* const place = to + Kokkos::atomic_fetch_add(places + row, length);
+      for (std::uint32_t n = 0; n < length; ++n) place[n] = run[n];
+    });
+  }
+
+  KOKKOS_FUNCTION void operator()(Merge, std::int64_t row) const {
+    const std::int64_t first = row == 0 ? 0 : places[row - 1];
+    while (is_split[row] != 0 && end_of_run(to, first, places[row]) < places[row]) {
+      merge_pairs_of_runs(to, hits, first, places[row]);
+      merge_pairs_of_runs(hits, to, first, places[row]);
+    }
+  }
+
+  KOKKOS_FUNCTION static void merge_pairs_of_runs(const Hit* from, Hit* into, std::int64_t next, std::int64_t end) {
+    while (next < end) {
+      const std::int64_t middle = end_of_run(from, next, end);
+      const std::int64_t last = end_of_run(from, middle, end);
+      std::int64_t a = next;
+      std::int64_t b = middle;
+      for (; a < middle && b < last; ++next) {
+        const int takes_b = from[b].j < from[a].j ? 1 : 0;
+        into[next] = from[takes_b != 0 ? b : a];
+        a += 1 - takes_b;
+        b += takes_b;
+      }
+      for (a = a < middle ? a : b; next < last;) into[next++] = from[a++];
+    }
   }
 };
 
 }  // namespace
 
 const Hit* sort_runs_by_place(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {
+  constexpr std::int64_t kLeastRun = 32;  // on average, below which merging takes longer than the digits do
   const std::int64_t rows = patch.end_row - patch.first_row;
   if (count < rows) return sort_by_place(device, patch, hits, spare, count);
-  const auto bounds = device.zeros<std::uint32_t>("search::hit_runs", 2 * rows);
-  const HitRuns runs{hits, count, static_cast<RowNumber>(patch.first_row), bounds.data(), bounds.data() + rows};
-  if (device.add_up("search::find_runs", ceil_div(count, FindHitRuns::kPiece), FindHitRuns{runs}) > 0) {
-    return sort_by_place(device, patch, hits, spare, count);
-  }
-  device.scan("search::move_runs", rows, MoveHitRuns{runs, spare});
+  const auto of_rows = device.zeros<std::uint32_t>("search::hit_runs", 2 * rows);
+  const HitRuns runs{
+      hits, spare, count, static_cast<RowNumber>(patch.first_row), of_rows.data(), of_rows.data() + rows};
+  const std::int64_t pieces = ceil_div(count, HitRuns::kPiece);
+  const std::int64_t splits = device.add_up("search::count_runs", pieces, runs);
+  if (splits > count / kLeastRun) return sort_by_place(device, patch, hits, spare, count);
+  device.scan("search::place_runs", rows, PlaceHitPieces{runs.places});
+  device.for_each<HitRuns::Move>("search::move_runs", pieces, runs);
+  if (splits > 0) device.for_each<HitRuns::Merge>("search::merge_runs", rows, runs);
   device.fence();
   return spare;
 }

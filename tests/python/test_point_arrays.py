@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from point_reference import values_of
+from scipy.spatial.distance import pdist, squareform
 
 RANDOM = np.random.default_rng(4)
 POINTS = RANDOM.normal(size=(300, 20)).astype("f4")
@@ -166,3 +167,13 @@ def test_queries_in_another_cell_draw_a_warning(call):
     Path("npt.xyz").write_text("".join(frames))
     with pytest.warns(UserWarning, match="the queries have another"):
         call("npt.xyz", frame=0, queries="npt.xyz", query_frame=1, box="file")
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_rows_with_a_thousand_partners_are_listed_in_order(threads):
+    x = RANDOM.random((4000, 3)) * np.where(RANDOM.random((4000, 1)) < 0.35, 0.03, 1)
+    distances = squareform(pdist(x))
+    i, j = np.nonzero(np.triu(distances <= 0.05, 1))
+    found = ep.within(x, max_distance=0.05, threads=threads)
+    assert np.array_equal((found.i, found.j), (i, j))
+    assert np.allclose(found.distance, distances[i, j], rtol=1e-14)
