@@ -19,7 +19,7 @@ def whole_calls(bench: Bench) -> Iterator[Row]:
     if not (build / "CMakeCache.txt").exists():
         raise Unavailable("the program is not in its build folder")
     bench.output(["cmake", "--build", build, "--target", "library_calls"])
-    for line in bench.output([build / "tests/library_calls"]).splitlines():
+    for line in bench.output([build / "tests/library_calls", "--kokkos-disable-warnings"]).splitlines():
         job, warm, cold = line.split("\t")
         yield Row(job, float(warm), peers={"no workspace": float(cold)})
 
