@@ -126,7 +126,7 @@ def publish(files: Iterable[Path]) -> None:
     kept = results.read(data)
     groups = {title: [one for pattern in SHOWN[title] for one in matching(kept, pattern)] for title in SHOWN}
     draw(groups, PAGE.with_suffix(".png"))
-    groups["Where it loses"] = [result for result in kept if against_peer(result)[1] < 1]
+    groups["Where it loses"] = [one for one in kept if quickest_peer(one) and against_peer(one)[1] < 1]
     text = PAGE.read_text()
     for title, shown in groups.items():
         # The first table under the heading.

@@ -90,6 +90,9 @@ def test_shown_commands_give_the_shown_output(page, shell):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([^):#]+)[)#]", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (link or page.name)).read_text(), flags=re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
     assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()
 
 
