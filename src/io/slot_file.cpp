@@ -95,6 +95,7 @@ class SlotReader {
     }
     if (roles.id < 0 && starts_with_ids) roles.id = 0;
     has_id_column_ = roles.id >= 0;
+    if (kind_ == SlotKind::alleles && roles.id == 0 && options_.id.empty()) doubt_first_as_ids(names);
     for (int column = 0; column < std::ssize(names); ++column) {
       if (column == roles.id || column == roles.group || column == roles.preference) continue;
       if (kind_ == SlotKind::alleles && is_no_locus(names[column])) {
@@ -113,6 +114,16 @@ class SlotReader {
       values_.emplace(kind_, std::ssize(roles.slots));
     }
     return roles;
+  }
+
+  void doubt_first_as_ids(const std::vector<std::string>& names) const {
+    if (names[0].empty() || is_no_locus(names[0])) return;
+    const auto other = std::ranges::find_if(names, [](const std::string& name) {
+      return !name.empty() && names_ids(name) && !equal_in_any_case(name, "ST") && !equal_in_any_case(name, "ST_id");
+    });
+    if (other == names.end()) return;
+    warn_(fmt::format("{}: the first column, {}, is taken as the ids, and not {}; --id names the one that is", file_,
+                      shown(names[0]), shown(*other)));
   }
 
   void doubt_first_column(const std::vector<std::string>& names, const ColumnRoles& roles) const {

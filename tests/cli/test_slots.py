@@ -242,6 +242,13 @@ def test_further_labels_are_no_loci(everypair):
     assert everypair("closest", write("t.tsv", table), *ALLELES, "-k", 1).column("distance") == [1]
 
 
+def test_ids_that_are_not_first_draw_a_warning(everypair):
+    job = ("closest", write("t.tsv", "adk\tFILE\tfumC\n1\ta\t2\n5\tb\t3\n"), *ALLELES, "-k", 1)
+    assert "'adk', is taken as the ids, and not 'FILE'" in everypair(*job).err
+    named = everypair(*job, "--id", "FILE")
+    assert (named.column("distance"), "warning" in named.err) == ([2], False)
+
+
 def test_an_unknown_code_draws_one_warning(everypair):
     outcome = everypair("matrix", write("table.csv", "id,a,b\nx,1,~4\ny,2,5?\nz,2,4\n"), *ALLELES, "--long")
     assert outcome.column("distance") == [1, 1, 0]
