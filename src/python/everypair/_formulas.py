@@ -40,6 +40,13 @@ def _kind(table: Table | None) -> Kind:
     return table.kind if table else None
 
 
+def _spell_out(keywords: dict[str, Any], table: Table, *names: str) -> None:
+    """Under these keywords, the name of a 2-D column stands for its parts."""
+    for name in names:
+        if name in keywords and isinstance(keywords[name], str):
+            keywords[name] = table.parts_of(keywords[name]) or keywords[name]
+
+
 def _choose_position(keywords: dict[str, Any], table: Table, queries: Table | None) -> None:
     """Where x, y and z are all the position, the library finds them, and checks that the queries have the same."""
     if keywords.get("position") is not None:
@@ -114,9 +121,7 @@ def run_sum(keywords: dict[str, Any]) -> Result:
     given = _describe(keywords, "table", keywords["table"])
     queries = None if keywords.get("queries") is None else _describe(keywords, "queries", keywords["queries"])
     if given:
-        for name in ("position", "grad"):
-            if name in keywords and isinstance(keywords[name], str):
-                keywords[name] = given.parts_of(keywords[name]) or keywords[name]
+        _spell_out(keywords, given, "position", "grad")
         _choose_position(keywords, given, queries)
     describe_lists(keywords, ("skip", "only", "drop", "skip_lower_index", "pair_values"))
     weights = None if keywords.get("times") is None else _describe(keywords, "times", keywords["times"])
@@ -153,8 +158,8 @@ def _run_eval(keywords: dict[str, Any]) -> Result:
     """Columns that autograd has taken from tensors no longer show their kind, so it comes as a keyword."""
     kind = keywords.pop("kind of arrays", None)
     given = None if keywords["table"] is None else _describe(keywords, "table", keywords["table"])
-    if given and isinstance(keywords.get("grad"), str):
-        keywords["grad"] = given.parts_of(keywords["grad"]) or keywords["grad"]
+    if given:
+        _spell_out(keywords, given, "grad")
     return Result(run("eval", keywords), _kind(given) or kind)
 
 

@@ -72,13 +72,13 @@ def _vectors_of(table: Table, keywords: dict[str, Any]) -> Any:
     if isinstance(column := keywords.get("column"), str):
         return next((values for name, values in table.columns if name.lower() == column.lower()), None)
     labels = {str(keywords.get(name)).lower() for name in ("id", "skip_same", "prefer") if keywords.get(name)}
-    parts = [values for name, values in table.columns if name.lower() not in labels]
+    parts = [named for named in table.columns if named[0].lower() not in labels]
     if len(parts) > 1:
-        table.bit_names = [name for name, _ in table.columns if name.lower() not in labels]
+        table.bit_names = [name for name, _ in parts]
         table.columns = [named for named in table.columns if named[0].lower() in labels]
-        table.columns.append(("the vectors", numpy.column_stack(parts)))
+        table.columns.append(("the vectors", numpy.column_stack([values for _, values in parts])))
         return table.columns[-1][1]
-    return parts[0] if parts else None
+    return parts[0][1] if parts else None
 
 
 def _check_meaning(table: Table, vectors: Any, keywords: dict[str, Any], is_input: bool) -> None:
