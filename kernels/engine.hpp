@@ -18,6 +18,7 @@ struct EnginePlan {
   std::int64_t tiles = 0;
   std::int64_t first_batch = 1;
   std::string tiling;
+  bool is_tile_plan = false;  // a checkpoint then says so, since one that does not must resume on the engine's grid
 
   // Work by patches: how many rows against all columns fill the hardware for a few milliseconds.
   std::int64_t stripe_rows = 1;

@@ -18,6 +18,7 @@ struct EngineSetup {
   const BitPairs& pairs;                        // outlives the engine; its pointers are null until just before `load`
   Reducer kind;                                 // with its sizes, and null pointers
   std::shared_ptr<const PackedInput> packed{};  // where the input was packed beforehand
+  bool may_plan_tiles = true;                   // as EnginePlan::is_tile_plan
 };
 
 // The fastest engine of this build for the work. It may go by the sizes, the metric and the limit.

@@ -2,6 +2,7 @@
 #pragma once
 #include "everypair/kernels/nvrtc/block.hpp"
 #include "everypair/kernels/rows/row_threads.hpp"
+#include "everypair/kernels/sum/cuda/tensor_tiles.hpp"
 #include "everypair/kernels/sum/cuda_tiles.hpp"
 #include "everypair/kernels/sum/near_pairs.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
@@ -39,13 +40,24 @@ __device__ __forceinline__ std::int64_t thread_number() {
     }                                                                                                   \
   }
 
-#define EVERYPAIR_PRODUCT_ENTRIES(Reducer)                                                                         \
-  extern "C" __global__ void run(const Functor functor, const TileWork work, const std::int64_t first) {           \
-    ProductThreads<Functor, Reducer>{functor, work, first}(thread_number());                                       \
-  }                                                                                                                \
+#define EVERYPAIR_LISTED_PRODUCTS_ENTRY                                                                            \
   extern "C" __global__ void list(const Functor functor, const ListWork work, const std::int64_t first,            \
                                   const std::int64_t end) {                                                        \
     if (const std::int64_t n = thread_number(); n < end - first) ListedProducts<Functor>{functor, work, first}(n); \
+  }
+
+#define EVERYPAIR_PRODUCT_ENTRIES(Reducer)                                                               \
+  EVERYPAIR_LISTED_PRODUCTS_ENTRY                                                                        \
+  extern "C" __global__ void run(const Functor functor, const TileWork work, const std::int64_t first) { \
+    ProductThreads<Functor, Reducer>{functor, work, first}(thread_number());                             \
+  }
+
+#define EVERYPAIR_TENSOR_ENTRIES(Reducer)                                                          \
+  EVERYPAIR_LISTED_PRODUCTS_ENTRY                                                                  \
+  static_assert(kPanelOperands == kBlockThreads);                                                  \
+  extern "C" __global__ void __launch_bounds__(kBlockThreads, TensorShape<Functor>::kBlocksAtOnce) \
+      run(const Functor functor, const TileWork work, const std::int64_t first) {                  \
+    run_tensor_tiles<Functor, Reducer>(functor, work, first);                                      \
   }
 
 #define EVERYPAIR_EVAL_ENTRY(Reader)                                                                                \

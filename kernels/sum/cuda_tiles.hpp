@@ -10,6 +10,7 @@
 // teams. Longer unrolling gains 2% there, and costs Yukawa 15 to 23%.
 #pragma once
 #include "everypair/kernels/sum/cuda_warp.hpp"
+#include "everypair/kernels/sum/packets.hpp"
 #include "everypair/kernels/sum/receiver.hpp"
 
 namespace everypair::detail {
@@ -36,14 +37,9 @@ struct CudaTiles {
   // The rows' second level then lies in local memory, which leaves the compiler registers to overlap pairs with.
   static constexpr bool kCrowded = kIsSum && kNarrow && !kLight && !kDouble;
 
-  static constexpr int kPerPacket = kPacketLayout<Real>.packet;
-  static constexpr int kPackets = (Functor::kColumnTerms + kPerPacket - 1) / kPerPacket;
+  static constexpr int kPackets = packets_for<Real>(Functor::kColumnTerms);
   // Columns that do not fit a block's 48 KiB of shared memory beside the rest are read through L1.
   static constexpr bool kStaged = kPackets <= 17;
-
-  struct alignas(16) Packet {
-    Real terms[kPerPacket];
-  };
 
   struct Strip {
     Real terms[kRows][Functor::kRowTerms];
@@ -71,14 +67,15 @@ struct CudaTiles {
       auto& sums = kCrowded ? in_memory(second_level) : second_level;
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
-        unpack(packets<Functor::kRowTerms>(work.row_terms, tile.top + row + r * kWordRows) + lane, strip.terms[r]);
+        unpack(packets_of<Real>(work.row_terms, Functor::kRowTerms, tile.top + row + r * kWordRows) + lane,
+               strip.terms[r]);
         restart(sums[r]);
       }
       StripMask<kRows> mask(work.omissions, tile.top + row, tile.left + first_column, words[warp]);
       const int end_column = min(first_column + work.side / kWarps, tile.width_before(row + kStrip));
 #pragma unroll 1
       for (int column = first_column; column < end_column; column += kWordRows) {
-        const Packet* columns = stage(tile.left + column, warp, lane);
+        const Packet<Real>* columns = stage(tile.left + column, warp, lane);
         const bool fresh = row == 0 || (tile.diagonal && column >= row);
         const unsigned masked = mask.describe(work.omissions, tile.top + row, tile.left + column, lane, kSteps);
         meet(strip, columns, masked, mask, lane, fresh, tile.column_partials + column + lane);
@@ -91,36 +88,21 @@ struct CudaTiles {
     }
   }
 
-  template <int kTerms>
-  __device__ __forceinline__ static const Packet* packets(const void* terms, std::int64_t first_row) {
-    return static_cast<const Packet*>(terms) + first_row * ((kTerms + kPerPacket - 1) / kPerPacket);
-  }
-
-  template <int kTerms>
-  __device__ __forceinline__ static void unpack(const Packet* from, Real (&terms)[kTerms]) {
-#pragma unroll
-    for (int first = 0; first < kTerms; first += kPerPacket) {
-      const Packet packet = from[first / kPerPacket * kWordRows];
-#pragma unroll
-      for (int k = 0; k < kPerPacket && first + k < kTerms; ++k) terms[first + k] = packet.terms[k];
-    }
-  }
-
   __device__ __forceinline__ static void restart(Partial (&partials)[kChannels]) {
 #pragma unroll
     for (int k = 0; k < kChannels; ++k) partials[k] = Reducer<Real>::start();
   }
 
   // Loads these 32 columns, and prefetches the next.
-  __device__ __forceinline__ const Packet* stage(std::int64_t first_column, int warp, int lane) const {
-    const Packet* columns = packets<Functor::kColumnTerms>(work.column_terms, first_column);
+  __device__ __forceinline__ const Packet<Real>* stage(std::int64_t first_column, int warp, int lane) const {
+    const Packet<Real>* columns = packets_of<Real>(work.column_terms, Functor::kColumnTerms, first_column);
 #pragma unroll
     for (int k = 0; k < kPackets && kNarrow && first_column + kWordRows < work.columns; ++k) {
-      asm volatile("prefetch.global.L1 [%0];" : : "l"(columns + (kPackets + k) * kWordRows + lane));
+      prefetch_line(columns + (kPackets + k) * kWordRows + lane);
     }
     __syncwarp();
     if constexpr (kStaged) {
-      __shared__ Packet staged[kWarps][kPackets * kWordRows];
+      __shared__ Packet<Real> staged[kWarps][kPackets * kWordRows];
 #pragma unroll
       for (int k = 0; k < kPackets; ++k) staged[warp][k * kWordRows + lane] = columns[k * kWordRows + lane];
       __syncwarp();
@@ -130,7 +112,7 @@ struct CudaTiles {
   }
 
   // The strip against 32 columns. The lane's own column has its partial results so far at `closed`, unless `fresh`.
-  __device__ __forceinline__ void meet(Strip& strip, const Packet* columns, unsigned masked,
+  __device__ __forceinline__ void meet(Strip& strip, const Packet<Real>* columns, unsigned masked,
                                        const StripMask<kRows>& mask, int lane, bool fresh, Real* closed) const {
     const Reducer<Real> reducer(work.reduction);
     masked = uniform(masked);
@@ -181,7 +163,7 @@ struct CudaTiles {
   }
 
   template <class Keeps>
-  __device__ __forceinline__ void step(Strip& strip, const Packet* columns, Partial* passed, int column,
+  __device__ __forceinline__ void step(Strip& strip, const Packet<Real>* columns, Partial* passed, int column,
                                        Keeps keeps) const {
     Real j[Functor::kColumnTerms];
     unpack(columns + column, j);

@@ -1,4 +1,4 @@
-// What the lanes of a warp do together in cuda_tiles.hpp: find the pairs to leave out, and hand on partial results.
+// What the lanes of a warp do together in a tile: find the pairs to leave out, and hand on partial results.
 #pragma once
 #include "everypair/kernels/sum/reducers.hpp"
 
@@ -24,6 +24,10 @@ __device__ __forceinline__ T& in_memory(T& variable) {
   T* address = &variable;
   asm volatile("" : "+l"(address));
   return *static_cast<T*>(__builtin_assume_aligned(address, 16));
+}
+
+__device__ __forceinline__ void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
 }
 
 __device__ __forceinline__ float exchange(float value, int distance) {

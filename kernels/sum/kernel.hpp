@@ -14,13 +14,14 @@ namespace detail {
 struct TileWork;
 struct ListWork;
 struct NearWork;
+struct SplitWork;
 
 // Which tile loops to compile: that for sums, that for the other reductions, or both.
 enum class Loops : std::uint8_t { sum, others, all };
 
 // What a formula's functor is compiled into: the grid's loops, those and the loop over near pairs, or those of
-// products.
-enum class PairLoops : std::uint8_t { grid, cutoff, products };
+// products, without tensor cores or with them.
+enum class PairLoops : std::uint8_t { grid, cutoff, products, tensor_products };
 
 // Rows are stored in blocks. A block holds each row's first packet of terms, then each row's second, and so on.
 struct TermLayout {
@@ -55,6 +56,8 @@ struct SumKernel {
   Loop<ListWork> list = nullptr;
   Loop<NearWork> near = nullptr;  // only where the functor has a cutoff
   const void* code = nullptr;     // for loops that serve any functor: the compiled one
+
+  void (*split)(const SplitWork& work) = nullptr;  // only for tensor cores: makes their operands
 };
 
 }  // namespace detail

@@ -1,25 +1,35 @@
 // Kernel products with a thread for each row and each column of a tile: right on any backend, and the reference for
-// the CPU's blocked products. It meets each pair of one set twice, and loads bound it.
+// the blocked products of CPUs and tensor cores. It meets each pair of one set twice, and loads bound it.
 #pragma once
+#include "everypair/kernels/sum/packets.hpp"
 #include "everypair/kernels/sum/pair_list.hpp"
 
 namespace everypair::detail {
 
-// The r2 and the dot of one pair.
-template <class Real>
-EVERYPAIR_FUNCTION void measure_pair(const Products& products, TermLayout layout, std::int64_t i, std::int64_t j,
-                                     Real (&in)[2]) {
-  const auto* const rows = static_cast<const Real*>(products.row_positions);
-  const auto* const columns = static_cast<const Real*>(products.column_positions);
+// The r2 and the dot of one pair, whose positions lie in blocks of so many rows and packets of so many axes. Zeros fill
+// the last packet.
+template <class Real, int kBlock = kWordRows, int kPacket = Packet<Real>::kTerms>
+EVERYPAIR_FUNCTION void measure_pair(const Products& products, std::int64_t i, std::int64_t j, Real (&in)[2]) {
+  using Axes = Packet<Real, kPacket>;
+  constexpr TermLayout kLayout{kBlock, kPacket};
+  constexpr int kChainPackets = kAxisChain / kPacket;
+  const Axes* const of_i =
+      static_cast<const Axes*>(products.row_positions) + kLayout.place(i, 0, products.axes) / kPacket;
+  const Axes* const of_j =
+      static_cast<const Axes*>(products.column_positions) + kLayout.place(j, 0, products.axes) / kPacket;
+  const int packets = kLayout.padded(products.axes) / kPacket;
   in[0] = in[1] = 0;
-  for (int first = 0; first < products.axes; first += kAxisChain) {
+  for (int first = 0; first < packets; first += kChainPackets) {
     Real square = 0;
     Real dot = 0;
-    for (int k = first; k < first + kAxisChain && k < products.axes; ++k) {
-      const Real a = rows[layout.place(i, k, products.axes)];
-      const Real b = columns[layout.place(j, k, products.axes)];
-      square = math::fma(a - b, a - b, square);
-      dot = math::fma(a, b, dot);
+    const int end = first + kChainPackets < packets ? first + kChainPackets : packets;
+    for (int n = first; n < end; ++n) {
+      const Axes a = of_i[n * kBlock];
+      const Axes b = of_j[n * kBlock];
+      for (int k = 0; k < kPacket; ++k) {
+        square = math::fma(a.terms[k] - b.terms[k], a.terms[k] - b.terms[k], square);
+        dot = math::fma(a.terms[k], b.terms[k], dot);
+      }
     }
     in[0] += square;
     in[1] += dot;
@@ -36,8 +46,7 @@ struct MeasuredPair {
 
   EVERYPAIR_FUNCTION MeasuredPair(const Functor& of_products, const PairWork& work, std::int64_t i, std::int64_t j)
       : functor(of_products) {
-    constexpr TermLayout kLayout = kPacketLayout<Real>;
-    measure_pair(work.products, kLayout, i, j, in);
+    measure_pair(work.products, i, j, in);
   }
 
   template <class Out>

@@ -111,6 +111,12 @@ struct Reduction {
 // Each row's weights lie together, with zeros to fill whole vectors.
 inline constexpr TermLayout kWeightLayout{.block = 1, .packet = 16};
 
+// Positions as cuda/operands.hpp lays them out.
+struct SplitRows {
+  const void* operands = nullptr;
+  const void* sizes = nullptr;
+};
+
 // What a kernel for products takes in loops of its own, and not among its functor's terms. That functor reads the
 // position's r2 and dot from a third argument. With weights, it has one channel, and each weight gives one.
 struct Products {
@@ -122,6 +128,11 @@ struct Products {
 
   int weights = 0;
   const void* weight_values = nullptr;  // of the rows j
+
+  // For tensor cores.
+  SplitRows split_rows{};
+  SplitRows split_columns{};
+  const void* split_weights = nullptr;
 };
 
 inline constexpr int kAxisChain = 64;  // additions, before they join a position's r2 or dot

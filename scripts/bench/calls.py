@@ -66,6 +66,10 @@ def kept_row(job: str, call: Any, kernel_ms: float, repeat: int = 9) -> Row:
     return Row(f"{job}, from PyTorch", median_seconds(call, repeat), at_most=most)
 
 
+def forces_of(call: Any) -> Any:
+    return call().forces
+
+
 def small_gpu_calls(ep: Any, torch: Any) -> Iterator[Row]:
     x = torch.rand(100, 3, dtype=torch.float64, device="cuda")
 
@@ -85,19 +89,20 @@ def small_gpu_calls(ep: Any, torch: Any) -> Iterator[Row]:
 
 
 def large_gpu_sums(ep: Any, torch: Any) -> Iterator[Row]:
-    """The host checks a sum's table first: in about 20 ms on eight threads, and 60 on one."""
-    x = torch.rand(1_000_000, 3, device="cuda")
-    table = {"position": x, "m": torch.rand(len(x), device="cuda") + 0.5}
-    squares = ((x[1:] - x[0]).double() ** 2).sum(1)
-    gravity = partial(ep.sum, table, "gravity", set={"eps": 0.01}, forces=True, precision="single", threads=8)
-    expected = -table["m"][0] * (table["m"][1:] / (squares + 1e-4).sqrt()).sum()
-    check(abs(gravity().value[0] / expected - 1) < 1e-5, "gravity")
-    yield kept_row("gravity forces, N = 1,000,000, single, 8 host threads", lambda: gravity().forces, 401, 3)
+    """Where bounds do not prove a sum's range, the host checks a sample, on these threads."""
+    for precision, math, gravity_ms, gaussian_ms in (("single", "fast", 401, 203), ("double", "accurate", 871, 713)):
+        kind = torch.float32 if precision == "single" else torch.float64
+        x, m = torch.rand(1_000_000, 3, device="cuda", dtype=kind), torch.rand(1_000_000, device="cuda", dtype=kind) + 0.5
+        squares = ((x[1:] - x[0]).double() ** 2).sum(1)
+        call = partial(ep.sum, precision=precision, threads=8)
 
-    table["w"] = table.pop("m")
-    gaussian = partial(ep.sum, table, "gaussian", set={"h": 0.5**0.5}, precision="single", math="fast", threads=8)
-    check(abs(gaussian().value[0] / (table["w"][1:] * (-squares).exp()).sum() - 1) < 1e-4, "the Gaussian")
-    yield kept_row("gaussian, N = 1,000,000, single, fast, 8 host threads", gaussian, 203, 3)
+        gravity = partial(call, {"position": x, "m": m}, "gravity", set={"eps": 0.01}, forces=True)
+        check(abs(gravity().value[0] / (-m[0] * (m[1:] / (squares + 1e-4).sqrt()).sum()) - 1) < 1e-5, "gravity")
+        yield kept_row(f"gravity forces, N = 1,000,000, {precision}", partial(forces_of, gravity), gravity_ms, 3)
+
+        gaussian = partial(call, {"position": x, "w": m}, "gaussian", set={"h": 0.5**0.5}, math=math)
+        check(abs(gaussian().value[0] / (m[1:] * (-squares).exp()).sum() - 1) < 1e-4, "the Gaussian")
+        yield kept_row(f"gaussian, N = 1,000,000, {precision}, {math}", gaussian, gaussian_ms, 3)
 
 
 def large_gpu_searches(ep: Any, torch: Any) -> Iterator[Row]:

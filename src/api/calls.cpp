@@ -10,6 +10,7 @@
 #include "everypair/jobs/device_rows.hpp"
 #include "everypair/jobs/points/rows.hpp"
 #include "everypair/jobs/records.hpp"
+#include "everypair/jobs/sum/device_columns.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -81,6 +82,14 @@ std::vector<NamedColumn> axes_and_columns(const Context& context, const PointSet
   return table;
 }
 
+std::int64_t values_on_device(const std::vector<NamedColumn>& table) {
+  std::int64_t values = 0;
+  for (const NamedColumn& column : table) {
+    if (column.values().elements.place() == Place::device) values += column.values().shape[0];
+  }
+  return values;
+}
+
 // The input then refers to all these arguments.
 void describe_tables(const Context& context, Ranks& ranks, const std::vector<NamedColumn>& table,
                      const std::vector<NamedColumn>* queries, SumInput& input) {
@@ -90,7 +99,13 @@ void describe_tables(const Context& context, Ranks& ranks, const std::vector<Nam
     const std::vector<NamedColumn>& columns = &header == &input.table ? table : *queries;
     Table read{columns.front().values().shape[0]};
     ranks.agree([&] {
-      for (const int k : wanted) read.columns.push_back(column_on_host(context, columns[k].values(), Type::f64));
+      for (const int k : wanted) {
+        const ArrayView& view = columns[k].values();
+        const bool stays = input.device && view.elements.place() == Place::device;
+        const Type real = stays && view.elements.type() == Type::f32 ? Type::f32 : Type::f64;
+        read.columns.push_back((stays ? contiguous_column : column_on_host)(context, view, real));
+      }
+      if (input.device) read.columns = input.device->adopt(std::move(read.columns));
     });
     return read;
   };
@@ -140,14 +155,20 @@ WithNames<SumResult<Real>> FormulaCalls<Real>::sum(const Columns* queries, const
     if (column.empty()) throw Error("--times has a column with no rows");
     input.times.columns.push_back(Array::borrow(column.data(), std::ssize(column)));
   }
-  const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
 
   WithNames<SumResult<Real>> result;
-  result.names = result_columns(*problem);
-  result.values = device_of(context).result<decltype(result.values)>(
-      "sum::result", problem->queries.value_or(problem->rows), result.names.size());
-  const auto size = static_cast<std::int64_t>(result.values.size());
-  result.totals = complete_sum(context, problem, Array::borrow(result.values.data(), size, {}, Place::device));
+  const auto run = [&](const std::shared_ptr<DeviceColumns>& device) {
+    input.device = device;
+    const std::shared_ptr<const SumProblem> problem = bind_sum(call, request, function, input);
+    result.names = result_columns(*problem);
+    result.values = device_of(context).result<decltype(result.values)>(
+        "sum::result", problem->queries.value_or(problem->rows), result.names.size());
+    const auto size = static_cast<std::int64_t>(result.values.size());
+    result.totals = complete_sum(context, problem, Array::borrow(result.values.data(), size, {}, Place::device));
+  };
+  const bool stays =
+      !kOnHost && ranks->size() == 1 && context.checkpoint.empty() && values_on_device(table) >= kLeastValuesOnDevice;
+  stays ? on_device_or_host(context, run) : run(nullptr);
   return result;
 } catch (...) {
   rethrow_as_error();

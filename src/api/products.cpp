@@ -1,5 +1,5 @@
-// A CPU's blocked products win early. A GPU's loops are only portable, so it spells out all that compiles in a few
-// seconds.
+// The blocked products of a CPU and of tensor cores win early. A GPU's other loops are only portable, so without tensor
+// cores it spells out all that compiles in a few seconds.
 #include "everypair/api/products.hpp"
 
 #include <algorithm>
@@ -7,11 +7,16 @@
 #include <limits>
 
 #include "everypair/api/names.hpp"
+#include "everypair/api/sum_fields.hpp"
 #include "everypair/core/fail.hpp"
 #include "everypair/formula/toolchain.hpp"
 
 namespace everypair::detail {
 namespace {
+
+// Up to here, spelling them out is quicker than any loop.
+constexpr int kFewAxes = 31;
+constexpr int kFewWeights = 7;
 
 bool reads_distances(const PairRequest& program) {
   return program.cutoff || std::ranges::any_of(program.meanings, [](Meaning meaning) {
@@ -31,6 +36,27 @@ bool reads_single_axes(const PairRequest& program, const std::vector<Variable>& 
          (program.backward && std::ranges::any_of(program.backward->steps, has_axis, &Pullback::variables));
 }
 
+bool has_tensor_cores() {
+  constexpr int kAmpere = 80;
+  return kToolchain.uses_nvrtc && std::stoi(std::string(kToolchain.flags)) >= kAmpere;
+}
+
+// Returns whether they serve. A thread of theirs holds four rows' terms and sums. Their r2 has other last bits in
+// each order of a pair, so it may decide no cutoff, and no later sweep may compare with it.
+bool choose_tensor_cores(const LoopLimits& limits, PairRequest& program) {
+  constexpr int kMostHeld = 8;
+  const bool loops_over_weights = std::ssize(program.weights) > kFewWeights && !limits.spells_out_weights;
+  const bool pays_anyway = loops_over_weights || limits.reduce == Reduce::logsumexp;
+  const bool loops_over_axes = program.dimensions > (pays_anyway ? kMostHeld : kFewAxes) && reads_distances(program) &&
+                               !program.box && !program.cutoff && !is_compared(program) &&
+                               !reads_single_axes(program, {});
+  if (!loops_over_weights && limits.fields > kMostHeld) return false;
+  if (!loops_over_axes && !(pays_anyway && program.dimensions <= kMostHeld)) return false;
+  program.loops_over_axes = loops_over_axes;
+  program.loops_over_weights = loops_over_weights;
+  return program.on_tensor_cores = true;
+}
+
 }  // namespace
 
 std::vector<int> bind_weights(const Weights& weights, const SumRequest& request, const Formula& formula, Type real,
@@ -45,7 +71,7 @@ std::vector<int> bind_weights(const Weights& weights, const SumRequest& request,
   const double most = real == Type::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
   std::vector<int> inputs;
   for (const Array& column : weights.columns) {
-    const std::span<const double> values = column.as<const double>();
+    const auto values = column.place() == Place::host ? column.as<const double>() : std::span<const double>();
     const auto bad = std::ranges::find_if(values, [&](double value) { return !(std::abs(value) <= most); });
     if (bad != values.end()) {
       refuse("{}: row {} (from 0) has {} in column {}, and weights must be finite{}", weights.name,
@@ -60,10 +86,11 @@ std::vector<int> bind_weights(const Weights& weights, const SumRequest& request,
 }
 
 void choose_loops(const LoopLimits& limits, const std::vector<Variable>& later, PairRequest& program) {
+  if (has_tensor_cores() && limits.allows_tensor_cores && later.empty() && choose_tensor_cores(limits, program)) return;
   const bool spells_out_axes = limits.spells_out_axes || program.box;
   const bool prefers_that = kToolchain.on_gpu || limits.prefers_axes_spelled_out || reads_single_axes(program, later);
-  const int most_axes = spells_out_axes || prefers_that ? kMostUnrolled : 31;
-  const int most_weights = limits.spells_out_weights ? kMostUnrolled : (kToolchain.on_gpu ? 64 : 7);
+  const int most_axes = spells_out_axes || prefers_that ? kMostUnrolled : kFewAxes;
+  const int most_weights = limits.spells_out_weights ? kMostUnrolled : (kToolchain.on_gpu ? 64 : kFewWeights);
   program.loops_over_axes = program.dimensions > most_axes && reads_distances(program);
   program.loops_over_weights = std::ssize(program.weights) > most_weights;
   if (program.loops_over_axes && spells_out_axes) {
@@ -74,8 +101,6 @@ void choose_loops(const LoopLimits& limits, const std::vector<Variable>& later, 
     refuse("--times has {} columns; with more than {} it takes no gradient or pair values", program.weights.size(),
            kMostUnrolled);
   }
-  // The check of the data's range would have to emulate every axis.
-  if (program.loops_over_axes) program.arithmetic = program.arithmetic.typed();
 }
 
 }  // namespace everypair::detail

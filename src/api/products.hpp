@@ -7,7 +7,7 @@ namespace everypair::detail {
 // The V of `times`.
 struct Weights {
   std::string name;            // for messages
-  std::vector<Array> columns;  // of doubles, on the host
+  std::vector<Array> columns;  // doubles on the host, or as DeviceColumns::adopt leaves them
 };
 
 // Refuses weights that do not go with the request, and makes each an input, named "times:1" and so on.
@@ -19,6 +19,9 @@ struct LoopLimits {
   bool spells_out_axes = false;
   bool spells_out_weights = false;
   bool prefers_axes_spelled_out = false;
+  bool allows_tensor_cores = false;
+  std::size_t fields = 0;
+  Reduce reduce = Reduce::sum;
 };
 
 // Leaves the axes and the weights to loops where that is quicker or they are too many, and refuses what neither allows.

@@ -11,6 +11,7 @@
 #include "everypair/core/row_runs.hpp"
 #include "everypair/formula/bytecode_writer.hpp"
 #include "everypair/formula/digits_check.hpp"
+#include "everypair/formula/range_bound.hpp"
 #include "everypair/jobs/interpreted.hpp"
 #include "everypair/plan/spatial_frame.hpp"
 
@@ -59,7 +60,9 @@ std::optional<std::string> rounded_key(const FormulaProgram& typed, const PairBi
     const Node node = typed.graph[id];
     if (!decisive[id] || (node.op != Op::input_i && node.op != Op::input_j)) continue;
     if (node.index < binding.axes && binding.names.uses_geometry()) continue;
-    const auto column = (node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index].as<const double>();
+    const Array& input = (node.op == Op::input_i ? values.inputs_i : values.inputs_j)[node.index];
+    if (input.place() == Place::device && values.facts_of(input).fits_single) continue;
+    const auto column = (input.place() == Place::device ? values.device->on_host(input) : input).as<const double>();
     const auto found = std::ranges::find_if(column, is_rounded);
     if (found == column.end() || !std::ranges::all_of(column, is_integer)) continue;
     const char* const side = pairs.queries && node.op == Op::input_i ? "query" : "row";
@@ -81,13 +84,24 @@ void warn_of_single(const Call& call, const FormulaProgram& typed, const PairBin
   }
 }
 
+// Columns on the device come to the host only where bounds prove nothing. An overflow may wait for the result, since
+// a sum of theirs that is refused runs again from the host.
+RangeVerdict range_verdict(const FormulaProgram& regrouped, const FormulaProgram& typed, const LeafValues& values,
+                           const PairSet& pairs, const SumOptions& options) {
+  const bool overflow_is_seen = options.reduce == Reduce::sum && !options.allow_nonfinite;
+  if (values.device && stays_in_range(regrouped, values, overflow_is_seen)) return {};
+  return check_pair_range(regrouped, typed, values.on_host(), pairs);
+}
+
 // Collective. Whether the data need the formula as typed. The root decides, since C libraries may round differently.
 bool check_data(const Call& call, const FormulaProgram& regrouped, const FormulaProgram& typed,
                 const PairBinding& binding, const LeafValues& values, const SumProblem& problem) {
+  // A sample would have to emulate every axis.
+  if (regrouped.looped_axes > 0) return !stays_in_range(regrouped, values);
   const State decision = call.ranks.from_root([&] {
     const bool single = typed.arithmetic.single;
     const PairSet pairs = pairs_of(problem, typed, binding.axes);
-    const RangeVerdict verdict = check_pair_range(regrouped, typed, values, pairs);
+    const RangeVerdict verdict = range_verdict(regrouped, typed, values, pairs, problem.options);
     if (verdict.as_typed) call.note("the formula runs as typed, since regrouping it would underflow or overflow");
     if (verdict.lost_row) {
       call.warn(fmt::format("the formula underflows or overflows {} precision at {} {}; {}rescale the units",
@@ -150,7 +164,8 @@ SumFunction function_of(const Call& call, const SharedProgram& program, const Pa
           request.loops_over_weights ? request.weights : std::vector<int>{}};
 }
 
-Array in_precision(const Array& doubles, Type type) {
+Array in_precision(const LeafValues& values, const Array& doubles, Type type) {
+  if (doubles.place() == Place::device) return values.device->apply(Op::input, {doubles}, type);
   if (type == Type::f64) return doubles;
   Array floats(type, doubles.size());
   for_row_runs(doubles.size(), [&](std::int64_t first, std::int64_t end) {
@@ -176,9 +191,12 @@ double pair_count(const SumProblem& problem) {
 
 SumFunction choose_function(const Call& call, const PairFunction& function, const PairBinding& binding,
                             const PairRequest& request, const LeafValues& values, const SumProblem& problem) {
-  if (request.loops_over_axes) return typed_function(call, function.formula, request, pair_count(problem));
+  LeafValues read = values;
+  for (const int weight : request.weights) {
+    if (request.loops_over_weights) read.inputs_i[weight] = read.inputs_j[weight] = Array::scalar(0.0);
+  }
   std::vector<KernelSource> spare;
-  const SharedProgram program = choose_program(call, function.formula, binding, request, values, problem, spare);
+  const SharedProgram program = choose_program(call, function.formula, binding, request, read, problem, spare);
   return function_of(call, program, request, {pair_count(problem), std::move(spare), function.builtin != nullptr});
 }
 
@@ -202,7 +220,7 @@ void SumFunction::fill(const LeafValues& values, SumProblem& problem) const {
   std::map<std::pair<const void*, std::int64_t>, Array> converted;
   const auto convert = [&](const Array& column) {
     const auto [place, is_new] = converted.try_emplace({column.data(), column.size()});
-    if (is_new) place->second = in_precision(column, type);
+    if (is_new) place->second = in_precision(values, column, type);
     return place->second;
   };
   const auto values_of = [&](NodeId term) {

@@ -60,7 +60,7 @@ std::shared_ptr<const SpatialFrame> frame_of(const Call& call, double cutoff, co
   const PositionedRows input{std::span(values.inputs_j).first(axes), problem.rows, problem.options.drop};
   std::optional<PositionedRows> queries;
   if (problem.queries) queries = {std::span(values.inputs_i).first(axes), *problem.queries, problem.dropped_queries};
-  return frame_for_cutoff(cutoff, box, call.real, input, queries);
+  return frame_for_cutoff(cutoff, box, call.real, input, queries, values.device ? &values.device->device() : nullptr);
 }
 
 }  // namespace everypair::detail

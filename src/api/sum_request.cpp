@@ -58,7 +58,8 @@ void refuse_nan(const TableHeader& header, const std::vector<InputSource>& sourc
                 const std::vector<std::int64_t>* dropped) {
   std::map<int, std::span<const double>> columns;
   for (std::size_t n = 0; n < sources.size(); ++n) {
-    if (sources[n].column >= 0) columns[sources[n].column] = arrays[n].as<const double>();
+    if (sources[n].column >= 0 && arrays[n].place() == Place::host)
+      columns[sources[n].column] = arrays[n].as<const double>();
   }
   std::vector<std::int64_t> exempt = dropped != nullptr ? *dropped : std::vector<std::int64_t>{};
   std::ranges::sort(exempt);
@@ -76,7 +77,8 @@ void refuse_nan(const TableHeader& header, const std::vector<InputSource>& sourc
 
 // Gives the problem its sizes and lists.
 LeafValues read_values(const SumInput& input, const PairBinding& binding, SumProblem& problem) {
-  LeafValues values{.inputs_j = read_sources(input, input.table, binding.sources_j, problem.rows)};
+  LeafValues values{.inputs_j = read_sources(input, input.table, binding.sources_j, problem.rows),
+                    .device = input.device};
   values.inputs_i = input.queries ? read_sources(input, *input.queries, binding.sources_i, problem.queries.emplace())
                                   : values.inputs_j;
   if (input.read_lists) input.read_lists(problem);
@@ -99,7 +101,11 @@ LoopLimits loop_limits(const SumInput& input, const PairRequest& program, const 
       problem.fields.size() > program.weights.size() || (program.backward && !program.backward->steps.empty());
   return {.spells_out_axes = has_pair_values || problem.frame || input.as_typed,
           .spells_out_weights = has_pair_values || problem.frame || has_derivatives,
-          .prefers_axes_spelled_out = input.keeps_to_grid || problem.options.only || is_compared(program)};
+          .prefers_axes_spelled_out = input.keeps_to_grid || problem.options.only || is_compared(program),
+          .allows_tensor_cores =
+              !has_pair_values && !problem.frame && !input.as_typed && !input.keeps_to_grid && !problem.options.only,
+          .fields = problem.fields.size(),
+          .reduce = problem.options.reduce};
 }
 
 }  // namespace

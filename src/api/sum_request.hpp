@@ -18,7 +18,8 @@ struct SumInput {
   TableHeader table;
   std::optional<TableHeader> queries{};
 
-  // These columns of `table` or `queries`, as doubles on the host. Called once for each, the table first.
+  // These columns of `table` or `queries`, as doubles on the host, or as `device` has adopted them. Called once for
+  // each, the table first.
   std::function<Table(const TableHeader&, const std::vector<int>&)> read{};
 
   // Where set, adds the lists that are checked against the problem's sizes as they are read.
@@ -32,6 +33,7 @@ struct SumInput {
   bool keeps_to_grid = false;  // no spatial plan or product of positions, as in the run that a checkpoint is from
   Weights times{};
   const BackwardRequest* backward = nullptr;
+  std::shared_ptr<DeviceColumns> device{};  // as `on_device_or_host` gives it
 };
 
 // Refuses what is wrong with the request whatever the tables, and parses its formula, unless that was this thread's
@@ -39,7 +41,7 @@ struct SumInput {
 const PairFunction& check_sum(const Call& call, const SumRequest& request);
 
 // Collective. Binds the function that `check_sum` gave, reads the columns that it uses, and gets its kernel. Starts no
-// Kokkos. Returns null where the call only compiles.
+// Kokkos, and uses none without the input's `device`. Returns null where the call only compiles.
 std::shared_ptr<const SumProblem> bind_sum(const Call& call, const SumRequest& request, const PairFunction& function,
                                            const SumInput& input);
 

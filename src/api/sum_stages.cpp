@@ -17,7 +17,7 @@ class SumStage {
 
   void fill(const LeafValues& values, SumProblem& problem) const {
     usual_.fill(values, problem);
-    if (pairs_) pairs_->fill(valued_, values, problem);
+    if (pairs_) pairs_->fill(valued_, values.on_host(), problem);
   }
 
  private:

@@ -13,6 +13,7 @@ void run_knn(Run& run) {
   run.arguments().exclude("--self", {"--queries", "--query"});
   const bool self = run.arguments().has("--self");
   SearchTask read = read_search_task(run, kKnnTraits);
+  settle_tile_skipping(run, read.comparison);
   // Only HDF5 shows the places that no row fills.
   if (result_format(run.arguments()) != OutputFormat::hdf5) {
     k = std::min(k, std::max<std::int64_t>(read.comparison.partners() + (self ? 1 : 0), 1));

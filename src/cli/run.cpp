@@ -121,7 +121,7 @@ Run::Run(CommandLine line, Ranks& ranks, const Stopwatch& since_start)
   });
 }
 
-const Runtime& Run::runtime() {
+Runtime& Run::runtime() {
   if (runtime_) return *runtime_;
   const Stopwatch clock;
   placement_ = place_threads(threads_, ranks_);

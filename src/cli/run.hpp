@@ -24,7 +24,7 @@ class Run {
   std::optional<int> wanted_threads() const { return threads_; }
 
   // Collective the first time, when they start Kokkos: `compile` must not, for a login node may have no GPU.
-  const Runtime& runtime();
+  Runtime& runtime();
   const Context& context() { return runtime().context(); }
   const Placement& placement() const { return placement_; }
 

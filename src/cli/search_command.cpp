@@ -186,7 +186,6 @@ void allow_for_sweeps(const Run& run, const char* job) {
 
 void settle_tile_skipping(Run& run, Comparison& comparison) {
   if (run.arguments().has("--part")) comparison.skipping = TileSkipping::never;
-  if (!is_similarity(comparison.metric)) return;
   if (const auto listed = began_with_tile_plan(run))
     comparison.skipping = *listed ? TileSkipping::always : TileSkipping::never;
 }

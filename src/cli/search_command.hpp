@@ -39,8 +39,8 @@ void perform_with_sites(Run& run, SearchTask& read);
 // For a job of several sweeps: refuses --part, and tells what --dry-run times.
 void allow_for_sweeps(const Run& run, const char* job);
 
-// For counts and clusters, whose tiles depend on it. A checkpoint keeps the tiles that it was begun with, and a part
-// those of every release, so that `merge` can join it to theirs.
+// For neighbours, counts and clusters, whose tiles depend on it. A checkpoint keeps the tiles that it was begun with,
+// and a part those of every release, so that `merge` can join it to theirs.
 void settle_tile_skipping(Run& run, Comparison& comparison);
 
 std::int64_t read_k(const Arguments& arguments);

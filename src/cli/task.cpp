@@ -77,6 +77,7 @@ class Performance {
   void perform() {
     const std::int64_t repeats = run_.arguments().integer("--repeat", 1, 1000).value_or(1);
     for (const std::string& warning : run_.placement().warnings) run_.warn(warning);
+    if (repeats > 1) run_.runtime().reuse_memory();
     prepare();
     run_.note(fmt::format("{}; kernel {}", run_.placement().summary, plan_.kernel));
     if (run_.arguments().has("--dry-run")) {

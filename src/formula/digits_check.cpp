@@ -48,6 +48,20 @@ std::vector<Coordinates> compared_terms(const FormulaProgram& program, int dimen
   return spaces;
 }
 
+// Spares columns on the device the way to the host. Rows that all coincide have no distances to lose.
+bool keeps_its_digits(const Graph& graph, const Coordinates& space, const LeafValues& values) {
+  bool fits = true;
+  bool varies = false;
+  for (const NodeIds* terms : {&space.of_i, &space.of_j}) {
+    for (const NodeId term : *terms) {
+      const Array column = evaluate_term(graph, term, values, Type::f64);
+      fits = fits && values.facts_of(column).fits_single;
+      varies = varies || column.size() > 1;
+    }
+  }
+  return fits || !varies;
+}
+
 struct Moved {
   double by = 0;
   std::int64_t row = 0;
@@ -182,9 +196,10 @@ class DigitsCheck {
 
 std::optional<LostDigits> find_lost_digits(const FormulaProgram& typed, const LeafValues& values,
                                            const PairSet& pairs) {
-  const DigitsCheck check(typed, values, pairs);
   for (const Coordinates& space : compared_terms(typed, pairs.dimensions)) {
-    if (const std::optional<LostDigits> lost = check.find(space)) return lost;
+    if (values.device && keeps_its_digits(typed.graph, space, values)) continue;
+    const LeafValues on_host = values.on_host();
+    if (const std::optional<LostDigits> lost = DigitsCheck(typed, on_host, pairs).find(space)) return lost;
   }
   return std::nullopt;
 }

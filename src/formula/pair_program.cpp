@@ -14,7 +14,19 @@
 namespace everypair::detail {
 namespace {
 
-bool has_products(const PairRequest& request) { return request.loops_over_axes || request.loops_over_weights; }
+bool has_products(const PairRequest& request) {
+  return request.loops_over_axes || request.loops_over_weights || request.on_tensor_cores;
+}
+
+// Tensor cores have their loops compiled for the sizes.
+std::string tensor_constants(FormulaProgram& program, const PairRequest& request, const NodeIds& roots) {
+  const NodeId square = program.graph.leaf(Op::input, kSquareInput);
+  return fmt::format(
+      "  static constexpr int kAxes = {};\n  static constexpr int kWeights = {};\n"
+      "  static constexpr bool kReadsSquare = {};\n  static constexpr bool kFastMath = {};\n",
+      program.looped_axes, request.loops_over_weights ? request.weights.size() : 0,
+      std::ranges::binary_search(program.graph.reachable(roots), square), request.arithmetic.fast);
+}
 
 // GCC folds a sign into a fused product only where the negation has one use, so a `repeated` product carries it on the
 // other factor.
@@ -75,9 +87,10 @@ std::string write_functor(FormulaProgram& program, const PairRequest& request, c
   if (program.terms_j.empty()) program.terms_j.push_back(graph.constant(0));
   const std::string constants = fmt::format(
       "  static constexpr int kRowTerms = {};\n  static constexpr int kColumnTerms = {};\n"
-      "  static constexpr int kChannels = {};\n{}",
+      "  static constexpr int kChannels = {};\n{}{}",
       program.terms_i.size(), program.terms_j.size(), channels.size(),
-      request.to_column == ToColumn::nothing ? "  static constexpr bool kRowsOnly = true;\n" : "");
+      request.to_column == ToColumn::nothing ? "  static constexpr bool kRowsOnly = true;\n" : "",
+      request.on_tensor_cores ? tensor_constants(program, request, roots) : "");
   const std::string signature = fmt::format(
       "  template <class T, class Out>\n  EVERYPAIR_FUNCTION void operator()(const T* i, const T* j, {}Out out)",
       has_products(request) ? "const T* in, " : "");
@@ -88,6 +101,7 @@ std::string write_functor(FormulaProgram& program, const PairRequest& request, c
 
 FormulaProgram pair_program(const Formula& formula, const PairRequest& request) {
   FormulaProgram program{.arithmetic = request.arithmetic};
+  if (request.loops_over_axes) program.looped_axes = request.dimensions;
   Graph& graph = program.graph;
   const std::vector<Channel> channels = channels_of(program, formula, request);
 
@@ -121,6 +135,7 @@ FormulaProgram pair_program(const Formula& formula, const PairRequest& request) 
   program.source = {write_functor(program, request, channels, roots, {}), request.kind, false, scaled_functor};
   if (request.cutoff) program.source.loops = PairLoops::cutoff;
   if (has_products(request)) program.source.loops = PairLoops::products;
+  if (request.on_tensor_cores) program.source.loops = PairLoops::tensor_products;
   require_normal_terms(program, request.arithmetic.single);
   return program;
 }

@@ -45,7 +45,7 @@ NodeIds pulled_back(Graph& graph, const NodeIds& results, const Pullback& step) 
 }  // namespace
 
 std::string_view KernelSource::header() const {
-  if (loops == PairLoops::products) return "everypair/kernels/sum/product_kernel.hpp";
+  if (loops >= PairLoops::products) return "everypair/kernels/sum/product_kernel.hpp";
   if (kind <= KernelKind::other_reductions) return "everypair/kernels/sum/make_kernel.hpp";
   return kind == KernelKind::strips ? "everypair/kernels/rows/vector_kernel.hpp"
                                     : "everypair/kernels/rows/portable_kernel.hpp";
@@ -54,9 +54,10 @@ std::string_view KernelSource::header() const {
 std::string KernelSource::definitions(const std::string& function) const {
   constexpr std::array kMakers{"make_{1}_kernel<{0}, Loops::sum>", "make_{1}_kernel<{0}, Loops::others>",
                                "vector_row_kernel<{0}>", "portable_eval_kernel<{0}>", "portable_top_kernel<{0}>"};
-  const std::string maker = fmt::format(fmt::runtime(kMakers.at(static_cast<std::size_t>(kind))),
-                                        scaled_functor.empty() ? "Functor" : "WithScaledForm<Functor, scaled::Functor>",
-                                        std::array{"sum", "cutoff", "product"}.at(static_cast<std::size_t>(loops)));
+  const std::string maker =
+      fmt::format(fmt::runtime(kMakers.at(static_cast<std::size_t>(kind))),
+                  scaled_functor.empty() ? "Functor" : "WithScaledForm<Functor, scaled::Functor>",
+                  std::array{"sum", "cutoff", "product", "product"}.at(static_cast<std::size_t>(loops)));
   return fmt::format("namespace {{\n\n{}{}\n}}\n\n{}(void* kernel) {{ *static_cast<{}*>(kernel) = {}(); }}\n", functor,
                      scaled_functor, function, kind <= KernelKind::other_reductions ? "SumKernel" : "RowKernel", maker);
 }
@@ -71,7 +72,7 @@ std::string KernelSource::cuda_text() const {
   const std::string entries =
       kind <= KernelKind::other_reductions
           ? fmt::format("EVERYPAIR_{}_ENTRIES({}Reducer)",
-                        std::array{"SUM", "CUTOFF", "PRODUCT"}.at(static_cast<std::size_t>(loops)),
+                        std::array{"SUM", "CUTOFF", "PRODUCT", "TENSOR"}.at(static_cast<std::size_t>(loops)),
                         kind == KernelKind::sum ? "Sum" : "Max")
           : fmt::format("EVERYPAIR_{}_ENTRY({}Reader)", kind == KernelKind::top ? "TOP" : "EVAL",
                         reads_grid ? "Grid" : "Column");

@@ -64,6 +64,7 @@ struct FormulaProgram {
 
   NodeIds results;         // what it gives; of a pair, to row i and row j for each channel, or kNoNode
   bool rows_only = false;  // row j receives nothing
+  int looped_axes = 0;     // that its kernel's loops give r2 and dot from
   NodeId kept = kNoNode;   // whether a pair is within the cutoff
   std::vector<Requirement> required;
 };
@@ -161,6 +162,7 @@ struct PairRequest {
   std::vector<int> weights{};  // the one output becomes that times each of these inputs of the other row
   bool loops_over_axes = false;
   bool loops_over_weights = false;
+  bool on_tensor_cores = false;  // whose kernel may also have neither loop
 
   bool operator==(const PairRequest&) const = default;
 };

@@ -6,8 +6,8 @@
 #include <limits>
 #include <map>
 
-#include "everypair/core/row_runs.hpp"
 #include "everypair/formula/emulator.hpp"
+#include "everypair/formula/scaling.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -20,17 +20,9 @@ struct Extent {
 
   long double greatest() const { return std::max(-low, high); }
 
-  static Extent of(std::span<const double> values) {
-    double low = 0;
-    double high = 0;
-    double least = std::numeric_limits<double>::infinity();
-    for (const double value : values) {
-      if (value == 0 || !std::isfinite(value)) continue;
-      low = std::min(low, value);
-      high = std::max(high, value);
-      least = std::min(least, std::abs(value));
-    }
-    return {low, high, least};
+  static Extent of(const ColumnFacts& facts) {
+    if (facts.low >= 0 && facts.high <= 0) return {};
+    return {std::min(facts.low, 0.0), std::max(facts.high, 0.0), facts.least};
   }
 
   Extent negated() const { return {-high, -low, least}; }
@@ -109,29 +101,93 @@ std::optional<Extent> extent_of(const Graph& graph, const Node& node, const std:
   return std::nullopt;
 }
 
-using ColumnPlace = std::pair<const double*, std::size_t>;
+class LeafExtents {
+ public:
+  LeafExtents(const FormulaProgram& program, const LeafValues& values) : program_(program), values_(values) {}
 
-// In one set both sides have the same columns, which `seen` keeps from being read twice.
-Extent extent_of_leaf(const Node& node, const LeafValues& values, std::map<ColumnPlace, Extent>& seen) {
-  if (node.op == Op::constant) return Extent::of({&node.value, 1});
-  if (node.op == Op::parameter) return Extent::of({&values.parameters[node.index], 1});
-  const auto column = (node.op == Op::input_j ? values.inputs_j : values.inputs_i)[node.index].as<const double>();
-  if (const auto found = seen.find({column.data(), column.size()}); found != seen.end()) return found->second;
-  const auto of_run = [&](std::int64_t first, std::int64_t end) {
-    return Extent::of(column.subspan(first, end - first));
-  };
-  Extent& whole = seen[{column.data(), column.size()}];
-  for (const Extent& run : map_row_runs(std::ssize(column), of_run)) whole = whole.either(run);
-  return whole;
+  Extent operator()(const Node& node) {
+    if (node.op == Op::input && program_.looped_axes > 0) return node.index == kSquareInput ? of_square() : of_dot();
+    if (node.op != Op::constant && node.op != Op::parameter) {
+      return of_column((node.op == Op::input_j ? values_.inputs_j : values_.inputs_i)[node.index]);
+    }
+    ColumnFacts facts;
+    facts.add(node.op == Op::constant ? node.value : values_.parameters[node.index]);
+    return Extent::of(facts);
+  }
+
+ private:
+  // In one set both sides have the same columns, which are not read twice.
+  Extent of_column(const Array& column) {
+    const auto [place, is_new] = columns_.try_emplace({column.data(), column.size()});
+    if (is_new) place->second = Extent::of(values_.facts_of(column));
+    return place->second;
+  }
+
+  long double last_place() const { return program_.arithmetic.single ? 0x1p-24L : 0x1p-53L; }
+
+  Extent of_square() {
+    Extent sum;
+    for (int axis = 0; axis < program_.looped_axes; ++axis) {
+      const Extent of_j = of_column(values_.inputs_j[axis]);
+      sum = sum.plus(of_column(values_.inputs_i[axis]).plus(of_j.negated(), last_place()).to_the(2), last_place());
+    }
+    return sum;
+  }
+
+  // Every partial sum is a multiple of the least product's last place.
+  Extent of_dot() {
+    Extent sum;
+    for (int axis = 0; axis < program_.looped_axes; ++axis) {
+      const Extent term = of_column(values_.inputs_i[axis]).times(of_column(values_.inputs_j[axis]));
+      sum = {sum.low + term.low, sum.high + term.high, std::min(sum.least, term.least * last_place() * last_place())};
+    }
+    return sum;
+  }
+
+  const FormulaProgram& program_;
+  const LeafValues& values_;
+  std::map<std::pair<const void*, std::int64_t>, Extent> columns_;
+};
+
+// What all that reads a node makes of its leaving the range.
+struct Consequences {
+  bool hides_underflow = true;  // what is lost is added to a result, or to an exponent
+  bool shows_overflow = true;   // no result is then finite
+};
+
+std::vector<Consequences> consequences_in(const FormulaProgram& program, const NodeIds& ids) {
+  std::vector<Consequences> all(program.graph.size());
+  if (program.kept != kNoNode) all[program.kept] = {false, false};
+  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+    const Node node = program.graph[*id];
+    for (int slot = 0; slot < std::ssize(node.operands()); ++slot) {
+      const bool adds = node.op == Op::negate || node.op == Op::add || node.op == Op::subtract ||
+                        (node.op == Op::fma && slot == 2) || (node.op == Op::select && slot > 0);
+      const bool scales = node.op == Op::multiply || node.op == Op::fma || (node.op == Op::divide && slot == 0);
+      Consequences& of_operand = all[node.slots[slot]];
+      of_operand.hides_underflow &= is_exponential(node.op) || (adds && all[*id].hides_underflow);
+      of_operand.shows_overflow &= (adds || scales) && all[*id].shows_overflow;
+    }
+  }
+  return all;
+}
+
+// The r2 that the cutoff is compared with, or kNoNode.
+NodeId cut_square(const FormulaProgram& program) {
+  const Graph& graph = program.graph;
+  if (program.kept == kNoNode || graph[program.kept].op != Op::opposite) return kNoNode;
+  const Node beyond = graph[graph[program.kept].slots[0]];
+  return beyond.op == Op::less_equal ? beyond.slots[1] : kNoNode;
 }
 
 }  // namespace
 
-bool stays_in_range(const FormulaProgram& program, const LeafValues& values) {
+bool stays_in_range(const FormulaProgram& program, const LeafValues& values, bool overflow_is_seen) {
   constexpr long double kRounding = 1 + 0x1p-20L;
   const bool single = program.arithmetic.single;
   const long double least = single ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
   const long double most = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const long double least_subnormal = least * (single ? 0x1p-23L : 0x1p-52L);
   const Graph& graph = program.graph;
   NodeIds roots = program.results;
   roots.push_back(program.kept);
@@ -139,15 +195,23 @@ bool stays_in_range(const FormulaProgram& program, const LeafValues& values) {
   const NodeIds ids = graph.reachable(roots);
   if (has_lost_constant(graph, ids)) return false;
 
+  const std::vector<Consequences> consequences = consequences_in(program, ids);
   std::vector<Extent> extents(graph.size());
-  std::map<ColumnPlace, Extent> columns;
+  LeafExtents of_leaf(program, values);
   for (const NodeId id : ids) {
     const Node node = graph[id];
-    const std::optional<Extent> exact =
-        is_leaf(node.op) ? extent_of_leaf(node, values, columns) : extent_of(graph, node, extents, single);
+    const std::optional<Extent> exact = is_leaf(node.op) ? of_leaf(node) : extent_of(graph, node, extents, single);
     if (!exact) return false;
-    extents[id] = {exact->low * kRounding, exact->high * kRounding, exact->least / kRounding};
-    if (!(extents[id].least >= least && extents[id].greatest() <= most)) return false;
+    Extent& extent = extents[id] = {exact->low * kRounding, exact->high * kRounding, exact->least / kRounding};
+    // The far tail of an exp, and what the loops over the axes give, are alike in every form of the formula.
+    const bool is_inner = node.stage == Stage::inner;
+    const bool is_alike = is_exponential(node.op) || (is_leaf(node.op) && program.looped_axes > 0);
+    if (!(extent.least >= least) && !(is_inner && (is_alike || consequences[id].hides_underflow))) return false;
+    if (!(extent.greatest() <= most) && !(overflow_is_seen && consequences[id].shows_overflow)) return false;
+    extent = {std::max(extent.low, -most), std::min(extent.high, most), std::max(extent.least, least_subnormal)};
+    if (id == cut_square(program) && values.parameters[kCutoffParameter] < extent.high) {
+      extent.high = values.parameters[kCutoffParameter];
+    }
   }
   return true;
 }

@@ -7,7 +7,8 @@
 
 namespace everypair {
 struct Context;
-}
+class Workspace;
+}  // namespace everypair
 
 namespace everypair::detail {
 
@@ -26,7 +27,11 @@ class Runtime {
   int threads() const { return threads_; }
   Gpu gpu() const;
 
+  // From now on, a job takes the memory that earlier ones have finished with.
+  void reuse_memory();
+
  private:
+  std::unique_ptr<Workspace> workspace_;
   std::unique_ptr<Context> context_;
   int threads_;
 };

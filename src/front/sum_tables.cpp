@@ -27,6 +27,7 @@ class SumTables {
     input_.totals_only = presentation.totals_only = reading.total;
     input_.keeps_to_grid = reading.keeps_to_grid;
     input_.backward = reading.backward;
+    input_.device = reading.device;
     if (reading.times) read_weights(*reading.times);
     if (!reading.box_is_from_file) return;
     if (query_file_) doubt_query_cell(*input_file_, *query_file_, call.warn);
@@ -71,6 +72,13 @@ class SumTables {
     input_.queries = header_of(queries->name, *query_file_);
   }
 
+  Table take_from_device(const Input& source, const std::vector<ColumnRequest>& requests) const {
+    std::vector<Array> columns;
+    columns.reserve(requests.size());
+    for (const ColumnRequest& request : requests) columns.push_back(source.columns[request.column]);
+    return {source.rows, reading_.device->adopt(std::move(columns))};
+  }
+
   void read_weights(const Input& times) {
     TableFile file(times, {.warn = call_.warn, .text = reading_.options.text}, call_.ranks);
     // An earlier sum's result starts with the rows' numbers or ids.
@@ -84,7 +92,7 @@ class SumTables {
     }
     presentation_.stacked_fields = static_cast<int>(requests.size());
     if (first == 1) requests.push_back({0, ColumnRequest::As::anything});
-    Table table = file.read(requests);
+    Table table = times.columns.empty() ? file.read(requests) : take_from_device(times, requests);
     if (table.rows == 0 || requests.empty()) refuse("{}: the table is empty", times.name);
     if (first == 1) {
       weight_labels_ = table.columns.back();
@@ -116,8 +124,8 @@ class SumTables {
     using As = ColumnRequest::As;
     const bool of_queries = &header != &input_.table;
     // The binding names the row and the cure; a file's reader also knows the line.
-    const bool is_file = (of_queries ? reading_.queries.value() : reading_.table).is_file();
-    const bool nan_is_read = request_.options.allow_nonfinite || (!of_queries && reading_.drop) || !is_file;
+    const Input& source = of_queries ? reading_.queries.value() : reading_.table;
+    const bool nan_is_read = request_.options.allow_nonfinite || (!of_queries && reading_.drop) || !source.is_file();
     std::vector<ColumnRequest> requests;
     requests.reserve(columns.size() + 1);
     for (const int column : columns) requests.push_back({column, nan_is_read ? As::number_or_nan : As::number});
@@ -128,7 +136,10 @@ class SumTables {
                suggestion(*header.groups, header.columns));
       }
     }
-    Table table = of_queries ? query_file_->read(requests, input_file_.get()) : input_file_->read(requests);
+    const auto read = [&] {
+      return of_queries ? query_file_->read(requests, input_file_.get()) : input_file_->read(requests);
+    };
+    Table table = source.columns.empty() ? read() : take_from_device(source, requests);
     if (table.rows == 0) refuse("{}: the table is empty", header.name);
     if (header.groups) {
       const auto codes = table.columns.back().as<std::int64_t>();

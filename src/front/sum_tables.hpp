@@ -32,6 +32,7 @@ struct SumReading {
   // As in SumInput.
   bool keeps_to_grid = false;
   const BackwardRequest* backward = nullptr;
+  std::shared_ptr<DeviceColumns> device{};  // where an input has `columns`, which leaves no room for ids or groups
 };
 
 // Collective. Reads and binds, as `bind_sum` does. The labels go to `presentation`.

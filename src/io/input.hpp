@@ -37,6 +37,7 @@ struct Input {
   std::string name;  // the path; else what messages call it
   std::int64_t rows = 0;
   std::vector<MemoryField> fields;
+  std::vector<Array> columns;  // where set, the fields' values, as floats or doubles on the device; for `sum` alone
   std::vector<std::string> bit_names;         // where the vectors were joined from a named column for each bit
   std::shared_ptr<const VectorFile> vectors;  // for `read_bits` alone, from an earlier call of it
   std::function<OpenedInput()> reopen;        // where set, stands for the path, which has been opened before

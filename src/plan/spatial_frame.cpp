@@ -8,6 +8,7 @@
 #include <random>
 
 #include "everypair/core/row_runs.hpp"
+#include "everypair/exec/real_column.hpp"
 #include "everypair/kernels/sum/near_lists.hpp"
 
 namespace everypair::detail {
@@ -21,9 +22,51 @@ constexpr double kLargestCoordinate = 1e150;  // so that squares of gaps are fin
 // A list meets each pair of one set twice, and costs more a pair than the grid does.
 constexpr double kMostListedShare = 0.3;
 
+// Finds the largest number that enters an image; infinity where a position is out of range.
+struct FrameRows {
+  RealColumn positions[points::kMostTreeDimensions];
+  int dimensions;
+  bool single;
+  const std::uint32_t* rows;  // null for all
+
+  int axes;
+  bool is_skewed;
+  double normals[3][3];
+  double periods[points::kMostTreeDimensions];
+  double* coordinates;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n, double& largest) const {
+    double framed[points::kMostTreeDimensions] = {};
+    for (int k = 0; k < dimensions; ++k) {
+      const double stored = positions[k][rows != nullptr ? rows[n] : n];
+      const double x = single ? static_cast<float>(stored) : stored;
+      if (!(math::abs(x) < kLargestCoordinate)) largest = INFINITY;
+      if (is_skewed || periods[k] < INFINITY) largest = math::max(largest, math::abs(x));
+      if (!is_skewed) framed[k] = x;
+      for (int axis = 0; is_skewed && axis < axes; ++axis) framed[axis] += normals[axis][k] * x;
+    }
+    for (int axis = 0; axis < axes; ++axis) {
+      const double x = framed[axis];
+      const double period = periods[axis];
+      const bool wraps = period < INFINITY && (x < 0 || x > period);
+      coordinates[n * axes + axis] = wraps ? math::min(math::max(x - period * std::floor(x / period), 0.0), period) : x;
+    }
+  }
+};
+
+struct TakeRows {
+  const double* coordinates;
+  const std::int64_t* rows;
+  std::int64_t axes;
+  double* taken;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const { taken[n] = coordinates[rows[n / axes] * axes + n % axes]; }
+};
+
 class Framer {
  public:
-  Framer(const PeriodicBox& box, Type real, std::size_t dimensions) : single_(real == Type::f32) {
+  Framer(const PeriodicBox& box, Type real, std::size_t dimensions, const Device* device)
+      : device_(device), single_(real == Type::f32) {
     for (PeriodicBox::Vector normal : box.duals()) {
       const double width = 1 / std::sqrt(inner_product(normal, normal));
       for (double& component : normal) component *= width;
@@ -52,10 +95,22 @@ class Framer {
       framed.count = std::ssize(framed.rows);
     }
     if (framed.count < kLeastRowsToFrame) return std::nullopt;
-    framed.coordinates = Array(Type::f64, framed.count * std::ssize(periods_));
-    const auto run = [&](std::int64_t first, std::int64_t end) { return frame_run(set, framed, first, end); };
-    for (const double largest : map_row_runs(framed.count, run)) largest_ = std::max(largest_, largest);
-    return largest_ < kLargestCoordinate ? std::optional(std::move(framed)) : std::nullopt;
+    largest_ = std::max(largest_, fill(set, framed));
+    for (const double period : periods_) largest_ = std::max(largest_, std::isfinite(period) ? period : 0);
+    return largest_ < kLargestCoordinate && are_further_axes_in_range(set, framed) ? std::optional(std::move(framed))
+                                                                                   : std::nullopt;
+  }
+
+  // The coordinates of these rows, on the host.
+  Array take(const FramedRows& framed, const std::vector<std::int64_t>& rows) const {
+    const std::int64_t size = std::ssize(rows) * std::ssize(periods_);
+    const Array listed = placed(Array::borrow(rows.data(), std::ssize(rows)));
+    const Array taken = allocate(size);
+    const TakeRows take{framed.coordinates.data_if<double>(), listed.data_if<std::int64_t>(), std::ssize(periods_),
+                        taken.data_if<double>()};
+    for (std::int64_t n = 0; device_ == nullptr && n < size; ++n) take(n);
+    if (device_ != nullptr) device_->for_each("sum::take_rows", size, take);
+    return device_ != nullptr ? device_->download(taken) : taken;
   }
 
   // After the rows are framed. Only taking an image costs digits that a difference would keep.
@@ -78,36 +133,53 @@ class Framer {
   }
 
  private:
-  // Returns the largest number that enters an image; infinity where a position is out of range.
-  double frame_run(const PositionedRows& set, const FramedRows& framed, std::int64_t first, std::int64_t end) const {
-    const std::size_t axes = periods_.size();
-    double* const coordinates = framed.coordinates.data_if<double>();
-    std::fill(coordinates + first * axes, coordinates + end * axes, 0.0);
-    double largest = 0;
-    for (std::size_t axis = 0; axis < set.axes.size(); ++axis) {
-      const std::span<const double> values = set.axes[axis].as<const double>();
-      const bool wraps = !normals_.empty() || (axis < axes && std::isfinite(periods_[axis]));
-      for (std::int64_t n = first; n < end; ++n) {
-        const double stored = values[values.size() == 1 ? 0 : (framed.rows.empty() ? n : framed.rows[n])];
-        const double x = single_ ? static_cast<float>(stored) : stored;
-        if (!(std::abs(x) < kLargestCoordinate)) return INFINITY;
-        if (wraps) largest = std::max(largest, std::abs(x));
-        if (normals_.empty() && axis < axes) coordinates[n * axes + axis] = x;
-        for (std::size_t k = 0; k < normals_.size(); ++k) coordinates[n * axes + k] += normals_[k][axis] * x;
-      }
-    }
-    for (std::size_t k = 0; k < axes; ++k) {
-      const double period = periods_[k];
-      if (std::isinf(period)) continue;
-      largest = std::max(largest, period);
-      for (std::int64_t n = first; n < end; ++n) {
-        double& x = coordinates[n * axes + k];
-        if (x < 0 || x > period) x = std::clamp(x - period * std::floor(x / period), 0.0, period);
-      }
-    }
-    return largest;
+  Array placed(const Array& rows) const {
+    return device_ != nullptr ? device_->upload("sum::framed_rows", rows) : rows;
   }
 
+  Array allocate(std::int64_t size) const {
+    return device_ != nullptr ? device_->allocate("sum::frame", Type::f64, size) : Array(Type::f64, size);
+  }
+
+  // Gives the rows their coordinates, and returns what FrameRows finds.
+  double fill(const PositionedRows& set, FramedRows& framed) const {
+    framed.coordinates = allocate(framed.count * std::ssize(periods_));
+    FrameRows pass{.dimensions = std::min(static_cast<int>(set.axes.size()), points::kMostTreeDimensions),
+                   .single = single_,
+                   .axes = static_cast<int>(periods_.size()),
+                   .is_skewed = !normals_.empty(),
+                   .coordinates = framed.coordinates.data_if<double>()};
+    std::ranges::copy(periods_, pass.periods);
+    for (std::size_t axis = 0; axis < normals_.size(); ++axis) std::ranges::copy(normals_[axis], pass.normals[axis]);
+    std::vector<Array> kept;
+    if (!framed.rows.empty()) {
+      pass.rows = kept.emplace_back(placed(Array::borrow(framed.rows.data(), framed.count))).data_if<std::uint32_t>();
+    }
+    for (int k = 0; k < pass.dimensions; ++k) {
+      pass.positions[k] = device_ != nullptr ? real_column(*device_, set.axes[k], kept) : real_column(set.axes[k]);
+    }
+    if (device_ != nullptr)
+      return device_->reduce<Kokkos::Max<double, Kokkos::HostSpace>>("sum::frame_rows", framed.count, pass);
+    return std::ranges::max(map_row_runs(framed.count, [&](std::int64_t first, std::int64_t end) {
+      double largest = 0;
+      for (std::int64_t n = first; n < end; ++n) pass(n, largest);
+      return largest;
+    }));
+  }
+
+  // Those on the device are known to be.
+  bool are_further_axes_in_range(const PositionedRows& set, const FramedRows& framed) const {
+    const double most = single_ ? std::numeric_limits<float>::max() : kLargestCoordinate;
+    for (std::size_t k = points::kMostTreeDimensions; k < set.axes.size(); ++k) {
+      const RealColumn values = real_column(set.axes[k]);
+      for (std::int64_t n = 0; set.axes[k].place() == Place::host && n < framed.count; ++n) {
+        if (!(std::abs(values[framed.rows.empty() ? n : framed.rows[n]]) < most)) return false;
+      }
+    }
+    return true;
+  }
+
+  const Device* device_;  // null on the host
   bool single_;
   std::vector<double> periods_;
   std::vector<PeriodicBox::Vector> normals_;
@@ -116,15 +188,20 @@ class Framer {
 };
 
 // Of a sample of the pairs, the share that would be listed if the clusters' boxes were of a typical size.
-double listed_share(const SpatialFrame& frame) {
+double listed_share(const Framer& framer, const SpatialFrame& frame) {
   constexpr int kSample = 1024;
   const FramedRows& own = frame.queries ? *frame.queries : frame.input;
   const std::size_t axes = frame.periods.size();
   std::vector<std::vector<double>> gaps(axes, std::vector<double>(kSample));
   std::minstd_rand numbers;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every rank and run takes the same sample
+  std::array<std::vector<std::int64_t>, 2> rows;
+  for (int n = 0; n < 2 * kSample; ++n) {
+    rows[n % 2].push_back(static_cast<std::int64_t>(numbers() % (n % 2 == 0 ? own : frame.input).count));
+  }
+  const std::array sides{framer.take(own, rows[0]), framer.take(frame.input, rows[1])};
   for (int n = 0; n < kSample; ++n) {
-    const double* const a = own.coordinates.data_if<double>() + numbers() % own.count * axes;
-    const double* const b = frame.input.coordinates.data_if<double>() + numbers() % frame.input.count * axes;
+    const double* const a = sides[0].data_if<double>() + n * axes;
+    const double* const b = sides[1].data_if<double>() + n * axes;
     for (std::size_t k = 0; k < axes; ++k)
       gaps[k][n] = std::min(std::abs(a[k] - b[k]), frame.periods[k] - std::abs(a[k] - b[k]));
   }
@@ -150,10 +227,11 @@ double listed_share(const SpatialFrame& frame) {
 
 std::shared_ptr<const SpatialFrame> frame_for_cutoff(double cutoff, const PeriodicBox& box, Type real,
                                                      const PositionedRows& input,
-                                                     const std::optional<PositionedRows>& queries) {
+                                                     const std::optional<PositionedRows>& queries,
+                                                     const Device* device) {
   const auto [fewest, most] = std::minmax({input.rows, queries.value_or(input).rows});
   if (fewest < kLeastRowsToFrame || most > kMostRowsToFrame) return nullptr;
-  Framer framer(box, real, input.axes.size());
+  Framer framer(box, real, input.axes.size(), device);
   std::optional<FramedRows> framed = framer.frame(input);
   if (!framed) return nullptr;
   const auto frame =
@@ -163,7 +241,7 @@ std::shared_ptr<const SpatialFrame> frame_for_cutoff(double cutoff, const Period
   frame->reach = framer.reach(cutoff, input.axes.size());
   frame->squared_reach = framer.stretch() * frame->reach * frame->reach;
 
-  const double share = listed_share(*frame);
+  const double share = listed_share(framer, *frame);
   constexpr double kFewestPartners = 256;
   frame->listed_pairs = static_cast<double>(queries.value_or(input).rows) *
                         std::max(share * static_cast<double>(input.rows), kFewestPartners);

@@ -10,6 +10,8 @@
 
 namespace everypair::detail {
 
+class Device;
+
 // The rows of one set that are not dropped.
 struct FramedRows {
   std::int64_t count = 0;
@@ -29,15 +31,16 @@ struct SpatialFrame {
 };
 
 struct PositionedRows {
-  std::span<const Array> axes;  // each has a double for each row, or one for all
+  std::span<const Array> axes;  // each has a value for each row, or one for all
   std::int64_t rows = 0;
   std::span<const std::int64_t> dropped;
 };
 
 // Null where every pair had better be visited: for few rows, a cutoff that spares few pairs, or a position that is not
-// finite. The input alone decides.
+// finite. The input alone decides. With a device, the frame is made there, where axes may lie too.
 std::shared_ptr<const SpatialFrame> frame_for_cutoff(double cutoff, const PeriodicBox& box, Type real,
                                                      const PositionedRows& input,
-                                                     const std::optional<PositionedRows>& queries);
+                                                     const std::optional<PositionedRows>& queries,
+                                                     const Device* device = nullptr);
 
 }  // namespace everypair::detail

@@ -65,17 +65,25 @@ struct CopyElements {
   }
 };
 
-// Counts the integers that may be rounded, and the numbers that overflow.
+// Writes a field column by column. Counts the integers that may be rounded, and the numbers that overflow.
 template <class Real>
 struct ConvertElements {
   static constexpr double kExactBelow = sizeof(Real) == 4 ? 0x1p24 : 0x1p53;
+  static constexpr std::int64_t kRun = 32;  // rows, whose items then come from the cache
 
   Elements from;
+  std::int64_t rows;
   Real* to;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t row, std::int64_t& doubts) const {
-    const double number = from.number(row, 0);
-    const Real value = to[row] = static_cast<Real>(number);
+  std::int64_t threads() const { return (rows + kRun - 1) / kRun * kRun * from.items; }
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n, std::int64_t& doubts) const {
+    const std::int64_t run = from.items == 1 ? n / kRun : n / kRun / from.items;
+    const std::int64_t item = n / kRun - run * from.items;
+    const std::int64_t row = run * kRun + n % kRun;
+    if (row >= rows) return;
+    const double number = from.number(row, item);
+    const Real value = to[item * rows + row] = static_cast<Real>(number);
     const bool is_large = number >= kExactBelow || number <= -kExactBelow;
     doubts += is_large && (from.kind != Element::Kind::real || (number * 0 == 0 && value * 0 != 0)) ? 1 : 0;
   }
@@ -114,6 +122,17 @@ struct PackBits {
 };
 
 const Context& context_of(Session& session) { return session.context(0); }
+
+// Empty where a reader would tell of a loss.
+Array converted(const Device& device, const MemoryField& field, std::int64_t rows, Type real) {
+  const Array columns = device.allocate("column", real, rows * field.items);
+  const auto doubts = [&]<class Real>(Real* to) {
+    const ConvertElements<Real> convert{Elements(field), rows, to};
+    return device.add_up("convert_elements", convert.threads(), convert);
+  };
+  return (real == Type::f32 ? doubts(columns.data_if<float>()) : doubts(columns.data_if<double>())) > 0 ? Array()
+                                                                                                        : columns;
+}
 
 // A field for each column.
 std::vector<MemoryField> single_columns(const Input& table) {
@@ -268,13 +287,25 @@ std::unique_ptr<DeviceRows> rows_on_device(Session& session, const Input& table,
       arrays.emplace_back(real, (table.rows - 1) * stride + 1, borrowed, Place::device);
       continue;
     }
-    const Array& converted = arrays.emplace_back(device.allocate("column", real, table.rows));
-    const auto convert = [&]<class Real>(Real* to) {
-      return device.add_up("convert_elements", table.rows, ConvertElements<Real>{Elements(all[column]), to});
-    };
-    if ((real == Type::f32 ? convert(converted.data_if<float>()) : convert(converted.data_if<double>())) > 0) return {};
+    if (arrays.emplace_back(converted(device, all[column], table.rows, real)).size() < table.rows) return {};
   }
   return std::make_unique<DeviceRows>(context, table.rows, std::move(arrays), stride);
+}
+
+void place_table(Session& session, Input& table) {
+  for (const MemoryField& field : table.fields) {
+    const Type real = field.element.kind == Element::Kind::real && field.element.size <= 4 ? Type::f32 : Type::f64;
+    // A column `i` of weights labels them.
+    const bool may_stay = field.place == Place::device && field.element.is_number() && field.name != "i";
+    const Array columns = may_stay ? converted(device_of(context_of(session)), field, table.rows, real) : Array();
+    if (columns.size() == 0) {
+      table.columns.clear();
+      return bring_to_host(session, table);
+    }
+    for (std::int64_t item = 0; item < field.items; ++item) {
+      table.columns.push_back(columns.slice(item * table.rows, table.rows));
+    }
+  }
 }
 
 std::map<int, Array> take_rows(Session& session, const Input& table, const std::vector<std::string>& header,

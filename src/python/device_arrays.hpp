@@ -18,6 +18,10 @@ void bring_to_host(Session& session, std::initializer_list<std::optional<Input>*
 std::unique_ptr<DeviceRows> rows_on_device(Session& session, const Input& table, const std::vector<int>& columns,
                                            Type real);
 
+// Gives the table its `columns`, where all of it lies on the device and converts with no loss; else brings it to the
+// host.
+void place_table(Session& session, Input& table);
+
 // The bytes of these rows, for each column that lies on the device and has a name in `header`.
 std::map<int, Array> take_rows(Session& session, const Input& table, const std::vector<std::string>& header,
                                const Array& rows);

@@ -3,6 +3,7 @@
 #include "everypair/front/row_table.hpp"
 #include "everypair/front/sum_tables.hpp"
 #include "everypair/jobs/eval_job.hpp"
+#include "everypair/jobs/sum/device_columns.hpp"
 #include "everypair/python/device_arrays.hpp"
 #include "everypair/python/keywords.hpp"
 
@@ -113,6 +114,39 @@ class BackwardKeywords {
   std::array<std::optional<Input>, 2> weights_;
 };
 
+std::vector<Input*> tables_of(SumReading& reading) {
+  std::vector<Input*> tables{&reading.table};
+  for (std::optional<Input>* input : {&reading.queries, &reading.times}) {
+    if (*input) tables.push_back(&**input);
+  }
+  return tables;
+}
+
+// As for OpenRows.
+bool may_stay_on_device(Session& session, SumReading& reading) {
+  std::int64_t values = 0;
+  for (const Input* table : tables_of(reading)) {
+    for (const MemoryField& field : table->fields)
+      values += field.place == Place::device ? table->rows * field.items : 0;
+  }
+  return values >= kLeastValuesOnDevice && session.ranks().size() == 1 && !session.has_checkpoint() &&
+         reading.options.id.empty() && !reading.skip_same;
+}
+
+// `reading` has its lists on the host.
+void run_sum(Session& session, const Call& call, const SumRequest& request, SumReading reading,
+             const std::shared_ptr<DeviceColumns>& device) {
+  reading.device = device;
+  for (Input* table : tables_of(reading)) device ? place_table(session, *table) : bring_to_host(session, *table);
+  session.answer() = {};
+  const auto problem = read_sum(call, request, reading, session.answer().presentation);
+  const int outputs = problem->outputs - problem->bare_outputs;
+  session.answer().counts = {{"outputs", outputs}, {"totals", problem->options.reduce == Reduce::sum ? outputs : 0}};
+  const double pairs =
+      static_cast<double>(problem->rows) * static_cast<double>(problem->queries.value_or(problem->rows));
+  session.run(pairs, [&](const Context& context) { return make_sum_job(context, problem); });
+}
+
 }  // namespace
 
 Work sum_work(Keywords& keywords) {
@@ -149,19 +183,15 @@ Work sum_work(Keywords& keywords) {
   std::optional<BackwardKeywords> backward;
   if (keywords.flag("backward pass")) backward.emplace(keywords);
   return [real, reading = std::move(reading), request = std::move(request), backward](Session& session) mutable {
-    // The binding checks the values, and computes each row's terms, on the host.
-    bring_to_host(session, reading.table);
-    bring_to_host(session, {&reading.queries, &reading.skip, &reading.skip_lower_index, &reading.drop, &reading.only,
-                            &reading.pair_values, &reading.times});
+    bring_to_host(session,
+                  {&reading.skip, &reading.skip_lower_index, &reading.drop, &reading.only, &reading.pair_values});
     Call call = session.call(real);
     if (backward) reading.backward = &backward->read(session);
     if (backward && !reading.backward->steps.empty()) call.warn = ignore_warning;  // the forward pass has told
-    const auto problem = read_sum(call, std::move(request), reading, session.answer().presentation);
-    const int outputs = problem->outputs - problem->bare_outputs;
-    session.answer().counts = {{"outputs", outputs}, {"totals", problem->options.reduce == Reduce::sum ? outputs : 0}};
-    const double pairs =
-        static_cast<double>(problem->rows) * static_cast<double>(problem->queries.value_or(problem->rows));
-    session.run(pairs, [&](const Context& context) { return make_sum_job(context, problem); });
+    const auto run = [&](const std::shared_ptr<DeviceColumns>& device) {
+      run_sum(session, call, request, reading, device);
+    };
+    may_stay_on_device(session, reading) ? on_device_or_host(session.context(0), run) : run(nullptr);
   };
 }
 

@@ -45,6 +45,23 @@ TEST_CASE("NVRTC compiles the loops of a product", "[.nvrtc]") {
   CHECK(holds(ptx, ".entry list("));
 }
 
+TEST_CASE("NVRTC compiles both products for tensor cores", "[.nvrtc]") {
+  const Formula formula = parse_formula({"q_j*exp(-r2)", "test"});
+  for (const bool single : {false, true}) {
+    const PairRequest request{.meanings = sort_pair_names(formula, {"x", "y"}).meanings,
+                              .dimensions = 2,
+                              .to_column = ToColumn::nothing,
+                              .arithmetic = {.single = single},
+                              .weights = {2},
+                              .loops_over_axes = true,
+                              .loops_over_weights = true,
+                              .on_tensor_cores = true};
+    const std::string ptx = ptx_of(pair_program(formula, request).source);
+    CHECK(holds(ptx, single ? ".f32.f16.f16.f32" : ".f64.f64.f64.f64"));
+    CHECK(holds(ptx, ".f32.tf32.tf32.f32") == single);
+  }
+}
+
 TEST_CASE("NVRTC compiles every function, for eval and top", "[.nvrtc]") {
   std::string text = "hypot(x, 2) + pow(x, 0.3) + atan2(x, 2) + min(x, 2) + max(x, 2) + mod(x, 2) + where(x < 1, x, 2)";
   for (const char* name : {"exp",  "expm1", "log",  "log1p",  "log2", "log10", "sqrt", "rsqrt", "cbrt", "sin",

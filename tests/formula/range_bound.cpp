@@ -33,20 +33,28 @@ LeafValues values_of_wild_sizes(const PairNames& names, bool single, std::mt1993
   return values;
 }
 
-bool loses_a_pair(const FormulaProgram& program, const LeafValues& values) {
+// More than the last digits of a result that is itself subnormal.
+bool loses_a_pair(const FormulaProgram& program, const LeafValues& values, bool overflow_is_seen) {
   Emulator emulator(program, values.parameters);
   const InputRows rows(values.inputs_j, kBoundedRows, {});
-  const auto differs = [](Emulator::Result one) { return one.bounded != one.unbounded && !std::isnan(one.unbounded); };
+  const long double least = program.arithmetic.single ? FLT_MIN : DBL_MIN;
+  const auto differs = [&](Emulator::Result one) {
+    return one.bounded != one.unbounded && !std::isnan(one.unbounded) &&
+           !(std::abs(one.bounded - one.unbounded) < least);
+  };
+  const auto is_seen = [&](Emulator::Result one) { return overflow_is_seen && !std::isfinite(one.bounded); };
   for (int pair = 0; pair < kBoundedRows * kBoundedRows; ++pair) {
     if (!emulator.run(rows[pair / kBoundedRows], rows[pair % kBoundedRows])) continue;
-    if (std::ranges::any_of(emulator.results(), differs)) return true;
+    if (std::ranges::any_of(emulator.results(), differs) && std::ranges::none_of(emulator.results(), is_seen))
+      return true;
   }
   return false;
 }
 
 TEST_CASE("a program that is proved to stay in range loses no pair to underflow or overflow") {
-  std::vector<std::string> texts{"(q_i/r)*(q_j/r)", "q_i*q_j*erfc(r/h)/r", "log(r2)*tanh(dx*q_i)^3",
-                                 "where(r < h, (q_i - q_j)^2, max(dx, dy)/h^2.5)"};
+  std::vector<std::string> texts{"(q_i/r)*(q_j/r)",        "q_i*q_j*erfc(r/h)/r",
+                                 "log(r2)*tanh(dx*q_i)^3", "where(r < h, (q_i - q_j)^2, max(dx, dy)/h^2.5)",
+                                 "1/(1 + (q_i/r)^8)",      "q_i*exp(-r2*q_j)*r + q_j*dx"};
   for (const Builtin& builtin : builtins()) texts.push_back(builtin.formula);
   std::mt19937 random(1);
   int losses = 0;
@@ -62,10 +70,11 @@ TEST_CASE("a program that is proved to stay in range loses no pair to underflow 
                                                             .cutoff = (choices & 2U) != 0,
                                                             .forces = (choices & 4U) != 0,
                                                             .arithmetic = {.single = single}});
-      for (int trial = 0; trial < 40; ++trial) {
+      for (int trial = 0; trial < 80; ++trial) {
         const LeafValues values = values_of_wild_sizes(names, single, random);
-        const bool is_proved = stays_in_range(program, values);
-        const bool loses = loses_a_pair(program, values);
+        const bool overflow_is_seen = trial % 2 != 0;
+        const bool is_proved = stays_in_range(program, values, overflow_is_seen);
+        const bool loses = loses_a_pair(program, values, overflow_is_seen);
         INFO(text << ", choices " << choices << ", trial " << trial);
         REQUIRE(!(is_proved && loses));
         proofs += is_proved ? 1 : 0;

@@ -88,6 +88,59 @@ def test_sums_take_any_strides_and_lists(gpu):
     assert_array_equal(on_host, ep.sum(TABLE[:, :3], "gaussian", skip=pairs).value, strict=True)
 
 
+MANY = RANDOM.uniform(0, 20, (4200, 3))  # enough to stay on the device
+MANY_SUMS = {
+    "forces": ("gravity", {"set": {"eps": 0.1}, "forces": True}),
+    "terms of the device": ("sqrt(m_i*m_j)*(m_i/3 - 1/m_j)/r", {"grad": "m"}),
+    "terms of the host": ("exp(m_i - m_j)*log(m_j)*exp(-r2)*dx", {"drop": [3]}),
+    "a cutoff": ("lennard-jones", {"set": {"sigma": 0.3, "epsilon": 1}, "box": 20, "cutoff": 2, "forces": True, "drop": [5]}),
+    "a skewed cell": ("m_j*r", {"box": [[20, 0, 0], [3, 20, 0], [1, 2, 20]], "cutoff": 2}),
+    "pair values": ("h*r", {"set": {"h": 1}, "cutoff": 1, "pair_values": {"i": [0], "j": [9], "h": [2.0]}}),
+    "later sweeps": ("m_j - r2", {"reduce": "logsumexp", "grad": "m"}),
+}
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+@pytest.mark.parametrize("name", MANY_SUMS)
+def test_long_tables_are_summed_where_they_lie(gpu, name, precision):
+    formula, options = MANY_SUMS[name]
+    x = MANY.astype("f4" if precision == "single" else "f8")
+    columns = {"position": x, "m": x[:, 0] / 9 + 1}
+    gpu.check(lambda put: ep.sum({k: put(v) for k, v in columns.items()}, formula, precision=precision, **options))
+
+
+@pytest.mark.parametrize("axes", [2, 40])
+def test_weights_and_queries_stay_on_the_device(gpu, axes):
+    x, v = RANDOM.random((900, axes), "f4"), RANDOM.integers(-9, 9, (900, 11))
+    out = gpu.check(lambda put: ep.sum(put(x), "exp(-r2/2)", queries=put(x)[:70], times=put(v), precision="single"))
+    kernel = np.exp(-((x[:70, None].astype("f8") - x) ** 2).sum(2) / 2)
+    assert (np.abs(gpu.to_host(out.value) - kernel @ v) < 2e-6 * kernel @ np.abs(v)).all()
+    gpu.check(lambda put: ep.sum(x, "exp(-r2/2)", times=put(v), self=True))
+
+
+def test_doubts_of_long_tables_are_those_of_the_host(gpu):
+    def with_value(value, kind="f8"):
+        x = MANY.astype(kind)
+        x[7, 1] = value
+        return x
+
+    gpu.check_refusal(lambda put: ep.sum(put(with_value(np.nan)), "r"), "row 7 .* has NaN")
+    gpu.check_refusal(lambda put: ep.sum(MANY, "r", times=put(with_value(np.inf))), "row 7 .* must be finite")
+    gpu.check_refusal(lambda put: ep.sum(put(MANY[[*range(4000), 3]]), "coulomb"), "rows 3 and 4000 is not finite")
+    gpu.check(lambda put: ep.sum(put(with_value(np.nan)), "r", drop=[7], cutoff=1))
+    with pytest.warns(match="lose their digits"):
+        ep.sum(gpu(MANY + 1e7), "1/(1 + r2)", precision="single")
+    with pytest.warns(match="rounded"):
+        ep.sum(gpu(with_value(2**53 + 1, "i8")), "y_j")
+
+
+def test_an_overflow_of_the_regrouped_formula_is_cured(gpu):
+    x = (MANY * 1e10).astype("f4")
+    q = np.full(len(x), 1e25, "f4")
+    out = gpu.check(lambda put: ep.sum({"position": put(x), "q": put(q)}, "(q_i/r)*(q_j/r)", precision="single"))
+    assert_allclose(gpu.to_host(out.value)[0], (1e50 / ((x[1:].astype("f8") - x[0]) ** 2).sum(1)).sum(), 1e-5)
+
+
 def test_eval_agrees_with_numpy(gpu):
     out = gpu.check(lambda put: ep.eval(put(TABLE)[:, :3], "sin(x)*y + z", grad="all"))
     x, y, z = TABLE[:, :3].T

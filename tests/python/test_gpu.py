@@ -64,12 +64,21 @@ def test_tensors_of_other_sorts(torch):
     assert ep.sum(x[:1].expand(5, 3), "gaussian").value.tolist() == [4] * 5
     assert ep.sum(x.cpu().pin_memory(), "gaussian").value.is_cpu
     for tensor, words in (
-        (x.clone().requires_grad_(), "detach"),
         (x.to_sparse(), "cannot be taken"),
         (x.to("meta"), "is on meta"),
     ):
         with pytest.raises(ep.Error, match=words):
             ep.sum(tensor, "gaussian")
+
+
+@pytest.mark.parametrize("options", [{"cutoff": 0.9, "skip": [[0, 1]]}, {"reduce": "logsumexp"}], ids=str)
+def test_gradients_flow_between_tensors_on_the_gpu(torch, options):
+    def function(x, q):
+        return ep.sum({"position": x, "q": q}, "q_i*q_j^2*exp(-r2)", **options).value
+
+    leaves = [torch.tensor(values, device="cuda", requires_grad=True) for values in (POINTS[:6], SUMS[:6] / 400)]
+    assert torch.autograd.gradcheck(function, leaves, fast_mode=True)
+    assert torch.autograd.gradgradcheck(function, leaves, fast_mode=True)
 
 
 def test_an_array_on_another_gpu_is_refused():

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "everypair/kernels/bits/cuda/neighbours.hpp"
+#include "everypair/kernels/bits/cuda/mutual_search.hpp"
 #include "everypair/kernels/bits/cuda/stripes.hpp"
 #include "everypair/kernels/bits/cuda/visitors.hpp"
 #include "everypair/kernels/bits/portable.hpp"
@@ -45,35 +45,54 @@ class CudaEngine final : public Engine {
         scanner_(setup.device, pairs_, std::static_pointer_cast<const PackedSlabs>(setup.packed)),
         stripes_(pairs_.queries.rows, pairs_.input.rows, pairing_of(setup)),
         sorts_(is_one_of<Hits>(setup.kind)) {
-    if (const auto* lists = std::get_if<PackedLists>(&setup.kind)) search_.emplace(scanner_, lists->k);
+    if (const auto* lists = std::get_if<PackedLists>(&setup.kind)) {
+      if (setup.may_plan_tiles && MutualSearch::pays(scanner_, lists->k)) {
+        mutual_.emplace(scanner_, lists->k);
+      } else {
+        search_.emplace(scanner_, lists->k);
+      }
+    }
     if (const auto* histogram = std::get_if<HistogramBins>(&setup.kind)) bins_ = histogram->bins;
   }
 
-  std::int64_t bytes() const override { return scanner_.bytes() + (search_ ? search_->bytes() : 0); }
+  std::int64_t bytes() const override {
+    return scanner_.bytes() + (search_ ? search_->bytes() : 0) + (mutual_ ? mutual_->bytes() : 0);
+  }
 
   void load() override {
     scanner_.allocate();
     if (search_) search_->allocate();
+    if (mutual_) mutual_->allocate();
     if (sorts_) sorter_.emplace(scanner_.device());
   }
 
   EnginePlan plan() override {
     scanner_.pack();
     first_bin_ = centre_bin_window();
-    const std::int64_t rows = search_ && search_->wants_one_batch()
-                                  ? pairs_.queries.rows
-                                  : ceil_div(kStepsOfBatch / scanner_.steps(), pairs_.input.rows);
+    const std::string kernel =
+        scanner_.kind() == CoreKind::few ? "cuda mma, few queries" : std::string("cuda ") + kProductName;
+    if (mutual_) {
+      return {.kernel = kernel,
+              .tiles = mutual_->tiles(),
+              .first_batch = mutual_->block_tiles(),
+              .tiling = "cuda, pairs of blocks of " + std::to_string(mutual_->block_rows()),
+              .is_tile_plan = true};
+    }
+    const std::int64_t rows = ceil_div(kStepsOfBatch / scanner_.steps(), pairs_.input.rows);
     const std::int64_t stripes = ceil_div(rows, Stripes::kHeight);
-    return {.kernel = scanner_.kind() == CoreKind::few ? "cuda mma, few queries" : std::string("cuda ") + kProductName,
+    return {.kernel = kernel,
             .tiles = stripes_.tiles(),
             .first_batch = stripes * stripes_.across(),
             .tiling = "cuda, stripes of " + std::to_string(Stripes::kHeight) + " by " + std::to_string(Stripes::kSpan),
             .stripe_rows = stripes * Stripes::kHeight};
   }
 
-  double work_before(std::int64_t tile) const override { return stripes_.work_before(tile); }
+  double work_before(std::int64_t tile) const override {
+    return mutual_ ? mutual_->work_before(tile) : stripes_.work_before(tile);
+  }
 
   void run(const Region& region, const Reducer& reducer) override {
+    if (mutual_) return mutual_->search(region.tiles, std::get<PackedLists>(reducer));
     std::vector<Area> areas = stripes_.areas(region.tiles);
     for (const Patch& patch : region.patches) areas.push_back(Area::of(patch));
     const bool listed = region.patches.size() > 1 && scanner_.kind() != CoreKind::narrow;
@@ -135,6 +154,7 @@ class CudaEngine final : public Engine {
   Stripes stripes_;
   bool sorts_;
   std::optional<NeighbourSearch> search_;
+  std::optional<MutualSearch> mutual_;
   std::optional<Sorter> sorter_;
   std::int64_t bins_ = 0;  // of a histogram
   std::uint32_t first_bin_ = 0;

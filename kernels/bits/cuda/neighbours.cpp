@@ -15,15 +15,8 @@ constexpr std::int64_t kBufferedKeys = 1 << 25;
 constexpr std::int64_t kMostRows = 1 << 18;
 constexpr std::int64_t kRowsOfEachChosen = 8;
 
-// The triangle needs buffers for all rows at once, and a second packed copy of them. It saves too little to pay for its
-// sort in a small job, or for its scattered stores with long lists. And as one batch it should not take long.
-constexpr std::int64_t kMostTriangleBytes = std::int64_t{3} << 29;
-constexpr std::int64_t kLeastTriangleSteps = std::int64_t{1} << 30;
-constexpr std::int64_t kMostTriangleSteps = std::int64_t{1} << 42;
-constexpr std::int64_t kMostTriangleNeighbours = 128;
-
-Area all_of(const BitPairs& pairs) {
-  return {0, static_cast<RowNumber>(pairs.queries.rows), 0, static_cast<RowNumber>(pairs.input.rows), Pairing::all};
+SamplePlan plan_for(const Scanner& scanner, std::int64_t k, std::int64_t rows, std::int64_t columns) {
+  return plan_sample(scanner, {0, static_cast<RowNumber>(rows), 0, static_cast<RowNumber>(columns), Pairing::all}, k);
 }
 
 NeighbourKey used_bits_of(const BitPairs& pairs, PackedKeys form) {
@@ -33,29 +26,32 @@ NeighbourKey used_bits_of(const BitPairs& pairs, PackedKeys form) {
 
 }  // namespace
 
-NeighbourSearch::NeighbourSearch(const Scanner& scanner, std::int64_t k) : scanner_(scanner), k_(k) {
-  const BitPairs& pairs = scanner.pairs();
-  const std::int64_t rows = pairs.queries.rows;
-  const SamplePlan plan = plan_sample(scanner, all_of(pairs), k);
+NeighbourSearch::NeighbourSearch(const Scanner& scanner, std::int64_t k, std::int64_t block_rows)
+    : scanner_(scanner),
+      k_(k),
+      orders_rows_(block_rows > 0),
+      columns_(orders_rows_ ? block_rows : scanner.pairs().input.rows) {
+  const std::int64_t rows = orders_rows_ ? block_rows : scanner.pairs().queries.rows;
+  const SamplePlan plan = plan_for(scanner, k, rows, columns_);
   const std::int64_t pitch = pitch_for(plan.tight.capacity);
-  triangle_ = pairs.one_set && k <= kMostTriangleNeighbours && rows * rows >= kLeastTriangleSteps / scanner.steps() &&
-              rows * rows <= kMostTriangleSteps / scanner.steps() &&
-              rows * pitch * kKeyBytes + scanner.bytes_of(rows) <= kMostTriangleBytes;
-  rows_ = triangle_ ? rows : std::clamp<std::int64_t>(kBufferedKeys / pitch, 1, std::min(rows, kMostRows));
-  chosen_rows_ = triangle_ ? rows : std::min(rows_, std::max<std::int64_t>(rows_ / kRowsOfEachChosen, kNarrowRows));
+  rows_ = orders_rows_ ? rows : std::clamp<std::int64_t>(kBufferedKeys / pitch, 1, std::min(rows, kMostRows));
+  chosen_rows_ = orders_rows_ ? rows : std::min(rows_, std::max<std::int64_t>(rows_ / kRowsOfEachChosen, kNarrowRows));
   buffered_keys_ = std::max(rows_ * pitch, pitch_for(plan.safe.capacity));
+}
+
+std::int64_t NeighbourSearch::block_bytes(const Scanner& scanner, std::int64_t k, std::int64_t block_rows) {
+  return NeighbourSearch(scanner, k, block_rows).buffered_keys_ * kKeyBytes + scanner.bytes_of(block_rows);
 }
 
 std::int64_t NeighbourSearch::pitch_for(std::int64_t capacity) const { return capacity + (k_ > kLanes ? k_ : 0); }
 
 std::int64_t NeighbourSearch::sample_rows() const {
-  const std::int64_t columns = scanner_.pairs().input.rows;
-  return std::max(columns / SamplePlan::kLeastStride, std::min(columns, ColumnSample::kPackedStretch));
+  return std::max(columns_ / SamplePlan::kLeastStride, std::min(columns_, ColumnSample::kPackedStretch));
 }
 
 std::int64_t NeighbourSearch::bytes() const {
   const std::int64_t of_row = kGroups * sizeof(std::uint32_t) + sizeof(RowSearch) + kKeyBytes + 2 * sizeof(RowNumber) +
-                              (triangle_ ? 2 * sizeof(SortKey) : 0);
+                              (orders_rows_ ? 2 * sizeof(SortKey) : 0);
   return rows_ * of_row + buffered_keys_ * kKeyBytes + scanner_.bytes_of(sample_rows()) +
          scanner_.bytes_of(chosen_rows_);
 }
@@ -73,18 +69,14 @@ void NeighbourSearch::allocate() {
   host_count_.as<std::uint32_t>()[0] = 0;
   sample_slabs_ = scanner_.slabs_for("sample_slabs", sample_rows());
   chosen_slabs_ = scanner_.slabs_for("chosen_slabs", chosen_rows_);
-  if (!triangle_) return;
+  if (!orders_rows_) return;
   order_ = device.allocate<SortKey>("bits::order", 2 * rows_);
   sorter_.emplace(scanner_.device());
 }
 
-bool NeighbourSearch::is_triangle(const Area& area) const {
-  return triangle_ && area.rows() == rows_ && area.columns() == rows_;
-}
-
-CandidateBuffers NeighbourSearch::buffers_for(const Area& area, const Attempt& attempt,
-                                              const PackedLists& lists) const {
-  const std::int64_t capacity = std::min(attempt.capacity, buffered_keys_ - pitch_for(0));
+CandidateBuffers NeighbourSearch::buffers_for(const Area& area, const Attempt& attempt, const PackedLists& lists,
+                                              std::int64_t slots) const {
+  const std::int64_t capacity = std::min(attempt.capacity, buffered_keys_ / slots - pitch_for(0));
   return {.form = lists.form,
           .first_row = area.first_row,
           .searches = searches_.data(),
@@ -101,15 +93,37 @@ void NeighbourSearch::search(const Area& area, const PackedLists& lists) {
     some.end_row = std::min<std::int64_t>(some.first_row + rows, area.end_row);
     estimate(some, plan, lists);
     const CandidateBuffers buffers = buffers_for(some, plan.tight, lists);
-    if (is_triangle(some)) {
-      scan_triangle(some, buffers);
-    } else {
-      scanner_.scan<Gather<Collect>>("everypair::bits::collect", {scanner_.pairs(), buffers}, some,
-                                     scanner_.operands());
-    }
+    scanner_.scan<Gather<Collect>>("everypair::bits::collect", {scanner_.pairs(), buffers}, some, scanner_.operands());
     select(buffers, some.rows(), lists);
     settle_the_rest(some, plan.safe, lists);
   }
+  sort_long_lists(area, lists);
+}
+
+SortedSide NeighbourSearch::begin(const Area& area, const PackedLists& lists) {
+  const BitPairs& pairs = scanner_.pairs();
+  const SamplePlan plan = plan_sample(scanner_, area, k_);
+  const CandidateBuffers buffers = buffers_for(area, plan.tight, lists, area.rows());
+  const CoarseScores coarse_scores = CoarseScores::of(pairs);
+  estimate(area, plan, lists);
+  scanner_.device().for_each("bits::make_sort_keys", area.rows(),
+                             MakeSortKeys{buffers, pairs.max_score, coarse_scores, order_.data()});
+  const int end_bit = kSortKeyRowBits + std::bit_width(coarse_scores.coarse(pairs.max_score) + 1);
+  const SortedRows sorted{
+      sorter_->sort_descending(order_.data(), order_.data() + rows_, area.rows(), kSortKeyRowBits, end_bit),
+      area.rows()};
+  scanner_.pack(pairs.input, sorted, area.rows(), chosen_slabs_);
+  return {sorted, chosen_slabs_.data(), buffers};
+}
+
+void NeighbourSearch::end(const Area& area, const PackedLists& lists) {
+  const SamplePlan plan = plan_sample(scanner_, area, k_);
+  select(buffers_for(area, plan.tight, lists, area.rows()), area.rows(), lists);
+  settle_the_rest(area, plan.safe, lists);
+  sort_long_lists(area, lists);
+}
+
+void NeighbourSearch::sort_long_lists(const Area& area, const PackedLists& lists) const {
   if (k_ <= kLanes) return;
   launch_teams("everypair::bits::sort_long_lists", scanner_.device(), area.rows(), SortLongList::warps_for(k_),
                SortLongList{lists, area.first_row});
@@ -132,23 +146,7 @@ void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const P
   }
   scanner_.device().for_each("bits::estimate_thresholds", area.rows(),
                              EstimateThresholds{pairs, sampling, lists, plan.tight.rank, plan.safe.rank,
-                                                searches_.data(), fallbacks_.data(), is_triangle(area)});
-}
-
-void NeighbourSearch::scan_triangle(const Area& area, const CandidateBuffers& buffers) {
-  const BitPairs& pairs = scanner_.pairs();
-  const CoarseScores coarse_scores = CoarseScores::of(pairs);
-  scanner_.device().for_each(
-      "bits::make_sort_keys", rows_,
-      MakeSortKeys{buffers.form, pairs.max_score, coarse_scores, searches_.data(), order_.data()});
-  const int end_bit = kSortKeyRowBits + std::bit_width(coarse_scores.coarse(pairs.max_score) + 1);
-  const SortKey* order =
-      sorter_->sort_descending(order_.data(), order_.data() + rows_, rows_, kSortKeyRowBits, end_bit);
-  scanner_.pack(pairs.input, SortedRows{order, rows_}, rows_, chosen_slabs_);
-  Area upper = area;
-  upper.pairing = Pairing::upper;
-  scanner_.scan<Gather<CollectForBoth>>("everypair::bits::collect_for_both", {pairs, buffers, coarse_scores, order},
-                                        upper, {chosen_slabs_.data(), chosen_slabs_.data()});
+                                                searches_.data(), fallbacks_.data(), orders_rows_});
 }
 
 void NeighbourSearch::select(const CandidateBuffers& buffers, std::int64_t slots, const PackedLists& lists) const {

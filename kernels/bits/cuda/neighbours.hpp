@@ -10,30 +10,35 @@ namespace everypair::detail::tensor {
 
 class NeighbourSearch {
  public:
-  NeighbourSearch(const Scanner& scanner, std::int64_t k);
+  // With `block_rows`, it serves `begin` and `end`, for areas of at most so many rows and columns; else `search`.
+  NeighbourSearch(const Scanner& scanner, std::int64_t k, std::int64_t block_rows = 0);
 
-  // Only an area that holds all pairs can have each met once. In any other, a row's list is all that its tiles change,
-  // so parts cost alike and save only their own rows.
-  bool wants_one_batch() const { return triangle_; }
+  // Of the buffers and the packed copy of such a block.
+  static std::int64_t block_bytes(const Scanner& scanner, std::int64_t k, std::int64_t block_rows);
 
   std::int64_t bytes() const;
   void allocate();
   void search(const Area& area, const PackedLists& lists);
 
+  // Between the two, the caller collects the candidates of the area's rows.
+  SortedSide begin(const Area& area, const PackedLists& lists);
+  void end(const Area& area, const PackedLists& lists);
+
  private:
-  bool is_triangle(const Area& area) const;
   std::int64_t pitch_for(std::int64_t capacity) const;
   std::int64_t sample_rows() const;
-  CandidateBuffers buffers_for(const Area& area, const Attempt& attempt, const PackedLists& lists) const;
+  CandidateBuffers buffers_for(const Area& area, const Attempt& attempt, const PackedLists& lists,
+                               std::int64_t slots = 1) const;
 
   void estimate(const Area& area, const SamplePlan& plan, const PackedLists& lists) const;
-  void scan_triangle(const Area& area, const CandidateBuffers& buffers);
   void select(const CandidateBuffers& buffers, std::int64_t slots, const PackedLists& lists) const;
   void settle_the_rest(const Area& area, const Attempt& attempt, const PackedLists& lists);
+  void sort_long_lists(const Area& area, const PackedLists& lists) const;
 
   const Scanner& scanner_;
   std::int64_t k_;
-  bool triangle_;             // whether there is room to meet each pair once
+  bool orders_rows_;
+  std::int64_t columns_;      // of the widest area
   std::int64_t rows_;         // that are searched at a time
   std::int64_t chosen_rows_;  // that can be packed apart
   std::int64_t buffered_keys_;

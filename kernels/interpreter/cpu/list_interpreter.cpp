@@ -36,7 +36,8 @@ void interpret_pairs(const ListWork& work, std::int64_t first, std::int64_t end)
     }
     for (int n = 0; code.measured_ports > 0 && n < count; ++n) {
       Real measured[2];
-      measure_pair(work.products, kLayout, work.pairs[first + n].i, work.pairs[first + n].j, measured);
+      measure_pair<Real, kLayout.block, kLayout.packet>(work.products, work.pairs[first + n].i, work.pairs[first + n].j,
+                                                        measured);
       for (int k = 0; k < 2; ++k) machine[terms_end + k].first[n] = measured[k];
     }
     machine.run_vectors(vectors);

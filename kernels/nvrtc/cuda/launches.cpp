@@ -10,7 +10,7 @@
 #include "everypair/exec/device.hpp"
 #include "everypair/kernels/nvrtc/block.hpp"
 #include "everypair/kernels/rows/row_threads.hpp"
-#include "everypair/kernels/sum/work.hpp"
+#include "everypair/kernels/sum/cuda/split.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -117,22 +117,25 @@ std::function<void(void*)> cuda_kernel_maker(const std::string& image, const Fun
                                           run_eval,     run_filter,    code};
       return;
     }
-    const bool of_products = shape.loops == PairLoops::products;
+    const bool on_tensor_cores = shape.loops == PairLoops::tensor_products;
+    const bool of_products = on_tensor_cores || shape.loops == PairLoops::products;
     const int real_bytes = shape.single ? 4 : 8;
-    *static_cast<SumKernel*>(kernel) = {.name = of_products ? "sum-products" : "sum-cuda",
-                                        .real_bytes = real_bytes,
-                                        .functor_bytes = shape.parameters * real_bytes,
-                                        .row_terms = shape.row_terms,
-                                        .column_terms = shape.column_terms,
-                                        .channels = shape.channels,
-                                        .gives_columns = shape.gives_columns,
-                                        .launches = true,
-                                        .layout = shape.single ? kPacketLayout<float> : kPacketLayout<double>,
-                                        .sum_tiles = of_products ? run_products : run_tiles,
-                                        .other_tiles = of_products ? run_products : run_tiles,
-                                        .list = run_list,
-                                        .near = shape.loops == PairLoops::cutoff ? run_near : nullptr,
-                                        .code = code};
+    *static_cast<SumKernel*>(kernel) = {
+        .name = on_tensor_cores ? "sum-mma" : (of_products ? "sum-products" : "sum-cuda"),
+        .real_bytes = real_bytes,
+        .functor_bytes = shape.parameters * real_bytes,
+        .row_terms = shape.row_terms,
+        .column_terms = shape.column_terms,
+        .channels = shape.channels,
+        .gives_columns = shape.gives_columns,
+        .launches = true,
+        .layout = shape.single ? kPacketLayout<float> : kPacketLayout<double>,
+        .sum_tiles = of_products ? run_products : run_tiles,
+        .other_tiles = of_products ? run_products : run_tiles,
+        .list = run_list,
+        .near = shape.loops == PairLoops::cutoff ? run_near : nullptr,
+        .code = code,
+        .split = on_tensor_cores ? split_operands : nullptr};
   };
 }
 

@@ -39,7 +39,13 @@ Runtime::Runtime(int threads, const std::vector<std::string>& kokkos_flags) {
 
 Runtime::~Runtime() {
   context_.reset();
+  workspace_.reset();
   Kokkos::finalize();
+}
+
+void Runtime::reuse_memory() {
+  workspace_ = std::make_unique<Workspace>();
+  context_->workspace = workspace_.get();
 }
 
 Gpu Runtime::gpu() const { return describe_gpu(context_->space); }

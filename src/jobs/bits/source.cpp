@@ -82,7 +82,8 @@ class BitSource final : public PairSource {
         skips_(comparison),
         prepared_(prepared_bits(comparison)),
         make_engine_(comparison.portable ? make_portable_engine : make_tuned_engine),
-        setup_{device, pairs_, kind, prepared_ ? prepared_->packed : nullptr} {
+        setup_{device, pairs_, kind, prepared_ ? prepared_->packed : nullptr,
+               comparison.skipping != TileSkipping::never} {
     pairs_.skips = skips_.view();
     if (auto* const dense = std::get_if<DenseValues>(&setup_.kind); dense != nullptr && dense->bytes == 8) {
       dense->bytes = sizeof(std::uint32_t);
@@ -121,7 +122,9 @@ class BitSource final : public PairSource {
     }
     if (dense_pairs_ > 0) input_weights_ = weigh_input();
     if (may_order()) order_where_it_pays();
-    return engine_->plan();
+    EnginePlan plan = engine_->plan();
+    if (plan.is_tile_plan) tile_plan_ = plan.tiling;
+    return plan;
   }
 
   double work_before(std::int64_t tile) const override { return engine_->work_before(tile); }
@@ -148,7 +151,7 @@ class BitSource final : public PairSource {
                                      [&](const RowSet& rows) { return set_identity(device_, rows.bit_set()); });
     identity["min_sites"] = Array::scalar(pairs_.min_sites);
     if (pairs_.metric == Metric::tversky) identity["alpha or beta"] = scoring_of(comparison_).with({}).at("weights");
-    if (lists_tiles_) identity[kTilePlanName] = Array::text("by weight");
+    if (!tile_plan_.empty()) identity[kTilePlanName] = Array::text(tile_plan_);
     return identity;
   }
 
@@ -187,7 +190,7 @@ class BitSource final : public PairSource {
     engine_.reset();
     if (!input) input = order_input(device_, pairs_, weights, panels_for(setup_), !comparison_.portable);
     engine_ = make_engine_by_weight(setup_, make_engine_, of_queries, input);
-    lists_tiles_ = !is_one_of<Hits>(setup_.kind);
+    if (!is_one_of<Hits>(setup_.kind)) tile_plan_ = "by weight";
   }
 
   Device device_;
@@ -201,7 +204,7 @@ class BitSource final : public PairSource {
   BitSet queries_;
   Buffer<std::uint32_t> query_weights_;
   std::unique_ptr<Engine> engine_;
-  bool lists_tiles_ = false;
+  std::string tile_plan_;  // its name, where there is one
 
   // For a matrix of similarities.
   std::int64_t dense_pairs_ = 0;

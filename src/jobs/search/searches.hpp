@@ -29,6 +29,7 @@ struct Loops;
 }
 
 // Whether a search by a similarity's limit orders the rows by weight, and visits only the tiles that can pass.
+// With `never`, a GPU's search for neighbours also keeps the tiles below the diagonal.
 enum class TileSkipping : std::uint8_t { where_it_pays, always, never };
 
 // What all searches start from. Copies share the arrays, which lie on the host or the device.

@@ -92,11 +92,13 @@ class GridTiles final : public SumTiles {
 // Smaller tiles for small problems, so that there are enough to go round. The problem alone decides.
 int grid_side(const SumProblem& problem) {
   const double pairs = static_cast<double>(problem.rows) * (problem.queries ? *problem.queries : problem.rows / 2);
-  // Larger tiles leave less to fold. Only floats on a CPU need that, and have room for it in their bound on errors.
-  const bool large = kOnHost && problem.kernel.real_bytes == 4;
+  // Larger tiles leave less to fold. A CPU and tensor cores need that, and floats have room for it in their bound on
+  // errors.
+  const bool on_tensor_cores = problem.kernel.split != nullptr;
+  const bool large = (kOnHost || on_tensor_cores) && problem.kernel.real_bytes == 4;
   // Weights leave much more to fold, and a thread holds a tile's sums of them.
   const auto weights = std::ssize(problem.products.weights);
-  const double enough = kOnHost ? (large ? 48.0 : 128.0) / (weights > 0 ? 2 : 1) : 3000;
+  const double enough = kOnHost ? (large ? 48.0 : 128.0) / (weights > 0 ? 2 : 1) : (on_tensor_cores ? 200 : 3000);
   constexpr std::int64_t kMostWeightedSums = 1 << 20;
   int side = large ? 2048 : 1024;
   while (side > kBandRows && (pairs < enough * side * side || weights * side > kMostWeightedSums)) side /= 2;

@@ -1,6 +1,8 @@
 // Packs the terms, once where both sides have the same.
 #include "everypair/jobs/sum/loaded_function.hpp"
 
+#include "everypair/kernels/sum/cuda/split.hpp"
+
 namespace everypair::detail {
 namespace {
 
@@ -44,7 +46,9 @@ std::int64_t LoadedFunction::term_bytes() const {
   const int of_row = padded(layout, problem_.row_terms) + padded(layout, products.row_positions);
   const int of_column = padded(layout, problem_.column_terms) + padded(layout, products.column_positions) +
                         padded(kWeightLayout, products.weights);
-  return (padded_rows(result_rows(problem_)) * of_row + padded_rows(problem_.rows) * of_column) * kernel().real_bytes;
+  const int copies = kernel().split != nullptr ? 3 : 1;  // operands take about twice the room
+  return (padded_rows(result_rows(problem_)) * of_row + padded_rows(problem_.rows) * of_column) * kernel().real_bytes *
+         copies;
 }
 
 Array LoadedFunction::allocate_partials(std::int64_t bytes) const {
@@ -74,13 +78,17 @@ const PairWork& LoadedFunction::load(RowOrder rows, RowOrder columns) {
   const auto [row_terms, column_terms] = pack_both(problem_.row_terms, problem_.column_terms);
   const ProductTerms& terms = problem_.products;
   const auto [row_positions, column_positions] = pack_both(terms.row_positions, terms.column_positions);
-  const Products products{.axes = static_cast<int>(terms.row_positions.size()),
-                          .row_positions = row_positions,
-                          .column_positions = column_positions,
-                          .reads_square = terms.reads_square,
-                          .reads_dot = terms.reads_dot,
-                          .weights = static_cast<int>(terms.weights.size()),
-                          .weight_values = pack(kWeightLayout, terms.weights, columns)};
+  Products products{.axes = static_cast<int>(terms.row_positions.size()),
+                    .row_positions = row_positions,
+                    .column_positions = column_positions,
+                    .reads_square = terms.reads_square,
+                    .reads_dot = terms.reads_dot,
+                    .weights = static_cast<int>(terms.weights.size()),
+                    .weight_values = pack(kWeightLayout, terms.weights, columns)};
+  if (kernel().split != nullptr) {
+    kernel().split(
+        {device_, kernel().real_bytes == 4 ? Type::f32 : Type::f64, rows.places, columns.places, products, packed_});
+  }
 
   const SumOptions& options = problem_.options;
   Reduction reduction{options.reduce};

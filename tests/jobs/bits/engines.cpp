@@ -191,6 +191,24 @@ TEST_CASE("knn is the same on both engines where thresholds are hard to estimate
   }
 }
 
+TEST_CASE("a GPU's knn is the same in pairs of blocks as where it meets each pair twice") {
+  if (kOnHost) return;
+  for (const auto& [metric, words] : {std::pair{kHamming, 2}, {kTanimoto, 4}}) {
+    Comparison comparison{.input = patchwork(2500000, words), .metric = metric};
+    const auto make = [&] { return make_knn_job({}, comparison, 10); };
+    const auto tiles = [&] {
+      const std::unique_ptr<Job> job = make();
+      job->load();
+      return job->plan().tiles;
+    };
+    REQUIRE(tiles() > 2500000 / 256 + 1);
+    REQUIRE(tiles() < 4 * 2500000 / 256);
+    const Columns once = run_whole(make);
+    comparison.skipping = TileSkipping::never;
+    CHECK(difference(once, run_whole(make)) == "");
+  }
+}
+
 TEST_CASE("closest lists the best pairs, ties by (i, j)") {
   for (const Sample& sample : samples()) {
     for (const auto& [k, limit] : {std::pair{1, PlainLimit{}}, {3000, {}}, {100, sample.limit_for(0.002)}}) {
