@@ -41,15 +41,15 @@ void launch_teams(const char* label, const Device& device, std::int64_t teams, i
                        OneToEachTeam<Functor>{functor});
 }
 
+inline constexpr int kTeamWarps = 4;  // where each has a task of its own
+
 template <class Functor>
 struct OneToEachWarp {
-  static constexpr int kWarps = 4;
-
   Functor functor;
   std::int64_t count;
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
-    const std::int64_t n = std::int64_t{team} * kWarps + __shfl_sync(kAllLanes, warp(), 0);
+    const std::int64_t n = std::int64_t{team} * kTeamWarps + __shfl_sync(kAllLanes, warp(), 0);
     if (n < count) functor(static_cast<std::uint32_t>(n));
   }
 };
@@ -57,8 +57,8 @@ struct OneToEachWarp {
 // A whole warp calls `functor` for each number below `count`.
 template <class Functor>
 void launch_warps(const char* label, const Device& device, std::int64_t count, const Functor& functor) {
-  constexpr int kWarps = OneToEachWarp<Functor>::kWarps;
-  launch_teams(label, device, (count + kWarps - 1) / kWarps, kWarps, OneToEachWarp<Functor>{functor, count});
+  launch_teams(label, device, (count + kTeamWarps - 1) / kTeamWarps, kTeamWarps,
+               OneToEachWarp<Functor>{functor, count});
 }
 
 }  // namespace everypair::detail::tensor

@@ -133,7 +133,10 @@ void Filtering::sample_thresholds() {
   device_.for_each("points::start_lists", rows, RestartLists{lists(), *threshold_, false});
   const std::int64_t wanted = std::min(std::max(tiles_.width, 8 * neighbours_), tiles_.columns);
   while (met_ < wanted) {
-    const std::int64_t end = std::min(std::max({3 * met_, 2 * neighbours_, std::int64_t{32}}), wanted);
+    // A GPU's launches cost more than candidates do.
+    const std::int64_t most =
+        kOnHost ? std::max({3 * met_, 2 * neighbours_, std::int64_t{32}}) : std::max(4 * met_, list_capacity());
+    const std::int64_t end = std::min(most, wanted);
     filter(Blocks(Patch{0, rows, met_, end}), Survivor::kForRow, expected_share(), nullptr);
     tighten({});
     met_ = end;

@@ -122,13 +122,16 @@ struct FillLists {
   template <class T>
   EVERYPAIR_FUNCTION void run(std::int64_t n) const {
     const std::int64_t cluster = rooms.first_cluster + n;
-    std::int64_t first = rooms.first_partner(cluster);
-    Partner* const list = partners + first;
+    Partner* const list = partners + rooms.first_partner(cluster);
     const std::int64_t count = fill<T>(cluster, list);
-    Kokkos::atomic_add(listed_pairs, static_cast<std::uint64_t>(count * search.own.tree.rows_in(0, cluster)));
-    if (search.own.groups != nullptr || search.sides == 2) sort_out_lanes(cluster, list, count);
+    sort_out_lanes(cluster, list, count);
     if (search.one_set || search.skips != nullptr) leave_out(cluster, list, count);
+    cut_into_segments(cluster, count);
+  }
 
+  EVERYPAIR_FUNCTION void cut_into_segments(std::int64_t cluster, std::int64_t count) const {
+    Kokkos::atomic_add(listed_pairs, static_cast<std::uint64_t>(count * search.own.tree.rows_in(0, cluster)));
+    std::int64_t first = rooms.first_partner(cluster);
     const std::int64_t end = first + count;
     for (std::int64_t k = rooms.first_segment(cluster); k < rooms.first_segment(cluster + 1); ++k) {
       const auto held = static_cast<std::uint32_t>(end - first < kSegmentPartners ? end - first : kSegmentPartners);
@@ -161,13 +164,14 @@ struct FillLists {
     return count;
   }
 
-  // Leaves out the pairs of one group, and says which rows are rows j.
-  EVERYPAIR_FUNCTION void sort_out_lanes(std::int64_t cluster, Partner* list, std::int64_t count) const {
+  // Leaves out the pairs of one group, and says which rows are rows j, for every `step`-th partner.
+  EVERYPAIR_FUNCTION void sort_out_lanes(std::int64_t cluster, Partner* list, std::int64_t count, int step = 1) const {
+    if (search.own.groups == nullptr && search.sides == 1) return;
     const std::uint32_t* const rows = search.own.rows + cluster * kClusterRows;
     const bool has_groups = search.own.groups != nullptr;
     std::int64_t groups[kClusterRows] = {};
     for (int k = 0; has_groups && k < kClusterRows; ++k) groups[k] = search.own.groups[rows[k]];
-    for (Partner* partner = list; partner < list + count; ++partner) {
+    for (Partner* partner = list; partner < list + count; partner += step) {
       const std::uint32_t row = search.other.rows[partner->place];
       std::uint32_t same = 0;
       std::uint32_t lower = 0;

@@ -5,6 +5,7 @@
 // marks the others in a word.
 #pragma once
 #include "everypair/kernels/bit_counts.hpp"
+#include "everypair/kernels/sum/packets.hpp"
 #include "everypair/kernels/sum/receiver.hpp"
 #include "everypair/kernels/sum/scaled_exp.hpp"
 
@@ -59,6 +60,28 @@ struct Meeting {
     for (int k = 0; k < kTerms; ++k) other[k] = T(terms[layout.place(0, k, kTerms)]);
     functor(kSide == 0 ? own : other, kSide == 0 ? other : own, out);
   }
+
+  // On a GPU, with the loads of several partners in flight.
+  template <class Out>
+  EVERYPAIR_FUNCTION void run(const NearRows<T>& rows, const Partner* partners, int count, Out out) const {
+    constexpr int kAtOnce = kTerms * sizeof(T) <= 32 ? 4 : 1;
+    EVERYPAIR_ROLLED
+    for (int first = 0; first < count; first += kAtOnce) {
+      bool is_met[kAtOnce];
+      T others[kAtOnce][kTerms];
+      EVERYPAIR_UNROLLED
+      for (int n = 0; n < kAtOnce; ++n) {
+        const Partner partner = partners[first + n < count ? first + n : first];
+        const std::uint32_t in_word = partner.place % kWordRows;
+        is_met[n] = first + n < count && rows.lanes_of(partner);
+        unpack(packets_of<T>(other_terms, kTerms, partner.place - in_word) + in_word, others[n]);
+      }
+      EVERYPAIR_UNROLLED
+      for (int n = 0; n < kAtOnce; ++n) {
+        functor(kSide == 0 ? own : others[n], kSide == 0 ? others[n] : own, out.only_if(is_met[n]));
+      }
+    }
+  }
 };
 
 // `Form` is the functor, or its scaled form.
@@ -102,8 +125,7 @@ EVERYPAIR_FUNCTION bool sum_near_rows(const Form& functor, const NearWork& work,
         meeting(partner, out.only_if(rows.lanes_of(partner)));
       }
     } else {
-      EVERYPAIR_ROLLED
-      for (int n = 0; n < count; ++n) meeting(partners[n], out.only_if(rows.lanes_of(partners[n])));
+      meeting.run(rows, partners, count, out);
     }
     EVERYPAIR_UNROLLED
     for (int k = 0; k < kChannels; ++k) reducer.merge(sums[k], chain[kSide][k]);

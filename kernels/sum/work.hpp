@@ -207,7 +207,7 @@ struct ListWork : PairWork {
 inline constexpr int kClusterRows = 16;
 inline constexpr int kSegmentPartners = 1024;
 
-struct Partner {
+struct alignas(8) Partner {
   std::uint32_t place;  // in the order of the plan
   std::uint32_t lanes;  // bit k: the cluster's row k meets it, as row i; kClusterRows bits higher: as row j
 };

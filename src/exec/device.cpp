@@ -25,7 +25,7 @@ std::shared_ptr<void> owned(const Bytes<Space>& bytes) {
   return {std::make_shared<Bytes<Space>>(bytes), bytes.data()};
 }
 
-// On a CPU, Kokkos's own fill takes a byte at a time.
+// Kokkos's own fill takes a byte at a time.
 struct FillRuns {
   static constexpr std::size_t kRun = 1 << 16;
 
@@ -98,7 +98,14 @@ void Device::fill_bytes(void* to, std::size_t bytes, std::uint8_t byte) const {
     const auto runs = static_cast<std::int64_t>((bytes + FillRuns::kRun - 1) / FillRuns::kRun);
     for_each("fill", runs, FillRuns{static_cast<std::uint8_t*>(to), bytes, byte});
   } else {
+#ifdef KOKKOS_ENABLE_CUDA
+    if (cudaSetDevice(space_.cuda_device()) != cudaSuccess ||
+        cudaMemsetAsync(to, byte, bytes, space_.cuda_stream()) != cudaSuccess) {
+      fail("cannot write to the GPU's memory: {}", cudaGetErrorString(cudaGetLastError()));
+    }
+#else
     Kokkos::deep_copy(space_, Bytes<MemorySpace>(static_cast<std::uint8_t*>(to), bytes), byte);
+#endif
   }
 }
 
@@ -111,7 +118,7 @@ void Device::copy_bytes(void* to, Place to_place, const void* from, Place from_p
   with_bytes(to, to_place, bytes, [&](const auto& target) {
     with_bytes(from, from_place, bytes, [&](const auto& source) { Kokkos::deep_copy(space_, target, source); });
   });
-  if (from_place == Place::device || to_place == Place::host || !is_taken_at_once(from, bytes)) fence();
+  if (to_place == Place::host || (from_place == Place::host && !is_taken_at_once(from, bytes))) fence();
 }
 
 void Device::copy(const Array& to, const Array& from) const {

@@ -41,8 +41,8 @@ class Buffer {
 };
 
 // On a CPU the device's memory is the host's, and nothing is copied between them. Launches and fills may return before
-// they are done; copies wait, except small ones to a GPU, whose source is free on return. Labels are for profilers, and
-// gain the prefix `everypair::`.
+// they are done; so may copies within a GPU, and small ones to it, whose source is free on return. Labels are for
+// profilers, and gain the prefix `everypair::`.
 class Device {
  public:
   explicit Device(const ExecutionSpace& space = {}, Workspace* workspace = nullptr)

@@ -146,6 +146,7 @@ Result result_in(const Context& context, Job& job, const std::function<Array(Typ
       const Array made = std::exchange(column, allocate(column.type(), column.size()));
       device_of(context).copy(column, made);
     }
+    device_of(context).fence();
     return result;
   }
   Result result{.shape = *job.stream()};

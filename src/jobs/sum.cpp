@@ -82,6 +82,7 @@ std::vector<double> complete_sum(const Context& context, std::shared_ptr<const S
     device_of(context).copy(values.slice(first, column.size()), column);
     first += column.size();
   }
+  device_of(context).fence();
   if (result.totals.size() == 0) return {};
   const std::span<const double> totals = result.totals.as<const double>();
   return {totals.begin(), totals.end()};

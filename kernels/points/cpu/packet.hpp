@@ -235,13 +235,29 @@ class Packet {
       sums[n] = math::where(stays, sums[n], Doubles(kNoSum));
     }
     if (!pass_.pairs.skips.any) return;
-    const bool is_one_group = pass_.labels != nullptr && pass_.labels[leaf].differing == 0;
-    if (is_one_group && pass_.pairs.skips.count == 0 && queries_outside_group(0, leaf) == ~0U) return;
+    if (pass_.labels != nullptr) {
+      leave_out_groups(vector, leaf, sums);
+      if (pass_.pairs.skips.count == 0 && !pass_.pairs.skips.own_row) return;
+    }
     each_passing([&](int n) { return sums[n] < bounds(vector); },
                  [&](int lane, int n) {
                    const RowNumber j = tree_.row_at(leaf * BoxTree::kLeafRows + n);
                    if (pass_.pairs.skips.contains(rows_[vector * kLanes + lane], j)) sums[n].vector[lane] = kNoSum;
                  });
+  }
+
+  void leave_out_groups(int vector, std::int64_t leaf, Doubles* sums) const {
+    const Skips& skips = pass_.pairs.skips;
+    const NodeLabel of_leaf = pass_.labels[leaf];
+    Doubles::Words own;
+    __builtin_memcpy(&own, &labels_[vector * kLanes], sizeof own);
+    for (int n = 0; n < BoxTree::kLeafRows; ++n) {
+      const std::int64_t label =
+          of_leaf.differing == 0 ? of_leaf.label : skips.input_groups[tree_.row_at(leaf * BoxTree::kLeafRows + n)];
+      const Doubles::Words differing = own ^ static_cast<std::uint64_t>(label);
+      const auto shares = skips.has_two_groups ? (differing << 32 == 0) | (differing >> 32 == 0) : differing == 0;
+      sums[n].vector = shares ? Doubles(kNoSum).vector : sums[n].vector;
+    }
   }
 
   // Returns a bit for each node whose least sum is within the packet's bound.

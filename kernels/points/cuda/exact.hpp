@@ -15,6 +15,7 @@ using tensor::warp;
 inline constexpr int kStripRows = 16;
 
 void direct_on_cuda(const Device& device, const DirectPass& pass);
+void traverse_on_cuda(const Device& device, const TreePass& pass);
 void refine_on_cuda(const Device& device, const RefinePass& pass);
 
 // False, having done nothing, unless there are few queries and their lists are short.

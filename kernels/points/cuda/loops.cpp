@@ -66,7 +66,7 @@ std::span<const Loops> cuda_loops() {
   static const std::vector<Loops> all = [] {
     std::vector<Loops> loops;
     for (const FilterLoops& filter : filters)
-      loops.push_back({"cuda", direct_on_cuda, &filter, traverse_portably, sort_on_cuda});
+      loops.push_back({"cuda", direct_on_cuda, &filter, traverse_on_cuda, sort_on_cuda});
     return loops;
   }();
   return all;

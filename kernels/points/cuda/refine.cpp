@@ -9,7 +9,7 @@ struct RefineRun {
   std::uint32_t runs;  // of a segment
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t n) const {
-    __shared__ WarpPairs memory[tensor::OneToEachWarp<RefineRun>::kWarps];
+    __shared__ WarpPairs memory[tensor::kTeamWarps];
     const std::int64_t segment = n / runs;
     const std::int64_t slot = std::int64_t{n % runs} * kLanes + lane();
     Survivor survivor{};

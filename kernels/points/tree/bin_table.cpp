@@ -26,12 +26,21 @@ BinTable::BinTable(const Distance& distance, std::span<const double> edges) : fi
   ends_.push_back(HUGE_VAL);
   origin_ = std::min(std::bit_cast<std::int64_t>(*std::ranges::upper_bound(ends_, 0.0)), top);
   while ((top - origin_) >> shift_ >= kCells - 1) ++shift_;
-  const auto slot_at = [&](double sum) { return std::ranges::upper_bound(ends_, sum) - ends_.begin(); };
-  first_slots_[0] = static_cast<std::uint16_t>(slot_at(0));
+  first_slots_[0] = static_cast<std::uint16_t>(std::ranges::upper_bound(ends_, 0.0) - ends_.begin());
   for (std::int64_t cell = 1; cell < kCells; ++cell) {
-    const std::int64_t bits = origin_ + std::min(cell << shift_, top - origin_);
-    first_slots_[cell] = static_cast<std::uint16_t>(slot_at(std::bit_cast<double>(bits)));
+    const auto sum = std::bit_cast<double>(origin_ + std::min(cell << shift_, top - origin_));
+    std::uint16_t slot = first_slots_[cell - 1];
+    while (sum >= ends_[slot]) ++slot;
+    first_slots_[cell] = slot;
   }
+}
+
+BinTable::Lookup BinTable::lookup_on(const Device& device, std::vector<Array>& kept) const {
+  const auto copy_of = [&]<class T>(const std::vector<T>& values) {
+    const Array copy = device.upload("points::bin_table", Array::borrow(values.data(), std::ssize(values)));
+    return kept.emplace_back(copy).data_if<T>();
+  };
+  return {copy_of(ends_), copy_of(first_slots_), origin_, shift_};
 }
 
 }  // namespace everypair::detail::points

@@ -1,10 +1,11 @@
-// A histogram's edges as sums, so that a CPU bins a pair without working out its value.
+// A histogram's edges as sums, so that a pair is binned without working out its value.
 #pragma once
 #include <algorithm>
 #include <bit>
 #include <span>
 #include <vector>
 
+#include "everypair/exec/device.hpp"
 #include "everypair/kernels/points/distance.hpp"
 
 namespace everypair::detail::points {
@@ -36,7 +37,7 @@ class BinTable {
 
     // For a sum below the end of the last bin.
     EVERYPAIR_FUNCTION std::int64_t slot_of(double sum) const {
-      const std::int64_t above = std::bit_cast<std::int64_t>(sum) - origin;
+      const std::int64_t above = __builtin_bit_cast(std::int64_t, sum) - origin;
       std::int64_t slot = first_slots[(above > 0 ? above : 0) >> shift];
       slot += sum >= ends[slot] ? 1 : 0;
       while (sum >= ends[slot]) ++slot;
@@ -44,6 +45,9 @@ class BinTable {
     }
   };
   Lookup lookup() const { return {ends_.data(), first_slots_.data(), origin_, shift_}; }
+
+  // For a copy on the device, to which `kept` then holds on.
+  Lookup lookup_on(const Device& device, std::vector<Array>& kept) const;
 
   int slot_of(double sum) const { return sum < ends_[bins()] ? static_cast<int>(lookup().slot_of(sum)) : bins() + 1; }
 

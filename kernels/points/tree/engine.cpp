@@ -119,8 +119,11 @@ class TreeEngine final : public Engine {
   }
 
   const BinTable* bin_table_for(const HistogramBins& bins) {
-    if (!kOnHost || bins.edges == nullptr || bins.bins > BinTable::kMostBins) return nullptr;
-    if (!bin_table_) bin_table_.emplace(pairs_.distance(), std::span(bins.edges, bins.bins + 1));
+    if (bins.edges == nullptr || bins.bins > BinTable::kMostBins) return nullptr;
+    if (!bin_table_) {
+      const Array edges = device_.download(Array::borrow(bins.edges, bins.bins + 1, {}, Place::device));
+      bin_table_.emplace(pairs_.distance(), edges.as<const double>());
+    }
     return &*bin_table_;
   }
 

@@ -33,18 +33,21 @@ class QueryVisitor {
 class NeighbourVisitor : public QueryVisitor {
  public:
   static constexpr bool kNearestFirst = true;
-  using QueryVisitor::QueryVisitor;
+
+  // `room`, where set, holds a list more quickly than the lists' own memory.
+  EVERYPAIR_FUNCTION NeighbourVisitor(const TreePass& pass, const Distance& distance, Key* room = nullptr)
+      : QueryVisitor(pass, distance), room_(room) {}
 
   template <class Way>
   EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
     const WideLists& lists = pass_.reducer.lists;
     Key copy[kMostDescending];  // a GPU's threads reach their own memory side by side
     const bool copies = !kOnHost && lists.k <= kMostDescending;
-    keys_ = copies ? copy : lists.list(i);
-    for (int n = 0; copies && n < lists.k; ++n) copy[n] = lists.list(i)[n];
+    keys_ = copies ? (room_ != nullptr ? room_ : copy) : lists.list(i);
+    for (int n = 0; copies && n < lists.k; ++n) keys_[n] = lists.list(i)[n];
     tighten(i);
     way.run(*this, false);
-    for (int n = 0; copies && n < lists.k; ++n) lists.list(i)[n] = copy[n];
+    for (int n = 0; copies && n < lists.k; ++n) lists.list(i)[n] = keys_[n];
   }
 
   template <class Way>
@@ -71,6 +74,7 @@ class NeighbourVisitor : public QueryVisitor {
     start(i, worst_.score);
   }
 
+  Key* room_;
   Key* keys_ = nullptr;
   Key worst_{};
 };
@@ -159,9 +163,7 @@ class PairVisitor : public QueryVisitor {
 
   template <class Way>
   EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
-    const AnyReducer& reducer = pass_.reducer;
-    if (reducer.overflowed()) return;
-    start(i, reducer.key_to_beat(i, pass_.pairs.max_score).score);
+    start(i, pass_.reducer.key_to_beat(i, pass_.pairs.max_score).score);
     way.run(*this, pass_.pairs.one_set && !pass_.by_patch);
   }
 
@@ -209,6 +211,7 @@ struct TraverseQueries {
       const std::int64_t n = pass.first + run * kRun + step;
       const std::int64_t place = pass.place_of_query(n);
       if (n >= pass.end || place >= pass.pairs.queries.rows || !pass.wants(pass.query_at(place))) continue;
+      if (pass.reducer.overflowed()) break;
       evaluated += traverse_alone<double, kOpen>(pass, visitor, place);
     }
     visitor.finish();

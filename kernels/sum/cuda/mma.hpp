@@ -1,7 +1,7 @@
 // A warp's matrix products, by the `mma` instructions of Ampere and later. A thread has four of the warp's 32 rows, one
 // in each octet, and two adjacent columns of each octet of the result.
 #pragma once
-#include "everypair/kernels/sum/cuda/operands.hpp"
+#include "everypair/kernels/sum/cuda/wgmma.hpp"
 
 namespace everypair::detail {
 
@@ -44,27 +44,33 @@ __device__ __forceinline__ void add_whole(BlockSums<double>& sums, const double 
 #endif
 }
 
-// Calls `take(row, column, sum)` for the thread's share of the own rows times `kOctets` octets of columns, whose
-// operands `other(octet, step)` gives.
+// For the whole block. Calls `take(row, column, sum)` for the thread's share of the own rows times `kOctets` octets of
+// columns: the partners in a stage of positions, or the weights in one of those.
 //
 // Tensor cores cut off where they would round. So each sum starts from zero, and the low parts come first.
-template <Parts kParts, int kOctets, class Real, int kSteps, class Other, class Take>
-__device__ __forceinline__ void multiply(const Operand<Real> (&own)[kWordOctets][kSteps], const Other& other,
-                                         const Take& take) {
+template <Parts kParts, int kOctets, class Real, int kSteps, class Take>
+__device__ __forceinline__ void multiply(const Operand<Real> (&own)[kWordOctets][kSteps], const Operand<Real>* stage,
+                                         int lane, const Take& take) {
+  constexpr bool kOfWeights = kParts == Parts::tf32;
+  constexpr int kFirstPart = sizeof(Real) == 4 && kParts != Parts::leading_halves ? 0 : 2;
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(NOWG)
+  if constexpr (sizeof(Real) == 4) return multiply_together<kOfWeights, kFirstPart, kOctets>(own, stage, take);
+#endif
   constexpr int kAtOnce = kOctets < 2 ? 1 : 2;
-  constexpr bool kHasLow = sizeof(Real) == 4 && kParts != Parts::leading_halves;
 #pragma unroll
   for (int first = 0; first < kOctets; first += kAtOnce) {
     BlockSums<Real> sums[2 * kAtOnce] = {};
 #pragma unroll
-    for (int part = kHasLow ? 0 : 2; part < 3; ++part) {
+    for (int part = kFirstPart; part < 3; ++part) {
 #pragma unroll
       for (int n = 0; n < kSteps * 2 * kAtOnce; ++n) {
         const int step = n / (2 * kAtOnce);
         const int block = n % (2 * kAtOnce);
+        const int octet = first + block / 2;
         const Operand<Real>& top = own[block % 2 * 2][step];
         const Operand<Real>& bottom = own[block % 2 * 2 + 1][step];
-        const Operand<Real> columns = other(first + block / 2, step);
+        const Operand<Real> columns = load_operand(stage + (kOfWeights ? octet : step) * kPanelOperands,
+                                                   (kOfWeights ? step : octet) * kWordRows + lane);
         if constexpr (sizeof(Real) == 8) {
           add_whole(sums[block], top.values, bottom.values, columns.values);
         } else {

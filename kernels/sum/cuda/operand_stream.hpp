@@ -33,13 +33,15 @@ class OperandStream {
     }
   }
 
-  // For the whole block. The lane's own operand in the first panel and octet of the next stage, which has
-  // this number within its word.
+  // For the whole block. The next stage, which has this number within its word.
   __device__ __forceinline__ const Operand<Real>* next(unsigned stage) {
     asm volatile("cp.async.wait_group %0;" : : "n"(kRingStages - 2) : "memory");
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    if constexpr (sizeof(Real) == 4) asm volatile("fence.proxy.async.shared::cta;" : : : "memory");
+#endif
     __syncthreads();
     fetch((stage + kRingStages - 1) % kStages);
-    return ring_ + slot_ * kStageOperands + rank_ % kWordRows;
+    return ring_ + slot_ * kStageOperands;
   }
 
  private:

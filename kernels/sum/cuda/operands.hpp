@@ -29,6 +29,20 @@ struct alignas(16) Operand<double> {
   double values[2];
 };
 
+// A panel of floats holds the first word of all its operands, then the second, and so on, as `wgmma` reads them.
+EVERYPAIR_FUNCTION std::uint32_t& word_of(const Operand<float>* panel, int place, int word) {
+  return reinterpret_cast<std::uint32_t*>(const_cast<Operand<float>*>(panel))[word * kPanelOperands + place];
+}
+
+template <class Real>
+EVERYPAIR_FUNCTION Operand<Real> load_operand(const Operand<Real>* panel, int place) {
+  if constexpr (sizeof(Real) == 8) {
+    return panel[place];
+  } else {
+    return {{word_of(panel, place, 0), word_of(panel, place, 1)}, {word_of(panel, place, 2), word_of(panel, place, 3)}};
+  }
+}
+
 // Of a row's position, less the centre. Its operands times `scale` give that.
 template <class Real>
 struct alignas(2 * sizeof(Real)) RowSize {
@@ -49,7 +63,7 @@ struct OperandShape {
 
   EVERYPAIR_FUNCTION static constexpr int octets(int weights) {
     const int needed = (weights + kOctet - 1) / kOctet;
-    const int run = needed <= 2 ? 1 : (needed <= kStagePanels ? kStagePanels : kMostPassOctets);
+    const int run = needed <= 2 ? 8 / sizeof(Real) : (needed <= kStagePanels ? kStagePanels : kMostPassOctets);
     return (needed + run - 1) / run * run;
   }
 };

@@ -73,6 +73,13 @@ struct SizeRows {
   }
 };
 
+__device__ void store_operand(Operand<float>* operands, std::int64_t n, Operand<float> operand) {
+  const auto place = static_cast<int>(n % kPanelOperands);
+  for (int word = 0; word < 4; ++word) {
+    word_of(operands + n - place, place, word) = (word < 2 ? operand.high : operand.low)[word % 2];
+  }
+}
+
 // Thread n makes operand n.
 struct OperandPlace {
   __device__ OperandPlace(std::int64_t n, int panels)
@@ -111,7 +118,7 @@ struct SplitPositions {
         memcpy(operand.high + k, &high, sizeof high);
         memcpy(operand.low + k, &low, sizeof low);
       }
-      operands[n] = operand;
+      store_operand(operands, n, operand);
     }
   }
 };
@@ -142,7 +149,7 @@ struct SplitWeights {
         operand.high[k] = leading_bits(value(k));
         operand.low[k] = leading_bits(value(k) - __uint_as_float(operand.high[k]));
       }
-      operands[n] = operand;
+      store_operand(operands, n, operand);
     }
   }
 };

@@ -68,10 +68,8 @@ class TensorDistances {
 #pragma unroll 1
     for (int stage = 0; stage < kStages; ++stage) {
       if (kStages > 1) load_own(stage);
-      const Operand<Real>* const staged = stream.next(stage);
       multiply<Functor::kFastMath ? Parts::leading_halves : Parts::halves, kWordOctets>(
-          own_operands_, [&](int octet, int step) { return staged[step * kPanelOperands + octet * kWordRows]; },
-          [&](int r, int p, Real sum) { dots[r][p] += sum; });
+          own_operands_, stream.next(stage), places_.lane, [&](int r, int p, Real sum) { dots[r][p] += sum; });
     }
 
     Real greatest = 0;
@@ -107,10 +105,12 @@ class TensorDistances {
 
   __device__ __forceinline__ void load_own(int stage) {
     const Operand<Real>* const from = static_cast<const Operand<Real>*>(own_side().operands) +
-                                      (own_ / kWordRows * kSteps + stage * kStagePanels) * kPanelOperands +
-                                      places_.lane;
+                                      (own_ / kWordRows * kSteps + stage * kStagePanels) * kPanelOperands;
 #pragma unroll
-    for (int n = 0; n < kRows * kStageSteps; ++n) own_operands_[n % kRows][n / kRows] = from[n * kWordRows];
+    for (int n = 0; n < kRows * kStageSteps; ++n) {
+      own_operands_[n % kRows][n / kRows] =
+          load_operand(from + n / kRows * kPanelOperands, n % kRows * kWordRows + places_.lane);
+    }
   }
 
   __device__ __forceinline__ void mend(std::int64_t other, const RowSize<Real> (&partners)[kPartners],

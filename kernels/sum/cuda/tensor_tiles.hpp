@@ -137,6 +137,16 @@ class TensorStrip {
   static constexpr int kSums = Shape::kOctets > 0 ? 2 * Shape::kPassOctets : kChannels;  // of a row, in this thread
   static constexpr int kAtOnce = kChannels == 1 ? kPartners : 2;
 
+  using Values = Real[kRows][kChannels][kAtOnce];
+
+  // The thread's pairs with a word of partners.
+  struct Word {
+    const Packet<Real>* partners;  // the terms of the first
+    unsigned omitted;              // bit kPartners r + p
+    OfPairs<Real> squares;
+    OfPairs<Real> dots;
+  };
+
   __device__ __forceinline__ const void* other_terms() const {
     return kIsColumn ? work_.row_terms : work_.column_terms;
   }
@@ -151,7 +161,6 @@ class TensorStrip {
            (skip != omissions.end_of_skips(top) && Omissions::column_of(*skip) < left + kWordRows);
   }
 
-  // Bit kPartners r + p.
   __device__ __forceinline__ unsigned omitted_pairs(std::int64_t other) const {
     const std::int64_t top = kIsColumn ? other : own_;
     const std::int64_t left = kIsColumn ? own_ : other;
@@ -180,64 +189,76 @@ class TensorStrip {
 
   __device__ __forceinline__ void meet(typename Shape::Stream& stream, std::int64_t other, bool is_doubtful,
                                        Partial (&sums)[kRows][kSums]) {
-    const unsigned omitted = is_doubtful ? omitted_pairs(other) : 0;
-    const Packet<Real>* const partners = packets_of<Real>(other_terms(), kOtherTerms, other) + places_.partner(0);
-    OfPairs<Real> squares = {};
-    OfPairs<Real> dots = {};
-    if constexpr (Shape::kSteps > 0) distances_.measure(stream, other, squares, dots);
-
-    const int sign = Reducer<Real>::kIsSum ? 1 : (kIsColumn ? work_.reduction.column_sign : work_.reduction.row_sign);
-    const Real nothing = Reducer<Real>::kIsSum ? 0 : sign * Real(kMinusInfinity);
-#pragma unroll
-    for (int first = 0; first < kPartners; first += kAtOnce) {
-      Real values[kRows][kChannels][kAtOnce];
-      const auto each_value = [&](const auto& action) {
-#pragma unroll
-        for (int n = 0; n < kRows * kChannels * kAtOnce; ++n) {
-          const int r = n / kAtOnce / kChannels;
-          action(values[r][n / kAtOnce % kChannels][n % kAtOnce], kPartners * r + first + n % kAtOnce);
-        }
-      };
-#pragma unroll
-      for (int p = 0; p < kAtOnce; ++p) {
-        Real partner[kOtherTerms];
-        unpack(partners + places_.partner_step(first + p), partner);
-#pragma unroll
-        for (int r = 0; r < kRows; ++r) {
-          const Real in[2] = {squares[r][first + p], dots[r][first + p]};
-          Real received[2][kChannels];
-#pragma unroll
-          for (int k = 0; k < kChannels; ++k) received[0][k] = received[1][k] = nothing;
-          functor_(kIsColumn ? partner : own_terms_[r], kIsColumn ? own_terms_[r] : partner, in,
-                   Receiver<Real, OneValue<Real>>({}, received[0], received[1]));
-#pragma unroll
-          for (int k = 0; k < kChannels; ++k) values[r][k][p] = received[kIsColumn ? 1 : 0][k];
-        }
-      }
-      if (is_doubtful || sign < 0) {
+    Word word{packets_of<Real>(other_terms(), kOtherTerms, other) + places_.partner(0),
+              is_doubtful ? omitted_pairs(other) : 0};
+    if constexpr (Shape::kSteps > 0) distances_.measure(stream, other, word.squares, word.dots);
+    if constexpr (Shape::kOctets > 0) {
+      Values values;
+      evaluate(word, 0, values);
+      if (is_doubtful) {
         asm volatile("");  // or the compiler would select in every word
-        each_value([&](Real& value, int pair) { value = sign * ((omitted >> pair & 1) != 0 ? nothing : value); });
+        leave_out(word, 0, values);
       }
+      weigh(stream, values, sums);
+    } else if (const bool weighs = work_.reduction.reduce == Reduce::logsumexp;
+               is_doubtful || sign() < 0 || (!Reducer<Real>::kIsSum && !weighs)) {
+      reduce<true>(word, weighs, sums);
+    } else {
+      reduce<false>(word, true, sums);  // without a branch, so that exps overlap with the formula
+    }
+  }
 
-      const auto add_all = [&](bool weighs) {
+  __device__ __forceinline__ int sign() const {
+    return Reducer<Real>::kIsSum ? 1 : (kIsColumn ? work_.reduction.column_sign : work_.reduction.row_sign);
+  }
+  __device__ __forceinline__ Real nothing() const { return Reducer<Real>::kIsSum ? 0 : sign() * Real(kMinusInfinity); }
+
+  // With the thread's partners from `first` on.
+  __device__ __forceinline__ void evaluate(const Word& word, int first, Values& values) const {
 #pragma unroll
-        for (int n = 0; n < kRows * kChannels; ++n) {
-          add_values(sums[n / kChannels][n % kChannels], values[n / kChannels][n % kChannels], weighs);
-        }
-      };
-      if constexpr (Shape::kOctets > 0) {
-        weigh(stream, values, sums);
-      } else if (!Reducer<Real>::kIsSum && work_.reduction.reduce == Reduce::logsumexp) {
-        add_all(true);
-      } else {
-        add_all(false);
+    for (int p = first; p < first + kAtOnce; ++p) {
+      Real partner[kOtherTerms];
+      unpack(word.partners + places_.partner_step(p), partner);
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        const Real in[2] = {word.squares[r][p], word.dots[r][p]};
+        Real received[2][kChannels];
+#pragma unroll
+        for (int k = 0; k < kChannels; ++k) received[0][k] = received[1][k] = nothing();
+        functor_(kIsColumn ? partner : own_terms_[r], kIsColumn ? own_terms_[r] : partner, in,
+                 Receiver<Real, OneValue<Real>>({}, received[0], received[1]));
+#pragma unroll
+        for (int k = 0; k < kChannels; ++k) values[r][k][p - first] = received[kIsColumn ? 1 : 0][k];
       }
     }
   }
 
-  __device__ __forceinline__ static void weigh(typename Shape::Stream& stream,
-                                               const Real (&values)[kRows][1][kPartners],
-                                               Partial (&sums)[kRows][kSums]) {
+  // Also applies the sign.
+  __device__ __forceinline__ void leave_out(const Word& word, int first, Values& values) const {
+#pragma unroll
+    for (int n = 0; n < kRows * kChannels * kAtOnce; ++n) {
+      const int r = n / kAtOnce / kChannels;
+      Real& value = values[r][n / kAtOnce % kChannels][n % kAtOnce];
+      value = sign() * ((word.omitted >> (kPartners * r + first + n % kAtOnce) & 1) != 0 ? nothing() : value);
+    }
+  }
+
+  template <bool kLeavesOut>
+  __device__ __forceinline__ void reduce(const Word& word, bool weighs, Partial (&sums)[kRows][kSums]) const {
+#pragma unroll
+    for (int first = 0; first < kPartners; first += kAtOnce) {
+      Values values;
+      evaluate(word, first, values);
+      if (kLeavesOut) leave_out(word, first, values);
+#pragma unroll
+      for (int n = 0; n < kRows * kChannels; ++n) {
+        add_values(sums[n / kChannels][n % kChannels], values[n / kChannels][n % kChannels], weighs);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void weigh(typename Shape::Stream& stream, const Values& values,
+                                        Partial (&sums)[kRows][kSums]) const {
     constexpr int kStageOctets = Shape::Stream::kStageOctets;
     Operand<Real> factors[kRows][kWordOctets];
 #pragma unroll
@@ -248,9 +269,8 @@ class TensorStrip {
 #pragma unroll
     for (int first = 0; first < Shape::kPassOctets; first += kStageOctets) {
       const Operand<Real>* const staged = stream.next(Shape::Stream::kPositionStages + first / kStageOctets);
-      multiply<Parts::tf32, kStageOctets>(
-          factors, [&](int octet, int step) { return staged[octet * kPanelOperands + step * kWordRows]; },
-          [&](int r, int k, Real sum) { sums[r][2 * first + k] += sum; });
+      multiply<Parts::tf32, kStageOctets>(factors, staged, places_.lane,
+                                          [&](int r, int k, Real sum) { sums[r][2 * first + k] += sum; });
     }
   }
 
@@ -292,7 +312,7 @@ class TensorStrip {
 template <class Functor, template <class> class Reducer>
 __device__ __forceinline__ void run_tensor_tiles(const Functor& functor, const TileWork& work, std::int64_t first) {
   using Stream = typename TensorShape<Functor>::Stream;
-  __shared__ Operand<typename Functor::Real>
+  __shared__ alignas(128) Operand<typename Functor::Real>
       ring[Stream::kStageOperands > 0 ? kRingStages * Stream::kStageOperands : 1];
   __shared__ unsigned mask_words[kWordOctets][kWordRows];
   const unsigned strips = work.side / kPanelOperands;

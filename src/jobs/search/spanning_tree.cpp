@@ -152,11 +152,15 @@ class TreeJob final : public SearchSequence {
       set_result(sorted_edges());
       return nullptr;
     }
+    const bool has_boxes =
+        comparison_.input.has_points() && !comparison_.formula && comparison_.width() <= points::kMostTreeDimensions;
+    // So that the sweeps share one tree of boxes.
+    if (has_boxes && !comparison_.prepared && !comparison_.box.is_given() && !comparison_.sky) {
+      comparison_.prepared = prepare_input(context_, comparison_);
+    }
     Comparison between = comparison_;
     if (!tree_.edges.empty()) skip_within_components(between);
     if (std::ssize(tree_.open) < rows()) between = subset_of(device_, between, all_rows(rows()), tree_.open);
-    const bool has_boxes =
-        comparison_.input.has_points() && !comparison_.formula && comparison_.width() <= points::kMostTreeDimensions;
     return make_knn_job(context_, between, has_boxes && !tree_.edges.empty() ? kListedFarEdges : kListedEdges);
   }
 

@@ -4,7 +4,7 @@
 
 #include "everypair/jobs/sum/tiles.hpp"
 #include "everypair/kernels/cpu/entry_points.hpp"
-#include "everypair/kernels/sum/near_lists.hpp"
+#include "everypair/kernels/sum/cuda/near_lists.hpp"
 #include "everypair/plan/spatial_frame.hpp"
 
 namespace everypair::detail {
@@ -23,6 +23,12 @@ struct NumberPlaces {
   }
 };
 
+#ifdef KOKKOS_ENABLE_CUDA
+constexpr bool kOnCuda = true;
+#else
+constexpr bool kOnCuda = false;
+#endif
+
 class NearTiles final : public SumTiles {
  public:
   NearTiles(const Device& device, const SumProblem& problem)
@@ -34,9 +40,9 @@ class NearTiles final : public SumTiles {
     std::ranges::copy(frame_.periods, search_.periods);
 
     // On a CPU a batch's lists stay in the cache, and any batch holds the longest list that there could be.
-    const std::int64_t wanted = kOnHost ? device.concurrency() << 18 : kSumScratchBytes;
-    most_partners_ =
-        std::max(std::min(wanted, kSumScratchBytes / 2 / std::int64_t{sizeof(Partner)}), padded_rows(problem.rows));
+    const std::int64_t wanted = kOnHost ? std::min(device.concurrency() << 18, kSumScratchBytes / 16)
+                                        : std::clamp<std::int64_t>(64 * result_rows(problem), 1 << 24, 1 << 26);
+    most_partners_ = std::max(wanted, padded_rows(problem.rows));
     most_segments_ = std::min(most_partners_ / 256, kSumScratchBytes / 4 / segment_bytes());
     most_segments_ = std::max(most_segments_, problem.rows / kSegmentPartners + 2);
   }
@@ -147,6 +153,8 @@ class NearTiles final : public SumTiles {
     const MeasureLists pass{search_, room.data()};
     if constexpr (kOnHost) {
       cpu_kernels().measure_lists(device_, pass, clusters);
+    } else if constexpr (kOnCuda) {
+      measure_lists_by_warps(device_, pass, clusters);
     } else {
       device_.for_each("sum::measure_lists", clusters, OverLanes<double, MeasureLists>{pass});
     }
@@ -160,6 +168,8 @@ class NearTiles final : public SumTiles {
     const FillLists pass{search_, rooms, partners_.data(), segments_.data(), listed_pairs_.data()};
     if constexpr (kOnHost) {
       cpu_kernels().fill_lists(device_, pass, end - rooms.first_cluster);
+    } else if constexpr (kOnCuda) {
+      fill_lists_by_warps(device_, pass, end - rooms.first_cluster);
     } else {
       device_.for_each("sum::fill_lists", end - rooms.first_cluster, OverLanes<double, FillLists>{pass});
     }

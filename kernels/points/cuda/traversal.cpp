@@ -1,0 +1,149 @@
+// Runs the tree's visitors a warp at a time, with lists and bins in shared memory. Instruction issue bounds it.
+#include "everypair/kernels/points/cuda/warp_traversal.hpp"
+#include "everypair/kernels/points/tree/bin_table.hpp"
+#include "everypair/kernels/points/tree/visitors.hpp"
+
+namespace everypair::detail::points {
+namespace {
+
+constexpr int kTeamThreads = tensor::kTeamWarps * kLanes;
+
+// Odd, so that the lanes' lists lie in different banks.
+constexpr int kSharedKeys = 13;
+
+constexpr int kSharedCounters = 4096;
+
+// Each slot has several counters, so that few lanes want the same.
+struct SharedBins {
+  BinTable::Lookup lookup;
+  int slots;
+  int copies;  // a power of two
+};
+
+// A box that lies within one bin counts whole.
+class TableVisitor {
+ public:
+  EVERYPAIR_DEVICE TableVisitor(const TreePass& pass, const SharedBins& bins, std::uint32_t* counters)
+      : pass_(pass),
+        bins_(bins),
+        own_(counters + (thread() & (bins.copies - 1))),
+        reach_(__builtin_bit_cast(double, __builtin_bit_cast(std::int64_t, bins.lookup.ends[bins.slots - 1]) - 1)) {}
+
+  EVERYPAIR_DEVICE double reach() const { return reach_; }
+
+  template <class Way>
+  EVERYPAIR_DEVICE void run(const Way& way, RowNumber i) {
+    i_ = i;
+    way.run(*this, pass_.pairs.one_set);
+  }
+
+  template <class Way>
+  EVERYPAIR_DEVICE bool opens(const Way& way, int level, std::int64_t node, double least) const {
+    const double most = way.most_sum(level, node);
+    if (most > reach_) return true;
+    const std::int64_t slot = bins_.lookup.slot_of(least);
+    if (most >= bins_.lookup.ends[slot] || (slot > 0 && pass_.pairs.skips.any)) return true;
+    add(slot, static_cast<std::uint32_t>(pass_.tree.rows_in(level, node)));
+    return false;
+  }
+
+  EVERYPAIR_DEVICE void meet(std::int64_t place, double sum) const {
+    if (pass_.pairs.skips.any && pass_.pairs.skips.contains(i_, pass_.tree.row_at(place))) return;
+    add(bins_.lookup.slot_of(sum), 1);
+  }
+
+ private:
+  EVERYPAIR_DEVICE void add(std::int64_t slot, std::uint32_t pairs) const {
+    atomicAdd(own_ + static_cast<int>(slot) * bins_.copies, pairs);
+  }
+
+  const TreePass& pass_;
+  const SharedBins& bins_;
+  std::uint32_t* own_;
+  double reach_;
+  RowNumber i_ = 0;
+};
+
+template <bool kUsual, class Visitor>
+struct TraverseByWarps {
+  using Way = WarpTraversal<kUsual>;
+
+  TreePass pass;
+  SharedBins bins;
+
+  EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
+    if constexpr (std::is_same_v<Visitor, TableVisitor>) {
+      __shared__ std::uint32_t counters[kSharedCounters];
+      for (int n = thread(); n < bins.slots * bins.copies; n += kTeamThreads) counters[n] = 0;
+      __syncthreads();
+      visit(team, TableVisitor(pass, bins, counters));
+      __syncthreads();
+      for (int slot = thread() + 1; slot < bins.slots; slot += kTeamThreads) {
+        std::uint64_t count = 0;
+        for (int copy = 0; copy < bins.copies; ++copy)
+          count += counters[slot * bins.copies + ((copy + slot) & (bins.copies - 1))];
+        if (count > 0) Kokkos::atomic_add(pass.reducer.bins.counts + slot - 1, count);
+      }
+    } else if constexpr (std::is_same_v<Visitor, NeighbourVisitor>) {
+      __shared__ Key lists[kTeamThreads][kSharedKeys];
+      Key* const room = pass.reducer.lists.k <= kSharedKeys ? lists[thread()] : nullptr;
+      visit(team, NeighbourVisitor(pass, Way::plain_distance(pass.pairs), room));
+    } else {
+      visit(team, Visitor(pass, Way::plain_distance(pass.pairs)));
+    }
+  }
+
+  EVERYPAIR_DEVICE void visit(std::uint32_t team, Visitor visitor) const {
+    const std::int64_t n = pass.first + std::int64_t{team} * kTeamThreads + thread();
+    const std::int64_t place = pass.place_of_query(n);
+    const bool takes_part = n < pass.end && place < pass.pairs.queries.rows && pass.wants(pass.query_at(place)) &&
+                            !pass.reducer.overflowed();
+    const unsigned members = __ballot_sync(kAllLanes, takes_part);
+    std::uint64_t evaluated = 0;
+    if (takes_part) {
+      const Way way(pass, members, pass.query_at(place), pass.start_of(place));
+      visitor.run(way, pass.query_at(place));
+      evaluated = way.evaluated();
+    }
+    for (int apart = 1; apart < kLanes; apart *= 2) evaluated += __shfl_xor_sync(kAllLanes, evaluated, apart);
+    if (lane() == 0 && evaluated > 0) Kokkos::atomic_add(pass.evaluated + team % kCountShards, evaluated);
+  }
+};
+
+template <class Visitor>
+void launch(const Device& device, const TreePass& pass, const SharedBins& bins = {}) {
+  constexpr const char* kLabel = "everypair::points::traverse";
+  const std::int64_t teams = ceil_div(pass.end - pass.first, kTeamThreads);
+  if (WarpTraversal<true>::suits(pass.pairs)) {
+    return tensor::launch_teams(kLabel, device, teams, tensor::kTeamWarps, TraverseByWarps<true, Visitor>{pass, bins});
+  }
+  tensor::launch_teams(kLabel, device, teams, tensor::kTeamWarps, TraverseByWarps<false, Visitor>{pass, bins});
+}
+
+void count_in_bins(const Device& device, const TreePass& pass) {
+  const auto slots = static_cast<int>(std::min<std::int64_t>(pass.reducer.bins.bins, kSharedCounters) + 1);
+  const auto copies = static_cast<int>(std::bit_floor(std::min<unsigned>(kSharedCounters / slots, kTeamThreads)));
+  // A counter must hold all the pairs of the queries that share it, and the last bin some sum.
+  if (copies == 0 || kTeamThreads / copies * pass.tree.rows > UINT32_MAX || pass.bin_table->end_of(slots - 1) == 0) {
+    return traverse_portably(device, pass);
+  }
+  std::vector<Array> kept;
+  launch<TableVisitor>(device, pass, {pass.bin_table->lookup_on(device, kept), slots, copies});
+  device.fence();
+}
+
+}  // namespace
+
+void traverse_on_cuda(const Device& device, const TreePass& pass) {
+  // Queries that lie far apart share little of their ways.
+  if (pass.order == nullptr || 16 * pass.pairs.queries.rows < pass.tree.rows) return traverse_portably(device, pass);
+  if (pass.end <= pass.first) return;
+  switch (pass.reducer.kind) {
+    case AnyReducer::Kind::lists: return launch<NeighbourVisitor>(device, pass);
+    case AnyReducer::Kind::counts: return launch<CountVisitor>(device, pass);
+    case AnyReducer::Kind::bins: return count_in_bins(device, pass);
+    default: return launch<PairVisitor>(device, pass);
+  }
+}
+
+}  // namespace everypair::detail::points
