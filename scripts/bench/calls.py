@@ -109,11 +109,15 @@ def large_gpu_searches(ep: Any, torch: Any) -> Iterator[Row]:
     def nearest(codes: Any) -> Any:
         return ep.knn(codes, k=10, format="packed")
 
-    for rows, kernel_ms in ((100_000, 1.36), (1_000_000, 53)):
+    for rows, kernel_ms in ((100_000, 1.36), (1_000_000, 53), (10_000_000, None)):
         codes = torch.randint(256, (rows, 16), dtype=torch.uint8, device="cuda")
-        distances = numpy.unpackbits((codes[1:] ^ codes[0]).cpu().numpy(), axis=1).sum(1)
-        check(nearest(codes).j[0].tolist() == list(distances.argsort(kind="stable")[:10] + 1), "the neighbours")
-        yield kept_row(f"knn -k 10, 128 bits, N = {rows:,}", partial(nearest, codes), kernel_ms)
+        distances = sum(((codes[1:] ^ codes[0]) >> bit & 1).sum(1) for bit in range(8))
+        check(torch.equal(nearest(codes).j[0].long(), distances.argsort(stable=True)[:10] + 1), "the neighbours")
+        job, call = f"knn -k 10, 128 bits, N = {rows:,}", partial(nearest, codes)
+        if kernel_ms:
+            yield kept_row(job, call, kernel_ms)
+        else:
+            yield Row(f"{job}, from PyTorch", median_seconds(call, 1, warm_up=False), at_most=5.8)
 
 
 def large_gpu_rows(ep: Any, torch: Any) -> Iterator[Row]:

@@ -52,6 +52,10 @@ class TableVisitor {
     add(bins_.lookup.slot_of(sum), 1);
   }
 
+  EVERYPAIR_DEVICE void count(double sum, bool is_wanted) const {
+    if (is_wanted && sum <= reach_) add(bins_.lookup.slot_of(sum), 1);
+  }
+
  private:
   EVERYPAIR_DEVICE void add(std::int64_t slot, std::uint32_t pairs) const {
     atomicAdd(own_ + static_cast<int>(slot) * bins_.copies, pairs);

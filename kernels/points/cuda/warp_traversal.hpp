@@ -113,7 +113,8 @@ class WarpTraversal {
     wraps_ = __any_sync(members_, wraps) != 0;
   }
 
-  // The sums within reach are few, so those are computed again, and no array has to leave the registers.
+  // The sums within reach are computed again, so that no array has to leave the registers. A visitor that can `count`
+  // a sum takes them all at once.
   template <class Visitor>
   EVERYPAIR_DEVICE void meet_leaf(Visitor& visitor, std::uint32_t leaf, bool later_only) const {
     const double* const coordinates = static_cast<const double*>(__builtin_assume_aligned(tree_.coordinates, 16)) +
@@ -122,19 +123,28 @@ class WarpTraversal {
       return distance.sum<double>(
           *this, [&](int k) { return x_[k]; }, [&](int k) { return coordinates[k * BoxTree::kLeafRows + n]; });
     };
-    unsigned wanted = with_distance([&](const Distance& distance) {
-      unsigned within = 0;
-#pragma unroll(kUsual ? BoxTree::kLeafRows : 1)
-      for (int n = 0; n < BoxTree::kLeafRows; ++n) within |= sum_at(distance, n) <= visitor.reach() ? 1U << n : 0;
-      return within;
-    });
     const auto rows = static_cast<int>(tree_.rows_in(0, leaf));
     evaluated_ += rows;
-    wanted &= (1U << rows) - 1;
+    unsigned wanted = (1U << rows) - 1;
     if (pairs_.one_set && leaf == start_ / BoxTree::kLeafRows) {
       const unsigned own = 1U << start_ % BoxTree::kLeafRows;
       wanted &= later_only ? 0 - 2 * own : ~own;
     }
+    wanted &= with_distance([&](const Distance& distance) {
+      unsigned within = 0;
+#pragma unroll(kUsual ? BoxTree::kLeafRows : 1)
+      for (int n = 0; n < BoxTree::kLeafRows; ++n) {
+        const double sum = sum_at(distance, n);
+        if constexpr (requires { visitor.count(sum, true); }) {
+          if (!pairs_.skips.any) {
+            visitor.count(sum, (wanted >> n & 1) != 0);
+            continue;
+          }
+        }
+        within |= sum <= visitor.reach() ? 1U << n : 0;
+      }
+      return within;
+    });
     for (; wanted != 0; wanted &= wanted - 1) {
       const int n = __ffs(static_cast<int>(wanted)) - 1;
       const double sum = with_distance([&](const Distance& distance) { return sum_at(distance, n); });

@@ -64,11 +64,24 @@ class NeighbourVisitor : public QueryVisitor {
     const RowNumber j = pass_.tree.row_at(place);
     const Key key{score_of(sum), j};
     if (!(key < worst_) || pass_.pairs.is_skipped(i_, j)) return;
-    ListKeys<WideKeys, false>{keys_}.insert(pass_.reducer.lists.k, key);
+    const std::int64_t k = pass_.reducer.lists.k;
+    !kOnHost&& k <= kMostDescending ? shift_in(static_cast<int>(k), key)
+                                    : ListKeys<WideKeys, false>{keys_}.insert(k, key);
     tighten(i_);
   }
 
  private:
+  // Few of a warp's lanes insert at once, so what counts is a step's instructions, of which this has the fewest.
+  EVERYPAIR_FUNCTION void shift_in(int size, Key key) {
+    Key* place = keys_;
+    for (; place + 1 < keys_ + size; ++place) {
+      const Key next = place[1];
+      if (next < key) break;
+      *place = next;
+    }
+    *place = key;
+  }
+
   EVERYPAIR_FUNCTION void tighten(RowNumber i) {
     worst_ = keys_[0].score <= pass_.pairs.max_score ? keys_[0] : last_key_at(pass_.pairs.max_score);
     start(i, worst_.score);

@@ -53,7 +53,7 @@ __device__ __forceinline__ void multiply(const Operand<Real> (&own)[kWordOctets]
                                          int lane, const Take& take) {
   constexpr bool kOfWeights = kParts == Parts::tf32;
   constexpr int kFirstPart = sizeof(Real) == 4 && kParts != Parts::leading_halves ? 0 : 2;
-#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(NOWG)
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL)
   if constexpr (sizeof(Real) == 4) return multiply_together<kOfWeights, kFirstPart, kOctets>(own, stage, take);
 #endif
   constexpr int kAtOnce = kOctets < 2 ? 1 : 2;

@@ -1,5 +1,5 @@
-// A warp takes a cluster, and tests four families of boxes or two leaves of points at once. With a thread for each, the
-// few clusters that straddle a jump of the curve take twenty times as long as all the others.
+// A warp takes a cluster, and tests four families of boxes or several leaves of points at once. The few clusters that
+// straddle a jump of the curve have long lists, and the waits for their loads bound it.
 #include "everypair/kernels/sum/cuda/near_lists.hpp"
 
 #include "everypair/kernels/cuda/teams.hpp"
@@ -64,27 +64,79 @@ struct MeasureByWarp {
   }
 };
 
+// NearSearch::within_reach for a point, with the cluster's box in registers and no branch, so that loads overlap.
+class BoxOfThreeAxes {
+ public:
+  EVERYPAIR_DEVICE static bool suits(const NearSearch& search) {
+    return search.own.tree.curve.dimensions == 3 && search.squared_reach <= search.reach * search.reach;
+  }
+
+  EVERYPAIR_DEVICE BoxOfThreeAxes(const NearSearch& search, std::int64_t cluster) : search_(search) {
+    for (int k = 0; k < 3; ++k) {
+      low_[k] = search.own.tree.least(0, cluster, k)[0];
+      high_[k] = search.own.tree.least(0, cluster, k)[BoxTree::kChildren];
+    }
+  }
+
+  EVERYPAIR_DEVICE bool operator()(std::uint32_t place) const {
+    double square = 0;
+    for (int k = 0; k < 3; ++k) {
+      const double x = __ldg(search_.other.tree.coordinate(place, 0) + k * kClusterRows);
+      const double below = low_[k] - x;
+      const double above = x - high_[k];
+      const double direct = below > above ? below : above;
+      const double round = search_.periods[k] + (below > above ? above : below);
+      const double gap = direct < round ? direct : round;
+      square += gap > 0 ? gap * gap : 0;
+    }
+    return square <= search_.squared_reach;
+  }
+
+ private:
+  const NearSearch& search_;
+  double low_[3];
+  double high_[3];
+};
+
 struct FillByWarp {
   FillLists pass;
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t n) const {
     const NearSearch& search = pass.search;
     const std::int64_t cluster = pass.rooms.first_cluster + n;
+    if (BoxOfThreeAxes::suits(search)) return fill<4>(cluster, BoxOfThreeAxes(search, cluster));
+    fill<1>(cluster, [&](std::uint32_t place) {
+      const auto point = [&](int k) { return search.other.tree.coordinate(place, k); };
+      return search.within_reach<double, 1, 0>(cluster, point) != 0;
+    });
+  }
+
+  // Each lane tests kAtOnce points in a step.
+  template <int kAtOnce, class Reaches>
+  EVERYPAIR_DEVICE void fill(std::int64_t cluster, const Reaches& reaches) const {
+    const NearSearch& search = pass.search;
     Partner* const list = pass.partners + pass.rooms.first_partner(cluster);
     const std::uint32_t lanes = (1U << search.own.tree.rows_in(0, cluster)) - 1;
     std::uint32_t count = 0;
     each_near_leaves(search, cluster, [&](std::uint32_t own_leaf, unsigned marked) {
       while (marked != 0) {
-        const int from = deal_out<kClusterRows>(marked);
-        const std::uint32_t leaf = __shfl_sync(kAllLanes, own_leaf, from);
-        const std::uint32_t place = leaf * kClusterRows + lane() % kClusterRows;
-        const auto point = [&](int k) { return search.other.tree.coordinate(place, k); };
-        const bool is_near =
-            from >= 0 && place < search.other.tree.rows && search.within_reach<double, 1, 0>(cluster, point) != 0;
-        const unsigned found = __ballot_sync(kAllLanes, is_near);
-        const std::uint32_t itself = search.one_set && leaf == cluster ? 1U << lane() % kClusterRows : 0;
-        if (is_near) list[count + tensor::lanes_before(found)] = {place, lanes & ~itself};
-        count += __popc(found);
+        std::uint32_t places[kAtOnce];
+        bool is_near[kAtOnce];
+#pragma unroll
+        for (int n = 0; n < kAtOnce; ++n) {
+          const int from = deal_out<kClusterRows>(marked);
+          places[n] = __shfl_sync(kAllLanes, own_leaf, from) * kClusterRows + lane() % kClusterRows;
+          const bool exists = from >= 0 && places[n] < search.other.tree.rows;
+          is_near[n] = reaches(exists ? places[n] : 0) && exists;
+        }
+#pragma unroll
+        for (int n = 0; n < kAtOnce; ++n) {
+          const unsigned found = __ballot_sync(kAllLanes, is_near[n]);
+          const bool is_own = search.one_set && places[n] / kClusterRows == cluster;
+          const std::uint32_t others = is_own ? lanes & ~(1U << lane() % kClusterRows) : lanes;
+          if (is_near[n]) list[count + tensor::lanes_before(found)] = {places[n], others};
+          count += __popc(found);
+        }
       }
     });
     __syncwarp();

@@ -62,17 +62,15 @@ struct TensorShape {
   static constexpr int kSteps = Shape::steps(Functor::kAxes);
   static constexpr int kOctets = Shape::octets(Functor::kWeights);
   static constexpr int kPassOctets = kOctets < Shape::kMostPassOctets ? kOctets : Shape::kMostPassOctets;
+  static constexpr int kPasses =
+      kOctets == kPassOctets ? 1 : (kOctets + Shape::kMostPassOctets - 1) / Shape::kMostPassOctets;
   using Stream = OperandStream<Real, kSteps, kOctets, kPassOctets>;
 
   // About the registers that its arrays take.
   static constexpr int kHeld =
       (kSteps > 0 ? 16 * Stream::kStageSteps + 24 : 0) + (kOctets > 0 ? 32 : 0) +
       (32 + 8 * kPassOctets + 4 * Functor::kRowTerms + 8 * Functor::kChannels) * sizeof(Real) / 4;
-#ifdef BLOCKS
-  static constexpr int kBlocksAtOnce = BLOCKS;
-#else
   static constexpr int kBlocksAtOnce = kHeld <= 104 ? 4 : (kHeld <= 144 ? 3 : 2);
-#endif
 };
 
 // What one warp does. Its own rows are rows j where `kIsColumn`.
@@ -108,7 +106,8 @@ class TensorStrip {
   // For the whole block.
   __device__ __forceinline__ void run(Operand<Real>* ring) {
 #pragma unroll 1
-    for (int octet = 0; octet == 0 || octet<Shape::kOctets; octet += Shape::kOctets> 0 ? Shape::kPassOctets : 1) {
+    for (int pass = 0; pass < Shape::kPasses; ++pass) {
+      const int octet = pass * Shape::kPassOctets;
       typename Shape::Stream stream(ring, distances_.other_side().operands, work_.products.split_weights,
                                     first_other_ / kWordRows, words_, octet, rank_);
       Partial sums[kRows][kSums];

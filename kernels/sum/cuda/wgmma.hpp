@@ -1,5 +1,5 @@
 // The products of floats on Hopper, where a block's four warps multiply together and read shared memory once. Other
-// warps compute meanwhile, which they cannot beside `mma`: with that, 64 weights take twice as long.
+// warps compute meanwhile, which they cannot beside `mma`: with that, 64 weights take 1.4 times as long.
 #pragma once
 #include "everypair/kernels/sum/cuda/operands.hpp"
 

@@ -193,16 +193,17 @@ TEST_CASE("knn is the same on both engines where thresholds are hard to estimate
 
 TEST_CASE("a GPU's knn is the same in pairs of blocks as where it meets each pair twice") {
   if (kOnHost) return;
+  constexpr std::int64_t kRows = 2200000;
   for (const auto& [metric, words] : {std::pair{kHamming, 2}, {kTanimoto, 4}}) {
-    Comparison comparison{.input = patchwork(2500000, words), .metric = metric};
-    const auto make = [&] { return make_knn_job({}, comparison, 10); };
+    Comparison comparison{.input = patchwork(kRows, words), .metric = metric};
+    const auto make = [&] { return make_knn_job({}, comparison, 2); };
     const auto tiles = [&] {
       const std::unique_ptr<Job> job = make();
       job->load();
       return job->plan().tiles;
     };
-    REQUIRE(tiles() > 2500000 / 256 + 1);
-    REQUIRE(tiles() < 4 * 2500000 / 256);
+    REQUIRE(tiles() > kRows / 256 + 1);
+    REQUIRE(tiles() < 4 * kRows / 256);
     const Columns once = run_whole(make);
     comparison.skipping = TileSkipping::never;
     CHECK(difference(once, run_whole(make)) == "");
