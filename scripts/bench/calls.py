@@ -92,7 +92,10 @@ def large_gpu_sums(ep: Any, torch: Any) -> Iterator[Row]:
     """Where bounds do not prove a sum's range, the host checks a sample, on these threads."""
     for precision, math, gravity_ms, gaussian_ms in (("single", "fast", 401, 203), ("double", "accurate", 871, 713)):
         kind = torch.float32 if precision == "single" else torch.float64
-        x, m = torch.rand(1_000_000, 3, device="cuda", dtype=kind), torch.rand(1_000_000, device="cuda", dtype=kind) + 0.5
+        x, m = (
+            torch.rand(1_000_000, 3, device="cuda", dtype=kind),
+            torch.rand(1_000_000, device="cuda", dtype=kind) + 0.5,
+        )
         squares = ((x[1:] - x[0]).double() ** 2).sum(1)
         call = partial(ep.sum, precision=precision, threads=8)
 

@@ -67,7 +67,9 @@ def lazy_squares(bench: Bench, x: Any) -> Any:
     return (lazy(x[:, None]) - lazy(x[None])).sqnorm2()
 
 
-def rows_beside(bench: Bench, job: str, ours: Any, peers: dict[str, Any], error: Any, ms: dict[str, Any]) -> Iterator[Row]:
+def rows_beside(
+    bench: Bench, job: str, ours: Any, peers: dict[str, Any], error: Any, ms: dict[str, Any]
+) -> Iterator[Row]:
     """`ms` has a target for each kind of math, and `error` takes a result."""
     wait = bench.peer("torch").cuda.synchronize
 

@@ -93,7 +93,10 @@ MANY_SUMS = {
     "forces": ("gravity", {"set": {"eps": 0.1}, "forces": True}),
     "terms of the device": ("sqrt(m_i*m_j)*(m_i/3 - 1/m_j)/r", {"grad": "m"}),
     "terms of the host": ("exp(m_i - m_j)*log(m_j)*exp(-r2)*dx", {"drop": [3]}),
-    "a cutoff": ("lennard-jones", {"set": {"sigma": 0.3, "epsilon": 1}, "box": 20, "cutoff": 2, "forces": True, "drop": [5]}),
+    "a cutoff": (
+        "lennard-jones",
+        {"set": {"sigma": 0.3, "epsilon": 1}, "box": 20, "cutoff": 2, "forces": True, "drop": [5]},
+    ),
     "a skewed cell": ("m_j*r", {"box": [[20, 0, 0], [3, 20, 0], [1, 2, 20]], "cutoff": 2}),
     "pair values": ("h*r", {"set": {"h": 1}, "cutoff": 1, "pair_values": {"i": [0], "j": [9], "h": [2.0]}}),
     "later sweeps": ("m_j - r2", {"reduce": "logsumexp", "grad": "m"}),
