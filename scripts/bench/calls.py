@@ -114,7 +114,7 @@ def large_gpu_searches(ep: Any, torch: Any) -> Iterator[Row]:
 
     for rows, kernel_ms in ((100_000, 1.36), (1_000_000, 53), (10_000_000, None)):
         codes = torch.randint(256, (rows, 16), dtype=torch.uint8, device="cuda")
-        distances = sum(((codes[1:] ^ codes[0]) >> bit & 1).sum(1) for bit in range(8))
+        distances = torch.stack([((codes[1:] ^ codes[0]) >> bit & 1).sum(1) for bit in range(8)]).sum(0)
         check(torch.equal(nearest(codes).j[0].long(), distances.argsort(stable=True)[:10] + 1), "the neighbours")
         job, call = f"knn -k 10, 128 bits, N = {rows:,}", partial(nearest, codes)
         if kernel_ms:

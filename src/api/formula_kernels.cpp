@@ -54,8 +54,7 @@ struct History {
   bool was_due = false;  // for compiling, which is tried once
 };
 
-template <class Change>
-History update_history(std::uint64_t key, const Change& change) {
+History update_history(std::uint64_t key, const std::function<void(History&)>& change) {
   static std::mutex mutex;
   static std::map<std::uint64_t, History> histories;
   const std::lock_guard lock(mutex);

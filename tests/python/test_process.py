@@ -209,3 +209,21 @@ def test_beside_pytorch(first, script):
         print(ep._core.has_gpu or passes_in_a_child(lambda: call() == expected))
     """)
     assert done.stdout == "True\n"
+
+
+def test_a_formula_that_is_loaded_leaves_the_cache_alone(script):
+    code = """
+        import pathlib, shutil
+        import everypair as ep, numpy as np
+
+        cache, x = pathlib.Path("kept"), np.random.default_rng(1).random((8000, 3))
+
+        def is_cached_after_a_call():
+            ep.sum(x, "log(2 + r)*cos(r2)/(7 + r)", threads=1)
+            return any(path.is_file() for path in cache.glob("*"))
+
+        print(any(is_cached_after_a_call() for _ in range(100)))
+        shutil.rmtree(cache)
+        print(is_cached_after_a_call())
+    """
+    assert script(code, EVERYPAIR_CACHE=str(Path("kept").resolve())) == "True\nFalse\n"
