@@ -59,7 +59,8 @@ def lennard_jones(bench: Bench) -> Iterator[Row]:
     force.setUseDispersionCorrection(False)
     system.addForce(force)
     platform = openmm.Platform.getPlatformByName("CUDA" if bench.gpu else "CPU")
-    context = openmm.Context(system, openmm.VerletIntegrator(0.002), platform)
+    integrator = openmm.VerletIntegrator(0.002)
+    context = openmm.Context(system, integrator, platform)
     shifts = np.random.default_rng(1)
 
     def state(moved: bool = False) -> Any:
@@ -67,16 +68,19 @@ def lennard_jones(bench: Bench) -> Iterator[Row]:
             context.setPositions(x + shifts.random(3) * length)
         return context.getState(getForces=True, getEnergy=True)
 
-    new_list = median_seconds(partial(state, moved=True), 5)
+    peers = {} if bench.gpu else {"OpenMM, new list": median_seconds(partial(state, moved=True), 5)}
     context.setPositions(x.astype("f8"))
-    kept_list = median_seconds(state, 5)
     ours = our_forces(bench, x, length)
     theirs = np.asarray(state().getForces(asNumpy=True)._value)
     check(np.abs(on_host(ours().forces) - theirs).max() < 0.01 * np.abs(theirs).max(), "the forces")
+    if bench.gpu:  # where a state's forces would go to the host
+        peers["OpenMM, a step"] = median_seconds(lambda: (integrator.step(100), context.getState(getEnergy=True))) / 100
+    else:
+        peers["OpenMM, list kept"] = median_seconds(state, 5)
     yield Row(
         f"Lennard-Jones forces, {len(x):,} atoms, cutoff 2.5, single",
         warm_seconds(ours),
-        peers={"OpenMM, new list": new_list, "OpenMM, list kept": kept_list},
+        peers=peers,
         command=CALL,
         at_most=2.5e-3 if bench.gpu else None,
         speedup=None if bench.gpu else 4,

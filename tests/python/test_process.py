@@ -211,12 +211,12 @@ def test_beside_pytorch(first, script):
     assert done.stdout == "True\n"
 
 
-def test_a_formula_that_is_loaded_leaves_the_cache_alone(script):
+def test_a_formula_that_is_loaded_leaves_the_cache_alone(script, tmp_path):
     code = """
-        import pathlib, shutil
+        import os, pathlib, shutil
         import everypair as ep, numpy as np
 
-        cache, x = pathlib.Path("kept"), np.random.default_rng(1).random((8000, 3))
+        cache, x = pathlib.Path(os.environ["EVERYPAIR_CACHE"]), np.random.default_rng(1).random((8000, 3))
 
         def is_cached_after_a_call():
             ep.sum(x, "log(2 + r)*cos(r2)/(7 + r)", threads=1)
@@ -226,4 +226,4 @@ def test_a_formula_that_is_loaded_leaves_the_cache_alone(script):
         shutil.rmtree(cache)
         print(is_cached_after_a_call())
     """
-    assert script(code, EVERYPAIR_CACHE=str(Path("kept").resolve())) == "True\nFalse\n"
+    assert script(code, EVERYPAIR_CACHE=str(tmp_path / "kept")) == "True\nFalse\n"
