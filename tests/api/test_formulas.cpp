@@ -57,6 +57,20 @@ TEST_CASE("a built-in gives energies and forces in a box, with a cutoff and skip
   CHECK(greatest_error(got.totals, {std::accumulate(wanted.begin(), wanted.begin() + kRows, 0.0) / 2}) < 1e-10);
 }
 
+TEST_CASE("the queries of a sum may be the first rows of the table's own Views") {
+  constexpr int kRows = 10000;
+  constexpr int kQueries = 20;
+  const Numbers x = uniform(kRows, 0, 1, 5);
+  Numbers wanted(kQueries);
+  for (int i = 0; i < kQueries; ++i) {
+    for (int j = 0; j < kRows; ++j) wanted[i] += std::exp(x[i] + x[j]) / (1 + std::pow(x[i] - x[j], 2));
+  }
+  const auto all = filled_view<Kokkos::View<double*, MemorySpace>>(x, kRows);
+  const auto got = sum(Context{}, {{"x", Kokkos::subview(all, std::pair(0, kQueries))}}, {{"x", all}},
+                       {.formula = "exp(x_i)*exp(x_j)/(1 + r2)"});
+  CHECK(greatest_error(values_of(got.values), wanted) < 1e-12);
+}
+
 TEST_CASE("a typed formula is summed over a second set, with a gradient", "[mpi]") {
   const Numbers at = uniform(90, 0, 1, 2);
   const Numbers t = uniform(400, 0, 1, 3);

@@ -226,4 +226,4 @@ def test_a_formula_that_is_loaded_leaves_the_cache_alone(script, tmp_path):
         shutil.rmtree(cache)
         print(is_cached_after_a_call())
     """
-    assert script(code, EVERYPAIR_CACHE=str(tmp_path / "kept")) == "True\nFalse\n"
+    assert script(code, EVERYPAIR_CACHE=str(tmp_path / "kept")).stdout == "True\nFalse\n"

@@ -71,7 +71,7 @@ class ColumnsOnDevice final : public DeviceColumns {
 
   std::vector<Array> adopt(std::vector<Array> columns) override {
     for (Array& column : columns) {
-      if (column.size() == 1) column = column_on_host(context_, column_view(column), Type::f64);
+      if (column.size() <= 1) column = column_on_host(context_, column_view(column), Type::f64);
     }
     std::vector<Array> own = columns;
     std::erase_if(own, [](const Array& column) { return column.place() == Place::host; });
@@ -86,8 +86,8 @@ class ColumnsOnDevice final : public DeviceColumns {
   }
 
   ColumnFacts facts_of(const Array& column) override {
-    if (!known_[column.data()].facts) describe({column});
-    return known_[column.data()].facts.value();
+    if (!keep(column).facts) describe({column});
+    return keep(column).facts.value();
   }
 
   Array on_host(const Array& column) override {
@@ -98,7 +98,7 @@ class ColumnsOnDevice final : public DeviceColumns {
 
   Array apply(Op op, const std::array<Array, 3>& operands, Type type) override {
     if (op == Op::input && operands[0].type() == type) return operands[0];
-    const Array result = device_.allocate("sum::term", type, std::ranges::max(operands, {}, &Array::size).size());
+    Array result = device_.allocate("sum::term", type, std::ranges::max(operands, {}, &Array::size).size());
     ApplyOperation kernel{op, {}, result.data_if<float>(), result.data_if<double>()};
     std::vector<Array> uploaded;
     for (std::size_t k = 0; k < operands.size(); ++k) kernel.operands[k] = real_column(device_, operands[k], uploaded);
@@ -117,7 +117,7 @@ class ColumnsOnDevice final : public DeviceColumns {
   };
 
   Known& keep(const Array& column) {
-    Known& known = known_[column.data()];
+    Known& known = known_[{column.data(), column.size()}];
     known.column = column;
     return known;
   }
@@ -144,7 +144,7 @@ class ColumnsOnDevice final : public DeviceColumns {
 
   const Context& context_;
   Device device_;
-  std::map<const void*, Known> known_;
+  std::map<std::pair<const void*, std::int64_t>, Known> known_;  // queries may be the first rows of the table
 };
 
 }  // namespace
