@@ -63,6 +63,7 @@ def main() -> int:
 
     path = (arguments.results or bench.work / f"{backend}.csv").resolve()
     hardware, commit = bench.hardware(), harness.commit()
+    kind = "amx" if backend == "cpu" and "amx_int8" in bench.output(["lscpu"]) else backend
     os.chdir(bench.work)
     failed = False
     for case in chosen:
@@ -76,7 +77,7 @@ def main() -> int:
             traceback.print_exc()
             failed = True
         print(f"{case.name}, {time.perf_counter() - start:.1f} s", *map(figures.line, rows), sep="\n  ", flush=True)
-        results.update(path, (results.Result(backend, case.name, row, hardware, commit) for row in rows))
+        results.update(path, (results.Result(kind, case.name, row, hardware, commit) for row in rows))
     if arguments.publish:
         publish([path])
     return int(failed)

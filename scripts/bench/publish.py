@@ -19,6 +19,7 @@ SHOWN = {
         "gpu knn -k 10, 1,000,000 × 128",
         "gpu knn -k 10, 200,000 × 768",
         "gpu knn -k 10, 10,000 queries in *",
+        "amx knn -k 10, 50,000 × 384",
         "cpu knn -k 10, 50,000 × 384",
         "cpu knn -k 10, 10,000 queries in *",
         "cpu knn -k 10, * sentences × 384",
@@ -28,7 +29,7 @@ SHOWN = {
         "cpu DBSCAN, 1,000,000 × 3",
         "cpu pair counts, *",
         "cpu neighbour list, *",
-        "cpu Lennard-Jones forces, *",
+        "* Lennard-Jones forces, *, cutoff 2.5, single",
     ),
     "Bits": (
         "gpu knn -k 10, 1,001,472 × 128 bits",
@@ -45,9 +46,9 @@ SHOWN = {
         "gpu gaussian, double, N = 1,000,448",
         "cpu gravity forces, single, N = 100,000",
         "cpu Coulomb + Lennard-Jones forces, *",
-        "cpu gaussian, 20,000 × *",
         "cpu a Gaussian sum on 100 points, *",
     ),
+    "Kernel products": ("gpu gaussian, 200,000 × *, accurate", "gpu logsumexp, *, accurate", "cpu gaussian, 20,000 × *"),
     "Best K and formulas": ("* top -k 100 of 2^2?, single", "* eval --grad all, 5 inputs, *"),
 }
 
@@ -76,7 +77,7 @@ def against_peer(result: Result) -> tuple[str, float]:
 
 
 def machine(result: Result) -> str:
-    return "CPU" if result.backend == "cpu" else result.hardware.removeprefix("NVIDIA ").split()[0]
+    return result.hardware.removeprefix("NVIDIA ").split()[0] if result.backend == "gpu" else result.backend.upper()
 
 
 def matching(kept: list[Result], pattern: str) -> list[Result]:
@@ -106,7 +107,7 @@ def draw(groups: dict[str, list[Result]], path: Path) -> None:
     for axes, (title, shown) in zip(panels, groups.items(), strict=True):
         for place, result in enumerate(shown):
             name, ratio = against_peer(result)
-            axes.barh(place, ratio - 1, left=1, color="#2f6fb3" if result.backend == "cpu" else "#3f9b5b")
+            axes.barh(place, ratio - 1, left=1, color="#3f9b5b" if result.backend == "gpu" else "#2f6fb3")
             axes.text(1.05 * max(ratio, 1), place, f"{rounded(ratio)}× {name}", va="center", fontsize=8)
         axes.set_yticks(range(len(shown)), [f"{result.row.job} ({machine(result)})" for result in shown], fontsize=8)
         axes.set(xscale="log", xlim=(0.5, 1000), ylim=(len(shown) - 0.4, -0.6))
@@ -115,7 +116,7 @@ def draw(groups: dict[str, list[Result]], path: Path) -> None:
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.tick_params(axis="y", length=0)
     panels[-1].set_xticks([1, 10, 100], ["1", "10", "100"])
-    panels[-1].set_xlabel("times as quick as the quickest peer that ran; CPU is one core", fontsize=9)
+    panels[-1].set_xlabel("times as quick as the quickest peer that ran; CPU and AMX are one core", fontsize=9)
     chart.savefig(path, dpi=110)
 
 
