@@ -105,6 +105,7 @@ class PanelJob final : public Job {
       const Tiles all{0, own_plan_.tiles};
       const Tiles own{share_of(*job_, all, first, block_tiles_).first,
                       share_of(*job_, all, first + count - 1, block_tiles_).end};
+      if (own.count() > 0 && !has_news_ && reducer_.bound) bound_block();
       if (own.count() > 0) in_whole_rows([&] { job_->run(own, nullptr); });
       has_news_ = has_news_ || own.count() > 0;
       tiles_run_ += count;
@@ -165,6 +166,15 @@ class PanelJob final : public Job {
     job_ = reducer_.make_job(context_, comparison);
     job_->load();
     in_whole_rows([&] { own_plan_ = job_->plan(); });
+  }
+
+  void bound_block() {
+    const RowPieces& pieces = grid_.pieces();
+    for (std::int64_t place = 0; place < block_.rows.rows(); place += pieces.size) {
+      const std::int64_t row = block_.rows.row_at(place);
+      const State saved = row_fold()->save_rows(pieces[row / pieces.size]);
+      if (!saved.empty()) job_->fold().absorb(reducer_.bound(saved, block_, place - row));
+    }
   }
 
   void stop_reading_ahead() {

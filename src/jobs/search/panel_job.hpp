@@ -21,6 +21,10 @@ struct PanelReducer {
   // Turns what the fold of a block's job saved into a state of the whole.
   std::function<State(const State& saved, const PanelBlock& block)> renumber;
 
+  // Optional. From what the whole saved of a piece, a state for the block's fold that spares it what can no longer
+  // matter. The piece's rows lie `shift` further on in the block.
+  std::function<State(const State& saved, const PanelBlock& block, std::int64_t shift)> bound;
+
   std::int64_t row_bytes = 0;  // of a fold by rows, no fewer than it saves for each; else 0
 
   // Whether the pairs that a block repeats do no harm, or `renumber` drops them. Else they are skipped as groups are.
