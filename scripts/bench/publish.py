@@ -110,7 +110,7 @@ def draw(groups: dict[str, list[Result]], path: Path) -> None:
             axes.barh(place, ratio - 1, left=1, color="#3f9b5b" if result.backend == "gpu" else "#2f6fb3")
             axes.text(1.05 * max(ratio, 1), place, f"{rounded(ratio)}× {name}", va="center", fontsize=8)
         axes.set_yticks(range(len(shown)), [f"{result.row.job} ({machine(result)})" for result in shown], fontsize=8)
-        axes.set(xscale="log", xlim=(0.5, 1000), ylim=(len(shown) - 0.4, -0.6))
+        axes.set(xscale="log", xlim=(0.1, 1000), ylim=(len(shown) - 0.4, -0.6))
         axes.set_title(title, loc="left", fontsize=9, fontweight="bold")
         axes.axvline(1, color="black", linewidth=0.8)
         axes.spines[["top", "right", "left"]].set_visible(False)
