@@ -48,7 +48,11 @@ SHOWN = {
         "cpu Coulomb + Lennard-Jones forces, *",
         "cpu a Gaussian sum on 100 points, *",
     ),
-    "Kernel products": ("gpu gaussian, 200,000 × *, accurate", "gpu logsumexp, *, accurate", "cpu gaussian, 20,000 × *"),
+    "Kernel products": (
+        "gpu gaussian, 200,000 × *, accurate",
+        "gpu logsumexp, *, accurate",
+        "cpu gaussian, 20,000 × *",
+    ),
     "Best K and formulas": ("* top -k 100 of 2^2?, single", "* eval --grad all, 5 inputs, *"),
 }
 
