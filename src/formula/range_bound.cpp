@@ -196,6 +196,7 @@ bool stays_in_range(const FormulaProgram& program, const LeafValues& values, boo
   if (has_lost_constant(graph, ids)) return false;
 
   const std::vector<Consequences> consequences = consequences_in(program, ids);
+  const NodeId within_cutoff = cut_square(program);
   std::vector<Extent> extents(graph.size());
   LeafExtents of_leaf(program, values);
   for (const NodeId id : ids) {
@@ -209,7 +210,7 @@ bool stays_in_range(const FormulaProgram& program, const LeafValues& values, boo
     if (!(extent.least >= least) && !(is_inner && (is_alike || consequences[id].hides_underflow))) return false;
     if (!(extent.greatest() <= most) && !(overflow_is_seen && consequences[id].shows_overflow)) return false;
     extent = {std::max(extent.low, -most), std::min(extent.high, most), std::max(extent.least, least_subnormal)};
-    if (id == cut_square(program) && values.parameters[kCutoffParameter] < extent.high) {
+    if (id == within_cutoff && values.parameters[kCutoffParameter] < extent.high) {
       extent.high = values.parameters[kCutoffParameter];
     }
   }

@@ -65,8 +65,11 @@ class NeighbourVisitor : public QueryVisitor {
     const Key key{score_of(sum), j};
     if (!(key < worst_) || pass_.pairs.is_skipped(i_, j)) return;
     const std::int64_t k = pass_.reducer.lists.k;
-    !kOnHost&& k <= kMostDescending ? shift_in(static_cast<int>(k), key)
-                                    : ListKeys<WideKeys, false>{keys_}.insert(k, key);
+    if (!kOnHost && k <= kMostDescending) {
+      shift_in(static_cast<int>(k), key);
+    } else {
+      ListKeys<WideKeys, false>{keys_}.insert(k, key);
+    }
     tighten(i_);
   }
 
