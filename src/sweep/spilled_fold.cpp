@@ -22,8 +22,8 @@ State with_places_moved(State state, std::int64_t by) {
 
 }  // namespace
 
-SpilledFold::SpilledFold(RowPieces pieces, std::int64_t row_bytes, MakeFold make)
-    : pieces_(pieces), make_(std::move(make)), filled_(pieces.count()) {
+SpilledFold::SpilledFold(RowPieces pieces, std::int64_t row_bytes, MakeFold make, Merge merge)
+    : pieces_(pieces), make_(std::move(make)), merge_(std::move(merge)), filled_(pieces.count()) {
   constexpr std::int64_t kPage = 4096;  // also room for the names of the arrays
   slot_bytes_ = (pieces.size * (row_bytes + std::int64_t{sizeof(Place32)}) / kPage + 2) * kPage;
   std::error_code error;
@@ -38,18 +38,11 @@ void SpilledFold::absorb(const State& saved) {
   const auto places = entry(saved, "places").as<const Place32>();
   if (places.empty()) return;
   const std::int64_t piece = places.front() / pieces_.size;
-  if (places.back() >= pieces_.rows || places.back() / pieces_.size != piece) {
+  if (!std::ranges::is_sorted(places) || places.back() >= pieces_.rows || places.back() / pieces_.size != piece) {
     refuse("the saved state has rows that are out of range");
   }
-  State merged = saved;
-  if (filled_[piece]) {
-    const RowRange rows = pieces_[piece];
-    Fold& fold = hold(rows, false);
-    fold.absorb(with_places_moved(saved, -rows.first));
-    merged = with_places_moved(fold.save(), rows.first);
-  }
-  write_state_at(file_, piece * slot_bytes_, merged);
-  filled_[piece] = true;
+  write_state_at(file_, piece * slot_bytes_, filled_[piece] != 0 ? merge_(read(piece), saved) : saved);
+  filled_[piece] = 1;
 }
 
 State SpilledFold::read(std::int64_t piece) const {
@@ -62,7 +55,7 @@ Fold& SpilledFold::hold(RowRange rows, bool will_finish) {
   held_.reset();
   held_ = make_(rows, will_finish);
   for (std::int64_t piece = rows.first / pieces_.size; piece * pieces_.size < rows.end; ++piece) {
-    if (filled_[piece]) held_->absorb(with_places_moved(read(piece), -rows.first));
+    if (filled_[piece] != 0) held_->absorb(with_places_moved(read(piece), -rows.first));
   }
   return *held_;
 }
@@ -70,11 +63,11 @@ Fold& SpilledFold::hold(RowRange rows, bool will_finish) {
 State SpilledFold::save_rows(RowRange rows) {
   const std::int64_t piece = rows.first / pieces_.size;
   if (rows != pieces_[piece]) return with_places_moved(hold(rows, false).save(), rows.first);
-  return filled_[piece] ? read(piece) : State{};
+  return filled_[piece] != 0 ? read(piece) : State{};
 }
 
 void SpilledFold::clear_rows(RowRange rows) {
-  for (std::int64_t piece = rows.first / pieces_.size; piece * pieces_.size < rows.end; ++piece) filled_[piece] = false;
+  for (std::int64_t piece = rows.first / pieces_.size; piece * pieces_.size < rows.end; ++piece) filled_[piece] = 0;
 }
 
 Result SpilledFold::outline(const std::vector<State>& /*summaries*/) {

@@ -9,14 +9,17 @@
 
 namespace everypair::detail {
 
-// It stands for a fold that saves the numbers of its rows as `places`, and absorbs states that lie within one piece.
+// It stands for a fold whose states are as in placed_rows.hpp, and absorbs those that lie within one piece. That needs
+// no device, and several threads may do it at once for different pieces.
 class SpilledFold final : public Fold, public RowFold {
  public:
   // An empty fold of these rows alone, numbered from 0. Only one that `will_finish` need be able to.
   using MakeFold = std::function<std::unique_ptr<Fold>(RowRange rows, bool will_finish)>;
 
+  using Merge = std::function<State(const State&, const State&)>;
+
   // A row's saved state takes no more than `row_bytes` beside its place.
-  SpilledFold(RowPieces pieces, std::int64_t row_bytes, MakeFold make);
+  SpilledFold(RowPieces pieces, std::int64_t row_bytes, MakeFold make, Merge merge);
 
   void absorb(const State& saved) override;
   void clear() override { clear_rows({0, pieces_.rows}); }
@@ -42,8 +45,9 @@ class SpilledFold final : public Fold, public RowFold {
   RowPieces pieces_;
   std::int64_t slot_bytes_;
   MakeFold make_;
+  Merge merge_;
   File file_;  // a slot for each piece
-  std::vector<bool> filled_;
+  std::vector<std::uint8_t> filled_;
   std::unique_ptr<Fold> held_;
 };
 

@@ -9,12 +9,10 @@ import h5py
 import numpy as np
 import pytest
 from long_jobs import AT_ONCE, assert_refused
-from program import content, is_cuda, write
+from program import content, write
 
 MIB = 1 << 20
 ROWS = 3001
-
-pytestmark = pytest.mark.skipif(is_cuda(), reason="the sizes are those of a CPU's kernels")
 
 
 @pytest.fixture(scope="module")

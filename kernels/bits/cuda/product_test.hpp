@@ -81,6 +81,7 @@ struct Measure {
     }
     const Threshold one = Threshold{1} << fraction_bits;
     if (threshold >= one) return {0, 0};
+    if (base == 0) return {0, INT_MAX};  // or all pairs of empty rows would pass, as 0 >= 0
     return similarity.for_row(__fdiv_ru(__ll2float_ru(one), __ll2float_rd(one - threshold - 1)), base);
   }
 };

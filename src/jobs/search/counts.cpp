@@ -5,6 +5,7 @@
 #include "everypair/jobs/points/source.hpp"
 #include "everypair/jobs/search/counter_fold.hpp"
 #include "everypair/jobs/search/divisible_job.hpp"
+#include "everypair/sweep/placed_rows.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -96,6 +97,11 @@ State renumber_counts(State saved, const PanelBlock& block) {
   return saved;
 }
 
+State merge_counts(const State& one, const State& other) {
+  return merge_rows<std::uint32_t>(one, other, "counts", 1,
+                                   [](const auto* a, const auto* b, auto* both) { *both = *a + *b; });
+}
+
 // `bins` is as in `make_histogram_job`.
 template <class Bins, class MakeFold>
 PanelReducer histogram_in_panels(const Bins& bins, const MakeFold& make_fold) {
@@ -122,6 +128,7 @@ std::unique_ptr<Job> make_count_job(const Context& context, const Comparison& co
       PanelReducer{.make_job = make_count_job,
                    .make_fold = [=](RowRange some, const auto&... /*unused*/) { return fold_of(some.count()); },
                    .renumber = renumber_counts,
+                   .merge = merge_counts,
                    .row_bytes = sizeof(std::uint32_t)});
 }
 

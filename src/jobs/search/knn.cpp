@@ -3,6 +3,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/search/divisible_job.hpp"
+#include "everypair/jobs/search/panel_lists.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -168,49 +169,6 @@ std::unique_ptr<ReducerFold> make_neighbour_fold(const Device& device, const Nei
   });
 }
 
-// The lists of a block as those of the whole. A neighbour in a row's own panel is left to the one block that does not
-// repeat it.
-template <class From, class To>
-Array renumber_keys(const State& saved, const PanelBlock& block, From from, To to, std::int64_t length) {
-  const auto places = entry(saved, "places").as<const RowNumber>();
-  const auto words = entry(saved, "keys").as<const std::uint64_t>();
-  const std::int64_t list_words = std::ssize(words) / std::ssize(places);
-  Array keys(Type::u64, std::ssize(places) * length * To::kWords);
-  std::ranges::fill(keys.as<std::uint64_t>(), kNoNeighbour);
-  for (std::int64_t n = 0; n < std::ssize(places); ++n) {
-    const std::uint32_t own_panel = block.rows.panel_at(places[n]);
-    auto* next = static_cast<typename To::Stored*>(keys.data()) + n * length;
-    for (std::int64_t word = 0; word < list_words; word += From::kWords) {
-      const auto key = From::from_words(&words[n * list_words + word]);
-      if (From::is_free(key) || (block.repeats && block.columns.panel_at(from.row_of(key)) == own_panel)) continue;
-      *next++ = to.key(from.score_of(key), block.columns.row_at(from.row_of(key)));
-    }
-  }
-  return keys;
-}
-
-// Fills a block's lists with stand-ins, which score just worse than the worst in the full lists of the whole. Those
-// reach every later state, and so push the stand-ins out again.
-template <class From, class To>
-State stand_ins(const State& saved, std::int64_t shift, From from, To to, const NeighbourSizes& block) {
-  const auto places = entry(saved, "places").as<const RowNumber>();
-  const auto words = entry(saved, "keys").as<const std::uint64_t>();
-  const std::size_t list_words = words.size() / places.size();
-  std::vector<RowNumber> rows;
-  const Array keys(Type::u64, std::ssize(places) * block.kept * To::kWords);
-  auto* next = static_cast<typename To::Stored*>(keys.data());
-  for (std::size_t n = 0; n < places.size(); ++n) {
-    typename From::Stored worst{};  // a saved list may be in any order
-    for (std::size_t word = n * list_words; word < (n + 1) * list_words; word += From::kWords)
-      worst = std::max(worst, From::from_words(&words[word]));
-    if (From::is_free(worst) || from.score_of(worst) >= block.scoring.scale().worst()) continue;
-    rows.push_back(places[n] + shift);
-    next = std::fill_n(next, block.kept, to.key(from.score_of(worst) + 1, 0));
-  }
-  const std::int64_t filled = std::ssize(rows) * block.kept * To::kWords;
-  return {{"places", Array(std::move(rows))}, {"keys", keys.slice(0, filled)}};
-}
-
 ReducerSetup neighbour_setup(const Device& device, const NeighbourSizes& sizes, bool self) {
   ReducerSetup setup{.options = {{"k", Array::scalar(sizes.k)}}};
   if (self) setup.options["self"] = Array::text("yes");
@@ -239,16 +197,20 @@ PanelReducer neighbours_in_panels(const Device& device, const NeighbourSizes& wh
     return make_neighbour_fold(device, sizes, self && will_finish ? own_scores() : Array());
   };
   reducer.renumber = [=](const State& saved, const PanelBlock& block) {
-    const Array keys = whole.of_block(block.rows.rows(), block.columns.rows(), one_set).with_form([&](auto from) {
-      return whole.with_form([&](auto to) { return renumber_keys(saved, block, from, to, whole.kept); });
+    return whole.of_block(block.rows.rows(), block.columns.rows(), one_set).with_form([&](auto from) {
+      return whole.with_form([&](auto to) { return renumber_lists(saved, block, from, to, whole.kept); });
     });
-    return State{{"places", rows_at(entry(saved, "places"), block.rows)}, {"keys", keys}};
+  };
+  reducer.merge = [=](const State& one, const State& other) {
+    return whole.with_form([&]<class Form>(Form) { return merge_lists<Form>(one, other, whole.kept); });
   };
   if (!kOnHost) return reducer;  // a GPU waits for the host, and not for its lists
   reducer.bound = [=](const State& saved, const PanelBlock& block, std::int64_t shift) {
     const NeighbourSizes sizes = whole.of_block(block.rows.rows(), block.columns.rows(), one_set);
-    return whole.with_form(
-        [&](auto from) { return sizes.with_form([&](auto to) { return stand_ins(saved, shift, from, to, sizes); }); });
+    return whole.with_form([&](auto from) {
+      return sizes.with_form(
+          [&](auto to) { return stand_ins(saved, shift, from, to, sizes.kept, sizes.scoring.scale().worst()); });
+    });
   };
   return reducer;
 }

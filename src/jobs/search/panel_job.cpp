@@ -10,22 +10,27 @@
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/search/panel_rows.hpp"
 #include "everypair/jobs/search/source.hpp"
+#include "everypair/sweep/placed_rows.hpp"
 #include "everypair/sweep/schedule.hpp"
 #include "everypair/sweep/spilled_fold.hpp"
 
 namespace everypair::detail {
 namespace {
 
-constexpr std::int64_t kPieceBytesInPanels = 1 << 18;
+constexpr std::int64_t kLeastPieceBytes = 1 << 18;
+constexpr std::int64_t kPieceBytesInPanels = kOnHost ? kLeastPieceBytes : 1 << 21;
 constexpr std::int64_t kLeastBlockRows = 512;
 
 // The work of a tile, in pairs times the bytes of a row.
 constexpr double kTileWork = kOnHost ? 0x1p28 : 0x1p38;
 
 // Loading a row and merging its result take about as long as this many of its pairs.
-constexpr double kPairsForRow = kOnHost ? 0x1p15 : 0x1p20;
+constexpr double kPairsForRow = kOnHost ? 0x1p15 : 0x1p18;
 
 constexpr int kManyRanks = 16;
+
+// So many of the host's threads merge a block's results while a GPU computes the next.
+constexpr int kMergers = 4;
 
 class PanelJob final : public Job {
  public:
@@ -54,11 +59,12 @@ class PanelJob final : public Job {
     const Comparison block = rows_.stand_in(grid_.block(0));
     Needs needs = reducer_.make_job(context_, block)->needs();
     const std::int64_t rows = block.input.count() + (block.queries ? block.queries->count() : 0);
-    const std::int64_t pieces = kPiecesHeld * std::max(kPieceBytesInPanels, reducer_.row_bytes);
+    const std::int64_t pieces = kPiecesHeld * std::max(kLeastPieceBytes, grid_.pieces().size * reducer_.row_bytes);
     const Needs fold = spills_ ? Needs{} : reducer_.fold_needs;
     const std::int64_t on_device = block.input.bytes() + (block.queries ? block.queries->bytes() : 0) + fold.device +
                                    (skips_repeats() || whole_.groups.size() > 0 ? 8 * rows : 0);
-    needs.host += pieces + (kOnHost ? on_device : fold.host);
+    const std::int64_t merging = spills_ ? block.rows().count() * (reducer_.row_bytes + 4) : 0;
+    needs.host += pieces + (kOnHost ? on_device : fold.host + merging);
     needs.device += kOnHost ? 0 : on_device + pieces;
     needs.output = reducer_.fold_needs.output;
     return needs;
@@ -71,7 +77,7 @@ class PanelJob final : public Job {
     if (!spills_) {
       fold_ = make({0, whole_.rows().count()}, true);
     } else {
-      fold_ = std::make_unique<SpilledFold>(grid_.pieces(), reducer_.row_bytes, make);
+      fold_ = std::make_unique<SpilledFold>(grid_.pieces(), reducer_.row_bytes, make, reducer_.merge);
     }
   }
 
@@ -113,19 +119,8 @@ class PanelJob final : public Job {
   }
 
   void flush() override {
-    if (!std::exchange(has_news_, false)) return;
-    job_->flush();
-    const auto hand_over = [&](const State& saved) {
-      if (!saved.empty()) fold_->absorb(reducer_.renumber(saved, block_));
-    };
-    if (reducer_.row_bytes > 0) {
-      const RowPieces pieces{block_.rows.rows(), grid_.pieces().size};
-      for (std::int64_t piece = 0; piece < pieces.count(); ++piece)
-        hand_over(job_->row_fold()->save_rows(pieces[piece]));
-    } else {
-      hand_over(job_->fold().save());
-    }
-    job_->fold().clear();
+    hand_over();
+    finish_merging();
   }
 
   Fold& fold() override { return *fold_; }
@@ -144,7 +139,7 @@ class PanelJob final : public Job {
 
   void open(std::int64_t number) {
     if (number == open_) return;
-    flush();
+    hand_over();
     earlier_pairs_ += pairs_in_block();
     tiles_run_ = 0;
     job_.reset();
@@ -166,6 +161,33 @@ class PanelJob final : public Job {
     job_ = reducer_.make_job(context_, comparison);
     job_->load();
     in_whole_rows([&] { own_plan_ = job_->plan(); });
+  }
+
+  void hand_over() {
+    if (!std::exchange(has_news_, false)) return;
+    job_->flush();
+    finish_merging();
+    const auto take = [this](const State& saved, const PanelBlock& block) {
+      if (!saved.empty()) fold_->absorb(reducer_.renumber(saved, block));
+    };
+    const RowPieces pieces{block_.rows.rows(), grid_.pieces().size};
+    if (spills_ && !kOnHost) {
+      const State saved = job_->fold().save();
+      for (int first = 0; first < kMergers; ++first) {
+        mergers_.push_back(std::async(std::launch::async, [=, block = block_] {
+          for (std::int64_t n = first; n < pieces.count(); n += kMergers) take(rows_within(saved, pieces[n]), block);
+        }));
+      }
+    } else if (reducer_.row_bytes > 0) {
+      for (std::int64_t n = 0; n < pieces.count(); ++n) take(job_->row_fold()->save_rows(pieces[n]), block_);
+    } else {
+      take(job_->fold().save(), block_);
+    }
+    job_->fold().clear();
+  }
+
+  void finish_merging() {
+    for (std::future<void>& merger : std::exchange(mergers_, {})) merger.get();
   }
 
   void bound_block() {
@@ -228,6 +250,7 @@ class PanelJob final : public Job {
 
   std::atomic<bool> stops_ = false;
   std::future<void> reader_;
+  std::vector<std::future<void>> mergers_;
 };
 
 // A tree or an index does little work for each row, which every block repeats.

@@ -18,8 +18,11 @@ struct PanelReducer {
   std::function<std::unique_ptr<Fold>(RowRange rows, bool will_finish, const std::function<Array()>& own_scores)>
       make_fold;
 
-  // Turns what the fold of a block's job saved into a state of the whole.
+  // Turns what the fold of a block's job saved into a state of the whole. From any thread.
   std::function<State(const State& saved, const PanelBlock& block)> renumber;
+
+  // Of a fold by rows: two such states as one. From any thread.
+  std::function<State(const State&, const State&)> merge;
 
   // Optional. From what the whole saved of a piece, a state for the block's fold that spares it what can no longer
   // matter. The piece's rows lie `shift` further on in the block.
