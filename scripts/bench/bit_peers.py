@@ -4,6 +4,7 @@ A peer that would take minutes gets only the first rows i, and its time is scale
 """
 
 import contextlib
+import functools
 import io
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from bit_data import Packed
-from harness import Bench, median_seconds
+from harness import Bench, Unavailable, median_seconds
 from numpy.typing import NDArray
 
 
@@ -49,6 +50,31 @@ def faiss_knn(bench: Bench, queries: Packed, rows: Packed, k: int, budget: float
     index.use_heap = min((True, False), key=trial)
     seconds, (distances, _) = timed(lambda: index.search(some, k))
     return seconds * len(queries) / len(some), distances
+
+
+@functools.cache
+def faiss_resources(bench: Bench) -> Any:
+    """Faiss's working memory on the GPU. Its `knn_gpu` takes tensors from then on, on PyTorch's stream."""
+    faiss = bench.peer("faiss")
+    if not hasattr(faiss, "StandardGpuResources"):
+        raise Unavailable("this Faiss has no GPU code")
+    bench.peer("faiss.contrib.torch_utils")
+    resources = faiss.StandardGpuResources()
+    resources.setDefaultNullStreamAllDevices()
+    return resources
+
+
+def faiss_gpu_knn(bench: Bench, queries: Packed, rows: Packed, k: int, budget: float) -> tuple[float, NDArray[Any]]:
+    """Its binary index takes queries and results on the GPU only as pointers."""
+    resources, faiss, torch = faiss_resources(bench), bench.peer("faiss"), bench.peer("torch")
+    index = faiss.GpuIndexBinaryFlat(resources, 8 * rows.shape[1])
+    index.add(rows)
+    some = torch.tensor(first_rows(queries, rows, budget), device="cuda")
+    distances, nearest = (some.new_empty((len(some), k), dtype=kind) for kind in (torch.int32, torch.int64))
+    asking = faiss.cast_integer_to_uint8_ptr(some.data_ptr())
+    found = faiss.cast_integer_to_int_ptr(distances.data_ptr()), faiss.cast_integer_to_idx_t_ptr(nearest.data_ptr())
+    seconds, _ = timed(lambda: (index.search_c(len(some), asking, k, *found), torch.cuda.synchronize()))
+    return seconds * len(queries) / len(some), distances.cpu().numpy()
 
 
 def faiss_within(bench: Bench, rows: Packed, distance: int, budget: float) -> tuple[float, NDArray[Any]]:

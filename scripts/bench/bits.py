@@ -2,13 +2,13 @@
 
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import bit_peers
 import numpy as np
 from bit_data import CHEMBL, Rows, distances_from, more_fingerprints, probe_seconds, read_fps, run, watch_memory
-from harness import Bench, Row, Timing, case, check, median_seconds
+from harness import Bench, Row, Timing, case, check, median_seconds, optional
 
 HEADLINE = Rows(100_000)
 GPU_BYTES_A_SECOND = 3e12
@@ -34,10 +34,17 @@ def knn_row(bench: Bench, shape: Rows, k: int = 10, budget: float = SAMPLE, **mo
     timing, ours = run(bench, "knn", *inputs, "-k", k, repeat=repeats_for(bench, shape))
     # A peer finds the row itself too.
     own = int(not shape.queries)
-    name, search = ("PyTorch", bit_peers.torch_knn) if bench.gpu else ("Faiss", bit_peers.faiss_knn)
-    seconds, theirs = search(bench, queries, rows, k + own, GPU_SAMPLE if bench.gpu else budget)
-    check(np.array_equal(ours["distance"][: len(theirs)], theirs[:, own:]), f"knn of {shape}")
-    return row(f"knn -k {k}, {shape}", timing, peers={name: seconds}, **more)
+
+    def seconds_by(search: Callable[..., tuple[float, Any]]) -> float:
+        seconds, theirs = search(bench, queries, rows, k + own, GPU_SAMPLE if bench.gpu else budget)
+        check(np.array_equal(ours["distance"][: len(theirs)], theirs[:, own:]), f"knn of {shape}")
+        return seconds
+
+    peers = {"PyTorch": seconds_by(bit_peers.torch_knn)} if bench.gpu else {"Faiss": seconds_by(bit_peers.faiss_knn)}
+    if bench.gpu:
+        with optional("Faiss"):
+            peers["Faiss"] = seconds_by(bit_peers.faiss_gpu_knn)
+    return row(f"knn -k {k}, {shape}", timing, peers=peers, **more)
 
 
 def within_row(bench: Bench, shape: Rows, distance: int, budget: float = SAMPLE, **more: Any) -> Row:

@@ -1,12 +1,13 @@
-"""Exact neighbours of embeddings as whole calls from Python, beside Faiss on a CPU, FlashLib and PyTorch on a GPU."""
+"""Exact neighbours of embeddings as whole calls from Python, beside Faiss, and on a GPU FlashLib and PyTorch too."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from bit_peers import faiss_resources
 from calls import package_of
-from harness import Bench, Row, case, check, median_seconds
+from harness import Bench, Row, case, check, median_seconds, optional
 from point_data import awkward, embeddings, on_device, sentence_embeddings
 
 K = 10
@@ -27,16 +28,32 @@ def seconds_of(bench: Bench, action: Callable[[], object], repeat: int = 3) -> f
     return median_seconds(lambda: (action(), bench.peer("torch").cuda.synchronize()), repeat)
 
 
-def peers_of(bench: Bench) -> dict[str, Search]:
+def peers_of(bench: Bench, asking: Any) -> dict[str, tuple[Search, int]]:
+    """Each with the most queries that it gets. The rows have length 1, so products rank them."""
     if not bench.gpu:
-        return {"Faiss": lambda queries, x, k: bench.peer("faiss").knn(queries, x, k)[1]}
-    torch, flashlib = bench.peer("torch"), bench.peer("flashlib")
+        faiss = bench.peer("faiss")
+        return {"Faiss": (lambda queries, x, k: faiss.knn(queries, x, k)[1], 5000)}
 
     def by_products(queries: Any, x: Any, k: int) -> Any:
-        """The rows have length 1."""
-        return torch.cat([(block @ x.T).topk(k).indices for block in queries.split(2000)])
+        return bench.peer("torch").cat([(block @ x.T).topk(k).indices for block in queries.split(2000)])
 
-    return {"FlashLib": lambda queries, x, k: flashlib.flash_knn(queries, x, k)[1], "PyTorch": by_products}
+    def by_faiss(queries: Any, x: Any, k: int) -> Any:
+        resources, faiss = faiss_resources(bench), bench.peer("faiss")
+        return faiss.knn_gpu(resources, queries, x, k, metric=faiss.METRIC_INNER_PRODUCT)[1]
+
+    def by_cute(queries: Any, x: Any, k: int) -> Any:
+        bench.peer("cutlass")
+        return bench.peer("flashlib").flash_knn(queries.bfloat16(), x.bfloat16(), k, backend="cutedsl")[1]
+
+    peers: dict[str, tuple[Search, int]] = {
+        "FlashLib": (lambda queries, x, k: bench.peer("flashlib").flash_knn(queries, x, k)[1], 100_000),
+        "PyTorch": (by_products, 10_000),
+        "Faiss": (by_faiss, 10_000),
+    }
+    # CuTe's kernels end at 512 dimensions, and the quickest is chosen only where the queries are half the rows or more.
+    if len(asking) >= CHECKED and asking.shape[1] <= 512:
+        peers["FlashLib CuTe in bfloat16"] = by_cute, len(asking)
+    return peers
 
 
 def check_distances(bench: Bench, queries: Any, x: Any, found: Any, first: int) -> None:
@@ -56,11 +73,12 @@ def neighbours(bench: Bench, job: str, x: Any, queries: Any = None, **target: fl
     check_distances(bench, asking, x, found, own)
     right = on_host(found.j[:CHECKED])
     times, wrong = {}, {}
-    for name, search in peers_of(bench).items():
-        some = asking[: 100_000 if name == "FlashLib" else 10_000 if bench.gpu else 5000]
-        times[name] = seconds_of(bench, partial(search, some, x, K + own), 2) * len(asking) / len(some)
-        lists = on_host(search(some, x, K + own)[:CHECKED])
-        wrong[name] = 100 * float(np.mean([not set(a) <= set(b) for a, b in zip(right, lists, strict=True)]))
+    for name, (search, most) in peers_of(bench, asking).items():
+        some = asking[:most]
+        with optional(name):
+            times[name] = seconds_of(bench, partial(search, some, x, K + own), 2) * len(asking) / len(some)
+            lists = on_host(search(some, x, K + own)[:CHECKED])
+            wrong[name] = 100 * float(np.mean([not set(a) <= set(b) for a, b in zip(right, lists, strict=True)]))
     pairs = len(asking) * len(x) / (1 + own)
     limit = max(2 * pairs * x.shape[1] / HALF_RATE, 4 * len(x) * x.shape[1] / MEMORY_RATE) if bench.gpu else None
     yield Row(

@@ -4,6 +4,7 @@ A module marks functions with `@case`. Each takes the `Bench`, checks our result
 yields `Row`s. A peer is imported inside the case that uses it, through `Bench.peer`.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -11,8 +12,10 @@ import platform
 import shlex
 import statistics
 import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -162,6 +165,19 @@ def median_seconds(action: Callable[[], object], repeat: int = 3, warm_up: bool 
 def check(agrees: object, what: str) -> None:
     if not agrees:
         raise AssertionError(f"results differ: {what}")
+
+
+@contextlib.contextmanager
+def optional(peer: str) -> Iterator[None]:
+    """The case goes on without a peer that is missing or fails, but not past a result that differs."""
+    try:
+        yield
+    except Unavailable as reason:
+        print(f"{peer}: not run: {reason}", file=sys.stderr)
+    except AssertionError:
+        raise
+    except Exception:
+        print(f"{peer}: failed: {traceback.format_exc()}", file=sys.stderr)
 
 
 def commit() -> str:

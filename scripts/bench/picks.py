@@ -1,4 +1,4 @@
-"""Picks, leaders, trees and slots as whole calls from Python, beside RDKit and FPSim2, and trees beside `knn`."""
+"""Picks, leaders, trees and slots as calls from Python, beside RDKit, FPSim2 and nvMolKit, and trees beside `knn`."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from bit_data import CHEMBL, Packed, Rows, more_fingerprints, read_fps
-from bit_peers import fpsim2_engine
+from bit_peers import fpsim2_engine, timed
 from calls import package_of
-from harness import Bench, Row, case, check
-from point_data import embeddings
+from harness import Bench, Row, case, check, median_seconds
+from point_data import embeddings, on_device
 
 
 def seconds_of(bench: Bench, action: Callable[[], object], repeat: int = 5) -> float:
@@ -44,6 +44,46 @@ def beside_rdkit(bench: Bench) -> Iterator[Row]:
     check(np.unique(ours().cluster).tolist() == list(theirs()), "the centres")
     peers = {"RDKit": seconds_of(bench, theirs, 3)}
     yield Row("leader at 0.6, chembl10k", seconds_of(bench, ours), peers=peers, speedup=15)
+
+
+@case("gpu")
+def beside_nvmolkit(bench: Bench) -> Iterator[Row]:
+    ep, torch = package_of(bench), bench.peer("torch")
+    clustering, pickers, similarity = (bench.peer(f"nvmolkit.{m}") for m in ("clustering", "pickers", "similarity"))
+    rows = on_device(bench, more_fingerprints(read_fps(bench.shared(CHEMBL)), 10))
+    bits, words = ep.Bits.packed(rows), rows.view(torch.int32)
+    cutoff = 0.4 + 1e-5  # so that a similarity of 0.6 passes, however it is rounded
+
+    def race(job: str, ours: Callable[[], Any], theirs: Callable[[], Any], scale: float = 1) -> tuple[Row, Any, Any]:
+        seconds = median_seconds(lambda: (ours(), torch.cuda.synchronize()))
+        peer, (found, _) = timed(lambda: (theirs(), torch.cuda.synchronize()))
+        return Row(f"{job}, {len(rows):,} fingerprints", seconds, peers={"nvMolKit": scale * peer}), ours(), found
+
+    def nearest() -> Any:
+        """It has no search, so PyTorch selects from its matrix, for a tenth of the rows."""
+        blocks = words[: len(words) // 10].split(2000)
+        return torch.cat([similarity.crossTanimotoSimilarity(block, words).torch().topk(11).values for block in blocks])
+
+    row, ours, theirs = race("knn -k 10", partial(ep.knn, bits, k=10, metric="tanimoto"), nearest, 10)
+    check(np.allclose(ours.similarity[: len(theirs)].cpu(), theirs[:, 1:].cpu(), rtol=1e-6, atol=0), "the neighbours")
+    yield row
+
+    clusters = partial(ep.clusters, bits, metric="tanimoto", min_similarity=0.6)
+    leaders = partial(pickers.fused_leader, words, cutoff)
+    row, ours, theirs = race("leader at 0.6", partial(clusters, method="leader"), leaders)
+    check(np.array_equal(np.unique(ours.cluster.cpu()), theirs.numpy()), "the centres")
+    yield row
+
+    # It counts the neighbours again after each cluster, which is more work, and leaves only the first cluster alike.
+    butina = partial(clustering.fused_butina, words, cutoff)
+    row, ours, theirs = race("Butina at 0.6 (the peer reorders)", partial(clusters, method="butina"), butina)
+    check(np.bincount(ours.cluster.cpu()).max() == theirs.cluster_sizes.numpy().max(), "the largest cluster's size")
+    yield row
+
+    picks = partial(pickers.fused_maxmin, words, 1000, first_picks=[0])
+    row, ours, (theirs, _) = race("pick -k 1000", partial(ep.pick, bits, k=1000, metric="tanimoto"), picks)
+    check(ours.i.tolist() == theirs.numpy().tolist(), "the picks")
+    yield row
 
 
 @case("cpu")
