@@ -13,6 +13,7 @@ class Device;
 inline constexpr int kWordRows = 32;
 // Listed skips are filed by bands of rows. Tiles are whole bands, and every array is padded to whole bands.
 inline constexpr int kBandRows = 256;
+constexpr std::int64_t padded_rows(std::int64_t rows) { return (rows + kBandRows - 1) / kBandRows * kBandRows; }
 
 // A warp reads one packet of each of its rows in a single load.
 template <class Real>

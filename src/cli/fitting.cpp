@@ -18,6 +18,7 @@ namespace {
 
 // For the buffers of the writers and of MPI, and the program's own pages that are yet to be touched.
 constexpr std::int64_t kUnplannedBytes = 8 << 20;
+constexpr std::int64_t kGpuCodeBytes = 32 << 20;  // a kernel is loaded when it first runs
 
 // Collective. Whether every rank sees a file that the root makes beside this one.
 bool share_folder(const std::string& path, Ranks& ranks) {
@@ -60,7 +61,7 @@ class Fitting {
       fitted_.held = resident_bytes();
     });
     // All parts must choose alike, though each process holds a little more or less.
-    held_ = fitted_.held + kUnplannedBytes;
+    held_ = fitted_.held + kUnplannedBytes + (run_.runtime().gpu().name.empty() ? 0 : kGpuCodeBytes);
     if (long_run_.part)
       held_ = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(held_, 64 << 20)));
     mapped_ = task_.rows ? task_.rows->mapped_bytes() : 0;

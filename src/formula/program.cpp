@@ -76,7 +76,9 @@ std::string KernelSource::cuda_text() const {
                         kind == KernelKind::sum ? "Sum" : "Max")
           : fmt::format("EVERYPAIR_{}_ENTRY({}Reader)", kind == KernelKind::top ? "TOP" : "EVAL",
                         reads_grid ? "Grid" : "Column");
-  return fmt::format("#include \"{}\"\n\nnamespace everypair::detail {{\n{}\n{}\n}}\n", kCudaHeader, functor, entries);
+  const bool is_short = kind == KernelKind::sum && loops == PairLoops::tensor_products;
+  return fmt::format("{}#include \"{}\"\n\nnamespace everypair::detail {{\n{}\n{}\n}}\n",
+                     is_short ? "#define EVERYPAIR_SHORT_PRODUCTS\n" : "", kCudaHeader, functor, entries);
 }
 
 NodeIds bound_outputs(Graph& graph, const Formula& formula, const std::vector<Meaning>& meanings) {

@@ -21,6 +21,22 @@ double limit_cost(const std::optional<double>& limit, double sign, Type real, do
   return sign * (real == Type::f32 ? static_cast<float>(*limit) : *limit);
 }
 
+// Writes to whichever of `floats` and `doubles` is not null.
+struct ListBestRows {
+  const Key* keys;
+  double sign;
+  std::int64_t* rows;
+  float* floats;
+  double* doubles;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
+    rows[n] = row_of(keys[n]);
+    const double score = sign * cost_of(keys[n]);
+    if (floats != nullptr) floats[n] = static_cast<float>(score);
+    if (doubles != nullptr) doubles[n] = score;
+  }
+};
+
 // Pairs of a row and its place in `rows`, by row.
 std::vector<std::pair<std::int64_t, std::int64_t>> places_by_row(const Array& rows) {
   std::vector<std::pair<std::int64_t, std::int64_t>> places;
@@ -76,18 +92,24 @@ State TopFold::recipe() const {
   return recipe;
 }
 
-std::vector<Array> TopFold::columns_of(const std::vector<Key>& keys) const {
-  std::vector<Array> columns;
-  for (const Field& field : shape_.fields) columns.emplace_back(field.type, std::ssize(keys));
-  const auto score = [&](const Key& key) { return sign() * cost_of(key); };
-  std::transform(keys.begin(), keys.end(), columns[0].as<std::int64_t>().data(),
-                 [](const Key& key) { return row_of(key); });
-  if (columns[1].type() == Type::f32) {
-    std::transform(keys.begin(), keys.end(), columns[1].as<float>().data(), score);
-  } else {
-    std::transform(keys.begin(), keys.end(), columns[1].as<double>().data(), score);
-  }
-  if (columns.size() == kFirstShown) return columns;
+void TopFold::list_into(const Array& rows, const Array& scores) {
+  device().for_each("top::list_rows", rows.size(),
+                    ListBestRows{sorted().data(), sign(), rows.data_if<std::int64_t>(), scores.data_if<float>(), scores.data_if<double>()});
+}
+
+std::vector<Array> TopFold::rows_and_scores() {
+  const std::int64_t count = std::ssize(sorted());
+  std::vector<Array> columns{device().allocate("top::rows", Type::i64, count), device().allocate("top::scores", shape_.fields[1].type, count)};
+  list_into(columns[0], columns[1]);
+  return columns;
+}
+
+std::vector<Array> TopFold::columns_on_host() {
+  std::vector<Array> columns = rows_and_scores();
+  for (Array& column : columns) column = device().download(column);
+  if (shape_.fields.size() == kFirstShown) return columns;
+  while (columns.size() < shape_.fields.size())
+    columns.emplace_back(shape_.fields[columns.size()].type, columns[0].size());
   if (work_ != nullptr) {
     read_shown(columns);
   } else {
@@ -131,7 +153,7 @@ void TopFold::recall_shown(std::vector<Array>& columns) const {
 }
 
 State TopFold::save() {
-  const std::vector<Array> columns = columns_of(download());
+  const std::vector<Array> columns = columns_on_host();
   State saved{{"nans", Array::scalar(nans_)}};
   for (std::size_t k = 0; k < columns.size(); ++k) saved[saved_column_name(k)] = columns[k];
   return saved;
@@ -158,7 +180,7 @@ void TopFold::absorb(const State& saved) {
   nans_ += scalar<std::int64_t>(saved, "nans");
   if (work_ != nullptr || columns.size() == kFirstShown) return;
   absorbed_.push_back(std::move(columns));
-  absorbed_.assign(1, columns_of(download()));
+  absorbed_.assign(1, columns_on_host());
 }
 
 void TopFold::clear() {
@@ -168,7 +190,8 @@ void TopFold::clear() {
 }
 
 Result TopFold::result() {
-  Result result{.shape = shape_, .columns = columns_of(download())};
+  Result result{.shape = shape_,
+                .columns = shape_.fields.size() == kFirstShown ? rows_and_scores() : columns_on_host()};
   result.shape.records = result.columns[0].size();
   if (nans_ > 0) result.warnings.push_back(fmt::format("dropped {} NaN score{}", nans_, nans_ == 1 ? "" : "s"));
   return result;

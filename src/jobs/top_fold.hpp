@@ -17,6 +17,9 @@ class TopFold final : public BestFold {
 
   void add_nans(std::int64_t count) { nans_ += count; }
 
+  // Both lie on the device, and are as long as `sorted`.
+  void list_into(const Array& rows, const Array& scores);
+
   State recipe() const override;
   State save() override;
   void absorb(const State& saved) override;
@@ -34,7 +37,8 @@ class TopFold final : public BestFold {
   static Ranking ranking_of(const TopOptions& options, Type real);
   TopFold(const Device& device, const Ranking& ranking, Shape shape);
 
-  std::vector<Array> columns_of(const std::vector<Key>& keys) const;
+  std::vector<Array> rows_and_scores();  // on the device
+  std::vector<Array> columns_on_host();
   void read_shown(std::vector<Array>& columns) const;
   void recall_shown(std::vector<Array>& columns) const;
 

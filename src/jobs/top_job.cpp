@@ -133,19 +133,6 @@ class TopJob final : public Job {
   std::int64_t capacity_;  // candidates of one filter
 };
 
-template <class Real>
-struct UnpackKeys {
-  const Key* keys;
-  double sign;
-  std::int64_t* rows;
-  Real* scores;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
-    rows[n] = row_of(keys[n]);
-    scores[n] = static_cast<Real>(sign * cost_of(keys[n]));
-  }
-};
-
 }  // namespace
 
 std::unique_ptr<Job> make_top_job(const Context& context, const RowWork& work, const TopOptions& options) {
@@ -160,14 +147,12 @@ template <class Real>
 TopResult<Real> top_as_views(const Context& context, const RowWork& work, const TopOptions& options) {
   TopJob job(context, work, options);
   complete(context, job);
-  const std::span<const Key> best = job.fold().sorted();
-  const std::int64_t count = std::ssize(best);
+  const std::int64_t count = std::ssize(job.fold().sorted());
   const Device device = device_of(context);
   TopResult<Real> result{.nans = job.fold().nans()};
   result.rows = device.result<decltype(result.rows)>("top::rows", count);
   result.scores = device.result<decltype(result.scores)>("top::scores", count);
-  device.for_each("top::unpack", count,
-                  UnpackKeys<Real>{best.data(), job.fold().sign(), result.rows.data(), result.scores.data()});
+  job.fold().list_into(view_of(result.rows).elements, view_of(result.scores).elements);
   device.fence();
   return result;
 }

@@ -105,7 +105,13 @@ EVERYPAIR_FUNCTION float exp(float x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
   } else {
+#ifdef EVERYPAIR_SHORT_PRODUCTS
+    // The split for the tensor cores loses more than this does. A square underflows gradually.
+    const float root = exp<kExpFast | kExpBaseTwo>(x * (kForm & kExpBaseTwo ? 0.5F : float(kLog2E / 2)));
+    return root * root;
+#else
     return exp_by_polynomial<kForm>(x);
+#endif
   }
 }
 

@@ -15,6 +15,7 @@ struct StripMemory {
   alignas(16) double rows[kStagedDepth][kStripRows + 2];
   Key keys_to_beat[kStripRows];
   RowNumber i[kStripRows];
+  RowNumber roots[kStripRows];  // of a forest
   RowNumber j[kBlockColumns];
   std::uint32_t bins[kMostSharedBins];
 };
@@ -38,8 +39,10 @@ struct DirectStrip {
     const HistogramBins& bins = pass.reducer.bins;
     const int shared_bins = pass.reducer.kind == AnyReducer::Kind::bins && bins.bins <= kMostSharedBins ? bins.bins : 0;
     for (int bin = thread(); bin < shared_bins; bin += kDirectThreads) memory.bins[bin] = 0;
-    if (thread() < kStripRows)
+    if (thread() < kStripRows) {
       memory.keys_to_beat[thread()] = pass.reducer.key_to_beat(memory.i[thread()], pairs.max_score);
+      if (has_forest()) memory.roots[thread()] = pass.reducer.forest.root(memory.i[thread()]);
+    }
     __syncthreads();
 #pragma unroll 1
     for (int column = thread(); column < strip.end_column - strip.first_column; column += kDirectThreads) {
@@ -50,6 +53,8 @@ struct DirectStrip {
       if (memory.bins[bin] > 0) Kokkos::atomic_add(bins.counts + bin, std::uint64_t{memory.bins[bin]});
     }
   }
+
+  EVERYPAIR_DEVICE bool has_forest() const { return pass.reducer.kind == AnyReducer::Kind::forest; }
 
   EVERYPAIR_DEVICE void stage(StripMemory& memory, std::uint32_t first) const {
     constexpr int kApart = kDirectThreads / kStagedDepth;
@@ -101,6 +106,7 @@ struct DirectStrip {
     const RowNumber j = memory.j[column];
     const Key column_key = has_lists && pairs.one_set ? reducer.key_to_beat(j, pairs.max_score) : Key{};
     const std::int64_t place = strip.first_column + column;
+    const RowNumber root = has_forest() ? reducer.forest.root(j) : 0;
 #pragma unroll 1
     for (int n = 0; n < kStripRows; ++n) {
       const int row = has_lists ? (n + column) % kStripRows : n;  // so that few lanes want the same lock
@@ -109,6 +115,7 @@ struct DirectStrip {
       const double value = pairs.value_of(memory.columns[row][column], i, j);
       const Score score = pairs.scale.score(value);
       pairs.watch(value);
+      if (has_forest() && memory.roots[row] == root) continue;
       if (has_shared_bins) {
         const std::int64_t bin = reducer.bins.bin_of(value);
         if (bin >= 0 && !pairs.is_skipped(i, j)) atomicAdd(memory.bins + bin, 1U);

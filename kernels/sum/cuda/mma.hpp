@@ -54,7 +54,13 @@ __device__ __forceinline__ void multiply(const Operand<Real> (&own)[kWordOctets]
   constexpr bool kOfWeights = kParts == Parts::tf32;
   constexpr int kFirstPart = sizeof(Real) == 4 && kParts != Parts::leading_halves ? 0 : 2;
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
-  if constexpr (sizeof(Real) == 4) return multiply_together<kOfWeights, kFirstPart, kOctets>(own, stage, take);
+  if constexpr (sizeof(Real) == 4) {
+    constexpr int kBlocks = kOfWeights ? 1 : 2;  // whose sums the registers hold
+#pragma unroll
+    for (int block = 0; block < 2; block += kBlocks)
+      multiply_together<kOfWeights, kFirstPart, kOctets, kBlocks>(own, block, stage, take);
+    return;
+  }
 #endif
   constexpr int kAtOnce = kOctets < 2 ? 1 : 2;
 #pragma unroll

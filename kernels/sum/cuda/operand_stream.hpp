@@ -1,21 +1,18 @@
-// Brings a block the operands of its partners, word after word: the stages of their positions, and then those of their
-// weights. Asynchronous copies run three stages ahead, through a ring in shared memory.
+// Brings a block the operands of its partners, word after word: the stages of their positions, and then one of their
+// weights. Asynchronous copies run ahead, through a ring in shared memory.
 #pragma once
 #include "everypair/kernels/sum/cuda/operands.hpp"
 
 namespace everypair::detail {
-
-inline constexpr int kRingStages = 4;
 
 // A word has `kSteps` panels of positions and `kOctets` of weights, of which the stream takes `kPassOctets`.
 template <class Real, int kSteps, int kOctets, int kPassOctets>
 class OperandStream {
  public:
   static constexpr int kStageSteps = kSteps < kStagePanels ? kSteps : kStagePanels;
-  static constexpr int kStageOctets = kPassOctets < kStagePanels ? kPassOctets : kStagePanels;
   static constexpr int kPositionStages = (kSteps + kStagePanels - 1) / kStagePanels;
-  static constexpr int kWeightStages = (kPassOctets + kStagePanels - 1) / kStagePanels;
-  static constexpr int kStageOperands = (kStageSteps > kStageOctets ? kStageSteps : kStageOctets) * kPanelOperands;
+  static constexpr int kStageOperands = (kStageSteps > kPassOctets ? kStageSteps : kPassOctets) * kPanelOperands;
+  static constexpr int kRingStages = kPassOctets > kStagePanels ? 2 : 4;
 
   // For the whole block, in which this thread has the number `rank`.
   __device__ __forceinline__ OperandStream(Operand<Real>* ring, const void* positions, const void* weights,
@@ -45,11 +42,11 @@ class OperandStream {
   }
 
  private:
-  static constexpr int kStages = kPositionStages + kWeightStages;
+  static constexpr int kStages = kPositionStages + (kPassOctets > 0 ? 1 : 0);
 
   __device__ __forceinline__ void fetch(int stage) {
     if (--stages_left_ >= 0) {
-      stage < kPositionStages ? copy<kStageSteps>(positions_) : copy<kStageOctets>(weights_);
+      stage < kPositionStages ? copy<kStageSteps>(positions_) : copy<kPassOctets>(weights_);
       if (stage == kStages - 1) weights_ += (kOctets - kPassOctets) * kPanelOperands;
     }
     asm volatile("cp.async.commit_group;" : : : "memory");

@@ -161,10 +161,9 @@ void split_all(const SplitWork& work) {
   const auto room_for = [&](std::int64_t count, std::size_t bytes) {
     return work.kept.emplace_back(device.allocate("sum::operands", Type::u8, count * bytes)).data();
   };
-  const auto padded = [](std::int64_t rows) { return (rows + kBandRows - 1) / kBandRows * kBandRows; };
 
   if (products.weights > 0) {
-    const std::int64_t count = padded(work.columns) * kWordOctets * OperandShape<Real>::octets(products.weights);
+    const std::int64_t count = padded_rows(work.columns) * kWordOctets * OperandShape<Real>::octets(products.weights);
     auto* const operands = static_cast<Operand<Real>*>(room_for(count, sizeof(Operand<Real>)));
     device.for_each("sum::split_weights", count,
                     SplitWeights<Real>{static_cast<const Real*>(products.weight_values), products.weights, operands});
@@ -189,9 +188,9 @@ void split_all(const SplitWork& work) {
     device.for_each("sum::split_positions", count, SplitPositions<Real>{positions_at(packed), sizes, operands});
     return SplitRows{operands, sizes};
   };
-  products.split_rows = products.split_columns = split(products.column_positions, padded(work.columns));
+  products.split_rows = products.split_columns = split(products.column_positions, padded_rows(work.columns));
   if (products.row_positions != products.column_positions) {
-    products.split_rows = split(products.row_positions, padded(work.rows));
+    products.split_rows = split(products.row_positions, padded_rows(work.rows));
   }
 }
 

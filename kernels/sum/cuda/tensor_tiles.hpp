@@ -70,7 +70,7 @@ struct TensorShape {
   static constexpr int kHeld =
       (kSteps > 0 ? 16 * Stream::kStageSteps + 24 : 0) + (kOctets > 0 ? 32 : 0) +
       (32 + 8 * kPassOctets + 4 * Functor::kRowTerms + 8 * Functor::kChannels) * sizeof(Real) / 4;
-  static constexpr int kBlocksAtOnce = kHeld <= 104 ? 4 : (kHeld <= 144 ? 3 : 2);
+  static constexpr int kBlocksAtOnce = kHeld <= 104 ? 4 : (kHeld <= 148 ? 3 : 2);
 };
 
 // What one warp does. Its own rows are rows j where `kIsColumn`.
@@ -258,19 +258,14 @@ class TensorStrip {
 
   __device__ __forceinline__ void weigh(typename Shape::Stream& stream, const Values& values,
                                         Partial (&sums)[kRows][kSums]) const {
-    constexpr int kStageOctets = Shape::Stream::kStageOctets;
     Operand<Real> factors[kRows][kWordOctets];
 #pragma unroll
     for (int n = 0; n < kRows * kWordOctets; ++n) {
       const Real* const two = values[n / kWordOctets][0] + n % kWordOctets * 2;
       factors[n / kWordOctets][n % kWordOctets] = operand_of(two[0], two[1]);
     }
-#pragma unroll
-    for (int first = 0; first < Shape::kPassOctets; first += kStageOctets) {
-      const Operand<Real>* const staged = stream.next(Shape::Stream::kPositionStages + first / kStageOctets);
-      multiply<Parts::tf32, kStageOctets>(factors, staged, places_.lane,
-                                          [&](int r, int k, Real sum) { sums[r][2 * first + k] += sum; });
-    }
+    multiply<Parts::tf32, Shape::kPassOctets>(factors, stream.next(Shape::Stream::kPositionStages), places_.lane,
+                                              [&](int r, int k, Real sum) { sums[r][k] += sum; });
   }
 
   // Four lanes share a row: each has some of its weights, or else some of its partners.
@@ -312,7 +307,7 @@ template <class Functor, template <class> class Reducer>
 __device__ __forceinline__ void run_tensor_tiles(const Functor& functor, const TileWork& work, std::int64_t first) {
   using Stream = typename TensorShape<Functor>::Stream;
   __shared__ alignas(128) Operand<typename Functor::Real>
-      ring[Stream::kStageOperands > 0 ? kRingStages * Stream::kStageOperands : 1];
+      ring[Stream::kStageOperands > 0 ? Stream::kRingStages * Stream::kStageOperands : 1];
   __shared__ unsigned mask_words[kWordOctets][kWordRows];
   const unsigned strips = work.side / kPanelOperands;
   const Tile<Functor> tile(work, first + blockIdx.x / (2 * strips),

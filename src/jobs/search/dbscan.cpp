@@ -16,11 +16,11 @@ struct Labelling {
   std::vector<RowNumber> others;  // that have a neighbour
   std::vector<std::int64_t> clusters;
 
-  State save() const {
+  State save() && {
     return {{"stage", Array::scalar(stage)},
-            {"cores", Array(cores)},
-            {"others", Array(others)},
-            {"clusters", Array(clusters)}};
+            {"cores", Array(std::move(cores))},
+            {"others", Array(std::move(others))},
+            {"clusters", Array(std::move(clusters))}};
   }
 
   static Labelling restore(const State& saved, std::int64_t rows) {
@@ -68,7 +68,7 @@ class DbscanJob final : public SearchSequence {
     }
     ++next.stage;
     if (next.cores.empty() || (next.stage == kJoiningBorders && next.others.empty())) next.stage = kDone;
-    return next.save();
+    return std::move(next).save();
   }
 
   std::int64_t min_samples_;

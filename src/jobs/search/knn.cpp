@@ -135,13 +135,22 @@ class NeighbourFold final : public ReducerFold, public RowFold {
     return {words_.data() + rows.first * sizes_.kept * kWords, rows.count() * sizes_.kept * kWords, {}};
   }
 
+  // The blocks of panels come one after another, and their workspace keeps pinned memory for them.
+  Array on_host(const Array& words) const {
+    if (kOnHost || sizes_.is_listed) return device_.download(words);
+    Array pinned = device_.allocate_pinned("search::saved_neighbours", words.type(), words.size());
+    device_.copy(pinned, words);
+    return pinned;
+  }
+
   State save_lists(RowRange range) const {
-    const Array all = device_.download(words_of(range).array());
+    const Array all = on_host(words_of(range).array());
     const std::int64_t size = sizes_.kept * kWords;
     const auto list = [&](std::int64_t row) {
       return all.as<std::uint64_t>().subspan((row - range.first) * size, size);
     };
     std::vector<RowNumber> rows;
+    rows.reserve(range.count());
     for (auto row = static_cast<RowNumber>(range.first); row < range.end; ++row) {
       if (std::ranges::any_of(list(row), [](std::uint64_t word) { return word != kNoNeighbour; })) rows.push_back(row);
     }

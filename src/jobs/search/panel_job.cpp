@@ -18,11 +18,11 @@ namespace everypair::detail {
 namespace {
 
 constexpr std::int64_t kLeastPieceBytes = 1 << 18;
-constexpr std::int64_t kPieceBytesInPanels = kOnHost ? kLeastPieceBytes : 1 << 21;
+constexpr std::int64_t kPieceBytesInPanels = kOnHost ? kLeastPieceBytes : 1 << 20;
 constexpr std::int64_t kLeastBlockRows = 512;
 
 // The work of a tile, in pairs times the bytes of a row.
-constexpr double kTileWork = kOnHost ? 0x1p28 : 0x1p38;
+constexpr double kTileWork = kOnHost ? 0x1p28 : 0x1p46;
 
 // Loading a row and merging its result take about as long as this many of its pairs.
 constexpr double kPairsForRow = kOnHost ? 0x1p15 : 0x1p18;
@@ -30,13 +30,13 @@ constexpr double kPairsForRow = kOnHost ? 0x1p15 : 0x1p18;
 constexpr int kManyRanks = 16;
 
 // So many of the host's threads merge a block's results while a GPU computes the next.
-constexpr int kMergers = 4;
+constexpr int kMergers = 8;
 
 class PanelJob final : public Job {
  public:
   PanelJob(const Device& device, PanelRows rows, PanelReducer reducer, PanelLayout layout, bool spills, State identity)
       : device_(device),
-        context_{device.space()},
+        context_{.space = device.space(), .workspace = kOnHost ? nullptr : &workspace_},
         rows_(std::move(rows)),
         whole_(rows_.whole()),
         reducer_(std::move(reducer)),
@@ -55,7 +55,7 @@ class PanelJob final : public Job {
 
   Needs needs() const override {
     // A piece is held in several forms while it is merged, sent or written as text.
-    constexpr std::int64_t kPiecesHeld = 16;
+    constexpr std::int64_t kPiecesHeld = kOnHost ? 16 : 4 * kMergers;
     const Comparison block = rows_.stand_in(grid_.block(0));
     Needs needs = reducer_.make_job(context_, block)->needs();
     const std::int64_t rows = block.input.count() + (block.queries ? block.queries->count() : 0);
@@ -145,7 +145,11 @@ class PanelJob final : public Job {
     job_.reset();
     stop_reading_ahead();
     open_ = number;
-    block_ = grid_.block(number);
+    const PanelBlock last = std::exchange(block_, grid_.block(number));
+    if (last.rows.rows() != block_.rows.rows() || last.columns.rows() != block_.columns.rows()) {
+      finish_merging();
+      workspace_.release();
+    }
     if (block_.rows.rows() == 0 || block_.columns.rows() < (whole_.queries ? 1 : 2)) return;
 
     Comparison comparison = rows_.load(block_);
@@ -229,7 +233,8 @@ class PanelJob final : public Job {
   }
 
   Device device_;
-  Context context_;  // with no workspace, which would keep the memory of earlier blocks
+  Workspace workspace_;  // spares a GPU's blocks of one size their allocations
+  Context context_;
   PanelRows rows_;
   const Comparison& whole_;
   PanelReducer reducer_;

@@ -52,7 +52,9 @@ class GridTiles final : public SumTiles {
     constexpr std::int64_t kThreadsPerMultiprocessor = 2048;
     const std::int64_t threads = function_.device().concurrency();
     const std::int64_t wave = kOnHost ? threads : 12 * std::max<std::int64_t>(threads / kThreadsPerMultiprocessor, 1);
-    const std::int64_t fit = std::min(kSumScratchBytes / tile_bytes(), (kOnHost ? 64 : 16) * wave);
+    // Each launch reads and writes its rows' accumulators, of which many weights have many.
+    const std::int64_t scratch = kSumScratchBytes * (!kOnHost && problem_.products.weights.size() >= 32 ? 4 : 1);
+    const std::int64_t fit = std::min(scratch / tile_bytes(), (kOnHost ? 64 : 16) * wave);
     const std::int64_t even = fit > wave ? fit / wave * wave : fit;
     first_batch_ = kOnHost ? std::min(even, 8 * wave) : even;
     tiles_at_once_ = std::min(even, work_.grid.count());

@@ -15,8 +15,6 @@ inline int channel_count(const SumProblem& problem) {
   return problem.products.weights.empty() ? problem.kernel.channels : static_cast<int>(problem.products.weights.size());
 }
 
-inline std::int64_t padded_rows(std::int64_t rows) { return (rows + kBandRows - 1) / kBandRows * kBandRows; }
-
 template <class T>
 Array borrow_bytes(const std::vector<T>& values) {
   return Array::borrow(reinterpret_cast<const std::uint8_t*>(values.data()), values.size() * sizeof(T));
