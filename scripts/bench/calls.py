@@ -128,6 +128,10 @@ def large_gpu_rows(ep: Any, torch: Any) -> Iterator[Row]:
     top = partial(ep.top, scores, "x", 100, precision="single")
     check(torch.equal(top().score, scores.topk(100).values), "top")
     yield kept_row("top -k 100 of 2^28, single", top, 0.47, 25)
+    many = partial(ep.top, scores, "x", 1_000_000, precision="single")
+    check(torch.equal(many().score, scores.topk(1_000_000).values), "the top million")
+    peers = {"torch.topk": median_seconds(lambda: (scores.topk(1_000_000), torch.cuda.synchronize()))}
+    yield Row("top -k 1,000,000 of 2^28, single, from PyTorch", median_seconds(many, 9), peers=peers)
 
     table = torch.rand(1 << 26, 5, dtype=torch.float64, device="cuda")
     columns = {f"x{k + 1}": table[:, k].contiguous() for k in range(5)}

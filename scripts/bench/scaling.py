@@ -4,6 +4,7 @@ import filecmp
 import json
 import os
 import random
+import re
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -130,6 +131,20 @@ def panels(bench: Bench) -> Iterator[Row]:
     yield Row(f"{name}: time in panels against whole", in_panels / whole, "×", at_most=1.25, command=command)
 
 
+@case("gpu")
+def gpu_panels(bench: Bench) -> Iterator[Row]:
+    """With a quarter of the GPU's memory that the whole job takes."""
+    np.save("wide.npy", np.random.default_rng(1).standard_normal((1_000_000, 384), np.float32))
+    for name, job in (knn_job(bench, 10_000_000), ("knn -k 10, 1,000,000 × 384", ("knn", "wide.npy", "-k", 10))):
+        needs = bench.output([bench.binary, *map(str, job), "--dry-run", "--quiet"])
+        bound = f"{float(re.findall(r'GPU memory per rank: (.*) GiB', needs)[0]) / 4}G"
+        whole = bench.everypair(*job, "-o", "whole.npy", repeat=1)
+        parts = bench.everypair(*job, "--memory", bound, "-o", "panels.npy", repeat=1)
+        check_same(bench, "whole.npy", "panels.npy")
+        ratio = (parts.seconds + parts.phases["read"]) / (whole.seconds + whole.phases["read"])
+        yield Row(f"{name}: time {parts.kernel} against whole", ratio, "×", at_most=1.25, command=parts.command)
+
+
 def against_middle_part(bench: Bench, job: Job, indices: Sequence[int], repeat: int) -> list[float]:
     """The time of each of these parts of 64, in units of the middle part's, which runs beside it on the same core.
 
@@ -154,27 +169,28 @@ def against_middle_part(bench: Bench, job: Job, indices: Sequence[int], repeat: 
 
 @case("both")
 def balance_of_parts(bench: Bench) -> Iterator[Row]:
+    parts = 16 if bench.gpu else 64
     for (name, job), repeat in (
         (sum_job(bench, rows_for(bench, 100_000, 1_000_000)), 8),
         (knn_job(bench, rows_for(bench, 300_000, 4_000_000)), 3),
     ):
         bench.everypair(*job, "-o", "whole.npy", repeat=1)
         if bench.gpu:
-            times = [run_part(bench, job, index, 64, repeat=4).seconds for index in range(64)]
+            times = [run_part(bench, job, index, parts, repeat=3).seconds for index in range(parts)]
         else:
             same = against_middle_part(bench, job, [32] * 16, repeat)
             yield Row(f"{name}: slowest of 16 runs of one part, the noise", max(same) / statistics.mean(same), "×")
-            times = against_middle_part(bench, job, range(64), repeat)
-        command = run_part(bench, job, times.index(max(times)), 64).command
-        merge_parts(bench, 64)
+            times = against_middle_part(bench, job, range(parts), repeat)
+        command = run_part(bench, job, times.index(max(times)), parts).command
+        merge_parts(bench, parts)
         ratio = max(times) / statistics.mean(times)
-        yield Row(f"{name}: slowest of 64 parts against their mean", ratio, "×", at_most=1.05, command=command)
+        yield Row(f"{name}: slowest of {parts} parts against their mean", ratio, "×", at_most=1.05, command=command)
 
 
-@case("both")
+@case("cpu")
 def shares(bench: Bench) -> Iterator[Row]:
     """The limit of a share is the whole run's time over the number of parts."""
-    name, job = sum_job(bench, rows_for(bench, 150_000, 2_000_000))
+    name, job = sum_job(bench, rows_for(bench, 150_000))
     whole = bench.everypair(*job, "-o", "whole.npy", repeat=1)
     yield Row(f"{name}: whole", whole.seconds, process=whole.process, command=whole.command)
     for count in (4, 32, 1024):

@@ -119,8 +119,9 @@ void Position::add_matches(const std::string& pattern) {
 void Position::check(const std::vector<std::string>& also_read) const {
   const std::vector<std::string>& names = input_.columns;
   if (axes_.empty()) {
-    refuse("{} has none of the columns x, y, z ({}); name the position with --position a,b,... or --position all",
-           input_.name, column_list(names));
+    const bool has_sky = input_.find("ra") >= 0 && input_.find("dec") >= 0;
+    refuse("{} has none of the columns x, y, z ({}); name the position with --position a,b,... or --position all{}",
+           input_.name, column_list(names), has_sky ? ". A search of the sky takes --sky ra,dec" : "");
   }
   std::vector<bool> is_read(names.size());
   for (const std::string& name : also_read) {

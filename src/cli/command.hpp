@@ -24,7 +24,7 @@ struct Option {
 
   std::string name;   // `--skip`, `-k`, or `TABLE` for a positional argument
   std::string value;  // how --help shows the value; empty for a flag or a positional argument
-  std::string help;
+  std::string help;   // without one, --help leaves the option out
   Kind kind = Kind::plain;
 };
 

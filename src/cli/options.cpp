@@ -75,6 +75,7 @@ std::string help_entries(const Command& command) {
   std::string text;
   std::vector<std::string> of_topics(kTopics.size());
   for (const Option& option : options_of(command)) {
+    if (option.help.empty()) continue;
     std::size_t topic = 0;
     while (topic < kTopics.size() && !kTopics[topic].second.contains(option.name)) ++topic;
     const bool has_topic = topic < kTopics.size() && command.restore != nullptr;

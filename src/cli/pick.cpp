@@ -6,7 +6,7 @@
 namespace everypair::detail {
 namespace {
 
-constexpr SearchTraits kPickTraits{.queries = false, .skips = false};
+constexpr SearchTraits kPickTraits{.queries = false, .skips = false, .parts = false};
 
 void run_pick(Run& run) {
   const Arguments& arguments = run.arguments();

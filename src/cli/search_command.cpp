@@ -132,6 +132,7 @@ Command search_command(Command command, SearchTraits traits) {
        decimal_option(),
        frame_option(),
        {"--portable", "", "Use the portable kernel in place of the tuned one; the result is the same."}});
+  if (!traits.parts) options.push_back({"--part", "I/N", ""});  // so that it is refused with the reason
   command.restore = restore_search_fold;
   return command;
 }

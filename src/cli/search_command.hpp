@@ -13,6 +13,7 @@ struct SearchTraits {
   bool skips = true;
   bool bins = false;
   bool sites = false;
+  bool parts = true;
 };
 
 // Puts the input and the shared options round the command's own.

@@ -4,7 +4,8 @@
 namespace everypair::detail {
 namespace {
 
-constexpr SearchTraits kTreeTraits{.limit = SearchTraits::Limit::optional, .queries = false, .sites = true};
+constexpr SearchTraits kTreeTraits{
+    .limit = SearchTraits::Limit::optional, .queries = false, .sites = true, .parts = false};
 
 void run_tree(Run& run) {
   allow_for_sweeps(run, "tree");

@@ -7,7 +7,7 @@
 #include "everypair/core/mapped_pages.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/array_file.hpp"
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/input_memory.hpp"
 #include "everypair/io/read/vector_file.hpp"
 
 namespace everypair::detail {

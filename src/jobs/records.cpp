@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "everypair/core/growing_array.hpp"
+
 namespace everypair::detail {
 namespace {
 
@@ -74,6 +76,23 @@ struct BlockKeeper final : MemorySink {
   }
 
   std::int64_t tile = 0;
+};
+
+// Appends a stream to columns on the host, where its blocks come in order. They then touch no other fresh memory.
+struct BlockAppender final : Sink {
+  BlockAppender(const Context& context, std::size_t fields) : device(device_of(context)), columns(fields) {}
+
+  void write(const Block& block) override {
+    for (std::size_t field = 0; field < columns.size(); ++field) {
+      const Array& values = block.columns[field];
+      const std::int64_t bytes = values.size() * static_cast<std::int64_t>(size_of(values.type()));
+      device.copy(columns[field].extend(bytes), Place::host, static_cast<const std::byte*>(values.data()),
+                  values.place(), bytes);
+    }
+  }
+
+  Device device;
+  std::vector<GrowingArray> columns;
 };
 
 // Puts each block in its place, and lists those places by their first record and their field.
@@ -150,7 +169,14 @@ Result result_in(const Context& context, Job& job, const std::function<Array(Typ
     return result;
   }
   Result result{.shape = *job.stream()};
-  if (result.shape.records == Shape::kUnknown) {
+  const bool comes_in_order = context.checkpoint.empty() && make_ranks(context.communicator)->size() == 1;
+  if (result.shape.records == Shape::kUnknown && comes_in_order && allocate(Type::u8, 0).place() == Place::host) {
+    BlockAppender appender(context, result.shape.fields.size());
+    complete(context, job, &appender);
+    for (std::size_t k = 0; k < result.shape.fields.size(); ++k)
+      result.columns.push_back(appender.columns[k].finish(result.shape.fields[k].type));
+    result.shape.records = result.columns.front().size();
+  } else if (result.shape.records == Shape::kUnknown) {
     Records records(context, job);
     for (std::size_t k = 0; k < result.shape.fields.size(); ++k) {
       records.move_into(k,

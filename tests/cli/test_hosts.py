@@ -1,4 +1,4 @@
-"""Four hosts that talk over TCP alone. Opt in with EVERYPAIR_TEST_HOSTS=1; docs/install.md says more.
+"""Four hosts that talk over TCP alone. Opt in with EVERYPAIR_TEST_HOSTS=1; docs/testing.md says more.
 
 Each is a network namespace with its own name, temporary folder and cache. A fifth holds their bridge and the launcher,
 so nothing touches this machine's own network, and all of it ends with the processes that hold the namespaces.

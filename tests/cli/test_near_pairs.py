@@ -122,6 +122,7 @@ def test_angles_on_the_sky(everypair):
 def test_angles_take_units(everypair):
     stars = write("stars.csv", "name,Dec,RA\na,60,359.9999\nb,60,0.0001\nc,60.01,0\n")
     sky = [stars, "--sky", "ra,dec", "--id", "name"]
+    assert "--sky ra,dec" in everypair.refuses("knn", stars, "-k", 1)
     for limit, pairs in (("0.35arcsec", 0), ("0.37 arcsec", 1), ("1arcmin", 3), ("0.009deg", 1), ("0.011", 3)):
         assert len(everypair("within", *sky, "--max-distance", limit).rows) == pairs
     assert everypair("knn", *sky, "--query", "0,60.009", "-k", 1).column("j", str) == ["c"]

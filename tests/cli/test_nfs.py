@@ -1,4 +1,4 @@
-"""Every writer on two real NFS clients. Opt in with EVERYPAIR_TEST_NFS=1; docs/install.md says more."""
+"""Every writer on two real NFS clients. Opt in with EVERYPAIR_TEST_NFS=1; docs/testing.md says more."""
 
 import os
 import shlex

@@ -89,7 +89,7 @@ def test_the_two_sides_of_the_readme_agree(program):
     codes, x, m = random.integers(0, 256, (200, 16), np.uint8), random.random((50, 3)), random.random(50)
     np.save("codes.npy", codes)
     np.save("embeddings.npy", embeddings := random.random((40, 24), np.float32))
-    pd.DataFrame(x, columns=list("xyz")).assign(m=m).to_csv("stars.csv", index=False)
+    pd.DataFrame(x, columns=list("xyz")).assign(m=m).to_csv("bodies.csv", index=False)
     shutil.copy(ROOT / "inputs/fingerprints.fps", "mols.fps")
     shutil.copy(ROOT / "inputs/atoms.csv", "atoms.csv")
     variables = {"ep": ep, "codes": codes, "embeddings": embeddings, "x": x, "m": m, "atoms": pd.read_csv("atoms.csv")}

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/input_memory.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "everypair/core/bit_set.hpp"
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/core/growing_array.hpp"
 
 namespace everypair::detail {
 

@@ -7,6 +7,7 @@
 #include "everypair/core/row_runs.hpp"
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
+#include "everypair/io/read/input_memory.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/point_rows.hpp"
 #include "everypair/io/read/table_reader.hpp"

@@ -12,9 +12,10 @@
 #include <vector>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/core/growing_array.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/decompress.hpp"
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/input_memory.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -4,12 +4,13 @@
 #include <cstring>
 
 #include "everypair/core/fail.hpp"
+#include "everypair/core/growing_array.hpp"
 #include "everypair/io/hdf5.hpp"
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/input_watch.hpp"
 #include "everypair/io/read/array_file.hpp"
 #include "everypair/io/read/cells.hpp"
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/input_memory.hpp"
 
 namespace everypair::detail {
 namespace {

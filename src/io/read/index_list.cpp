@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "everypair/core/growing_array.hpp"
 #include "everypair/io/read/array_file.hpp"
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/input_memory.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/text_rows.hpp"
 #include "everypair/io/table_file.hpp"

@@ -5,7 +5,8 @@
 #include <array>
 #include <cstring>
 
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/core/growing_array.hpp"
+#include "everypair/io/read/input_memory.hpp"
 
 namespace everypair::detail {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "everypair/core/growing_array.hpp"
 #include "everypair/core/labels.hpp"
-#include "everypair/io/read/growing_array.hpp"
 
 namespace everypair::detail {
 

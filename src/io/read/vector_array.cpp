@@ -3,10 +3,11 @@
 #include <cstring>
 #include <utility>
 
+#include "everypair/core/growing_array.hpp"
 #include "everypair/io/input_limits.hpp"
 #include "everypair/io/read/cells.hpp"
 #include "everypair/io/read/character_words.hpp"
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/io/read/input_memory.hpp"
 #include "everypair/io/read/packed_check.hpp"
 #include "everypair/io/read/vector_file.hpp"
 #include "everypair/io/read/vector_text.hpp"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "everypair/core/growing_array.hpp"
 #include "everypair/io/input_limits.hpp"
-#include "everypair/io/read/growing_array.hpp"
 #include "everypair/io/read/number_text.hpp"
 #include "everypair/io/read/split_sample.hpp"
 #include "everypair/io/read/text_columns.hpp"

@@ -1,19 +1,16 @@
 // Growth by realloc, which moves the pages of a large block and not its bytes.
-#include "everypair/io/read/growing_array.hpp"
+#include "everypair/core/growing_array.hpp"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
-#include <optional>
 #include <utility>
 
 #include "everypair/core/fail.hpp"
-#include "everypair/io/input_watch.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -26,13 +23,6 @@ std::string temporary_folder() {
 [[noreturn]] void fail_to_spill() {
   fail("cannot keep a large input in {}: {}; set TMPDIR to a folder with room", temporary_folder(),
        std::strerror(errno));
-}
-
-Array map_descriptor(int descriptor, std::size_t bytes, int protection) {
-  void* start = mmap(nullptr, bytes, protection, MAP_SHARED, descriptor, 0);
-  if (start == MAP_FAILED) fail("cannot map {} bytes of input: {}", bytes, std::strerror(errno));
-  const std::shared_ptr<void> owner(start, [bytes](void* mapped) { munmap(mapped, bytes); });
-  return Array::borrow(static_cast<const std::uint8_t*>(start), static_cast<std::int64_t>(bytes), owner);
 }
 
 }  // namespace
@@ -82,22 +72,6 @@ Array GrowingArray::finish(Type type) {
   return reinterpret(bytes, type);
 }
 
-Array map_file(const std::string& path) {
-  struct Mapped {
-    Array bytes;
-    std::optional<InputWatch> watch;
-  };
-  const auto mapped = std::make_shared<Mapped>();
-  InputWatch& watch = mapped->watch.emplace(path);
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  struct stat status {};
-  if (!file || fstat(fileno(file.get()), &status) != 0) refuse("{}: cannot read it: {}", path, std::strerror(errno));
-  if (status.st_size == 0) return {};
-  mapped->bytes = map_descriptor(fileno(file.get()), status.st_size, PROT_READ);
-  watch.guard(mapped->bytes.bytes());
-  return Array::borrow(mapped->bytes.as<const std::uint8_t>().data(), status.st_size, mapped);
-}
-
 Array reinterpret(const Array& array, Type type) {
   return with_type(type, [&](auto zero) {
     return Array::borrow(reinterpret_cast<const decltype(zero)*>(array.bytes().data()),
@@ -105,13 +79,11 @@ Array reinterpret(const Array& array, Type type) {
   });
 }
 
-void check_memory(double bytes, const std::string& file) {
-  constexpr double kGiB = 1 << 30;
-  static const double memory =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (bytes > memory) {
-    refuse("{}: reading it takes {:.1f} GiB of memory, and this machine has {:.1f}", file, bytes / kGiB, memory / kGiB);
-  }
+Array map_descriptor(int descriptor, std::size_t bytes, int protection) {
+  void* start = mmap(nullptr, bytes, protection, MAP_SHARED, descriptor, 0);
+  if (start == MAP_FAILED) fail("cannot map {} bytes of input: {}", bytes, std::strerror(errno));
+  const std::shared_ptr<void> owner(start, [bytes](void* mapped) { munmap(mapped, bytes); });
+  return Array::borrow(static_cast<const std::uint8_t*>(start), static_cast<std::int64_t>(bytes), owner);
 }
 
 }  // namespace everypair::detail

@@ -54,13 +54,10 @@ class GrowingArray {
   std::size_t spilled_ = 0;
 };
 
-// The bytes of a file, read-only, under an InputWatch for as long as they last.
-Array map_file(const std::string& path);
+// The first bytes of an open file, as `mmap` gives them.
+Array map_descriptor(int descriptor, std::size_t bytes, int protection);
 
 // The same memory as numbers of another type, for which it must be aligned.
 Array reinterpret(const Array& array, Type type);
-
-// Refuses, in the name of `file`, what this machine's memory could never hold.
-void check_memory(double bytes, const std::string& file);
 
 }  // namespace everypair::detail
