@@ -6,6 +6,9 @@
 
 namespace everypair::detail {
 
+EVERYPAIR_FUNCTION std::int64_t lesser(std::int64_t a, std::int64_t b) { return a < b ? a : b; }
+EVERYPAIR_FUNCTION std::int64_t greater(std::int64_t a, std::int64_t b) { return a < b ? b : a; }
+
 EVERYPAIR_FUNCTION std::int64_t ceil_div(std::int64_t dividend, std::int64_t divisor) {
   return (dividend + divisor - 1) / divisor;
 }

@@ -18,8 +18,6 @@ struct PairRun {
   std::int64_t end;
 };
 
-EVERYPAIR_FUNCTION std::int64_t lesser(std::int64_t a, std::int64_t b) { return a < b ? a : b; }
-
 template <class Visit>
 struct RunsOfTiles {
   Visit visit;

@@ -8,9 +8,6 @@ namespace everypair::detail::points {
 inline constexpr int kBlockRows = 128;
 inline constexpr int kBlockColumns = 256;
 
-EVERYPAIR_FUNCTION std::int64_t lesser(std::int64_t a, std::int64_t b) { return a < b ? a : b; }
-EVERYPAIR_FUNCTION std::int64_t greater(std::int64_t a, std::int64_t b) { return a < b ? b : a; }
-
 EVERYPAIR_FUNCTION bool is_empty(const Patch& patch) {
   return patch.first_row >= patch.end_row || patch.first_column_of(patch.first_row) >= patch.end_column;
 }

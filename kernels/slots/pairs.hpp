@@ -98,7 +98,7 @@ EVERYPAIR_FUNCTION void hand_on(const SlotPairs& pairs, const Target& reducer, c
   Threshold of_i = reducer.threshold(i, run.first);
   for (RowNumber j = run.first; j < run.end; ++j) {
     const bool ranks_j = Target::kRanksBothRows && pairs.one_set;
-    const Threshold most = points::lesser(ranks_j ? points::greater(of_i, reducer.threshold(j, i)) : of_i, limit);
+    const Threshold most = lesser(ranks_j ? greater(of_i, reducer.threshold(j, i)) : of_i, limit);
     Fraction found{0, 1};
     if (pairs.metric == Metric::alleles) {
       if (pairs.slots - run[j] - pairs.missing(i, j) > most || pairs.is_skipped(i, j)) continue;

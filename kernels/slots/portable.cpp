@@ -33,8 +33,7 @@ struct MeetSlots {
   EVERYPAIR_FUNCTION void count(const Patch& strip, std::int64_t j, std::uint32_t (&matches)[kSlotStripRows]) const {
     const T* rows[kSlotStripRows];
     for (int row = 0; row < kSlotStripRows; ++row) {
-      rows[row] =
-          static_cast<const T*>(pairs.rows) + points::lesser(strip.first_row + row, strip.end_row - 1) * pairs.slots;
+      rows[row] = static_cast<const T*>(pairs.rows) + lesser(strip.first_row + row, strip.end_row - 1) * pairs.slots;
     }
     const T* const column = pairs.column<T>(j);
     const bool are_counts = pairs.metric == Metric::minmax;

@@ -49,7 +49,7 @@ struct MarkCalls {
   KOKKOS_FUNCTION void operator()(std::int64_t n) const {
     const std::int64_t words = ceil_div(from.slots, 64);
     const std::int64_t first = n % words * 64;
-    const std::int64_t count = points::lesser(from.slots - first, 64);
+    const std::int64_t count = lesser(from.slots - first, 64);
     std::uint64_t word = 0;
     from.with_row(n / words, [&](const auto* values) {
       for (std::int64_t bit = 0; bit < count; ++bit) word |= std::uint64_t{values[first + bit] != 0} << bit;
@@ -82,7 +82,7 @@ struct AddUpCounts {
       }
     });
     totals[row] = static_cast<std::uint32_t>(total);
-    largest = points::greater(largest, static_cast<std::int64_t>(total));
+    largest = greater(largest, static_cast<std::int64_t>(total));
   }
 };
 

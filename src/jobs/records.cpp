@@ -173,8 +173,10 @@ Result result_in(const Context& context, Job& job, const std::function<Array(Typ
   if (result.shape.records == Shape::kUnknown && comes_in_order && allocate(Type::u8, 0).place() == Place::host) {
     BlockAppender appender(context, result.shape.fields.size());
     complete(context, job, &appender);
-    for (std::size_t k = 0; k < result.shape.fields.size(); ++k)
-      result.columns.push_back(appender.columns[k].finish(result.shape.fields[k].type));
+    for (std::size_t k = 0; k < result.shape.fields.size(); ++k) {
+      const Array column = appender.columns[k].finish(result.shape.fields[k].type);
+      result.columns.push_back(column.size() > 0 ? column : allocate(column.type(), 0));
+    }
     result.shape.records = result.columns.front().size();
   } else if (result.shape.records == Shape::kUnknown) {
     Records records(context, job);

@@ -36,7 +36,7 @@ class Records {
   std::vector<std::vector<Array>> runs_;  // of consecutive records, each one array a field
 };
 
-// Collective: the whole job, of any kind. The columns are those that `allocate` makes, on the host or the device.
+// Collective: the whole job, of any kind. The columns are the caller's to keep, and lie where `allocate` puts them.
 Result result_in(const Context& context, Job& job, const std::function<Array(Type, std::int64_t)>& allocate);
 
 // Collective: the whole job, which streams one field and knows its size. That is never held twice.

@@ -94,12 +94,14 @@ State TopFold::recipe() const {
 
 void TopFold::list_into(const Array& rows, const Array& scores) {
   device().for_each("top::list_rows", rows.size(),
-                    ListBestRows{sorted().data(), sign(), rows.data_if<std::int64_t>(), scores.data_if<float>(), scores.data_if<double>()});
+                    ListBestRows{sorted().data(), sign(), rows.data_if<std::int64_t>(), scores.data_if<float>(),
+                                 scores.data_if<double>()});
 }
 
 std::vector<Array> TopFold::rows_and_scores() {
   const std::int64_t count = std::ssize(sorted());
-  std::vector<Array> columns{device().allocate("top::rows", Type::i64, count), device().allocate("top::scores", shape_.fields[1].type, count)};
+  std::vector<Array> columns{device().allocate("top::rows", Type::i64, count),
+                             device().allocate("top::scores", shape_.fields[1].type, count)};
   list_into(columns[0], columns[1]);
   return columns;
 }

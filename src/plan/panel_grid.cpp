@@ -5,12 +5,12 @@
 
 #include <cstdio>
 
+#include "everypair/kernels/patch.hpp"
+
 namespace everypair::detail {
 namespace {
 
 constexpr int kMostPanels = 1 << 24;
-
-std::int64_t size_of_each(std::int64_t whole, std::int64_t parts) { return (whole + parts - 1) / parts; }
 
 }  // namespace
 
@@ -38,11 +38,11 @@ std::optional<std::int64_t> PanelList::place_of(std::int64_t row) const {
 PanelGrid::PanelGrid(PanelLayout layout, std::int64_t queries, std::int64_t input, std::int64_t most_piece_rows)
     : layout_(layout), one_set_(queries == 0) {
   const std::int64_t rows = one_set_ ? input : queries;
-  const std::int64_t least = size_of_each(rows, one_set_ ? layout.down * layout.across : layout.down);
-  const std::int64_t pieces_in_panel = size_of_each(least, most_piece_rows);
-  pieces_ = {rows, size_of_each(least, pieces_in_panel)};
+  const std::int64_t least = ceil_div(rows, one_set_ ? layout.down * layout.across : layout.down);
+  const std::int64_t pieces_in_panel = ceil_div(least, most_piece_rows);
+  pieces_ = {rows, ceil_div(least, pieces_in_panel)};
   rows_ = {rows, pieces_in_panel * pieces_.size};
-  columns_ = one_set_ ? rows_ : RowPieces{input, size_of_each(input, layout.across)};
+  columns_ = one_set_ ? rows_ : RowPieces{input, ceil_div(input, layout.across)};
 }
 
 // Consecutive blocks share a panel, so that a rank which does several has fewer rows to send.

@@ -38,8 +38,9 @@ void SpilledFold::absorb(const State& saved) {
   const auto places = entry(saved, "places").as<const Place32>();
   if (places.empty()) return;
   const std::int64_t piece = places.front() / pieces_.size;
-  if (!std::ranges::is_sorted(places) || places.back() >= pieces_.rows || places.back() / pieces_.size != piece) {
-    refuse("the saved state has rows that are out of range");
+  const bool ascend = std::ranges::adjacent_find(places, std::greater_equal<>()) == places.end();
+  if (!ascend || places.back() >= pieces_.rows || places.back() / pieces_.size != piece) {
+    refuse("the saved state has rows that are repeated or out of range");
   }
   write_state_at(file_, piece * slot_bytes_, filled_[piece] != 0 ? merge_(read(piece), saved) : saved);
   filled_[piece] = 1;

@@ -30,7 +30,7 @@ struct LargestElement {
     side.with_values([&](const auto* values) {
       for (std::int64_t n = 0; n < kRun; ++n) {
         const std::int64_t place = (kOnHost ? run * kRun : run) + n * step;
-        most = points::greater(most, size_bits(points::widen(values[points::lesser(place, count - 1)])));
+        most = greater(most, size_bits(points::widen(values[lesser(place, count - 1)])));
       }
     });
     largest = most;
@@ -58,9 +58,8 @@ struct MeasureRow {
       double scale = 1;
       if (scales != nullptr) {
         std::int64_t largest = size_bits(DBL_MIN);
-        for (std::int64_t k = 0; k < dimensions; ++k)
-          largest = points::greater(largest, size_bits(points::widen(own[k])));
-        scales[row] = scale = __builtin_bit_cast(double, points::greater(2046 - (largest >> 52), 1) << 52);
+        for (std::int64_t k = 0; k < dimensions; ++k) largest = greater(largest, size_bits(points::widen(own[k])));
+        scales[row] = scale = __builtin_bit_cast(double, greater(2046 - (largest >> 52), 1) << 52);
       }
       double sum = 0;
       for (std::int64_t k = 0; k < dimensions; ++k) {

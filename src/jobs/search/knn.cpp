@@ -1,5 +1,6 @@
 // Each row's K nearest.
 #include <algorithm>
+#include <cstring>
 
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/search/divisible_job.hpp"
@@ -155,9 +156,11 @@ class NeighbourFold final : public ReducerFold, public RowFold {
       if (std::ranges::any_of(list(row), [](std::uint64_t word) { return word != kNoNeighbour; })) rows.push_back(row);
     }
     if (std::ssize(rows) == range.count()) return {{"places", Array(std::move(rows))}, {"keys", all}};
-    const Array touched(Type::u64, std::ssize(rows) * size);
+    // A GPU's lists have come as a copy, in which they move up.
+    const Array touched = kOnHost ? Array(Type::u64, std::ssize(rows) * size) : all.slice(0, std::ssize(rows) * size);
     std::uint64_t* next = touched.as<std::uint64_t>().data();
-    for (const RowNumber row : rows) next = std::copy_n(list(row).data(), size, next);
+    for (const RowNumber row : rows)
+      std::memmove(std::exchange(next, next + size), list(row).data(), list(row).size_bytes());
     return {{"places", Array(std::move(rows))}, {"keys", touched}};
   }
 

@@ -10,6 +10,7 @@
 #include "everypair/jobs/context.hpp"
 #include "everypair/jobs/search/panel_rows.hpp"
 #include "everypair/jobs/search/source.hpp"
+#include "everypair/kernels/points/tree/hilbert.hpp"
 #include "everypair/sweep/placed_rows.hpp"
 #include "everypair/sweep/schedule.hpp"
 #include "everypair/sweep/spilled_fold.hpp"
@@ -21,8 +22,9 @@ constexpr std::int64_t kLeastPieceBytes = 1 << 18;
 constexpr std::int64_t kPieceBytesInPanels = kOnHost ? kLeastPieceBytes : 1 << 20;
 constexpr std::int64_t kLeastBlockRows = 512;
 
-// The work of a tile, in pairs times the bytes of a row.
-constexpr double kTileWork = kOnHost ? 0x1p28 : 0x1p46;
+// The work of a tile, in pairs times the bytes of a row. A GPU's neighbours of bits are slow to find in small pieces.
+constexpr double kTileWork = kOnHost ? 0x1p28 : 0x1p41;
+constexpr double kTileWorkOfBits = kOnHost ? 0x1p28 : 0x1p46;
 
 // Loading a row and merging its result take about as long as this many of its pairs.
 constexpr double kPairsForRow = kOnHost ? 0x1p15 : 0x1p18;
@@ -47,7 +49,8 @@ class PanelJob final : public Job {
         identity_(std::move(identity)) {
     const Comparison largest = rows_.stand_in(grid_.block(0));
     const auto row_bytes = static_cast<double>(largest.input.bytes()) / static_cast<double>(largest.input.count());
-    block_tiles_ = static_cast<std::int64_t>(static_cast<double>(largest.pairs()) * (row_bytes + 16) / kTileWork) + 1;
+    const double tile_work = whole_.input.has_points() || whole_.input.has_slots() ? kTileWork : kTileWorkOfBits;
+    block_tiles_ = static_cast<std::int64_t>(static_cast<double>(largest.pairs()) * (row_bytes + 16) / tile_work) + 1;
   }
   PanelJob(const PanelJob&) = delete;
   PanelJob& operator=(const PanelJob&) = delete;
@@ -260,8 +263,7 @@ class PanelJob final : public Job {
 
 // A tree or an index does little work for each row, which every block repeats.
 bool meets_most_pairs(const Comparison& comparison) {
-  constexpr std::int64_t kFewDimensions = 6;
-  return comparison.input.has_points() ? comparison.width() > kFewDimensions : !comparison.max_distance;
+  return comparison.input.has_points() ? comparison.width() > points::kMostTreeDimensions : !comparison.max_distance;
 }
 
 // More panels repeat fewer pairs, but each row is loaded and merged more often.

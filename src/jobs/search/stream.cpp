@@ -72,7 +72,7 @@ std::int64_t RowTiles::pairs_before(std::int64_t row, std::int64_t column) const
 // The rows of a patch share a tree's leaves only where they are a fair share of all rows.
 std::int64_t HitFinder::capacity(const Comparison& comparison) {
   const bool may_have_tree = comparison.input.has_points() && comparison.width() <= points::kMostTreeDimensions;
-  constexpr std::int64_t kTimes = kOnHost ? 1 : 4;  // a GPU takes nearly as long over a sparse patch as over all
+  constexpr std::int64_t kTimes = kOnHost ? 1 : 3;  // a GPU takes nearly as long over a sparse patch as over all
   const std::int64_t roomy =
       std::clamp(may_have_tree ? 8 * kTimes * comparison.rows().count() : 0, kHitsAtOnce, 4 * kTimes * kHitsAtOnce);
   return std::max(std::min(comparison.buffer.value_or(roomy), comparison.pairs()), PairWalk::kStep);

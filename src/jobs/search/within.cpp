@@ -41,7 +41,7 @@ class WithinJob final : public StreamJob {
  private:
   // A CPU hands a block on while it is still in the last cache.
   std::int64_t block_records() const {
-    return std::min<std::int64_t>(HitFinder::capacity(comparison_), kOnHost ? 1 << 19 : 1 << 24);
+    return std::min<std::int64_t>(HitFinder::capacity(comparison_), kOnHost ? 1 << 19 : 1 << 22);
   }
 
   Needs own_needs() const override {
