@@ -11,7 +11,6 @@ from bit_data import CHEMBL, Rows, distances_from, more_fingerprints, probe_seco
 from harness import Bench, Row, Timing, case, check, median_seconds, optional
 
 HEADLINE = Rows(100_000)
-GPU_BYTES_A_SECOND = 3e12
 # Bytes that a peer compares before its time is scaled: all of the headline job, or an eighth of it.
 WHOLE = 1.6e11
 SAMPLE = 2e10
@@ -207,7 +206,7 @@ def one_query(bench: Bench) -> Iterator[Row]:
     nearest = [np.partition(distances_from(queries[0], piece), 10)[:10] for piece in np.array_split(rows, 100)]
     check(np.array_equal(ours["distance"][0], np.sort(nearest, axis=None)[:10]), "one query's neighbours")
     if bench.gpu:
-        yield row(f"knn -k 10, {shape}", timing, limit=rows.size / GPU_BYTES_A_SECOND)
+        yield row(f"knn -k 10, {shape}", timing, limit=rows.size / bench.memory_rate())
         return
     one_read = median_seconds(rows.max) / bench.threads
     seconds, _ = bit_peers.faiss_knn(bench, queries, rows, 10, WHOLE)

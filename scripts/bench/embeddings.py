@@ -13,7 +13,6 @@ from point_data import awkward, embeddings, on_device, sentence_embeddings
 K = 10
 CHECKED = 2000  # lists
 HALF_RATE = 760e12  # operations a second of an H100's matrix products
-MEMORY_RATE = 3e12
 
 Search = Callable[[Any, Any, int], Any]  # queries, input, k: the rows of the nearest
 
@@ -80,7 +79,9 @@ def neighbours(bench: Bench, job: str, x: Any, queries: Any = None, **target: fl
             lists = on_host(search(some, x, K + own)[:CHECKED])
             wrong[name] = 100 * float(np.mean([not set(a) <= set(b) for a, b in zip(right, lists, strict=True)]))
     pairs = len(asking) * len(x) / (1 + own)
-    limit = max(2 * pairs * x.shape[1] / HALF_RATE, 4 * len(x) * x.shape[1] / MEMORY_RATE) if bench.gpu else None
+    limit = (
+        max(2 * pairs * x.shape[1] / HALF_RATE, 4 * len(x) * x.shape[1] / bench.memory_rate()) if bench.gpu else None
+    )
     yield Row(
         f"knn -k {K}, {job}", seconds, "s", times, limit, at_most=target.get("at_most"), speedup=target.get("speedup")
     )

@@ -80,6 +80,10 @@ class Bench:
         names = (line.split(":")[1].strip() for line in self.output(["lscpu"]).splitlines() if "Model name" in line)
         return f"{next(names, platform.machine())}, {self.threads} thread{'s' * (self.threads != 1)}"
 
+    def memory_rate(self) -> float:
+        """Bytes a second: nine tenths of what the maker gives for an H200, and else for an H100."""
+        return 4.3e12 if "H200" in self.hardware() else 3e12
+
     def output(self, command: Sequence[str | Path]) -> str:
         return subprocess.run(command, cwd=self.work, check=True, stdout=subprocess.PIPE, text=True).stdout
 

@@ -11,7 +11,6 @@ from harness import Bench, Row, Timing, case, check, median_seconds
 
 K = 100
 FORMULA = "sin(x1) + x1*cos(x2) + x3*exp(-x3) + x4 + x5"
-GPU_BYTES_A_SECOND = 3e12
 
 
 def top_power(bench: Bench) -> int:
@@ -73,7 +72,7 @@ def top(bench: Bench) -> Iterator[Row]:
             f"top -k {k:,} of 2^{power}, single",
             ours.seconds,
             peers=peers,
-            limit=scores.nbytes / GPU_BYTES_A_SECOND if bench.gpu else None,
+            limit=scores.nbytes / bench.memory_rate() if bench.gpu else None,
             process=ours.process,
             command=ours.command,
             at_most=0.6e-3 if k == K and bench.gpu else None,
@@ -136,7 +135,7 @@ def eval_with_gradient(bench: Bench) -> Iterator[Row]:
         f"eval --grad all, 5 inputs, 2^{power} points, double",
         ours.seconds,
         peers={"JAX": peer},
-        limit=11 * columns[0].nbytes / GPU_BYTES_A_SECOND if bench.gpu else None,
+        limit=11 * columns[0].nbytes / bench.memory_rate() if bench.gpu else None,
         process=ours.process,
         command=ours.command,
         at_most=2.6e-3 if bench.gpu else None,
