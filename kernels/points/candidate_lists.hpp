@@ -162,16 +162,18 @@ struct RestartLists {
   }
 };
 
-// Turns each slot of some rows' lists into a survivor, with no use where the slot is empty.
+// Turns some slots of some rows' lists into survivors, with no use where a slot is empty.
 struct ListCandidates {
   CandidateLists lists;
   std::int64_t first_row;
   std::int64_t rows;
+  std::int64_t first_slot;
+  std::int64_t slots;
   Survivor* survivors;
 
   KOKKOS_FUNCTION void operator()(std::int64_t n) const {
-    const std::int64_t row = first_row + (kOnHost ? n / lists.capacity : n % rows);
-    const std::int64_t slot = kOnHost ? n % lists.capacity : n / rows;
+    const std::int64_t row = first_row + (kOnHost ? n / slots : n % rows);
+    const std::int64_t slot = first_slot + (kOnHost ? n % slots : n / rows);
     Survivor survivor{static_cast<std::uint32_t>(row), 0, 0, Survivor::kNone};
     if (slot < lists.counts[row]) survivor = {survivor.row, lists.entry(row, slot).column, 0, Survivor::kForRow};
     survivors[n] = survivor;

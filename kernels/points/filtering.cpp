@@ -189,12 +189,18 @@ void Filtering::flush(const AnyReducer& reducer) {
 
 void Filtering::refine_lists(const AnyReducer& reducer) {
   if (unit_->lists != nullptr) return unit_->lists->refine(device_, tightening(reducer.lists), reducer);
-  const std::int64_t at_once = survivors_.size() / list_capacity();
+  // With few rows at a time, a GPU's threads would queue for their locks.
+  const std::int64_t at_once =
+      std::clamp<std::int64_t>(kOnHost ? 1 : 1 << 16, survivors_.size() / list_capacity(), survivors_.size());
   for (std::int64_t first = 0; first < pairs_.queries.rows; first += at_once) {
     const std::int64_t rows = std::min(at_once, pairs_.queries.rows - first);
-    const std::int64_t slots = rows * list_capacity();
-    device_.for_each("points::list_candidates", slots, ListCandidates{lists(), first, rows, survivors_.data()});
-    unit_->refine(device_, {pairs_, reducer, {survivors_.data(), nullptr, 1, slots, slots}});
+    for (std::int64_t slot = 0; slot < list_capacity(); slot += survivors_.size() / rows) {
+      const std::int64_t slots = std::min(survivors_.size() / rows, list_capacity() - slot);
+      const std::int64_t count = rows * slots;
+      device_.for_each("points::list_candidates", count,
+                       ListCandidates{lists(), first, rows, slot, slots, survivors_.data()});
+      unit_->refine(device_, {pairs_, reducer, {survivors_.data(), nullptr, 1, count, count}});
+    }
   }
 }
 

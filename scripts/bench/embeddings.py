@@ -108,6 +108,22 @@ def beside_flashlib(bench: Bench) -> Iterator[Row]:
 
 
 @case("gpu")
+def long_lists(bench: Bench) -> Iterator[Row]:
+    x = embeddings(bench, 200_000, 128)
+    for k in (100, 1000):
+        ours = partial(package_of(bench).knn, x, k=k)
+        seconds, right = seconds_of(bench, ours, 1), on_host(ours().j[:100])
+        peers = {}
+        for name in ("PyTorch", "Faiss"):
+            search, most = peers_of(bench, x)[name]
+            with optional(name):
+                peers[name] = seconds_of(bench, partial(search, x[:most], x, k + 1), 1) * len(x) / most
+                theirs = on_host(search(x[:100], x, k + 1))
+                check(np.mean([np.isin(a, b) for a, b in zip(right, theirs, strict=True)]) > 0.999, f"{name}'s lists")
+        yield Row(f"knn -k {k}, 200,000 × 128", seconds, peers=peers)
+
+
+@case("gpu")
 def near_duplicates(bench: Bench) -> Iterator[Row]:
     x = embeddings(bench, 1_000_000, 384)
     x[900_000:] = x[:100_000] + 0.1 * x[900_000:]

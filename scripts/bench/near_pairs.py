@@ -88,37 +88,42 @@ def neighbour_list(bench: Bench) -> Iterator[Row]:
     yield Row("neighbour list, 125,000 atoms, to 2.5", seconds, peers={"vesin": peer}, speedup=3)
 
 
-def jz_tree(bench: Bench, x: Any, kind: str) -> tuple[float, Any]:
+def jz_tree(bench: Bench, x: Any, k: int, kind: str) -> tuple[float, Any]:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX keeps most of the GPU
     search, jax = bench.peer("jztree.knn").knn.jit, bench.peer("jax")
     with jax.enable_x64(kind == "f8"):
         points = jax.device_put(x.cpu().numpy().astype(kind))
-        seconds, (_, nearest) = timed(bench, lambda: jax.block_until_ready(search(points, k=11)))
+        seconds, (_, nearest) = timed(bench, lambda: jax.block_until_ready(search(points, k=k)))
         return seconds, np.asarray(nearest)
 
 
-def cupy_tree(bench: Bench, x: Any) -> tuple[float, Any]:
+def cupy_tree(bench: Bench, x: Any, k: int) -> tuple[float, Any]:
     points, tree = bench.peer("cupy").asarray(x), bench.peer("cupyx.scipy.spatial").KDTree
-    seconds, (_, nearest) = timed(bench, lambda: tree(points).query(points, k=11), 2)
+    seconds, (_, nearest) = timed(bench, lambda: tree(points).query(points, k=k), 2)
     return seconds, nearest.get()
+
+
+def gpu_neighbours(bench: Bench, x: Any, k: int, at_most: float | None = None) -> Row:
+    seconds, ours = timed(bench, partial(package_of(bench).knn, x, k=k), 9)
+    # A peer builds its tree in each call, and finds each point itself too. Rounding to single changes a few lists.
+    right = np.sort(np.column_stack([np.arange(len(x)), ours.j.cpu().numpy()]))
+    peers = {}
+    for name, search, least_right in [
+        ("jz-tree", partial(jz_tree, bench, x, k + 1, "f8"), 1),
+        ("jz-tree in single", partial(jz_tree, bench, x, k + 1, "f4"), 0.999),
+        ("CuPy", partial(cupy_tree, bench, x, k + 1), 1),
+    ]:
+        with optional(name):
+            peers[name], theirs = search()
+            check((np.sort(theirs) == right).all(axis=1).mean() >= least_right, f"the neighbours by {name}")
+    return Row(f"knn -k {k}, 1,000,000 × 3", seconds, peers=peers, at_most=at_most)
 
 
 @case("gpu")
 def on_a_gpu(bench: Bench) -> Iterator[Row]:
     ep, x = package_of(bench), on_device(bench, 420 * uniform())
-    seconds, ours = timed(bench, partial(ep.knn, x, k=10))
-    # A peer builds its tree in each call, and finds each point itself too. Rounding to single changes a few lists.
-    right = np.sort(np.column_stack([np.arange(len(x)), ours.j.cpu().numpy()]))
-    peers = {}
-    for name, search, least_right in [
-        ("jz-tree", partial(jz_tree, bench, x, "f8"), 1),
-        ("jz-tree in single", partial(jz_tree, bench, x, "f4"), 0.999),
-        ("CuPy", partial(cupy_tree, bench, x), 1),
-    ]:
-        with optional(name):
-            peers[name], theirs = search()
-            check((np.sort(theirs) == right).all(axis=1).mean() >= least_right, f"the neighbours by {name}")
-    yield Row("knn -k 10, 1,000,000 × 3", seconds, peers=peers, at_most=0.006)
+    yield gpu_neighbours(bench, x, 10, at_most=0.006)
+    yield gpu_neighbours(bench, x, 30)
     seconds = timed(bench, partial(ep.histogram, x, box=420, edges=EDGES))[0]
     yield Row("pair counts, 1,000,000 in a box of 420, 20 bins to 25", seconds, at_most=0.01)
 

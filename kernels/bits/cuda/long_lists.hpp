@@ -88,44 +88,4 @@ struct SelectLongList {
   }
 };
 
-// A bitonic network, a team to a row. Every exchange moves the larger key forward, so any length will do.
-struct SortLongList {
-  static constexpr unsigned kSharedKeys = 1024;
-
-  PackedLists lists;
-  RowNumber first_row;
-
-  static int warps_for(std::int64_t k) { return k <= 128 ? 1 : k <= kSharedKeys ? 4 : 16; }
-
-  EVERYPAIR_DEVICE void operator()(std::uint32_t team) const {
-    __shared__ NeighbourKey copy[kSharedKeys];
-    NeighbourKey* list = lists.keys + (first_row + team) * lists.k;
-    const auto k = static_cast<unsigned>(lists.k);
-    const unsigned threads = blockDim.y * kLanes;
-    if (k > kSharedKeys) return sort(list, k, threads);
-    for (unsigned n = thread(); n < k; n += threads) copy[n] = list[n];
-    __syncthreads();
-    sort(copy, k, threads);
-    for (unsigned n = thread(); n < k; n += threads) list[n] = copy[n];
-  }
-
-  EVERYPAIR_DEVICE static void sort(NeighbourKey* keys, unsigned size, unsigned threads) {
-    for (unsigned run = 1; run < size; run *= 2) {
-      for (unsigned gap = run; gap > 0; gap /= 2) {
-        for (unsigned pair = thread();; pair += threads) {
-          const unsigned front = pair + (pair & ~(gap - 1));
-          if (front >= size) break;
-          const unsigned back = front ^ (gap == run ? 2 * gap - 1 : gap);
-          if (back >= size) continue;
-          const NeighbourKey ahead = keys[front];
-          const NeighbourKey behind = keys[back];
-          keys[front] = max(ahead, behind);
-          keys[back] = min(ahead, behind);
-        }
-        __syncthreads();
-      }
-    }
-  }
-};
-
 }  // namespace everypair::detail::tensor

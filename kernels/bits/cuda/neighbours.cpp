@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "everypair/kernels/bits/cuda/long_lists.hpp"
+#include "everypair/kernels/cuda/list_sort.hpp"
 
 namespace everypair::detail::tensor {
 namespace {
@@ -97,7 +98,7 @@ void NeighbourSearch::search(const Area& area, const PackedLists& lists) {
     select(buffers, some.rows(), lists);
     settle_the_rest(some, plan.safe, lists);
   }
-  sort_long_lists(area, lists);
+  if (k_ > kLanes) sort_long_lists(scanner_.device(), lists, area.first_row, area.rows());
 }
 
 SortedSide NeighbourSearch::begin(const Area& area, const PackedLists& lists) {
@@ -120,13 +121,7 @@ void NeighbourSearch::end(const Area& area, const PackedLists& lists) {
   const SamplePlan plan = plan_sample(scanner_, area, k_);
   select(buffers_for(area, plan.tight, lists, area.rows()), area.rows(), lists);
   settle_the_rest(area, plan.safe, lists);
-  sort_long_lists(area, lists);
-}
-
-void NeighbourSearch::sort_long_lists(const Area& area, const PackedLists& lists) const {
-  if (k_ <= kLanes) return;
-  launch_teams("everypair::bits::sort_long_lists", scanner_.device(), area.rows(), SortLongList::warps_for(k_),
-               SortLongList{lists, area.first_row});
+  if (k_ > kLanes) sort_long_lists(scanner_.device(), lists, area.first_row, area.rows());
 }
 
 void NeighbourSearch::estimate(const Area& area, const SamplePlan& plan, const PackedLists& lists) const {

@@ -33,7 +33,6 @@ class NeighbourSearch {
   void estimate(const Area& area, const SamplePlan& plan, const PackedLists& lists) const;
   void select(const CandidateBuffers& buffers, std::int64_t slots, const PackedLists& lists) const;
   void settle_the_rest(const Area& area, const Attempt& attempt, const PackedLists& lists);
-  void sort_long_lists(const Area& area, const PackedLists& lists) const;
 
   const Scanner& scanner_;
   std::int64_t k_;

@@ -8,8 +8,48 @@ namespace {
 
 constexpr int kTeamThreads = tensor::kTeamWarps * kLanes;
 
-// Odd, so that the lanes' lists lie in different banks.
-constexpr int kSharedKeys = 13;
+// A descending list of up to kMostKeys in shared memory, where a thread's keys all lie in banks of their own.
+template <int kMostKeys>
+class SharedList {
+ public:
+  EVERYPAIR_DEVICE void open(const Key* keys, std::int64_t k) {
+    size_ = static_cast<int>(k);
+    for (int n = 0; n < size_; ++n) set(n, keys[n]);
+  }
+  EVERYPAIR_DEVICE Key worst() const { return at(0); }
+
+  EVERYPAIR_DEVICE void insert(Key key) const {
+    int place = 0;
+    for (; place + 1 < size_; ++place) {
+      const Key next = at(place + 1);
+      if (next < key) break;
+      set(place, next);
+    }
+    set(place, key);
+  }
+
+  EVERYPAIR_DEVICE void close(Key* keys) const {
+    for (int n = 0; n < size_; ++n) keys[n] = at(n).score == kNoNeighbour ? Key{kNoNeighbour, kNoNeighbour} : at(n);
+  }
+
+ private:
+  struct Memory {
+    Score scores[kMostKeys][kTeamThreads];
+    RowNumber rows[kMostKeys][kTeamThreads];
+  };
+
+  EVERYPAIR_DEVICE static Memory& memory() {
+    __shared__ Memory of_team;
+    return of_team;
+  }
+  EVERYPAIR_DEVICE static Key at(int n) { return {memory().scores[n][thread()], memory().rows[n][thread()]}; }
+  EVERYPAIR_DEVICE static void set(int n, Key key) {
+    memory().scores[n][thread()] = key.score;
+    memory().rows[n][thread()] = static_cast<RowNumber>(key.index);
+  }
+
+  int size_ = 0;
+};
 
 constexpr int kSharedCounters = 4096;
 
@@ -88,10 +128,6 @@ struct TraverseByWarps {
           count += counters[slot * bins.copies + ((copy + slot) & (bins.copies - 1))];
         if (count > 0) Kokkos::atomic_add(pass.reducer.bins.counts + slot - 1, count);
       }
-    } else if constexpr (std::is_same_v<Visitor, NeighbourVisitor>) {
-      __shared__ Key lists[kTeamThreads][kSharedKeys];
-      Key* const room = pass.reducer.lists.k <= kSharedKeys ? lists[thread()] : nullptr;
-      visit(team, NeighbourVisitor(pass, Way::plain_distance(pass.pairs), room));
     } else {
       visit(team, Visitor(pass, Way::plain_distance(pass.pairs)));
     }
@@ -124,6 +160,14 @@ void launch(const Device& device, const TreePass& pass, const SharedBins& bins =
   tensor::launch_teams(kLabel, device, teams, tensor::kTeamWarps, TraverseByWarps<false, Visitor>{pass, bins});
 }
 
+// The less shared memory, the more is left to cache the tree.
+void find_neighbours(const Device& device, const TreePass& pass) {
+  constexpr int kFewKeys = kMostDescending / 2;
+  if (pass.reducer.lists.k <= kFewKeys) return launch<ListVisitor<SharedList<kFewKeys>>>(device, pass);
+  if (pass.reducer.lists.k <= kMostDescending) return launch<ListVisitor<SharedList<kMostDescending>>>(device, pass);
+  launch<NeighbourVisitor>(device, pass);
+}
+
 void count_in_bins(const Device& device, const TreePass& pass) {
   const auto slots = static_cast<int>(std::min<std::int64_t>(pass.reducer.bins.bins, kSharedCounters) + 1);
   const auto copies = static_cast<int>(std::bit_floor(std::min<unsigned>(kSharedCounters / slots, kTeamThreads)));
@@ -143,7 +187,7 @@ void traverse_on_cuda(const Device& device, const TreePass& pass) {
   if (pass.order == nullptr || 16 * pass.pairs.queries.rows < pass.tree.rows) return traverse_portably(device, pass);
   if (pass.end <= pass.first) return;
   switch (pass.reducer.kind) {
-    case AnyReducer::Kind::lists: return launch<NeighbourVisitor>(device, pass);
+    case AnyReducer::Kind::lists: return find_neighbours(device, pass);
     case AnyReducer::Kind::counts: return launch<CountVisitor>(device, pass);
     case AnyReducer::Kind::bins: return count_in_bins(device, pass);
     default: return launch<PairVisitor>(device, pass);

@@ -2,6 +2,7 @@
 // says at each box whether it has any use for it. The visitors are those of traversal.hpp.
 //
 // Nodes are numbered by their exclusive or with the first query's, so the way starts at its leaf and needs no stack.
+// A leaf has points for only a few lanes, so the points wait, and those of several leaves go to the visitors together.
 #pragma once
 #include "everypair/kernels/points/cuda/exact.hpp"
 #include "everypair/kernels/points/tree/pass.hpp"
@@ -46,7 +47,12 @@ class WarpTraversal {
     const auto last = static_cast<std::uint32_t>(tree_.rows - 1);
     int declined = -1;  // the level of the box that the warp is in against this lane's wish
     std::uint32_t number = 0;
-    for (int level = tree_.levels - 1;;) {
+    constexpr int kRoom = kCounts<Visitor> ? 1 : 16;
+    LeafPoints waiting[kRoom];
+    int held = 0;
+    std::uint32_t leaves = 0;  // that the warp has come to
+    for (int level = tree_.levels - 1; level < tree_.levels;) {
+      bool is_due = false;
       const int bits = BoxTree::place_bits(level);
       const std::uint32_t node = number ^ anchor >> bits;
       if (node <= last >> bits) {
@@ -65,14 +71,19 @@ class WarpTraversal {
             number *= BoxTree::kChildren;
             continue;
           }
-          if (wants) meet_leaf(visitor, node, later_only);
-          __syncwarp(members_);
+          const unsigned points = wants ? sift_leaf(visitor, node, later_only) : 0;
+          if (points != 0) waiting[held++ % kRoom] = {node, points};
+          // The first leaves tighten a list the most.
+          is_due = kCounts<Visitor> ? pairs_.skips.any : ++leaves % kRoom == 0 || __popc(leaves) == 1;
         }
       }
-      for (++number; number % BoxTree::kChildren == 0; number /= BoxTree::kChildren) {
-        if (++level == tree_.levels) return;
-      }
+      for (++number; number % BoxTree::kChildren == 0 && ++level < tree_.levels;) number /= BoxTree::kChildren;
       if (declined <= level) declined = -1;
+      if (!is_due && level < tree_.levels) continue;
+      __syncwarp(members_);
+      hand_on(visitor, waiting, held);
+      held = 0;
+      __syncwarp(members_);
     }
   }
 
@@ -88,6 +99,17 @@ class WarpTraversal {
 
  private:
   static constexpr int kAxes = kUsual ? 3 : kMostTreeDimensions;
+
+  // A visitor that can `count` a sum takes a leaf's all at once.
+  template <class Visitor>
+  static constexpr bool kCounts = requires(Visitor visitor) {
+    visitor.count(0.0, true);
+  };
+
+  struct LeafPoints {
+    std::uint32_t leaf;
+    unsigned points;  // a bit for each
+  };
 
   EVERYPAIR_DEVICE int dimensions() const { return kUsual ? 3 : tree_.curve.dimensions; }
 
@@ -113,16 +135,16 @@ class WarpTraversal {
     wraps_ = __any_sync(members_, wraps) != 0;
   }
 
-  // The sums within reach are computed again, so that no array has to leave the registers. A visitor that can `count`
-  // a sum takes them all at once.
-  template <class Visitor>
-  EVERYPAIR_DEVICE void meet_leaf(Visitor& visitor, std::uint32_t leaf, bool later_only) const {
+  EVERYPAIR_DEVICE double sum_at(const Distance& distance, std::uint32_t leaf, int point) const {
     const double* const coordinates = static_cast<const double*>(__builtin_assume_aligned(tree_.coordinates, 16)) +
                                       std::uint64_t{leaf} * (BoxTree::kLeafRows * dimensions());
-    const auto sum_at = [&](const Distance& distance, int n) {
-      return distance.sum<double>(
-          *this, [&](int k) { return x_[k]; }, [&](int k) { return coordinates[k * BoxTree::kLeafRows + n]; });
-    };
+    return distance.sum<double>(
+        *this, [&](int k) { return x_[k]; }, [&](int k) { return coordinates[k * BoxTree::kLeafRows + point]; });
+  }
+
+  // The points within reach that the visitor has yet to meet.
+  template <class Visitor>
+  EVERYPAIR_DEVICE unsigned sift_leaf(Visitor& visitor, std::uint32_t leaf, bool later_only) const {
     const auto rows = static_cast<int>(tree_.rows_in(0, leaf));
     evaluated_ += rows;
     unsigned wanted = (1U << rows) - 1;
@@ -130,25 +152,40 @@ class WarpTraversal {
       const unsigned own = 1U << start_ % BoxTree::kLeafRows;
       wanted &= later_only ? 0 - 2 * own : ~own;
     }
-    wanted &= with_distance([&](const Distance& distance) {
-      unsigned within = 0;
+    return wanted & with_distance([&](const Distance& distance) {
+             unsigned within = 0;
 #pragma unroll(kUsual ? BoxTree::kLeafRows : 1)
-      for (int n = 0; n < BoxTree::kLeafRows; ++n) {
-        const double sum = sum_at(distance, n);
-        if constexpr (requires { visitor.count(sum, true); }) {
-          if (!pairs_.skips.any) {
-            visitor.count(sum, (wanted >> n & 1) != 0);
-            continue;
-          }
-        }
-        within |= sum <= visitor.reach() ? 1U << n : 0;
+             for (int n = 0; n < BoxTree::kLeafRows; ++n) {
+               const double sum = sum_at(distance, leaf, n);
+               if constexpr (kCounts<Visitor>) {
+                 if (!pairs_.skips.any) {
+                   visitor.count(sum, (wanted >> n & 1) != 0);
+                   continue;
+                 }
+               }
+               within |= sum <= visitor.reach() ? 1U << n : 0;
+             }
+             return within;
+           });
+  }
+
+  // Their sums are computed again. Each lane finds its next point that is still within reach, and then all meet theirs.
+  template <class Visitor>
+  EVERYPAIR_DEVICE void hand_on(Visitor& visitor, const LeafPoints* waiting, int held) const {
+    wraps_ = !pairs_.space.is_open();
+    LeafPoints next{};
+    for (int taken = 0;;) {
+      int point = -1;
+      double sum = 0;
+      while (point < 0 && (next.points != 0 || taken < held)) {
+        if (next.points == 0) next = waiting[taken++];
+        const int first = __ffs(static_cast<int>(next.points)) - 1;
+        next.points &= next.points - 1;
+        sum = with_distance([&](const Distance& distance) { return sum_at(distance, next.leaf, first); });
+        if (sum <= visitor.reach()) point = first;
       }
-      return within;
-    });
-    for (; wanted != 0; wanted &= wanted - 1) {
-      const int n = __ffs(static_cast<int>(wanted)) - 1;
-      const double sum = with_distance([&](const Distance& distance) { return sum_at(distance, n); });
-      if (sum <= visitor.reach()) visitor.meet(leaf * BoxTree::kLeafRows + n, sum);
+      if (__any_sync(members_, point >= 0) == 0) return;
+      if (point >= 0) visitor.meet(next.leaf * BoxTree::kLeafRows + point, sum);
     }
   }
 

@@ -29,25 +29,36 @@ class QueryVisitor {
   double reach_ = 0;
 };
 
+// Where a query keeps its list while it goes through the tree: here, in its place among the lists.
+class ListInPlace {
+ public:
+  EVERYPAIR_FUNCTION void open(Key* keys, std::int64_t k) {
+    keys_ = keys;
+    k_ = k;
+  }
+  EVERYPAIR_FUNCTION Key worst() const { return keys_[0]; }
+  EVERYPAIR_FUNCTION void insert(Key key) const { ListKeys<WideKeys, false>{keys_}.insert(k_, key); }
+  EVERYPAIR_FUNCTION void close(Key* /*keys*/) const {}
+
+ private:
+  Key* keys_ = nullptr;
+  std::int64_t k_ = 0;
+};
+
 // A query owns its list, so within one set each pair is met from both ends.
-class NeighbourVisitor : public QueryVisitor {
+template <class List>
+class ListVisitor : public QueryVisitor {
  public:
   static constexpr bool kNearestFirst = true;
-
-  // `room`, where set, holds a list more quickly than the lists' own memory.
-  EVERYPAIR_FUNCTION NeighbourVisitor(const TreePass& pass, const Distance& distance, Key* room = nullptr)
-      : QueryVisitor(pass, distance), room_(room) {}
+  using QueryVisitor::QueryVisitor;
 
   template <class Way>
   EVERYPAIR_FUNCTION void run(const Way& way, RowNumber i) {
     const WideLists& lists = pass_.reducer.lists;
-    Key copy[kMostDescending];  // a GPU's threads reach their own memory side by side
-    const bool copies = !kOnHost && lists.k <= kMostDescending;
-    keys_ = copies ? (room_ != nullptr ? room_ : copy) : lists.list(i);
-    for (int n = 0; copies && n < lists.k; ++n) keys_[n] = lists.list(i)[n];
+    list_.open(lists.list(i), lists.k);
     tighten(i);
     way.run(*this, false);
-    for (int n = 0; copies && n < lists.k; ++n) lists.list(i)[n] = keys_[n];
+    list_.close(lists.list(i));
   }
 
   template <class Way>
@@ -64,36 +75,22 @@ class NeighbourVisitor : public QueryVisitor {
     const RowNumber j = pass_.tree.row_at(place);
     const Key key{score_of(sum), j};
     if (!(key < worst_) || pass_.pairs.is_skipped(i_, j)) return;
-    const std::int64_t k = pass_.reducer.lists.k;
-    if (!kOnHost && k <= kMostDescending) {
-      shift_in(static_cast<int>(k), key);
-    } else {
-      ListKeys<WideKeys, false>{keys_}.insert(k, key);
-    }
+    list_.insert(key);
     tighten(i_);
   }
 
  private:
-  // Few of a warp's lanes insert at once, so what counts is a step's instructions, of which this has the fewest.
-  EVERYPAIR_FUNCTION void shift_in(int size, Key key) {
-    Key* place = keys_;
-    for (; place + 1 < keys_ + size; ++place) {
-      const Key next = place[1];
-      if (next < key) break;
-      *place = next;
-    }
-    *place = key;
-  }
-
   EVERYPAIR_FUNCTION void tighten(RowNumber i) {
-    worst_ = keys_[0].score <= pass_.pairs.max_score ? keys_[0] : last_key_at(pass_.pairs.max_score);
+    const Key last = list_.worst();
+    worst_ = last.score <= pass_.pairs.max_score ? last : last_key_at(pass_.pairs.max_score);
     start(i, worst_.score);
   }
 
-  Key* room_;
-  Key* keys_ = nullptr;
+  List list_;
   Key worst_{};
 };
+
+using NeighbourVisitor = ListVisitor<ListInPlace>;
 
 // A query owns its count too. A box that lies within the limit counts whole.
 class CountVisitor : public QueryVisitor {

@@ -5,6 +5,7 @@
 #include "everypair/core/fail.hpp"
 #include "everypair/jobs/search/divisible_job.hpp"
 #include "everypair/jobs/search/panel_lists.hpp"
+#include "everypair/kernels/cuda/list_sort.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -121,7 +122,7 @@ class NeighbourFold final : public ReducerFold, public RowFold {
     const Score* const own = own_scores_.size() > 0 ? own_scores_.data_if<Score>() + rows.first : nullptr;
     auto* const j = j_.data_if<std::int64_t>();
     const std::int64_t records = rows.count() * sizes_.k;
-    device_.for_each("search::sort_neighbours", rows.count(), SortNeighbours<Form>{lists});
+    sort(lists, rows.count());
     device_.for_each("search::list_neighbours", records,
                      ListNeighbours<Form>{lists, sizes_.scoring.scale(), sizes_.k, own, j, value_column(values_)});
     if (const std::int64_t first = sizes_.first_row + rows.first; own != nullptr && first > 0) {
@@ -132,6 +133,14 @@ class NeighbourFold final : public ReducerFold, public RowFold {
   }
 
  private:
+  // The long lists of packed keys mostly come from the GPU's bit kernels, which leave them in order.
+  void sort(const NeighbourLists<Form>& lists, std::int64_t rows) const {
+#ifdef KOKKOS_ENABLE_CUDA
+    if (kWords > 1 && lists.k > kMostDescending) return tensor::sort_long_lists(device_, lists, 0, rows);
+#endif
+    device_.for_each("search::sort_neighbours", rows, SortNeighbours<Form>{lists});
+  }
+
   Buffer<std::uint64_t> words_of(RowRange rows) const {
     return {words_.data() + rows.first * sizes_.kept * kWords, rows.count() * sizes_.kept * kWords, {}};
   }

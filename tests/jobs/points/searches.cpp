@@ -105,6 +105,16 @@ TEST_CASE("each point's nearest") {
   }
 }
 
+TEST_CASE("a tree keeps lists of each length round those at which a GPU holds them elsewhere") {
+  const Cloud cloud({kEuclidean, Spread::lattice, kSingle, 3, 600});
+  for (const int k : {16, 17, 32, 33}) {
+    INFO("k " << k);
+    const auto limit = k == 17 ? std::optional(cloud.quantile(0.02)) : std::nullopt;
+    const MakeJob make_job = [&] { return make_knn_job({}, cloud.comparison(limit), k); };
+    CHECK(difference(run_scattered(make_job), cloud.knn(k, limit, false)) == "");
+  }
+}
+
 TEST_CASE("the pairs of points within a limit that is one of their values") {
   int n = 0;
   for (const Cloud& cloud : clouds()) {
