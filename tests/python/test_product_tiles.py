@@ -1,5 +1,7 @@
 """The tiles of products and of logsumexp against dense ones in double, at sizes round their edges."""
 
+import math
+
 import everypair as ep
 import numpy as np
 import pytest
@@ -72,3 +74,13 @@ def test_logsumexp_of_extreme_terms(value, precision):
     options = {"reduce": "logsumexp", "allow_nonfinite": True, "precision": precision}
     got = ep.sum({"x": np.zeros(300), "g": g}, "g_j - r2", queries={"x": [0.0]}, **options).value
     assert_allclose(got, value, 1e-7)
+
+
+def test_the_totals_of_many_rows_and_weights_add_up_their_values():
+    random = np.random.default_rng(5)
+    x, queries, weights = random.random((40, 2)), random.random((5000, 2)), random.random((40, 64))
+    out = ep.sum(x, "exp(-r2)", queries=queries, times=weights)
+    assert np.allclose(out.total, [math.fsum(column) for column in out.value.T], rtol=1e-15, atol=0)
+    queries[-1] = x[0]
+    with pytest.raises(ep.Error, match="not finite"):
+        ep.sum(x, "1/r2", queries=queries, times=weights)

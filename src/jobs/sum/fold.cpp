@@ -213,8 +213,7 @@ void SumFold::absorb(const State& saved) {
 void SumFold::evaluate() {
   if (evaluated_) return;
   if (any_not_finite_) device_.clear(run_sums_);
-  std::vector<double> sums(run_sums_.size());
-  const std::int64_t runs = std::ssize(sums) - 1;
+  const std::int64_t runs = run_sums_.size() - 1;
   with_cell(recipe_.reduce, [&](auto cell) {
     using Cell = decltype(cell);
     // Under swap and plus every pair has reached two rows.
@@ -230,16 +229,27 @@ void SumFold::evaluate() {
                                        .not_finite = run_sums_.data() + runs});
   });
   device_.for_each("sum::add_runs", runs, AddRuns{shares_.data(), recipe_.rows, run_sums_.data()});
-  device_.copy(sums.data(), Place::host, run_sums_.data(), Place::device, run_sums_.size());
 
+  // The host takes the top of the tree, and the last number is the flag of FinishCells.
+  constexpr std::int64_t kMostForHost = 4096;
+  Buffer<double> level = run_sums_;
+  std::int64_t length = AddRuns::runs(recipe_.rows);
+  if (length > 1 && runs > kMostForHost) {
+    level = device_.allocate<double>("sum::run_sums", AddRuns::runs(length) * total_count() + 1);
+    device_.for_each("sum::add_runs", level.size() - 1, AddRuns{run_sums_.data(), length, level.data()});
+    device_.copy(level.data() + level.size() - 1, Place::device, run_sums_.data() + runs, Place::device, 1);
+    length = AddRuns::runs(length);
+  }
+  std::vector<double> sums(level.size());
+  device_.copy(sums.data(), Place::host, level.data(), Place::device, level.size());
   any_not_finite_ = sums.back() != 0;
   sums.pop_back();
-  add_up(std::move(sums));
+  add_up(std::move(sums), length);
   evaluated_ = true;
 }
 
-void SumFold::add_up(std::vector<double> sums) {
-  for (std::int64_t length = AddRuns::runs(recipe_.rows); length > 1; length = AddRuns::runs(length)) {
+void SumFold::add_up(std::vector<double> sums, std::int64_t length) {
+  for (; length > 1; length = AddRuns::runs(length)) {
     std::vector<double> above(AddRuns::runs(length) * total_count());
     for (std::int64_t run = 0; run < std::ssize(above); ++run) AddRuns{sums.data(), length, above.data()}(run);
     sums = std::move(above);
@@ -335,7 +345,7 @@ Result SumFold::outline(const std::vector<State>& summaries) {
       sums.insert(sums.end(), own.begin(), own.end());
     }
   }
-  add_up(std::move(sums));
+  add_up(std::move(sums), AddRuns::runs(recipe_.rows));
   const auto first = std::ranges::find_if(summaries, [](const State& one) { return one.contains("nonfinite_row"); });
   std::optional<std::int64_t> nonfinite_row;
   if (first != summaries.end()) nonfinite_row = scalar<std::int64_t>(*first, "nonfinite_row");

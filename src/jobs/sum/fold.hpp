@@ -83,7 +83,7 @@ class SumFold final : public Fold, public RowFold {
   std::int64_t index_entries(const Partials& partials);
   State save_bands(Tiles some);
   void evaluate();
-  void add_up(std::vector<double> sums);
+  void add_up(std::vector<double> sums, std::int64_t length);
   void check_finite(std::optional<std::int64_t> nonfinite_row) const;
   Result outline_with(std::optional<std::int64_t> nonfinite_row) const;
   std::vector<Array> columns() const;
