@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import pytest
 from long_jobs import AT_ONCE, assert_refused
-from program import content, write
+from program import content, is_cuda, write
 
 MIB = 1 << 20
 ROWS = 3001
@@ -101,7 +101,7 @@ def test_panels_agree_with_numpy_on_ranks_and_on_standard_output(everypair, inpu
 
 def test_sequences_and_text_run_in_panels_where_the_result_is_too_large(everypair):
     random = np.random.default_rng(3)
-    rows = random.choice(list("ACGTN"), size=(2500, 40))
+    rows = random.choice(list("ACGTN"), size=(8000 if is_cuda() else 2500, 40))
     write("rows.fasta", "".join(f">s{n}\n{''.join(row)}\n" for n, row in enumerate(rows)))
     words = ["knn", "rows.fasta", "-k", 1000, "--min-sites", 20]
     everypair(*words, "-o", "whole.h5")
