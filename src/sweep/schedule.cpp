@@ -89,10 +89,12 @@ void steal(const Job& job, std::vector<std::vector<Tiles>>& hands, const std::ve
   for (std::size_t rank = 0; rank < hands.size(); ++rank) {
     for (const Tiles run : hands[rank]) lasts[rank] += work_of(job, run) / rates[rank];
   }
+  const double evenly = std::inner_product(lasts.begin(), lasts.end(), rates.begin(), 0.0) /
+                        std::accumulate(rates.begin(), rates.end(), 0.0);
   for (std::size_t thief = 0; thief < hands.size(); ++thief) {
     if (lasts[thief] >= seconds) continue;
     const std::size_t victim = std::ranges::max_element(lasts) - lasts.begin();
-    if (lasts[victim] - lasts[thief] <= patience) continue;
+    if (lasts[victim] - std::max(evenly, lasts[thief]) <= patience) continue;
     const double even = (lasts[victim] - lasts[thief]) / (1 / rates[victim] + 1 / rates[thief]);
     Tiles& run = hands[victim].back();
     const bool keeps_some = hands[victim].size() == 1 || work_of(job, run) > even;

@@ -24,8 +24,8 @@ std::vector<std::vector<Tiles>> deal(const Job& job, const TileSet& pending, con
 std::vector<std::vector<Tiles>> deal_homes(const Job& job, const TileSet& pending, int ranks, std::int64_t block);
 
 // For ranks that keep their hands from round to round, and so stay among their own rows. Each that would run out within
-// `seconds` takes the end of the hand that would last longest, so that both end together, unless that one would end
-// within `patience` seconds of its own anyway.
+// `seconds` takes the end of the hand that would last longest, so that both end together, unless sharing all the
+// work evenly would end that one no more than `patience` seconds sooner.
 void steal(const Job& job, std::vector<std::vector<Tiles>>& hands, const std::vector<double>& rates, double seconds,
            double patience);
 

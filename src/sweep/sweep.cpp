@@ -189,7 +189,7 @@ class Sweep {
     } else if (hands_.empty()) {
       hands_ = deal_homes(job_, pending, ranks_.size(), block_tiles_);
     } else {
-      steal(job_, hands_, rates_, kSpare * seconds, std::max(kPatience * played_, loading_));
+      steal(job_, hands_, rates_, kSpare * seconds, std::max(kPatience * played_, 2 * loading_));
     }
     const std::vector<RoundReport> reports = ranks_.gather(play_round(seconds));
     if (played_ == 0 && block_tiles_ > 1)
@@ -284,7 +284,7 @@ class Sweep {
   std::vector<std::vector<Tiles>> hands_;  // of every rank
   double played_ = 0;                      // the rounds' lengths so far, the same on every rank
   std::int64_t block_tiles_ = 1;
-  double loading_ = 0;  // the seconds that a block takes to load
+  double loading_ = 0;  // the seconds that a block takes to load, and about as many to hand over
   std::int64_t least_batch_ = 1;
   std::int64_t batch_ = 1;
   double tiles_a_second_ = 0;  // in the last batch

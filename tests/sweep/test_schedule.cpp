@@ -148,6 +148,9 @@ TEST_CASE("a rank that runs out takes the end of the longest hand, so that both 
   const Hands uneven{{{0, 100}}, {}, {{200, 250}}};
   REQUIRE(after(uneven, 0) == Hands{{{0, 25}}, {{25, 100}}, {{200, 250}}});
   REQUIRE(after(uneven, 10) == uneven);
+  const Hands one_idle{{{0, 100}}, {{100, 400}}, {}};  // of 10 seconds, which at best become 8
+  REQUIRE(after(one_idle, 2.5) == one_idle);
+  REQUIRE(after(one_idle, 1.5) != one_idle);
   REQUIRE(after({{{0, 90}, {300, 310}}, {}, {{200, 250}}}, 0) == Hands{{{0, 90}}, {{300, 310}}, {{200, 250}}});
   REQUIRE(after({{{0, 1}}, {}, {}}, 0) == Hands{{{0, 1}}, {}, {}});
 }
