@@ -34,6 +34,8 @@ SHOWN = {
     "Bits": (
         "gpu knn -k 10, 1,001,472 × 128 bits",
         "gpu knn -k 10, 100,352 × 2,048 bits",
+        "gpu knn -k 10, 100,000 fingerprints",
+        "gpu leader at *",
         "cpu knn -k 10, 100,000 × 128 bits",
         "cpu within 4, *",
         "cpu within --min-similarity 0.4, chembl10k",
