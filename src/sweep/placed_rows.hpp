@@ -3,9 +3,20 @@
 #include <algorithm>
 #include <utility>
 
+#include "everypair/core/fail.hpp"
 #include "everypair/sweep/row_fold.hpp"
 
 namespace everypair::detail {
+
+// The places of a state that may come from a file. Refuses them unless they ascend, and lie below `end`.
+inline const Array& saved_places(const State& saved, std::int64_t end) {
+  const auto places = entry(saved, "places").as<const std::uint32_t>();
+  if (std::adjacent_find(places.begin(), places.end(), std::greater_equal<>()) != places.end() ||
+      (!places.empty() && places.back() >= end)) {
+    refuse("the saved state has rows that are repeated or out of range");
+  }
+  return entry(saved, "places");
+}
 
 // The share of such a state that lies in these rows, without a copy. Empty where there is none.
 inline State rows_within(const State& state, RowRange rows) {

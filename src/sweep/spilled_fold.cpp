@@ -6,6 +6,7 @@
 
 #include "everypair/core/fail.hpp"
 #include "everypair/files/plain_state.hpp"
+#include "everypair/sweep/placed_rows.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -38,10 +39,7 @@ void SpilledFold::absorb(const State& saved) {
   const auto places = entry(saved, "places").as<const Place32>();
   if (places.empty()) return;
   const std::int64_t piece = places.front() / pieces_.size;
-  const bool ascend = std::ranges::adjacent_find(places, std::greater_equal<>()) == places.end();
-  if (!ascend || places.back() >= pieces_.rows || places.back() / pieces_.size != piece) {
-    refuse("the saved state has rows that are repeated or out of range");
-  }
+  saved_places(saved, pieces_[piece].end);
   write_state_at(file_, piece * slot_bytes_, filled_[piece] != 0 ? merge_(read(piece), saved) : saved);
   filled_[piece] = 1;
 }

@@ -62,13 +62,4 @@ Metric saved_metric(const State& recipe) {
 
 Array metric_array(Metric metric) { return Array::scalar(static_cast<std::int64_t>(metric)); }
 
-const Array& saved_places(const State& saved, std::int64_t end) {
-  const auto places = entry(saved, "places").as<const RowNumber>();
-  if (std::adjacent_find(places.begin(), places.end(), std::greater_equal<>()) != places.end() ||
-      (!places.empty() && places.back() >= end)) {
-    refuse("the saved state has rows that are repeated or out of range");
-  }
-  return entry(saved, "places");
-}
-
 }  // namespace everypair::detail

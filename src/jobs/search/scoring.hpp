@@ -5,6 +5,7 @@
 #include "everypair/core/result.hpp"
 #include "everypair/kernels/bits/metrics/tversky.hpp"
 #include "everypair/kernels/metric.hpp"
+#include "everypair/sweep/placed_rows.hpp"
 
 namespace everypair::detail {
 
@@ -39,8 +40,5 @@ inline ValueColumn value_column(const Array& column) {
 std::int64_t saved_number(const State& recipe, const std::string& name, std::int64_t least, std::int64_t most);
 Metric saved_metric(const State& recipe);
 Array metric_array(Metric metric);
-
-// The entry `places` of a saved state; refuses it unless it ascends strictly and stays below `end`.
-const Array& saved_places(const State& saved, std::int64_t end);
 
 }  // namespace everypair::detail
