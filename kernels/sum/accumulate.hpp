@@ -125,7 +125,7 @@ struct NearPartials {
   std::int64_t places;
 };
 
-// One thread for each place.
+// A CPU has a thread for each place. A GPU has one for each of its cells, since they lie apart.
 template <class Cell>
 struct GatherSegments {
   Cell* cells;
@@ -133,29 +133,43 @@ struct GatherSegments {
   NearPartials partials;
   double column_sign;  // of outputs
 
-  EVERYPAIR_FUNCTION void operator()(std::int64_t place) const {
+  std::int64_t threads() const { return partials.places * (kOnHost ? 1 : layout.cells); }
+
+  EVERYPAIR_FUNCTION void operator()(std::int64_t n) const {
 #ifndef __CUDA_ARCH__
     // The rows are scattered, and a CPU would wait for each cell.
     constexpr int kAhead = 8;
-    for (int which = 0; which < layout.cells && place + kAhead < partials.places; ++which) {
-      __builtin_prefetch(cells + layout.place(partials.rows[place + kAhead], which), 1);
+    for (int which = 0; which < layout.cells && n + kAhead < partials.places; ++which) {
+      __builtin_prefetch(cells + layout.place(partials.rows[n + kAhead], which), 1);
     }
 #endif
+    const int first_cell = kOnHost ? 0 : static_cast<int>(n / partials.places);
+    gather(n - first_cell * partials.places, first_cell, kOnHost ? layout.cells : first_cell + 1);
+  }
+
+  EVERYPAIR_FUNCTION void gather(std::int64_t place, int first_cell, int end_cell) const {
     const std::int64_t cluster = partials.rooms.first_cluster + place / kClusterRows;
-    const std::int64_t end = partials.rooms.first_segment(cluster + 1);
-    for (std::int64_t n = partials.rooms.first_segment(cluster); n < end && partials.segments[n].count > 0; ++n) {
-      for (int side = 0; side < partials.sides; ++side) {
-        const std::int64_t first =
-            (n * partials.sides + side) * partials.channels * kClusterRows + place % kClusterRows;
-        for (int which = 0; which < (side == 0 ? layout.cells : layout.channels); ++which) {
-          const std::int64_t at = first + (which < layout.channels ? which : which - layout.channels) * kClusterRows;
-          const double value = layout.single ? static_cast<const float*>(partials.values)[at]
-                                             : static_cast<const double*>(partials.values)[at];
-          cells[layout.place(partials.rows[place], which)].add(side == 1 && which < layout.outputs ? column_sign * value
-                                                                                                   : value);
+    const std::uint32_t row = partials.rows[place];
+    for (std::int64_t k = 0, room = partials.rooms.segments_of(cluster); k < room; ++k) {
+      const std::int64_t segment = partials.rooms.segment(cluster, k);
+      if (partials.segments[segment].count == 0) return;
+      const std::int64_t first = segment * partials.sides * partials.channels * kClusterRows + place % kClusterRows;
+      for (int which = first_cell; which < end_cell; ++which) {
+        const bool rows_side = which >= layout.channels;
+        const std::int64_t at = first + (rows_side ? which - layout.channels : which) * kClusterRows;
+        Cell cell = cells[layout.place(row, which)];
+        cell.add(value_at(at));
+        if (partials.sides == 2 && !rows_side) {
+          cell.add((which < layout.outputs ? column_sign : 1) * value_at(at + partials.channels * kClusterRows));
         }
+        cells[layout.place(row, which)] = cell;
       }
     }
+  }
+
+  EVERYPAIR_FUNCTION double value_at(std::int64_t at) const {
+    return layout.single ? static_cast<const float*>(partials.values)[at]
+                         : static_cast<const double*>(partials.values)[at];
   }
 };
 

@@ -133,9 +133,9 @@ struct FillLists {
     Kokkos::atomic_add(listed_pairs, static_cast<std::uint64_t>(count * search.own.tree.rows_in(0, cluster)));
     std::int64_t first = rooms.first_partner(cluster);
     const std::int64_t end = first + count;
-    for (std::int64_t k = rooms.first_segment(cluster); k < rooms.first_segment(cluster + 1); ++k) {
+    for (std::int64_t k = 0, room = rooms.segments_of(cluster); k < room; ++k) {
       const auto held = static_cast<std::uint32_t>(end - first < kSegmentPartners ? end - first : kSegmentPartners);
-      segments[k] = {first, held, static_cast<std::uint32_t>(cluster)};
+      segments[rooms.segment(cluster, k)] = {first, held, static_cast<std::uint32_t>(cluster)};
       first += held;
     }
   }

@@ -219,16 +219,29 @@ struct Segment {
   std::uint32_t cluster;
 };
 
-// Where the lists of a batch of clusters lie. Each has room for all that it might hold, so some segments are empty.
+// Where the lists of a batch of clusters lie. Each has room for all that it might hold, so most of the segments after a
+// list's first are empty. Those are numbered apart, ahead of the first ones, so that a GPU's warps are full or idle.
 struct ListRooms {
   const std::int64_t* room_before = nullptr;  // for each cluster of the plan, in partners
   std::int64_t first_cluster = 0;
+  std::int64_t end_cluster = 0;
 
   EVERYPAIR_FUNCTION std::int64_t first_partner(std::int64_t cluster) const {
     return room_before[cluster] - room_before[first_cluster];
   }
-  EVERYPAIR_FUNCTION std::int64_t first_segment(std::int64_t cluster) const {
-    return cluster - first_cluster + first_partner(cluster) / kSegmentPartners;
+  EVERYPAIR_FUNCTION std::int64_t clusters() const { return end_cluster - first_cluster; }
+  EVERYPAIR_FUNCTION std::int64_t segments() const { return later_before(end_cluster) + clusters(); }
+  EVERYPAIR_FUNCTION std::int64_t segments_of(std::int64_t cluster) const {
+    return 1 + later_before(cluster + 1) - later_before(cluster);
+  }
+
+  // The number of the cluster's segment k.
+  EVERYPAIR_FUNCTION std::int64_t segment(std::int64_t cluster, std::int64_t k) const {
+    return k == 0 ? later_before(end_cluster) + cluster - first_cluster : later_before(cluster) + k - 1;
+  }
+
+  EVERYPAIR_FUNCTION std::int64_t later_before(std::int64_t cluster) const {
+    return first_partner(cluster) / kSegmentPartners;
   }
 };
 

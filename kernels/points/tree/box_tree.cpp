@@ -10,28 +10,44 @@
 namespace everypair::detail::points {
 namespace {
 
-// The cube holds a sample and well beyond. Where that crowds its cells, as far outliers or tight clumps do, the curve
-// goes by the sample's ranks, which `knots` then keeps.
+// Whether more than a few of the sample's rows share a cell of the curve.
+bool is_crowded(const HilbertCurve& curve, const std::vector<double>& rows, std::int64_t distinct) {
+  constexpr int kRun = 32;
+  std::vector<std::uint64_t> cells;
+  for (std::int64_t first = 0; first < distinct; first += kRun) {
+    std::uint64_t codes[kRun];
+    curve.place({HilbertCurve::kKnots, Type::f64, rows.data()}, first, codes);
+    cells.insert(cells.end(), codes, codes + std::min<std::int64_t>(kRun, distinct - first));
+  }
+  std::ranges::sort(cells);
+  return cells.end() - std::unique(cells.begin(), cells.end()) > 2;
+}
+
+// The cube is four times as wide as a sample, which lies in one of its sub-cubes of a quarter of the width. The curve
+// fills that before it leaves, so points that fill a cube have no leaf across a jump, whose box would be near to all.
+// Where the cells are crowded, as by far outliers or tight clumps, the curve goes by the sample's ranks, which `knots`
+// then keeps.
 HilbertCurve curve_round(const Device& device, const Side& side, int dimensions, Array& knots) {
   constexpr int kSize = HilbertCurve::kKnots;
+  constexpr double kMargin = 1.0 / 64;  // for the points just beyond the sample
   const Array sample = sample_rows(device, side, dimensions, kSize);
+  const auto axis = [&](int k) { return sample.as<double>().subspan(k * kSize, kSize); };
   std::vector<double> rows(sample.size());
   HilbertCurve curve{dimensions};
   double extent = 0;
   for (int k = 0; k < dimensions; ++k) {
-    const std::span<double> values = sample.as<double>().subspan(k * kSize, kSize);
+    const std::span<const double> values = axis(k);
     for (int n = 0; n < kSize; ++n) rows[n * dimensions + k] = values[n];
-    std::ranges::sort(values);
-    curve.corner[k] = values[kSize / 2];
-    extent = std::max(extent, values.back() - values.front());
+    const auto [low, high] = std::ranges::minmax(values);
+    curve.corner[k] = low;
+    extent = std::max(extent, high - low);
   }
-  for (int k = 0; k < dimensions; ++k) curve.corner[k] -= 2 * extent;
-  if (extent > 0x1p-900) curve.cells_per_length = std::ldexp(0.25, curve.bits()) / extent;
+  const double quarter = (1 + 2 * kMargin) * extent;
+  for (int k = 0; k < dimensions; ++k) curve.corner[k] -= quarter + kMargin * extent;
+  if (extent > 0x1p-900) curve.cells_per_length = std::ldexp(0.25, curve.bits()) / quarter;
 
-  std::vector<std::uint64_t> cells(std::min<std::int64_t>(kSize, side.rows));
-  for (RowNumber n = 0; n < cells.size(); ++n) cells[n] = curve({kSize, Type::f64, rows.data()}, n);
-  std::ranges::sort(cells);
-  if (cells.end() - std::unique(cells.begin(), cells.end()) <= 2) return curve;
+  if (!is_crowded(curve, rows, std::min<std::int64_t>(kSize, side.rows))) return curve;
+  for (int k = 0; k < dimensions; ++k) std::ranges::sort(axis(k));
   knots = device.upload("points::knots", sample);
   curve.knots = knots.data_if<double>();
   return curve;

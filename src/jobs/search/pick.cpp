@@ -20,6 +20,9 @@ constexpr std::int64_t kLeastCandidates = 256;
 constexpr std::int64_t kUsualCandidates = 1 << 14;
 constexpr std::int64_t kPicksForSweep = 100;
 
+// A GPU computes the candidates' whole matrix at once, in the time of a few waits for one row of it.
+constexpr std::int64_t kGpuCandidates = 1024;
+
 struct Picking {
   static constexpr std::int64_t kHeldToCome = -1;
 
@@ -79,32 +82,60 @@ std::int64_t farthest(std::span<const double> distances) {
   return place;
 }
 
-// The values of one row of a small set with all of them.
+// The `count` candidates that are picked soonest, in no order, and then the next if there is one.
+std::vector<Candidate> soonest(std::span<const RowNumber> rows, std::span<const double> distances, std::int64_t count) {
+  std::vector<Candidate> kept;
+  std::optional<Candidate> next;
+  const auto cut = [&] {
+    std::nth_element(kept.begin(), kept.begin() + count, kept.end());
+    kept.resize(count + 1);
+    next = kept.back();
+  };
+  for (const RowNumber row : rows) {
+    if (const Candidate candidate{distances[row], row}; !next || candidate < *next) kept.push_back(candidate);
+    if (std::ssize(kept) > 2 * count + 1) cut();
+  }
+  if (std::ssize(kept) > count) cut();
+  return kept;
+}
+
+// The values of a small set's rows with all of them.
 class MatrixRows {
  public:
   MatrixRows(const Device& device, const Comparison& comparison)
       : device_(device),
-        values_(device.allocate("pick::values", scoring_of(comparison).value_field().type, comparison.input.count())),
-        source_(make_source(device, comparison, reducer_of(0))) {
+        size_(comparison.input.count()),
+        rows_at_once_(kOnHost ? 1 : size_),
+        values_(device.allocate("pick::values", scoring_of(comparison).value_field().type, rows_at_once_ * size_)),
+        held_(kOnHost ? device.download(values_)
+                      : device.allocate_pinned("pick::values", values_.type(), values_.size())),
+        source_(make_source(device, comparison, reducer_from(0))) {
     source_->load();
     source_->plan();
   }
 
   // On the host, until the next call.
-  Array operator[](std::int64_t row) const {
-    const DenseValues reducer = reducer_of(row);
-    source_->run(Region::of(reducer.patch), reducer);
-    device_.fence();
-    return device_.download(values_);
+  Array operator[](std::int64_t row) {
+    if (const std::int64_t first = row - row % rows_at_once_; first != first_held_) {
+      const DenseValues reducer = reducer_from(first_held_ = first);
+      source_->run(Region::of(reducer.patch), reducer);
+      if (!kOnHost) device_.copy(held_, values_);
+      device_.fence();
+    }
+    return held_.slice((row - first_held_) * size_, size_);
   }
 
  private:
-  DenseValues reducer_of(std::int64_t row) const {
-    return {{row, row + 1, 0, values_.size()}, values_.data(), static_cast<int>(size_of(values_.type()))};
+  DenseValues reducer_from(std::int64_t row) const {
+    return {{row, row + rows_at_once_, 0, size_}, values_.data(), static_cast<int>(size_of(values_.type()))};
   }
 
   Device device_;
+  std::int64_t size_;
+  std::int64_t rows_at_once_;
   Array values_;
+  Array held_;
+  std::int64_t first_held_ = -1;
   std::unique_ptr<PairSource> source_;
 };
 
@@ -123,7 +154,11 @@ class PickJob final : public SearchSequence {
 
   Needs needs() const override {
     const Comparison& largest = request_.held ? *request_.held : comparison_;
-    return needs_beside(*make_knn_job(context_, largest, 1), 48, 16 * request_.k);
+    Needs needs = needs_beside(*make_knn_job(context_, largest, 1), 48, 16 * request_.k);
+    const std::int64_t candidates = kOnHost ? 0 : std::min(kGpuCandidates, rows());
+    needs.host += 8 * candidates * candidates;
+    needs.device += 12 * candidates * candidates;  // a source may hold a distance beside each similarity
+    return needs;
   }
 
   Plan plan() override {
@@ -161,7 +196,8 @@ class PickJob final : public SearchSequence {
   }
 
   State after(Fold& fold) override {
-    const Array nearest = columns_of(fold)[1];
+    fold.finish();
+    const Array nearest = device_.download(fold.result().columns[1]);
     for (std::int64_t n = 0; n < nearest.size(); ++n) {
       double& distance = picking_.distances[queries_[n]];
       distance = std::min(distance, sign_ * value_at(nearest, n));
@@ -177,14 +213,15 @@ class PickJob final : public SearchSequence {
 
   std::int64_t row_bytes() const { return comparison_.input.bytes() / rows() + 16; }
 
-  void pick_among_farthest() {
-    std::vector<Candidate> ranked;
-    ranked.reserve(queries_.size());
-    for (const RowNumber row : queries_) ranked.push_back({picking_.distances[row], row});
+  std::int64_t wanted_candidates() const {
+    if (!kOnHost) return kGpuCandidates;
     const std::int64_t repaying = std::max(kPicksForSweep * rows() / (picking_.met + 1), kUsualCandidates);
-    const std::int64_t wanted = std::clamp(kCandidateBytes / row_bytes(), kLeastCandidates, repaying);
-    const std::int64_t count = std::min(wanted, std::ssize(ranked));
-    std::nth_element(ranked.begin(), ranked.begin() + count, ranked.end());
+    return std::clamp(kCandidateBytes / row_bytes(), kLeastCandidates, repaying);
+  }
+
+  void pick_among_farthest() {
+    const std::int64_t count = std::min(wanted_candidates(), std::ssize(queries_));
+    const std::vector<Candidate> ranked = soonest(queries_, picking_.distances, count);
     const Candidate rival = count < std::ssize(ranked) ? ranked[count] : Candidate{-HUGE_VAL, ~RowNumber{0}};
 
     std::vector<RowNumber> numbers(count);
@@ -196,7 +233,7 @@ class PickJob final : public SearchSequence {
 
   // Until there are `most` picks.
   void pick_before(const Candidate& rival, const std::vector<RowNumber>& numbers, std::int64_t most) {
-    const MatrixRows matrix(device_, subset_of(device_, comparison_, numbers));
+    MatrixRows matrix(device_, subset_of(device_, comparison_, numbers));
     std::vector<double> distances(numbers.size());
     std::ranges::transform(numbers, distances.begin(), [&](RowNumber row) { return picking_.distances[row]; });
     for (std::int64_t place = farthest(distances); Candidate{distances[place], numbers[place]} < rival;) {

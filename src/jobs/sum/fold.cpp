@@ -156,8 +156,8 @@ void SumFold::add(const NearPartials& partials) {
   touched_.assign(bands(), true);
   with_cell(recipe_.reduce, [&](auto cell) {
     using Cell = decltype(cell);
-    device_.for_each("sum::gather_segments", partials.places,
-                     GatherSegments<Cell>{reinterpret_cast<Cell*>(cells_.data()), layout_, partials, column_sign()});
+    const GatherSegments<Cell> gather{reinterpret_cast<Cell*>(cells_.data()), layout_, partials, column_sign()};
+    device_.for_each("sum::gather_segments", gather.threads(), gather);
   });
 }
 

@@ -23,6 +23,15 @@ struct NumberPlaces {
   }
 };
 
+struct AddRooms {
+  std::int64_t* rooms;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n, std::int64_t& sum, bool is_final) const {
+    sum += rooms[n];
+    if (is_final) rooms[n] = sum;
+  }
+};
+
 #ifdef KOKKOS_ENABLE_CUDA
 constexpr bool kOnCuda = true;
 #else
@@ -71,7 +80,7 @@ class NearTiles final : public SumTiles {
     const std::int64_t clusters = search_.own.tree.nodes(0);
     measure(clusters);
 
-    partners_ = device_.allocate<Partner>("sum::partners", std::min(most_partners_, room_before_.back()));
+    partners_ = device_.allocate<Partner>("sum::partners", std::min(most_partners_, room_before()[clusters]));
     segments_ = device_.allocate<Segment>("sum::segments", most_segments_);
     scratch_ = function_.allocate_partials(most_segments_ * segment_bytes());
     work_.partials = scratch_.data();
@@ -84,16 +93,19 @@ class NearTiles final : public SumTiles {
 
   double work_before(std::int64_t tile) const override {
     constexpr std::int64_t kSetUp = 256;  // in partners
-    return static_cast<double>(room_before_[tile] + kSetUp * tile);
+    return static_cast<double>(room_before()[tile] + kSetUp * tile);
   }
 
   void run(Tiles batch, SumFold& fold) override {
-    for (std::int64_t first = batch.first, end = first; first < batch.end; first = end) {
-      const ListRooms on_host{room_before_.data(), first};
-      while (end < batch.end && on_host.first_partner(end + 1) <= most_partners_ &&
-             on_host.first_segment(end + 1) <= most_segments_)
-        ++end;
-      run_clusters({device_rooms_, first}, end, on_host.first_segment(end), fold);
+    for (ListRooms rooms{room_before(), 0, batch.first}; rooms.end_cluster < batch.end;) {
+      rooms.first_cluster = rooms.end_cluster;
+      const auto fits = [&](const std::int64_t& end) {
+        const ListRooms some{room_before(), rooms.first_cluster, &end - room_before()};
+        return some.first_partner(some.end_cluster) <= most_partners_ && some.segments() <= most_segments_;
+      };
+      const std::int64_t* const ends = room_before() + 1;
+      rooms.end_cluster = std::partition_point(ends + rooms.first_cluster, ends + batch.end, fits) - ends;
+      run_clusters({device_rooms_.data(), rooms.first_cluster, rooms.end_cluster}, rooms.segments(), fold);
     }
     device_.fence();
   }
@@ -103,6 +115,7 @@ class NearTiles final : public SumTiles {
   }
 
  private:
+  const std::int64_t* room_before() const { return host_rooms_.data_if<std::int64_t>(); }
   std::int64_t segment_bytes() const { return function_.pair_bytes() / 2 * search_.sides * kClusterRows; }
 
   // Returns where the kernels find these values for as long as the job lasts; null where there are none.
@@ -149,8 +162,8 @@ class NearTiles final : public SumTiles {
   }
 
   void measure(std::int64_t clusters) {
-    const auto room = device_.allocate<std::int64_t>("sum::list_room", clusters);
-    const MeasureLists pass{search_, room.data()};
+    device_rooms_ = device_.zeros<std::int64_t>("sum::room_before", clusters + 1);
+    const MeasureLists pass{search_, device_rooms_.data() + 1};
     if constexpr (kOnHost) {
       cpu_kernels().measure_lists(device_, pass, clusters);
     } else if constexpr (kOnCuda) {
@@ -158,20 +171,19 @@ class NearTiles final : public SumTiles {
     } else {
       device_.for_each("sum::measure_lists", clusters, OverLanes<double, MeasureLists>{pass});
     }
-    room_before_.assign(clusters + 1, 0);
-    device_.copy(room_before_.data() + 1, Place::host, room.data(), Place::device, clusters);
-    std::partial_sum(room_before_.begin(), room_before_.end(), room_before_.begin());
-    device_rooms_ = keep("sum::room_before", room_before_);
+    device_.scan("sum::add_rooms", device_rooms_.size(), AddRooms{device_rooms_.data()});
+    host_rooms_ = device_.allocate_pinned("sum::room_before", Type::i64, device_rooms_.size());
+    device_.copy(host_rooms_, device_rooms_.array());
   }
 
-  void run_clusters(ListRooms rooms, std::int64_t end, std::int64_t segments, SumFold& fold) {
+  void run_clusters(ListRooms rooms, std::int64_t segments, SumFold& fold) {
     const FillLists pass{search_, rooms, partners_.data(), segments_.data(), listed_pairs_.data()};
     if constexpr (kOnHost) {
-      cpu_kernels().fill_lists(device_, pass, end - rooms.first_cluster);
+      cpu_kernels().fill_lists(device_, pass, rooms.clusters());
     } else if constexpr (kOnCuda) {
-      fill_lists_by_warps(device_, pass, end - rooms.first_cluster);
+      fill_lists_by_warps(device_, pass, rooms.clusters());
     } else {
-      device_.for_each("sum::fill_lists", end - rooms.first_cluster, OverLanes<double, FillLists>{pass});
+      device_.for_each("sum::fill_lists", rooms.clusters(), OverLanes<double, FillLists>{pass});
     }
     constexpr std::int64_t kSegmentsPerThread = 8;
     function_.launch(problem_.kernel.near, work_, segments, kSegmentsPerThread);
@@ -182,7 +194,7 @@ class NearTiles final : public SumTiles {
                           .segments = segments_.data(),
                           .rooms = rooms,
                           .rows = search_.own.rows + first_place,
-                          .places = std::min(end * kClusterRows, search_.own.tree.rows) - first_place});
+                          .places = std::min(rooms.end_cluster * kClusterRows, search_.own.tree.rows) - first_place});
   }
 
   const Device& device_;
@@ -198,8 +210,8 @@ class NearTiles final : public SumTiles {
   std::vector<std::unique_ptr<points::OwnedTree>> trees_;
   std::vector<Array> kept_;
   NearSearch search_;
-  std::vector<std::int64_t> room_before_;
-  const std::int64_t* device_rooms_ = nullptr;
+  Buffer<std::int64_t> device_rooms_;  // ListRooms::room_before
+  Array host_rooms_;
 
   Buffer<std::uint64_t> listed_pairs_;
   Buffer<Partner> partners_;
