@@ -125,23 +125,35 @@ struct TightenThresholds {
     return worst < pairs.scale.worst() ? math::min(threshold, costs.most_at(pairs.scale.value(worst))) : threshold;
   }
 
+  // A GPU's thread has several loads in flight, since few rows leave it nothing else to do while it waits.
+  template <class Action>
+  EVERYPAIR_FUNCTION void each_candidate(std::int64_t row, std::int64_t first, std::int64_t end,
+                                         const Action& action) const {
+    constexpr int kAtOnce = kOnHost ? 1 : 8;
+    for (; first < end; first += kAtOnce) {
+      Candidate some[kAtOnce];
+      for (int n = 0; n < kAtOnce; ++n) some[n] = lists.entry(row, lesser(first + n, end - 1));
+      for (int n = 0; n < kAtOnce; ++n) {
+        if (first + n < end) action(some[n]);
+      }
+    }
+  }
+
   KOKKOS_FUNCTION void operator()(std::int64_t row) const {
     const std::int64_t count = lesser(lists.counts[row], lists.capacity);
     const double own_width = width_of(row);
     float root = lists.heap(row, 0);
-    for (std::int64_t slot = lists.ranked[row]; slot < count; ++slot) {
-      const auto [least, column] = lists.entry(row, slot);
-      if (!(least < root)) continue;
-      const float most = most_cost(own_width, least, column);
+    each_candidate(row, lists.ranked[row], count, [&](Candidate candidate) {
+      if (!(candidate.least_cost < root)) return;
+      const float most = most_cost(own_width, candidate.least_cost, candidate.column);
       if (most < root) root = lists.replace_root(row, most);
-    }
+    });
     const float threshold = by_exact_list(row, math::min(root, lists.thresholds[row]));
     std::int64_t kept = threshold < lists.thresholds[row] ? 0 : count;
-    for (std::int64_t slot = kept; slot < count; ++slot) {
-      const Candidate candidate = lists.entry(row, slot);
+    each_candidate(row, kept, count, [&](Candidate candidate) {
       lists.entry(row, kept) = candidate;
       kept += candidate.least_cost <= threshold ? 1 : 0;
-    }
+    });
     lists.counts[row] = lists.ranked[row] = static_cast<std::uint32_t>(kept);
     lists.thresholds[row] = threshold;
     reach[row] = float_below(static_cast<double>(rows.low[row]) - threshold);

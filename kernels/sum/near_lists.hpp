@@ -34,6 +34,11 @@ struct NearSearch {
   const std::int64_t* skip_starts = nullptr;  // for each own row, into `skips`; null where there are none
   const std::uint32_t* skips = nullptr;       // other rows
 
+  // Whether a box reaches round neither face of the cell along axis k.
+  EVERYPAIR_FUNCTION bool stays_in_cell(double low, double high, int k) const {
+    return std::isinf(periods[k]) || (low > reach && high + reach < periods[k]);
+  }
+
   // Bit n says whether box n of kCount is within reach. Their least coordinates along axis k lie at `least(k)`, and
   // their greatest kOffset further on. T is double, or Lanes of it.
   template <class T, int kCount, int kOffset, class Least>
@@ -48,8 +53,7 @@ struct NearSearch {
       const double high = own.tree.least(0, cluster, k)[Tree::kChildren];
       const double* const theirs = least(k);
       // Most clusters reach round no face of the cell, and the sum of squares then decides.
-      const bool is_plain =
-          squared_reach <= reach * reach && (std::isinf(periods[k]) || (low > reach && high + reach < periods[k]));
+      const bool is_plain = squared_reach <= reach * reach && stays_in_cell(low, high, k);
       EVERYPAIR_UNROLLED
       for (int v = 0; v < kCount / kLanes; ++v) {
         const T below = T(low) - load_lanes<T>(theirs + v * kLanes + kOffset);

@@ -1,5 +1,5 @@
-// A warp takes a cluster, and tests four families of boxes or several leaves of points at once. The few clusters that
-// straddle a jump of the curve have long lists, and the waits for their loads bound it.
+// A warp takes a cluster, and tests four families of boxes or several leaves of points at once. Double-precision
+// arithmetic bounds it, or the waits of the few clusters that straddle a jump of the curve and so have long lists.
 #include "everypair/kernels/sum/cuda/near_lists.hpp"
 
 #include "everypair/kernels/cuda/teams.hpp"
@@ -24,23 +24,109 @@ EVERYPAIR_DEVICE int deal_out(unsigned& marked) {
   return own;
 }
 
+// These two say whether a node or a point is within reach of a cluster's box.
+struct AnyBox {
+  static constexpr int kPointsAtOnce = 1;
+
+  const NearSearch& search;
+  std::int64_t cluster;
+
+  EVERYPAIR_DEVICE bool reaches(int level, std::uint32_t node) const {
+    const auto least = [&](int k) { return search.other.tree.least(level, node, k); };
+    return search.within_reach<double, 1, BoxTree::kChildren>(cluster, least) != 0;
+  }
+
+  EVERYPAIR_DEVICE bool reaches(std::uint32_t place) const {
+    const auto point = [&](int k) { return search.other.tree.coordinate(place, k); };
+    return search.within_reach<double, 1, 0>(cluster, point) != 0;
+  }
+};
+
+// By centres and half-widths, which takes a third of the instructions and no branch, so that loads overlap.
+template <bool kWraps>
+class BoxOfThreeAxes {
+ public:
+  static constexpr int kPointsAtOnce = 4;
+
+  EVERYPAIR_DEVICE BoxOfThreeAxes(const NearSearch& search, std::int64_t cluster) : search_(search) {
+    for (int k = 0; k < 3; ++k) {
+      const double* const least = search.own.tree.least(0, cluster, k);
+      centre_[k] = (least[0] + least[BoxTree::kChildren]) / 2;
+      half_[k] = half_width(least, k);
+    }
+  }
+
+  EVERYPAIR_DEVICE bool reaches(int level, std::uint32_t node) const {
+    const double* least = search_.other.tree.least(level, node, 0);
+    double square = 0;
+    for (int k = 0; k < 3; ++k, least += 2 * BoxTree::kChildren) {
+      add_gap(square, (least[0] + least[BoxTree::kChildren]) / 2, half_[k] + half_width(least, k), k);
+    }
+    return square <= 4 * search_.squared_reach;
+  }
+
+  EVERYPAIR_DEVICE bool reaches(std::uint32_t place) const {
+    const double* const point = search_.other.tree.coordinate(place, 0);
+    double square = 0;
+    for (int k = 0; k < 3; ++k) add_gap(square, __ldg(point + k * kClusterRows), half_[k], k);
+    return square <= 4 * search_.squared_reach;
+  }
+
+ private:
+  // With room for the rounding of the centre, and of the way round the cell.
+  EVERYPAIR_DEVICE double half_width(const double* least, int k) const {
+    const double low = least[0];
+    const double high = least[BoxTree::kChildren];
+    const double period = kWraps && search_.periods[k] < INFINITY ? search_.periods[k] : 0;
+    return fma(fabs(low) + fabs(high) + period, 0x1p-50, (high - low) / 2);
+  }
+
+  // Adds the square of twice the gap.
+  EVERYPAIR_DEVICE void add_gap(double& square, double centre, double halves, int k) const {
+    double apart = fabs(centre - centre_[k]);
+    if (kWraps) apart = apart + apart > search_.periods[k] ? search_.periods[k] - apart : apart;
+    const double twice = (apart - halves) + fabs(apart - halves);
+    square = fma(twice, twice, square);
+  }
+
+  const NearSearch& search_;
+  double centre_[3];
+  double half_[3];
+};
+
+// Calls `action` with the quickest of those that serves.
+template <class Action>
+EVERYPAIR_DEVICE void with_box(const NearSearch& search, std::int64_t cluster, const Action& action) {
+  if (search.own.tree.curve.dimensions != 3 || search.squared_reach > search.reach * search.reach) {
+    return action(AnyBox{search, cluster});
+  }
+  bool wraps = false;
+  for (int k = 0; k < 3; ++k) {
+    const double* const least = search.own.tree.least(0, cluster, k);
+    wraps |= !search.stays_in_cell(least[0], least[BoxTree::kChildren], k);
+  }
+  wraps ? action(BoxOfThreeAxes<true>(search, cluster)) : action(BoxOfThreeAxes<false>(search, cluster));
+}
+
+struct Level {
+  std::uint32_t nodes[kLanes];
+  unsigned pending[kLanes];
+};
+
+EVERYPAIR_DEVICE Level* levels_of_warp() {
+  __shared__ Level of_warps[tensor::kTeamWarps][BoxTree::kMostLevels];
+  return of_warps[tensor::warp()];
+}
+
 // Calls `visit(leaf, marked)` for the leaves within reach, in ascending order. Each lane has a leaf, and a bit that
 // says whether it is one of them.
-template <class Visit>
-EVERYPAIR_DEVICE void each_near_leaves(const NearSearch& search, std::int64_t cluster, const Visit& visit) {
-  struct Level {
-    std::uint32_t nodes[kLanes];
-    unsigned pending[kLanes];
-  };
-  __shared__ Level of_warps[tensor::kTeamWarps][BoxTree::kMostLevels];
-  Level* const levels = of_warps[tensor::warp()];
-  const BoxTree& tree = search.other.tree;
+template <class Box, class Visit>
+EVERYPAIR_DEVICE void each_near_leaves(const BoxTree& tree, const Box& box, const Visit& visit) {
+  Level* const levels = levels_of_warp();
   const int top = tree.levels - 1;
   std::uint32_t node = lane();
   for (int level = top;; --level) {
-    const auto least = [&](int k) { return tree.least(level, node, k); };
-    const bool is_near =
-        node < tree.nodes(level) && search.within_reach<double, 1, BoxTree::kChildren>(cluster, least) != 0;
+    const bool is_near = node < tree.nodes(level) && box.reaches(level, node);
     unsigned pending = __ballot_sync(kAllLanes, is_near);
     if (level == 0) visit(node, pending);
     levels[level].nodes[lane()] = node;
@@ -59,43 +145,10 @@ struct MeasureByWarp {
 
   EVERYPAIR_DEVICE void operator()(std::uint32_t cluster) const {
     std::int64_t leaves = 0;
-    each_near_leaves(pass.search, cluster, [&](std::uint32_t /*leaf*/, unsigned marked) { leaves += __popc(marked); });
+    const auto count = [&](std::uint32_t /*leaf*/, unsigned marked) { leaves += __popc(marked); };
+    with_box(pass.search, cluster, [&](const auto& box) { each_near_leaves(pass.search.other.tree, box, count); });
     if (lane() == 0) pass.room[cluster] = leaves * kClusterRows;
   }
-};
-
-// NearSearch::within_reach for a point, with the cluster's box in registers and no branch, so that loads overlap.
-class BoxOfThreeAxes {
- public:
-  EVERYPAIR_DEVICE static bool suits(const NearSearch& search) {
-    return search.own.tree.curve.dimensions == 3 && search.squared_reach <= search.reach * search.reach;
-  }
-
-  EVERYPAIR_DEVICE BoxOfThreeAxes(const NearSearch& search, std::int64_t cluster) : search_(search) {
-    for (int k = 0; k < 3; ++k) {
-      low_[k] = search.own.tree.least(0, cluster, k)[0];
-      high_[k] = search.own.tree.least(0, cluster, k)[BoxTree::kChildren];
-    }
-  }
-
-  EVERYPAIR_DEVICE bool operator()(std::uint32_t place) const {
-    double square = 0;
-    for (int k = 0; k < 3; ++k) {
-      const double x = __ldg(search_.other.tree.coordinate(place, 0) + k * kClusterRows);
-      const double below = low_[k] - x;
-      const double above = x - high_[k];
-      const double direct = below > above ? below : above;
-      const double round = search_.periods[k] + (below > above ? above : below);
-      const double gap = direct < round ? direct : round;
-      square += gap > 0 ? gap * gap : 0;
-    }
-    return square <= search_.squared_reach;
-  }
-
- private:
-  const NearSearch& search_;
-  double low_[3];
-  double high_[3];
 };
 
 struct FillByWarp {
@@ -104,21 +157,25 @@ struct FillByWarp {
   EVERYPAIR_DEVICE void operator()(std::uint32_t n) const {
     const NearSearch& search = pass.search;
     const std::int64_t cluster = pass.rooms.first_cluster + n;
-    if (BoxOfThreeAxes::suits(search)) return fill<4>(cluster, BoxOfThreeAxes(search, cluster));
-    fill<1>(cluster, [&](std::uint32_t place) {
-      const auto point = [&](int k) { return search.other.tree.coordinate(place, k); };
-      return search.within_reach<double, 1, 0>(cluster, point) != 0;
-    });
+    Partner* const list = pass.partners + pass.rooms.first_partner(cluster);
+    std::uint32_t count = 0;
+    with_box(search, cluster, [&](const auto& box) { count = fill(cluster, box, list); });
+    __syncwarp();
+    pass.sort_out_lanes(cluster, list + lane(), std::int64_t{count} - lane(), kLanes);
+    __syncwarp();
+    if (lane() != 0) return;
+    if (search.skips != nullptr) pass.leave_out(cluster, list, count);
+    pass.cut_into_segments(cluster, count);
   }
 
-  // Each lane tests kAtOnce points in a step.
-  template <int kAtOnce, class Reaches>
-  EVERYPAIR_DEVICE void fill(std::int64_t cluster, const Reaches& reaches) const {
+  // Returns how many.
+  template <class Box>
+  EVERYPAIR_DEVICE std::uint32_t fill(std::int64_t cluster, const Box& box, Partner* list) const {
+    constexpr int kAtOnce = Box::kPointsAtOnce;  // for each lane
     const NearSearch& search = pass.search;
-    Partner* const list = pass.partners + pass.rooms.first_partner(cluster);
     const std::uint32_t lanes = (1U << search.own.tree.rows_in(0, cluster)) - 1;
     std::uint32_t count = 0;
-    each_near_leaves(search, cluster, [&](std::uint32_t own_leaf, unsigned marked) {
+    each_near_leaves(search.other.tree, box, [&](std::uint32_t own_leaf, unsigned marked) {
       while (marked != 0) {
         std::uint32_t places[kAtOnce];
         bool is_near[kAtOnce];
@@ -127,7 +184,7 @@ struct FillByWarp {
           const int from = deal_out<kClusterRows>(marked);
           places[n] = __shfl_sync(kAllLanes, own_leaf, from) * kClusterRows + lane() % kClusterRows;
           const bool exists = from >= 0 && places[n] < search.other.tree.rows;
-          is_near[n] = reaches(exists ? places[n] : 0) && exists;
+          is_near[n] = box.reaches(exists ? places[n] : 0) && exists;
         }
 #pragma unroll
         for (int n = 0; n < kAtOnce; ++n) {
@@ -139,12 +196,7 @@ struct FillByWarp {
         }
       }
     });
-    __syncwarp();
-    pass.sort_out_lanes(cluster, list + lane(), std::int64_t{count} - lane(), kLanes);
-    __syncwarp();
-    if (lane() != 0) return;
-    if (search.skips != nullptr) pass.leave_out(cluster, list, count);
-    pass.cut_into_segments(cluster, count);
+    return count;
   }
 };
 

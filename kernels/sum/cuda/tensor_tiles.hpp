@@ -113,13 +113,21 @@ class TensorStrip {
       Partial sums[kRows][kSums];
 #pragma unroll
       for (int n = 0; n < kRows * kSums; ++n) sums[n / kSums][n % kSums] = Reducer<Real>::start();
-      unsigned doubtful = 0;
+      const Packet<Real>* const terms = packets_of<Real>(other_terms(), kOtherTerms, first_other_);
+      const Packet<Real>* ahead = terms + kWordPackets + places_.lane;
+      Word word{terms + places_.partner(0)};
+      // Whatever can be decided for 32 words at once stays out of the inner loop, where each instruction counts.
 #pragma unroll 1
-      for (int word = 0; word < words_; ++word, doubtful >>= 1) {
-        if (word % kWordRows == 0) doubtful = __ballot_sync(kWholeWarp, may_omit(word + places_.lane));
-        const std::int64_t other = first_other_ + word * kWordRows;
-        if (word + 1 < words_) prefetch(other + kWordRows);
-        meet(stream, other, (doubtful & 1) != 0, sums);
+      while (word.number < words_) {
+        word.doubtful = __ballot_sync(kWholeWarp, may_omit(word.number + places_.lane));
+        unsigned unusual = Reducer<Real>::kIsSum || (weighs() && sign() > 0) ? word.doubtful : ~0U;
+#pragma unroll 1
+        for (const int end = min(word.number + kWordRows, words_); word.number < end; ++word.number, unusual >>= 1) {
+          prefetch(ahead, word.number + 1);
+          meet(stream, word, (unusual & 1) != 0, sums);
+          word.partners += kWordPackets;
+          ahead += kWordPackets;
+        }
       }
       store(sums, octet);
     }
@@ -134,6 +142,7 @@ class TensorStrip {
   static constexpr int kOwnTerms = kIsColumn ? Functor::kColumnTerms : Functor::kRowTerms;
   static constexpr int kOtherTerms = kIsColumn ? Functor::kRowTerms : Functor::kColumnTerms;
   static constexpr int kSums = Shape::kOctets > 0 ? 2 * Shape::kPassOctets : kChannels;  // of a row, in this thread
+  static constexpr int kWordPackets = packets_for<Real>(kOtherTerms) * kWordRows;
   static constexpr int kAtOnce = kChannels == 1 ? kPartners : 2;
 
   using Values = Real[kRows][kChannels][kAtOnce];
@@ -141,7 +150,9 @@ class TensorStrip {
   // The thread's pairs with a word of partners.
   struct Word {
     const Packet<Real>* partners;  // the terms of the first
-    unsigned omitted;              // bit kPartners r + p
+    int number;
+    unsigned doubtful;  // a bit for each of 32 words, set where it may leave pairs out
+    unsigned omitted;   // bit kPartners r + p
     OfPairs<Real> squares;
     OfPairs<Real> dots;
   };
@@ -153,16 +164,17 @@ class TensorStrip {
   __device__ __forceinline__ bool may_omit(int word) const {
     if (word >= words_) return false;
     const Omissions& omissions = work_.omissions;
-    const std::int64_t top = kIsColumn ? first_other_ + word * kWordRows : own_;
-    const std::int64_t left = kIsColumn ? own_ : first_other_ + word * kWordRows;
+    const std::int64_t top = kIsColumn ? first_of(word) : own_;
+    const std::int64_t left = kIsColumn ? own_ : first_of(word);
     const std::uint64_t* const skip = omissions.first_skip(top, left);
     return omissions.may_omit(omissions.summary(top, kWordRows), top, left) ||
            (skip != omissions.end_of_skips(top) && Omissions::column_of(*skip) < left + kWordRows);
   }
 
-  __device__ __forceinline__ unsigned omitted_pairs(std::int64_t other) const {
-    const std::int64_t top = kIsColumn ? other : own_;
-    const std::int64_t left = kIsColumn ? own_ : other;
+  __device__ __forceinline__ unsigned omitted_pairs(const Word& word) const {
+    if ((word.doubtful >> word.number % kWordRows & 1) == 0) return 0;
+    const std::int64_t top = kIsColumn ? first_of(word.number) : own_;
+    const std::int64_t left = kIsColumn ? own_ : first_of(word.number);
     StripMask<1> mask(work_.omissions, top, left, mask_words_);
     if (mask.describe(work_.omissions, top, left, places_.lane, kWordRows / 2) == 0) return 0;
     unsigned omitted = 0;
@@ -176,32 +188,31 @@ class TensorStrip {
     return omitted;
   }
 
-  __device__ __forceinline__ void prefetch(std::int64_t other) const {
+  __device__ __forceinline__ std::int64_t first_of(int word) const { return first_other_ + word * kWordRows; }
+
+  // Past the last word too, which does no harm.
+  __device__ __forceinline__ void prefetch(const Packet<Real>* terms, int word) const {
 #pragma unroll
-    for (int k = 0; k < packets_for<Real>(kOtherTerms); ++k) {
-      prefetch_line(packets_of<Real>(other_terms(), kOtherTerms, other) + k * kWordRows + places_.lane);
-    }
+    for (int k = 0; k < kWordPackets; k += kWordRows) prefetch_line(terms + k);
     if constexpr (Shape::kSteps > 0) {
-      prefetch_line(static_cast<const RowSize<Real>*>(distances_.other_side().sizes) + other + places_.lane);
+      prefetch_line(static_cast<const RowSize<Real>*>(distances_.other_side().sizes) + first_of(word) + places_.lane);
     }
   }
 
-  __device__ __forceinline__ void meet(typename Shape::Stream& stream, std::int64_t other, bool is_doubtful,
+  __device__ __forceinline__ void meet(typename Shape::Stream& stream, Word& word, bool is_unusual,
                                        Partial (&sums)[kRows][kSums]) {
-    Word word{packets_of<Real>(other_terms(), kOtherTerms, other) + places_.partner(0),
-              is_doubtful ? omitted_pairs(other) : 0};
-    if constexpr (Shape::kSteps > 0) distances_.measure(stream, other, word.squares, word.dots);
+    if constexpr (Shape::kSteps > 0) distances_.measure(stream, first_of(word.number), word.squares, word.dots);
     if constexpr (Shape::kOctets > 0) {
       Values values;
       evaluate(word, 0, values);
-      if (is_doubtful) {
-        asm volatile("");  // or the compiler would select in every word
+      if (is_unusual) {
+        word.omitted = omitted_pairs(word);
         leave_out(word, 0, values);
       }
       weigh(stream, values, sums);
-    } else if (const bool weighs = work_.reduction.reduce == Reduce::logsumexp;
-               is_doubtful || sign() < 0 || (!Reducer<Real>::kIsSum && !weighs)) {
-      reduce<true>(word, weighs, sums);
+    } else if (is_unusual) {
+      word.omitted = omitted_pairs(word);
+      reduce<true>(word, weighs(), sums);
     } else {
       reduce<false>(word, true, sums);  // without a branch, so that exps overlap with the formula
     }
@@ -210,6 +221,7 @@ class TensorStrip {
   __device__ __forceinline__ int sign() const {
     return Reducer<Real>::kIsSum ? 1 : (kIsColumn ? work_.reduction.column_sign : work_.reduction.row_sign);
   }
+  __device__ __forceinline__ bool weighs() const { return work_.reduction.reduce == Reduce::logsumexp; }
   __device__ __forceinline__ Real nothing() const { return Reducer<Real>::kIsSum ? 0 : sign() * Real(kMinusInfinity); }
 
   // With the thread's partners from `first` on.
