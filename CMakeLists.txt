@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(everypair VERSION 0.1.0 DESCRIPTION "Exact computation over every pair of N things" LANGUAGES C CXX)
+project(everypair VERSION 0.2.0 DESCRIPTION "Exact computation over every pair of N things" LANGUAGES C CXX)
 
 option(EVERYPAIR_PROGRAM "Build the everypair program as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(EVERYPAIR_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})

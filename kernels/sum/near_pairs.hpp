@@ -64,7 +64,7 @@ struct Meeting {
   // On a GPU, with the loads of several partners in flight.
   template <class Out>
   EVERYPAIR_FUNCTION void run(const NearRows<T>& rows, const Partner* partners, int count, Out out) const {
-    constexpr int kAtOnce = kTerms * sizeof(T) <= 32 ? 4 : 1;
+    constexpr int kAtOnce = packets_for<T>(kTerms) > 2 ? 1 : 4 / packets_for<T>(kTerms);
     EVERYPAIR_ROLLED
     for (int first = 0; first < count; first += kAtOnce) {
       bool is_met[kAtOnce];

@@ -14,20 +14,16 @@ std::vector<Option> shared_options(const Command& command) {
   std::vector<Option> options;
   if (command.restore != nullptr) {
     options = {
-        {"-o", "FILE",
-         "Write .h5, .npy, .tsv[.gz] or .csv[.gz]; without it, TSV goes to standard output. Also --output."},
+        {"-o", "FILE", "Also --output: .h5, .npy, .tsv[.gz] or .csv[.gz] (default: print)."},
         {"--indices", "", "Show row numbers even where the input has ids."},
         {"--short-ids", "", "Cut each id at its first blank."},
         {"--report", "FILE", "Write the pairs, ranks, threads, kernel, seconds and bytes as JSON."},
-        {"--dry-run", "", "Check the inputs; print the pairs, memory, output size and an estimated time."},
-        {"--repeat", "N", "For benchmarks: compute N times, and report median times without the first."},
+        {"--dry-run", "", "Check the inputs, and estimate the time, memory and output."},
+        {"--repeat", "N", "For benchmarks: compute N times, and report the median times."},
         {"--checkpoint", "FILE", "Save progress here, and resume from it. Needs -o."},
         {"--checkpoint-every", "SECONDS", "How often to save (default 300)."},
-        {"--time-limit", "TIME",
-         "Save and stop with status 75 before 90s, 30m, 12h or [D-]H:MM:SS has passed (default: the end of the Slurm "
-         "job)."},
-        {"--memory", "SIZE",
-         "The most that a rank may hold, as 8G (default: what is free). A larger search runs in panels where it can."},
+        {"--time-limit", "TIME", "Save and stop before 30m, 12h or [D-]H:MM:SS (default: Slurm's)."},
+        {"--memory", "SIZE", "The most that a rank may hold, as 8G (default: what is free)."},
         {"--part", "I/N", "Do share I (from 0) of N, into -o FILE.h5, for `merge`."},
     };
   }
@@ -61,6 +57,7 @@ std::string help_entry(const std::string& term, const std::string& description, 
 
 // The help lists a command's other options first, and then these under their headings.
 const std::vector<std::pair<std::string, std::set<std::string>>> kTopics{
+    {"Kind of distance", {"--metric", "--distance", "--sky", "--alpha", "--beta", "--all-sites"}},
     {"Queries", {"--queries", "--query", "--query-header", "--query-columns", "--query-frame"}},
     {"Leaving pairs out",
      {"--skip", "--skip-lower-index", "--skip-same", "--groups", "--query-groups", "--drop", "--only", "--one-based"}},

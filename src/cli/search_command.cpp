@@ -79,26 +79,23 @@ void check_files(const Arguments& arguments) {
 
 Command search_command(Command command, SearchTraits traits) {
   std::vector<Option>& options = command.options;
-  options.insert(
-      options.begin(),
-      {"FILE", "", "Points, bit vectors, aligned sequences or slots; - reads standard input.", Option::Kind::input});
+  options.insert(options.begin(),
+                 {"FILE", "", "Points, bit vectors, sequences or slots; - is standard input.", Option::Kind::input});
   if (traits.limit != SearchTraits::Limit::none) {
-    options.insert(
-        options.end(),
-        {{"--max-distance", "D", "Only pairs at most this far apart pass; on the sky, also 30arcmin or 1arcsec."},
-         {"--min-similarity", "S", "Only pairs at least this similar pass; on bits, exact as typed."},
-         {"--min-sites", "N", "Only sequences or alleles that can be compared at N sites or more pass."}});
+    options.insert(options.end(),
+                   {{"--max-distance", "D", "Only pairs at most this far apart; on the sky, also 30arcmin."},
+                    {"--min-similarity", "S", "Only pairs at least this similar; on bits, exact as typed."},
+                    {"--min-sites", "N", "For snp and alleles, only pairs compared at N sites or more."}});
   }
   if (traits.sites)
     options.push_back({"--sites", "", "For snp and alleles, add the sites that each pair is compared at."});
   if (traits.queries) {
-    options.insert(
-        options.end(),
-        {{"--queries", "FILE", "Pair these rows (i) with the input's (j).", Option::Kind::input},
-         {"--query", "VECTOR", "The same for one query, with no label: 1,2.5,3, or as the input's bits are typed."},
-         query_header_option(),
-         {"--query-columns", "A,B,...", "Name the columns of queries that are points."},
-         {"--query-frame", "N", "The frame of the queries (default: that of --frame)."}});
+    options.insert(options.end(),
+                   {{"--queries", "FILE", "Pair these rows (i) with the input's (j).", Option::Kind::input},
+                    {"--query", "VECTOR", "One query, with no label: 1,2.5,3, or typed as the input's bits are."},
+                    query_header_option(),
+                    {"--query-columns", "A,B,...", "Name the columns of queries that are points."},
+                    {"--query-frame", "N", "The frame of the queries (default: that of --frame)."}});
   }
   if (traits.skips) {
     options.insert(options.end(),
@@ -115,23 +112,22 @@ Command search_command(Command command, SearchTraits traits) {
         "(also jaccard; default for FPS), dice, cosine or tversky. Sequences: snp. Rows of integers: alleles, minhash "
         "or minmax."},
        {"--position", "A,B,...", "The columns of points: names, '#3', 'p*' or all (default: x, y, z)."},
-       {"--box", "L[,L,L]|file",
-        "Take the nearest image in a periodic box: its lengths, the nine numbers of a, b and c, or FILE's cell."},
-       {"--sky", "RA,DEC", "These columns are directions in degrees, and a distance is the angle between two."},
+       {"--box", "L[,L,L]|file", "A periodic box: its lengths, a cell of nine numbers, or FILE's cell."},
+       {"--sky", "RA,DEC", "These columns are directions in degrees, and distances are angles."},
        {"--distance", "FORMULA", "In place of a metric: a pair formula, as in `sum`; smaller is nearer."},
        {"--set", "NAME=NUMBER", "Set a parameter of a formula. Repeatable.", Option::Kind::repeatable},
-       {"--alpha", "A", "For tversky, the weight of the bits that only row i has; exact as typed."},
+       {"--alpha", "A", "For tversky, the weight of the bits that only row i has."},
        {"--beta", "B", "The same for row j. Where A and B differ, both orders of a pair count."},
        {"--all-sites", "", "For snp, count any two differing characters but '.', as protein needs."},
        {"--format", "NAME", "bits, hex, uint64, fps, fasta or packed (default: as each file looks)."},
-       {"--bits", "N", "The true width of padded rows, or of numbers without their leading zeros."},
+       {"--bits", "N", "The true width of padded rows, or of numbers with no leading zeros."},
        {"--column", "NAME", "Take the bit vectors from this column, by name or as '#3'."},
        {"--id", "NAME", "Take the labels from this column, by name or as '#1'."},
        {"--columns", "A,B,...", "Name the columns of a table of points."},
        header_option(),
        decimal_option(),
        frame_option(),
-       {"--portable", "", "Use the portable kernel in place of the tuned one; the result is the same."}});
+       {"--portable", "", "Use the portable kernel, and not the tuned one; the result is equal."}});
   if (!traits.parts) options.push_back({"--part", "I/N", ""});  // so that it is refused with the reason
   command.restore = restore_search_fold;
   return command;

@@ -81,6 +81,9 @@ class SlotReader {
       read_text(LineReader(std::move(opened.text).value()), ids);
     }
     if (!values_ || values_->rows() == before) refuse("{}: the input is empty: it holds no rows", file_);
+    if (!opened.array && !ids.empty() && names_a_total(ids[ids.size() - 1])) {
+      warn_(fmt::format("{}: the last row looks like a total, but is read as any other", file_));
+    }
   }
 
   // `names` has one for each column, which may be empty.

@@ -13,7 +13,7 @@ namespace {
 
 // Raise this with any change that alters a bit of a floating-point result: exp, the order within a tile, the way a
 // formula is simplified. Contraction is off, so the compiler and its version have no say.
-constexpr int kArithmeticRevision = 3;
+constexpr int kArithmeticRevision = 4;
 
 #if defined(KOKKOS_ENABLE_CUDA)
 

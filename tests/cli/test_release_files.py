@@ -1,6 +1,6 @@
-"""Results and parts that release 0.1 wrote open whole. The files in release_0_1/ are never made anew.
+"""Results and parts that releases wrote open whole. The files in release_*/ are never made anew.
 
-For each of JOBS, on the inputs below, a build of that release ran
+For each of JOBS, on the inputs below, a build of release 0.1 ran
 
     everypair JOB -o NAME.h5
     everypair JOB --part I/2 -o NAME-I.h5
@@ -66,3 +66,12 @@ def test_a_result_opens_and_keeps_its_form(everypair, name):
             # The last digits differ between kinds of processor.
             scale = float(numpy.abs(was).max() * 100 * numpy.finfo(was.dtype).eps) if was.dtype.kind == "f" else 0
             assert now.tolist() == (pytest.approx(was.tolist(), abs=scale) if scale else was.tolist())
+
+
+def test_a_part_of_a_search_by_a_tree_still_has_its_tiles(everypair):
+    """Release 0.2 wrote part 0. A tile is a run of points along the curve, so their order cannot change unnoticed."""
+    job = ("histogram", "points.csv", "--edges", "lin:0:0.2:10")
+    everypair("generate", "points", "-n", 5000, "-o", "points.csv")
+    everypair(*job, "--part", "1/2", "-o", "tree-1.h5")
+    merged = everypair("merge", FILES.with_name("release_0_2") / "tree-0.h5", "tree-1.h5")
+    assert merged.out == everypair(*job).out

@@ -203,6 +203,13 @@ def test_a_title_that_may_be_a_row_draws_a_warning(everypair):
     assert "line 1: taken as a title" in outcome.err
 
 
+def test_a_last_row_of_totals_draws_a_warning(everypair):
+    outcome = all_pairs(everypair, f"{ROWS}TOTAL,3,9,9,9\n")
+    assert "the last row looks like a total" in outcome.err
+    assert len(outcome.rows) == 6
+    assert "warning" not in all_pairs(everypair, f"total,3,9,9,9\n{ROWS}").err
+
+
 def test_a_comment_that_may_be_a_row_draws_a_warning(everypair):
     assert "line 4: taken as a comment" in all_pairs(everypair, f"{ROWS}#1,1,,,\n").err
     assert len(all_pairs(everypair, f'{ROWS}"#1",1,,,\n').rows) == 6

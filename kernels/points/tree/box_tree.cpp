@@ -27,6 +27,8 @@ bool is_crowded(const HilbertCurve& curve, const std::vector<double>& rows, std:
 // fills that before it leaves, so points that fill a cube have no leaf across a jump, whose box would be near to all.
 // Where the cells are crowded, as by far outliers or tight clumps, the curve goes by the sample's ranks, which `knots`
 // then keeps.
+//
+// Checkpoints and parts number their tiles along this curve, so it is part of their format.
 HilbertCurve curve_round(const Device& device, const Side& side, int dimensions, Array& knots) {
   constexpr int kSize = HilbertCurve::kKnots;
   constexpr double kMargin = 1.0 / 64;  // for the points just beyond the sample

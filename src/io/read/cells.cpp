@@ -26,6 +26,12 @@ const char* find_blank(const char* at, const char* end) {
 
 }  // namespace
 
+bool names_a_total(std::string_view cell) {
+  static constexpr std::array<std::string_view, 6> kWords{"total", "totals", "grand total", "sum", "mean", "average"};
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::any_of(kWords, [&](std::string_view word) { return equal_in_any_case(cell, word); });
+}
+
 bool is_comment(std::string_view line) {
   static constexpr std::array<std::string_view, 7> kErrors{"#N/A",  "#DIV/0!", "#VALUE!", "#NUM!",
                                                            "#REF!", "#NAME?",  "#NULL!"};

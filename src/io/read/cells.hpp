@@ -15,6 +15,9 @@ namespace everypair::detail {
 // A line that starts with #, unless with a spreadsheet's error value such as #N/A.
 bool is_comment(std::string_view line);
 
+// Whether the first cell of a last row shows that a spreadsheet has added it.
+bool names_a_total(std::string_view cell);
+
 // The separator that stands for any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';
 

@@ -2,7 +2,6 @@
 #include "everypair/io/read/text_rows.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "everypair/io/input_limits.hpp"
 
@@ -12,13 +11,6 @@ namespace {
 
 // So many stay in the first-level cache.
 constexpr int kBatchCells = 512;
-
-bool names_a_total(std::string_view cell) {
-  static constexpr std::array<std::string_view, 6> kWords{"total", "totals", "grand total", "sum", "mean", "average"};
-  if (cell.ends_with(':')) cell.remove_suffix(1);
-  return std::any_of(kWords.begin(), kWords.end(),
-                     [&](std::string_view word) { return equal_in_any_case(cell, word); });
-}
 
 }  // namespace
 
