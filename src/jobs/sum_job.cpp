@@ -92,7 +92,7 @@ class SumJob final : public Job {
                       {"drop", borrow_bytes(options_.drop)},
                       {"only", options_.only ? borrow_bytes(*options_.only) : Array::text("all")},
                       {"tiles", Array::text(fmt::format("{} {}", kernel().name, grid_side(*problem_)))}});
-    if (problem_->frame) state[kTilePlanName] = Array::text("along Hilbert's curve");
+    if (problem_->frame) state[kTilePlanName] = Array::text("along Hilbert's curve in a sub-cube");
     if (kernel().split != nullptr) state[kTilePlanName] = Array::text("on tensor cores");
     const ProductTerms& products = problem_->products;
     if (!products.weights.empty()) state["times"] = checksums(products.weights);

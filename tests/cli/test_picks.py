@@ -80,6 +80,12 @@ def test_a_formula_may_be_nan_for_a_row_with_itself_but_not_for_a_pair(everypair
     assert "row 2 and row 3 is NaN" in everypair.refuses(*job)
 
 
+def test_a_formula_may_be_nan_between_rows_that_are_not_picked(everypair):
+    write("rows.csv", "x,g\n0,0\n10,0\n4,1\n5,1\n1,0\n")
+    picked = everypair("pick", "rows.csv", "-k", 3, "--distance", "abs(dx) + sqrt(0.5 - g_i*g_j*abs(dx))")
+    assert [row for row, _ in picked.rows] == ["0", "1", "3"]
+
+
 def test_five_numbers(everypair):
     write("rows.csv", "name,x\na,0\nb,0\nc,10\nd,10\n0,4\n")
     job = ("pick", "rows.csv", "--id", "name", "-k")

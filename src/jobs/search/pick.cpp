@@ -99,13 +99,14 @@ std::vector<Candidate> soonest(std::span<const RowNumber> rows, std::span<const 
   return kept;
 }
 
-// The values of a small set's rows with all of them.
+// The values of a small set's rows with all of them. A formula meets only the rows that are asked for, since it may be
+// NaN for others.
 class MatrixRows {
  public:
   MatrixRows(const Device& device, const Comparison& comparison)
       : device_(device),
         size_(comparison.input.count()),
-        rows_at_once_(kOnHost ? 1 : size_),
+        rows_at_once_(kOnHost || comparison.formula ? 1 : size_),
         values_(device.allocate("pick::values", scoring_of(comparison).value_field().type, rows_at_once_ * size_)),
         held_(kOnHost ? device.download(values_)
                       : device.allocate_pinned("pick::values", values_.type(), values_.size())),
