@@ -16,14 +16,14 @@ struct CandidateLists {
   std::int64_t k;
   std::int64_t capacity;
   Candidate* entries;     // rows x capacity
-  float* heaps;           // rows x k: a max-heap of upper bounds
+  float* heaps;           // rows x k: a max-heap of upper bounds; null where a team takes a row
   float* thresholds;      // no higher than the heap's root
   std::uint32_t* counts;  // may pass the capacity
   std::uint32_t* ranked;  // the first so many entries have been offered to the heap
 
-  // A thread works on a row, so on a GPU neighbouring rows lie side by side.
+  // Where a GPU's thread takes a row, neighbouring rows lie side by side.
   EVERYPAIR_FUNCTION std::int64_t place(std::int64_t row, std::int64_t slot, std::int64_t slots) const {
-    return kOnHost ? row * slots + slot : slot * rows + row;
+    return kOnHost || heaps == nullptr ? row * slots + slot : slot * rows + row;
   }
   EVERYPAIR_FUNCTION Candidate& entry(std::int64_t row, std::int64_t slot) const {
     return entries[place(row, slot, capacity)];
@@ -154,6 +154,10 @@ struct TightenThresholds {
       lists.entry(row, kept) = candidate;
       kept += candidate.least_cost <= threshold ? 1 : 0;
     });
+    settle(row, kept, threshold);
+  }
+
+  EVERYPAIR_FUNCTION void settle(std::int64_t row, std::int64_t kept, float threshold) const {
     lists.counts[row] = lists.ranked[row] = static_cast<std::uint32_t>(kept);
     lists.thresholds[row] = threshold;
     reach[row] = float_below(static_cast<double>(rows.low[row]) - threshold);
@@ -168,7 +172,7 @@ struct RestartLists {
 
   KOKKOS_FUNCTION void operator()(std::int64_t row) const {
     const float threshold = keeps_thresholds ? lists.thresholds[row] : most;
-    for (std::int64_t slot = 0; slot < lists.k; ++slot) lists.heap(row, slot) = threshold;
+    for (std::int64_t slot = 0; lists.heaps != nullptr && slot < lists.k; ++slot) lists.heap(row, slot) = threshold;
     lists.thresholds[row] = threshold;
     lists.counts[row] = lists.ranked[row] = 0;
   }

@@ -25,6 +25,14 @@ struct SetReach {
   }
 };
 
+struct LongestList {
+  const std::uint32_t* counts;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row, std::uint32_t& most) const {
+    if (counts[row] > most) most = counts[row];
+  }
+};
+
 }  // namespace
 
 Filtering::Filtering(const Device& device, const Pairs& pairs, const Loops& loops, const RoundRobin& tiles,
@@ -46,6 +54,13 @@ std::int64_t Filtering::list_capacity() const {
   return neighbours_ == 0 ? 0 : (coarse ? 8 : 4) * neighbours_ + 24;
 }
 
+// A thread takes long over a long list, and few rows leave most threads idle.
+bool Filtering::takes_rows_by_teams() const {
+  constexpr std::int64_t kFewRows = 4096;
+  return unit_->by_teams != nullptr && (neighbours_ > kMostDescending || pairs_.queries.rows < kFewRows) &&
+         list_capacity() <= unit_->by_teams->most_capacity;
+}
+
 std::int64_t Filtering::segment_capacity() const {
   return std::max<std::int64_t>(2 * unit_->strip_rows * kBlockColumns, ceil_div(list_capacity(), segments_));
 }
@@ -65,7 +80,8 @@ std::int64_t Filtering::bytes() const {
   const auto packed = [&](const Side& side) {
     return PackedSide::bytes(unit_->finer != nullptr ? *unit_->finer : *unit_, side.rows, pairs_.dimensions);
   };
-  const std::int64_t of_row = 4 + (neighbours_ > 0 ? 8 * list_capacity() + 4 * neighbours_ + 12 : 0);
+  const std::int64_t of_row =
+      4 + (neighbours_ > 0 ? 8 * list_capacity() + (takes_rows_by_teams() ? 0 : 4 * neighbours_) + 12 : 0);
   return (input_ ? 0 : packed(pairs_.input)) +
          (pairs_.one_set && unit_->packs_sides_alike ? 0 : packed(pairs_.queries)) +
          padded_rows(pairs_.queries.rows) * of_row +
@@ -82,7 +98,7 @@ void Filtering::allocate() {
   scratch_ = device_.allocate<std::uint8_t>("points::scratch", segments_ * unit_->scratch_bytes);
   if (neighbours_ == 0) return;
   candidates_ = device_.allocate<Candidate>("points::candidates", rows * list_capacity());
-  heaps_ = device_.allocate<float>("points::heaps", rows * neighbours_);
+  if (!takes_rows_by_teams()) heaps_ = device_.allocate<float>("points::heaps", rows * neighbours_);
   thresholds_ = device_.allocate<float>("points::thresholds", rows);
   counts_ = device_.allocate<std::uint32_t>("points::counts", rows);
   ranked_ = device_.allocate<std::uint32_t>("points::ranked", rows);
@@ -169,6 +185,7 @@ TightenThresholds Filtering::tightening(const WideLists& exact) const {
 
 void Filtering::tighten(const WideLists& exact) {
   if (unit_->lists != nullptr) return unit_->lists->tighten(device_, tightening(exact));
+  if (takes_rows_by_teams()) return unit_->by_teams->tighten(device_, tightening(exact));
   device_.for_each("points::tighten", pairs_.queries.rows, tightening(exact));
 }
 
@@ -189,13 +206,20 @@ void Filtering::flush(const AnyReducer& reducer) {
 
 void Filtering::refine_lists(const AnyReducer& reducer) {
   if (unit_->lists != nullptr) return unit_->lists->refine(device_, tightening(reducer.lists), reducer);
+  std::int64_t longest = list_capacity();
+  if (takes_rows_by_teams()) {
+    unit_->by_teams->fill(device_, tightening(reducer.lists));
+    longest = device_.reduce<Kokkos::Max<std::uint32_t, Kokkos::HostSpace>>("points::longest_list", pairs_.queries.rows,
+                                                                            LongestList{counts_.data()});
+    if (longest == 0) return;
+  }
   // With few rows at a time, a GPU's threads would queue for their locks.
   const std::int64_t at_once =
-      std::clamp<std::int64_t>(kOnHost ? 1 : 1 << 16, survivors_.size() / list_capacity(), survivors_.size());
+      std::clamp<std::int64_t>(kOnHost ? 1 : 1 << 16, survivors_.size() / longest, survivors_.size());
   for (std::int64_t first = 0; first < pairs_.queries.rows; first += at_once) {
     const std::int64_t rows = std::min(at_once, pairs_.queries.rows - first);
-    for (std::int64_t slot = 0; slot < list_capacity(); slot += survivors_.size() / rows) {
-      const std::int64_t slots = std::min(survivors_.size() / rows, list_capacity() - slot);
+    for (std::int64_t slot = 0; slot < longest; slot += survivors_.size() / rows) {
+      const std::int64_t slots = std::min(survivors_.size() / rows, longest - slot);
       const std::int64_t count = rows * slots;
       device_.for_each("points::list_candidates", count,
                        ListCandidates{lists(), first, rows, slot, slots, survivors_.data()});

@@ -28,6 +28,7 @@ class Filtering {
 
  private:
   std::int64_t list_capacity() const;
+  bool takes_rows_by_teams() const;
   std::int64_t segment_capacity() const;
   double paying_share() const;
   double expected_share() const;

@@ -108,6 +108,14 @@ struct ListLoops {
   void (*refine)(const Device& device, const TightenThresholds& pass, const AnyReducer& reducer);
 };
 
+// The same with a GPU's team for each row, which then needs no heap. `fill` moves candidates into the free places of
+// the exact lists, and leaves the rest.
+struct TeamListLoops {
+  std::int64_t most_capacity;
+  void (*tighten)(const Device& device, const TightenThresholds& pass);
+  void (*fill)(const Device& device, const TightenThresholds& pass);
+};
+
 struct FilterLoops {
   const char* name;
   int strip_rows;
@@ -124,6 +132,7 @@ struct FilterLoops {
   const FilterLoops* finer = nullptr;
 
   const ListLoops* lists = nullptr;
+  const TeamListLoops* by_teams = nullptr;
 };
 
 struct TreePass;

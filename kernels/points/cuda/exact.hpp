@@ -18,6 +18,8 @@ void direct_on_cuda(const Device& device, const DirectPass& pass);
 void traverse_on_cuda(const Device& device, const TreePass& pass);
 void refine_on_cuda(const Device& device, const RefinePass& pass);
 
+extern const TeamListLoops kTeamListLoopsOnCuda;
+
 // False, having done nothing, unless there are few queries and their lists are short.
 bool run_few_queries(const Device& device, const DirectPass& pass);
 

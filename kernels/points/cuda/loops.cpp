@@ -26,7 +26,8 @@ constexpr FilterLoops filter_loops(const char* name, void (*filter)(const Device
           .segments = [](const Device& device) { return std::int64_t{multiprocessors(device)} * kFilterWarps; },
           .pack = pack_halves,
           .filter = filter,
-          .refine = refine_on_cuda};
+          .refine = refine_on_cuda,
+          .by_teams = &kTeamListLoopsOnCuda};
 }
 
 const Hit* sort_on_cuda(const Device& device, const Patch& patch, Hit* hits, Hit* spare, std::int64_t count) {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kTeamThreads = tensor::kTeamWarps * kLanes;
 
-// A descending list of up to kMostKeys in shared memory, where a thread's keys all lie in banks of their own.
+// A max-heap of up to kMostKeys in shared memory, where a thread's keys all lie in banks of their own.
 template <int kMostKeys>
 class SharedList {
  public:
@@ -18,18 +18,14 @@ class SharedList {
   }
   EVERYPAIR_DEVICE Key worst() const { return at(0); }
 
-  EVERYPAIR_DEVICE void insert(Key key) const {
-    int place = 0;
-    for (; place + 1 < size_; ++place) {
-      const Key next = at(place + 1);
-      if (next < key) break;
-      set(place, next);
-    }
-    set(place, key);
-  }
+  EVERYPAIR_DEVICE void insert(Key key) const { replace_worst(size_, key); }
 
+  // In descending order.
   EVERYPAIR_DEVICE void close(Key* keys) const {
-    for (int n = 0; n < size_; ++n) keys[n] = at(n).score == kNoNeighbour ? Key{kNoNeighbour, kNoNeighbour} : at(n);
+    for (int left = size_; left > 0; --left) {
+      keys[size_ - left] = at(0).score == kNoNeighbour ? Key{kNoNeighbour, kNoNeighbour} : at(0);
+      replace_worst(left - 1, at(left - 1));
+    }
   }
 
  private:
@@ -46,6 +42,20 @@ class SharedList {
   EVERYPAIR_DEVICE static void set(int n, Key key) {
     memory().scores[n][thread()] = key.score;
     memory().rows[n][thread()] = static_cast<RowNumber>(key.index);
+  }
+
+  EVERYPAIR_DEVICE static void replace_worst(int size, Key key) {
+    int hole = 0;
+    for (int child = 1; child < size; child = 2 * hole + 1) {
+      const Key left = at(child);
+      const Key right = at(min(child + 1, size - 1));
+      const bool takes_right = left < right;
+      const Key larger = takes_right ? right : left;
+      if (!(key < larger)) break;
+      set(hole, larger);
+      hole = takes_right ? child + 1 : child;
+    }
+    set(hole, key);
   }
 
   int size_ = 0;

@@ -185,6 +185,29 @@ TEST_CASE("many rounds of the filter, on prepared points too, agree with the dir
   }
 }
 
+TEST_CASE("long lists of candidates, which take a GPU one warp, several or none, agree with the direct loop") {
+  const int rows = kOnHost ? 500 : 12'000;
+  const points::Loops direct{"direct", points::tuned_loops().direct};
+  for (const auto& [shape, k] : {std::pair{CloudShape{kEuclidean, Spread::sorted, kSingle, 24, rows, 0, true}, 33},
+                                 {{kCosine, Spread::duplicated, kHalf, 16, rows}, 160},
+                                 {{kEuclidean, Spread::equal, kSingle, 16, rows, 100}, 100},
+                                 {{kDot, Spread::random, kSingle, 40, rows, 100}, rows / 5},
+                                 {{kEuclidean, Spread::clumped, kDouble, 16, rows, 40}, rows / 4}}) {
+    const Cloud cloud(shape);
+    INFO(cloud.name() << "; k " << k);
+    Comparison comparison = cloud.comparison();
+    const auto knn = [&, k = k] { return make_knn_job({}, comparison, k); };
+    for (int turn = 0; turn < 2; ++turn) {
+      comparison.point_loops = &direct;
+      const Columns neighbours = run_whole(knn);
+      comparison.point_loops = all_filters().front();
+      CHECK(difference(run_whole(knn), neighbours) == "");
+      CHECK(difference(run_scattered(knn), neighbours) == "");
+      comparison = cloud.comparison(neighbours[1][k / 2]);
+    }
+  }
+}
+
 TEST_CASE("a tree of many levels agrees with the direct loop") {
   const points::Loops direct{"direct", points::tuned_loops().direct};
   const int rows = !kOnHost ? 70'000 : std::getenv("EVERYPAIR_TEST_FEWER") != nullptr ? 2100 : 8300;
