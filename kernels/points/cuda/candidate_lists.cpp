@@ -1,5 +1,5 @@
-// Lists of candidates, with a team for each row. It finds the row's threshold by bisection, and the
-// exact values go into the row's free places with no lock. Fetching the candidates' bounds and rows bounds it.
+// Lists of candidates, with a team for each row. It finds the row's threshold by bisection, and the exact values go
+// into the row's free places with no lock. Fetching the candidates' bounds and rows bounds it.
 #include "everypair/kernels/points/candidate_lists.hpp"
 
 #include "everypair/kernels/cuda/list_sort.hpp"

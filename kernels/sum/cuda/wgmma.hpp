@@ -1,6 +1,6 @@
 // The products of floats on Hopper, where a block's four warps multiply together and read shared memory once. Other
-// warps compute meanwhile, which they cannot beside `mma`. An instruction takes about as long with 16 columns as with
-// 64, so the products are as few and as wide as they can be.
+// warps compute meanwhile, which they cannot beside `mma`. Few and wide instructions are quicker than many
+// narrow ones.
 #pragma once
 #include "everypair/kernels/sum/cuda/operands.hpp"
 
