@@ -11,9 +11,9 @@ namespace {
 constexpr int kHeld = 20;  // candidates, in a thread's registers
 constexpr int kMostWarps = 16;
 
-// Ascending as the costs do.
+// Ascending as the costs do. A row that is too large to round gives NaN, which bounds nothing.
 EVERYPAIR_DEVICE std::uint32_t rank_of(float cost) {
-  const std::uint32_t bits = __float_as_uint(cost);
+  const std::uint32_t bits = __float_as_uint(fminf(cost, HUGE_VALF));
   return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
 }
 EVERYPAIR_DEVICE float cost_of(std::uint32_t rank) {

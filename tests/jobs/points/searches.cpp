@@ -190,6 +190,7 @@ TEST_CASE("long lists of candidates, which take a GPU one warp, several or none,
   const points::Loops direct{"direct", points::tuned_loops().direct};
   for (const auto& [shape, k] : {std::pair{CloudShape{kEuclidean, Spread::sorted, kSingle, 24, rows, 0, true}, 33},
                                  {{kCosine, Spread::duplicated, kHalf, 16, rows}, 160},
+                                 {{kEuclidean, Spread::outliers, kSingle, 16, rows}, 40},
                                  {{kEuclidean, Spread::equal, kSingle, 16, rows, 100}, 100},
                                  {{kDot, Spread::random, kSingle, 40, rows, 100}, rows / 5},
                                  {{kEuclidean, Spread::clumped, kDouble, 16, rows, 40}, rows / 4}}) {
