@@ -82,7 +82,7 @@ class SlotReader {
     }
     if (!values_ || values_->rows() == before) refuse("{}: the input is empty: it holds no rows", file_);
     if (!opened.array && !ids.empty() && names_a_total(ids[ids.size() - 1])) {
-      warn_(fmt::format("{}: the last row looks like a total, but is read as any other", file_));
+      warn_(fmt::format("{}: {}", file_, kDoubtOfTotal));
     }
   }
 

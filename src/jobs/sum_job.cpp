@@ -7,6 +7,7 @@
 #include "everypair/files/job_record.hpp"
 #include "everypair/jobs/sum/gradient_sweeps.hpp"
 #include "everypair/jobs/sum/tiles.hpp"
+#include "everypair/kernels/points/tree/box_tree.hpp"
 
 namespace everypair::detail {
 namespace {
@@ -92,7 +93,7 @@ class SumJob final : public Job {
                       {"drop", borrow_bytes(options_.drop)},
                       {"only", options_.only ? borrow_bytes(*options_.only) : Array::text("all")},
                       {"tiles", Array::text(fmt::format("{} {}", kernel().name, grid_side(*problem_)))}});
-    if (problem_->frame) state[kTilePlanName] = Array::text("along Hilbert's curve in a sub-cube");
+    if (problem_->frame) state[kTilePlanName] = Array::text(points::kTreeOrder);
     if (kernel().split != nullptr) state[kTilePlanName] = Array::text("on tensor cores");
     const ProductTerms& products = problem_->products;
     if (!products.weights.empty()) state["times"] = checksums(products.weights);

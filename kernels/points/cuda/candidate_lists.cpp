@@ -12,12 +12,12 @@ constexpr int kHeld = 20;  // candidates, in a thread's registers
 constexpr int kMostWarps = 16;
 
 // Ascending as the costs do. A row that is too large to round gives NaN, which bounds nothing.
-EVERYPAIR_DEVICE std::uint32_t rank_of(float cost) {
+EVERYPAIR_DEVICE std::uint32_t ordered_bits(float cost) {
   const std::uint32_t bits = __float_as_uint(fminf(cost, HUGE_VALF));
   return bits >> 31 != 0 ? ~bits : bits | 1U << 31;
 }
-EVERYPAIR_DEVICE float cost_of(std::uint32_t rank) {
-  return __uint_as_float(rank >> 31 != 0 ? rank ^ 1U << 31 : ~rank);
+EVERYPAIR_DEVICE float cost_of(std::uint32_t ordered) {
+  return __uint_as_float(ordered >> 31 != 0 ? ordered ^ 1U << 31 : ~ordered);
 }
 
 // For the whole team: the sum of `own` over the threads before this one's warp, and over all.
@@ -53,7 +53,7 @@ struct TightenByTeam {
     for (int n = 0; n < kHeld; ++n) held[n] = slot_of(n) < count ? entries[slot_of(n)] : Candidate{};
 #pragma unroll
     for (int n = 0; n < kHeld; ++n) {
-      most[n] = slot_of(n) < count ? rank_of(pass.most_cost(own_width, held[n].least_cost, held[n].column)) : ~0U;
+      most[n] = slot_of(n) < count ? ordered_bits(pass.most_cost(own_width, held[n].least_cost, held[n].column)) : ~0U;
     }
     const float threshold = pass.by_exact_list(row, bound_of_best(most, lists.thresholds[row]));
 
@@ -75,7 +75,7 @@ struct TightenByTeam {
   // A cost that K upper bounds do not pass, and few more; or else `threshold`.
   EVERYPAIR_DEVICE float bound_of_best(const std::uint32_t (&most)[kHeld], float threshold) const {
     const auto k = static_cast<int>(pass.lists.k);
-    std::uint32_t high = rank_of(threshold);
+    std::uint32_t high = ordered_bits(threshold);
     for (std::uint32_t low = 0; low < high;) {
       const std::uint32_t middle = low + (high - low) / 2;
       int own = 0;

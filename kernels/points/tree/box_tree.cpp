@@ -28,8 +28,7 @@ bool is_crowded(const HilbertCurve& curve, const std::vector<double>& rows, std:
 // Where the cells are crowded, as by far outliers or tight clumps, the curve goes by the sample's ranks, which `knots`
 // then keeps.
 //
-// Checkpoints and parts number their tiles along this curve, so it is part of their format. The tree engine's
-// tiling and a sum's tile plan name it.
+// A change here is a change of kTreeOrder.
 HilbertCurve curve_round(const Device& device, const Side& side, int dimensions, Array& knots) {
   constexpr int kSize = HilbertCurve::kKnots;
   constexpr double kMargin = 1.0 / 64;  // for the points just beyond the sample

@@ -54,6 +54,9 @@ struct BoxTree {
   }
 };
 
+// Checkpoints and parts number their tiles in the tree's order, and know it by this name. Another order needs another.
+inline constexpr const char* kTreeOrder = "along Hilbert's curve in a sub-cube";
+
 class OwnedTree {
  public:
   OwnedTree(const Device& device, const Side& side, int dimensions);

@@ -51,13 +51,12 @@ class TreeEngine final : public Engine {
     if (!pairs_.one_set) query_order_ = order_along(device_, tree_->view().curve, pairs_.queries);
     if (pairs_.skips.input_groups != nullptr) labels_ = label_nodes(device_, tree_->view(), pairs_.skips.input_groups);
     const std::int64_t queries_at_once = kOnHost ? 2048 * device_.concurrency() : 1 << 20;
-    return {
-        .kernel = std::string(loops_.name) + ", tree",
-        .tiles = tiles(),
-        .first_batch = queries_at_once / kTileQueries,
-        .tiling = "points, scattered runs of " + std::to_string(kTileQueries) + " along Hilbert's curve in a sub-cube",
-        .stripe_rows = kOnHost && room_for_hits_ > 0 ? rows_of_a_patch() : 128 * queries_at_once,
-        .row_cost = pairs_.input.rows * 16};
+    return {.kernel = std::string(loops_.name) + ", tree",
+            .tiles = tiles(),
+            .first_batch = queries_at_once / kTileQueries,
+            .tiling = "points, scattered runs of " + std::to_string(kTileQueries) + " " + kTreeOrder,
+            .stripe_rows = kOnHost && room_for_hits_ > 0 ? rows_of_a_patch() : 128 * queries_at_once,
+            .row_cost = pairs_.input.rows * 16};
   }
 
   void run(const Region& region, const Reducer& reducer) override {

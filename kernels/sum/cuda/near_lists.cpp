@@ -42,7 +42,7 @@ struct AnyBox {
   }
 };
 
-// By centres and half-widths, which takes a third of the instructions and no branch, so that loads overlap.
+// By centres and half-widths, which takes fewer instructions and no branch, so that loads overlap.
 template <bool kWraps>
 class BoxOfThreeAxes {
  public:

@@ -1,6 +1,5 @@
 // The products of floats on Hopper, where a block's four warps multiply together and read shared memory once. Other
-// warps compute meanwhile, which they cannot beside `mma`. Few and wide instructions are quicker than many
-// narrow ones.
+// warps compute meanwhile, which they cannot beside `mma`. Few and wide instructions are quicker than many narrow ones.
 #pragma once
 #include "everypair/kernels/sum/cuda/operands.hpp"
 

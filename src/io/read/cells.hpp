@@ -17,6 +17,7 @@ bool is_comment(std::string_view line);
 
 // Whether the first cell of a last row shows that a spreadsheet has added it.
 bool names_a_total(std::string_view cell);
+inline constexpr const char* kDoubtOfTotal = "the last row looks like a total, but is read as any other";
 
 // The separator that stands for any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';

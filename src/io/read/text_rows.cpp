@@ -126,8 +126,7 @@ bool TextRows::next_batch() {
 
 void TextRows::finish() const {
   if (total_line_ != 0) {
-    warn_(fmt::format("{}, line {}: the last row looks like a total, but is read as any other", lines_.name(),
-                      total_line_));
+    warn_(fmt::format("{}, line {}: {}", lines_.name(), total_line_, kDoubtOfTotal));
   }
   check_decimal_marks();
   if (doubted_point_.number != 0) {

@@ -83,7 +83,8 @@ std::int64_t farthest(std::span<const double> distances) {
 }
 
 // The `count` candidates that are picked soonest, in no order, and then the next if there is one.
-std::vector<Candidate> soonest(std::span<const RowNumber> rows, std::span<const double> distances, std::int64_t count) {
+std::vector<Candidate> farthest_rows(std::span<const RowNumber> rows, std::span<const double> distances,
+                                     std::int64_t count) {
   std::vector<Candidate> kept;
   std::optional<Candidate> next;
   const auto cut = [&] {
@@ -222,7 +223,7 @@ class PickJob final : public SearchSequence {
 
   void pick_among_farthest() {
     const std::int64_t count = std::min(wanted_candidates(), std::ssize(queries_));
-    const std::vector<Candidate> ranked = soonest(queries_, picking_.distances, count);
+    const std::vector<Candidate> ranked = farthest_rows(queries_, picking_.distances, count);
     const Candidate rival = count < std::ssize(ranked) ? ranked[count] : Candidate{-HUGE_VAL, ~RowNumber{0}};
 
     std::vector<RowNumber> numbers(count);

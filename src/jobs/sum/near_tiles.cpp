@@ -97,15 +97,10 @@ class NearTiles final : public SumTiles {
   }
 
   void run(Tiles batch, SumFold& fold) override {
-    for (ListRooms rooms{room_before(), 0, batch.first}; rooms.end_cluster < batch.end;) {
-      rooms.first_cluster = rooms.end_cluster;
-      const auto fits = [&](const std::int64_t& end) {
-        const ListRooms some{room_before(), rooms.first_cluster, &end - room_before()};
-        return some.first_partner(some.end_cluster) <= most_partners_ && some.segments() <= most_segments_;
-      };
-      const std::int64_t* const ends = room_before() + 1;
-      rooms.end_cluster = std::partition_point(ends + rooms.first_cluster, ends + batch.end, fits) - ends;
-      run_clusters({device_rooms_.data(), rooms.first_cluster, rooms.end_cluster}, rooms.segments(), fold);
+    for (std::int64_t first = batch.first; first < batch.end;) {
+      const ListRooms rooms = as_many_as_fit(first, batch.end);
+      run_clusters({device_rooms_.data(), first, rooms.end_cluster}, rooms.segments(), fold);
+      first = rooms.end_cluster;
     }
     device_.fence();
   }
@@ -117,6 +112,20 @@ class NearTiles final : public SumTiles {
  private:
   const std::int64_t* room_before() const { return host_rooms_.data_if<std::int64_t>(); }
   std::int64_t segment_bytes() const { return function_.pair_bytes() / 2 * search_.sides * kClusterRows; }
+
+  // The clusters from `first` on whose lists the buffers hold at once, which is at least one.
+  ListRooms as_many_as_fit(std::int64_t first, std::int64_t end) const {
+    std::int64_t fitting = first + 1;
+    while (fitting < end) {
+      const ListRooms tried{room_before(), first, std::midpoint(end, fitting)};
+      if (tried.first_partner(tried.end_cluster) <= most_partners_ && tried.segments() <= most_segments_) {
+        fitting = tried.end_cluster;
+      } else {
+        end = tried.end_cluster - 1;
+      }
+    }
+    return {room_before(), first, fitting};
+  }
 
   // Returns where the kernels find these values for as long as the job lasts; null where there are none.
   template <class T>
